@@ -1,0 +1,3 @@
+module github.com/holdfast-etcd/holdfast/features
+
+go 1.26.0
