@@ -1,0 +1,68 @@
+package sim
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// Options configure a cluster. The zero value is a working three-node cluster.
+type Options struct {
+	// Dir holds the cluster's files; volumes are Dir/volumes/<PV name>. A
+	// given folder is kept. The default is a temporary one that Stop removes.
+	Dir string
+	// CRDPaths are files, or folders of .yaml, .yml and .json files, whose
+	// CustomResourceDefinitions are installed. Other objects in them are ignored.
+	CRDPaths []string
+	// Manifests are YAML streams that are applied before Start returns.
+	Manifests [][]byte
+	// Nodes is the number of nodes, named node-1 and so on. The default is 3.
+	Nodes int
+	// ClusterDomain is the DNS suffix of Services. The default is cluster.local.
+	ClusterDomain string
+	// IPv6 gives pods and Services only IPv6 addresses.
+	IPv6 bool
+	// Speed divides every period, back-off and grace period. The default is 10.
+	Speed float64
+	// Images are the container images that nodes can pull.
+	Images []Image
+	// IdleImages runs any other image as an idle, ready container. Without
+	// it, such a container fails with ErrImagePull.
+	IdleImages bool
+	// Disable lists the controllers that are not started.
+	Disable []Controller
+	// Log receives the simulator's own log. The default discards it.
+	Log logr.Logger
+}
+
+// complete checks the options and fills in their defaults.
+func (o Options) complete() (Options, error) {
+	if o.Nodes == 0 {
+		o.Nodes = 3
+	}
+	if o.ClusterDomain == "" {
+		o.ClusterDomain = "cluster.local"
+	}
+	if o.Speed == 0 {
+		o.Speed = 10
+	}
+	if o.Nodes < 0 {
+		return o, fmt.Errorf("Options.Nodes is %d: it must be positive", o.Nodes)
+	}
+	if !(o.Speed > 0) || math.IsInf(o.Speed, 0) {
+		return o, fmt.Errorf("Options.Speed is %v: it must be a positive number", o.Speed)
+	}
+	if problems := validation.IsDNS1123Subdomain(o.ClusterDomain); len(problems) > 0 {
+		return o, fmt.Errorf("Options.ClusterDomain is %q: %s", o.ClusterDomain, strings.Join(problems, "; "))
+	}
+	for _, c := range o.Disable {
+		if !slices.Contains(AllControllers(), c) {
+			return o, fmt.Errorf("Options.Disable names %q: the controllers are %v", c, AllControllers())
+		}
+	}
+	return o, nil
+}
