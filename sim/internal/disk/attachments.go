@@ -1,0 +1,53 @@
+package disk
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Attachments records which pods have which volumes. The zero value is ready for use.
+type Attachments struct {
+	mu       sync.Mutex
+	nodes    map[string]map[types.UID]string // volume, pod, node
+	watchers []func()
+}
+
+// OnDetach calls f, with no lock held, after each Detach. All watchers are added before the first.
+func (a *Attachments) OnDetach(f func()) { a.watchers = append(a.watchers, f) }
+
+// Attach gives a volume to a pod, unless its access modes reserve it for another.
+func (a *Attachments) Attach(pv *corev1.PersistentVolume, pod *corev1.Pod) error {
+	modes := pv.Spec.AccessModes
+	oneNode := pv.Spec.CSI != nil && !slices.Contains(modes, corev1.ReadWriteMany) && !slices.Contains(modes, corev1.ReadOnlyMany)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for uid, node := range a.nodes[pv.Name] {
+		if uid != pod.UID && (slices.Contains(modes, corev1.ReadWriteOncePod) || oneNode && node != pod.Spec.NodeName) {
+			return fmt.Errorf("Multi-Attach error for volume %q Volume is already used by a pod on %s", pv.Name, node) //nolint:staticcheck // Kubernetes' wording
+		}
+	}
+	if a.nodes == nil {
+		a.nodes = map[string]map[types.UID]string{}
+	}
+	if a.nodes[pv.Name] == nil {
+		a.nodes[pv.Name] = map[types.UID]string{}
+	}
+	a.nodes[pv.Name][pod.UID] = pod.Spec.NodeName
+	return nil
+}
+
+// Detach takes a volume from a pod.
+func (a *Attachments) Detach(volume string, pod types.UID) {
+	a.mu.Lock()
+	if delete(a.nodes[volume], pod); len(a.nodes[volume]) == 0 {
+		delete(a.nodes, volume)
+	}
+	a.mu.Unlock()
+	for _, f := range a.watchers {
+		f()
+	}
+}

@@ -1,0 +1,38 @@
+package disk
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/storage/ephemeral"
+)
+
+// The finalizers that keep a claim while a pod has it, and a volume while it is bound.
+const (
+	ClaimProtection  = "kubernetes.io/pvc-protection"
+	VolumeProtection = "kubernetes.io/pv-protection"
+)
+
+// ClaimName returns the claim behind a volume of a pod, or "" if there is none.
+func ClaimName(pod *corev1.Pod, v *corev1.Volume) string {
+	switch {
+	case v.PersistentVolumeClaim != nil:
+		return v.PersistentVolumeClaim.ClaimName
+	case v.Ephemeral != nil:
+		return ephemeral.VolumeClaimName(pod, v)
+	}
+	return ""
+}
+
+// ClaimNames lists the claims that a pod names, each once.
+func ClaimNames(pod *corev1.Pod) (names []string) {
+	for i := range pod.Spec.Volumes {
+		if name := ClaimName(pod, &pod.Spec.Volumes[i]); name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Uses reports whether a pod names a claim of its own namespace.
+func Uses(pod *corev1.Pod, claim string) bool { return slices.Contains(ClaimNames(pod), claim) }

@@ -1,0 +1,92 @@
+package disk
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// The parameters of a storage class of the driver.
+const (
+	ExpansionParameter = "sim.holdfast.dev/expansion"
+	MaxSizeParameter   = "sim.holdfast.dev/max-size"
+)
+
+// Expansion is how the driver treats a request for more space.
+type Expansion string
+
+// The values of ExpansionParameter.
+const (
+	Online  Expansion = "online"
+	Offline Expansion = "offline"
+	Slow    Expansion = "slow"
+	Never   Expansion = "never"
+	Error   Expansion = "error"
+)
+
+// Backend is what a class's parameters ask of the driver.
+type Backend struct {
+	Expansion Expansion
+	MaxSize   *resource.Quantity
+}
+
+// ParseBackend ignores parameters that are not the driver's.
+func ParseBackend(parameters map[string]string) (Backend, error) {
+	b := Backend{Expansion: Online}
+	if text, ok := parameters[ExpansionParameter]; ok {
+		b.Expansion = Expansion(text)
+	}
+	if all := []Expansion{Online, Offline, Slow, Never, Error}; !slices.Contains(all, b.Expansion) {
+		return b, fmt.Errorf("parameter %s is %q: use one of %v", ExpansionParameter, b.Expansion, all)
+	}
+	if text, ok := parameters[MaxSizeParameter]; ok {
+		size, err := resource.ParseQuantity(text)
+		if err != nil || size.Sign() <= 0 {
+			return b, fmt.Errorf("parameter %s is %q: use a positive quantity, such as 20Gi", MaxSizeParameter, text)
+		}
+		b.MaxSize = &size
+	}
+	return b, nil
+}
+
+// Admit fails for a size that the back end cannot provide.
+func (b Backend) Admit(size resource.Quantity) error {
+	if b.MaxSize != nil && size.Cmp(*b.MaxSize) > 0 {
+		return fmt.Errorf("rpc error: code = OutOfRange desc = requested size %s exceeds the maximum of %s", &size, b.MaxSize)
+	}
+	return nil
+}
+
+// ResizeState returns the step that a claim's expansion is at, or "".
+func ResizeState(claim *corev1.PersistentVolumeClaim) corev1.ClaimResourceStatus {
+	return claim.Status.AllocatedResourceStatuses[corev1.ResourceStorage]
+}
+
+// SetResizeState sets the step, or clears it, and replaces the conditions of expansion with the given ones.
+func SetResizeState(claim *corev1.PersistentVolumeClaim, state corev1.ClaimResourceStatus, conditions ...corev1.PersistentVolumeClaimCondition) {
+	status := &claim.Status
+	status.AllocatedResourceStatuses = nil
+	if state != "" {
+		status.AllocatedResourceStatuses = map[corev1.ResourceName]corev1.ClaimResourceStatus{corev1.ResourceStorage: state}
+	}
+	for i := range conditions {
+		c := &conditions[i]
+		c.Status, c.LastTransitionTime = corev1.ConditionTrue, metav1.Now().Rfc3339Copy()
+		for _, old := range status.Conditions {
+			if old.Type == c.Type {
+				c.LastTransitionTime = old.LastTransitionTime
+			}
+		}
+	}
+	status.Conditions = append(slices.DeleteFunc(status.Conditions, func(c corev1.PersistentVolumeClaimCondition) bool {
+		switch c.Type {
+		case corev1.PersistentVolumeClaimResizing, corev1.PersistentVolumeClaimFileSystemResizePending,
+			corev1.PersistentVolumeClaimControllerResizeError, corev1.PersistentVolumeClaimNodeResizeError:
+			return true
+		}
+		return false
+	}), conditions...)
+}

@@ -1,0 +1,106 @@
+// Package disk is the simulated storage: where each volume and each node's
+// files are on the host, how much of a volume is used, and who has it attached.
+package disk
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Driver is the name of the simulator's provisioner and CSI driver.
+const Driver = "volumes.sim.holdfast.dev"
+
+// maxLinks bounds the symbolic links that one path may lead through.
+const maxLinks = 40
+
+// Layout is a cluster's folder.
+type Layout string
+
+// Volume is the folder of a volume of the driver.
+func (l Layout) Volume(handle string) string {
+	return filepath.Join(string(l), "volumes", segment(handle))
+}
+
+// Node is where a path of a node is.
+func (l Layout) Node(node, name string) string {
+	return Confine(filepath.Join(string(l), "nodes", segment(node)), name)
+}
+
+// NFS is where an export is, for every node alike.
+func (l Layout) NFS(server, name string) string {
+	return Confine(filepath.Join(string(l), "nfs", segment(server)), name)
+}
+
+// Pod is the folder of a pod's own volumes and of its containers' roots.
+func (l Layout) Pod(pod *corev1.Pod) string {
+	return filepath.Join(string(l), "pods", string(pod.UID))
+}
+
+// Logs is the folder of a pod's logs, which outlives the pod.
+func (l Layout) Logs(pod *corev1.Pod) string {
+	return filepath.Join(string(l), "logs", segment(pod.Namespace), fmt.Sprintf("%.200s_%s", segment(pod.Name), pod.UID))
+}
+
+// PersistentVolume is where a volume's data is for a pod on the given node.
+func (l Layout) PersistentVolume(pv *corev1.PersistentVolume, node string) (string, error) {
+	switch source := pv.Spec.PersistentVolumeSource; {
+	case Ours(pv):
+		return l.Volume(source.CSI.VolumeHandle), nil
+	case source.CSI != nil:
+		return l.Volume(pv.Name), nil
+	case source.NFS != nil:
+		return l.NFS(source.NFS.Server, source.NFS.Path), nil
+	case source.Local != nil:
+		return l.Node(node, source.Local.Path), nil
+	case source.HostPath != nil:
+		return l.Node(node, source.HostPath.Path), nil
+	}
+	return "", fmt.Errorf("the source of volume %s is not simulated: use csi, local, hostPath or nfs", pv.Name)
+}
+
+// Ours reports whether a volume belongs to the simulator's driver.
+func Ours(pv *corev1.PersistentVolume) bool {
+	return pv.Spec.CSI != nil && pv.Spec.CSI.Driver == Driver
+}
+
+// segment makes one file name of any text.
+func segment(text string) string {
+	if strings.Trim(text, ".") == "" {
+		return "%" + text
+	}
+	return url.PathEscape(text)
+}
+
+// Confine resolves name as a process whose root is root would, so that neither
+// ".." nor a symbolic link leads out. The result need not exist.
+func Confine(root, name string) string {
+	done, todo := "/", strings.Split(name, "/")
+	for links := 0; len(todo) > 0; {
+		next := path.Join(done, todo[0])
+		todo = todo[1:]
+		target, err := os.Readlink(filepath.Join(root, next))
+		switch {
+		case err != nil || next == "/":
+			done = next
+		case links == maxLinks:
+			return filepath.Join(root, next+".too-many-links")
+		default:
+			links++
+			// A link that was made from outside names the root itself.
+			if target = strings.TrimPrefix(target, root); path.IsAbs(target) {
+				done = "/"
+			}
+			todo = append(strings.Split(target, "/"), todo...)
+		}
+	}
+	return filepath.Join(root, done)
+}
+
+// MakeDir makes a folder, and its parents, that any user could write to.
+func MakeDir(dir string) error { return os.MkdirAll(dir, 0o777) }

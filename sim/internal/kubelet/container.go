@@ -1,0 +1,172 @@
+package kubelet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+)
+
+// The back-off of restarts and image pulls in real Kubernetes.
+const (
+	firstBackoff   = 10 * time.Second
+	longestBackoff = 5 * time.Minute
+	backoffReset   = 10 * time.Minute
+)
+
+type role int
+
+const (
+	regular role = iota
+	initializer
+	sidecar
+)
+
+// container is a container of a pod across its runs.
+type container struct {
+	name    string
+	role    role
+	index   int // in its list of the pod's spec
+	created time.Time
+
+	current, previous atomic.Pointer[run]
+
+	// Only the worker's goroutine uses the rest.
+	exit     *corev1.ContainerStateTerminated // of the current run, as of this sync
+	waiting  *corev1.ContainerStateWaiting
+	restarts int32
+	backoff  time.Duration // between the current run's exit and the next start, unscaled
+	due      time.Time
+	pull     failedPull
+	again    bool // an init container must run again after a reboot
+}
+
+func newContainers(pod *corev1.Pod) (all []*container) {
+	for i, spec := range pod.Spec.InitContainers {
+		c := &container{name: spec.Name, role: initializer, index: i, created: time.Now()}
+		if ptr.Deref(spec.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
+			c.role = sidecar
+		}
+		all = append(all, c)
+	}
+	for i, spec := range pod.Spec.Containers {
+		all = append(all, &container{name: spec.Name, index: i, created: time.Now()})
+	}
+	return all
+}
+
+func (c *container) spec(pod *corev1.Pod) *corev1.Container {
+	if c.role == regular {
+		return &pod.Spec.Containers[c.index]
+	}
+	return &pod.Spec.InitContainers[c.index]
+}
+
+// observe notes an exit, so that one sync sees one state throughout.
+func (c *container) observe() {
+	if r := c.current.Load(); r != nil && c.exit == nil && r.exited() {
+		c.exit = r.result
+		if r.ended.Sub(r.began) >= r.worker.Speed.Scale(backoffReset) {
+			c.backoff = 0
+		}
+		c.due = r.ended.Add(r.worker.Speed.Scale(c.backoff))
+	}
+}
+
+func (c *container) running() bool { return c.current.Load() != nil && c.exit == nil }
+
+// restartable reports whether a container that has exited is to run again.
+func (c *container) restartable(pod *corev1.Pod) bool {
+	switch policy := pod.Spec.RestartPolicy; {
+	case c.role == sidecar || c.again:
+		return true
+	case c.exit.ExitCode == 0:
+		return c.role == regular && policy == corev1.RestartPolicyAlways
+	default:
+		return policy != corev1.RestartPolicyNever
+	}
+}
+
+// passed reports whether the containers after this init container may start.
+func (c *container) passed() bool {
+	if c.role == sidecar {
+		return c.running() && c.current.Load().started.Load()
+	}
+	return c.exit != nil && c.exit.ExitCode == 0 && !c.again
+}
+
+// advance starts each container whose turn it is.
+func (w *worker) advance(ctx context.Context) {
+	for _, c := range w.containers {
+		w.tend(ctx, c)
+		// A sidecar that restarts does not hold up containers that it once let pass.
+		if c.role != regular && !c.passed() && (c.role == initializer || !w.initialized()) {
+			return
+		}
+	}
+}
+
+func (w *worker) initialized() bool {
+	pending := false
+	for _, c := range w.containers {
+		if c.role == regular && c.current.Load() != nil {
+			return true
+		}
+		pending = pending || c.role != regular && !c.passed()
+	}
+	return !pending
+}
+
+func (w *worker) tend(ctx context.Context, c *container) {
+	spec := c.spec(w.pod)
+	if c.running() {
+		if r := c.current.Load(); r.spec.Image != spec.Image && c.role != initializer {
+			r.stop(time.Now().Add(w.grace(false)), fmt.Sprintf("Container %s definition changed, will be restarted", c.name))
+		}
+		return
+	}
+	if c.exit != nil && !c.restartable(w.pod) {
+		return
+	}
+	image, ok := w.pull(c, spec)
+	if !ok {
+		return
+	}
+	if time.Now().Before(c.due) {
+		if c.waiting == nil {
+			w.Recorder.Eventf(w.pod, corev1.EventTypeWarning, "BackOff", "Back-off restarting failed container %s in pod %s", c.name, podID(w.pod))
+			c.wait("CrashLoopBackOff", fmt.Sprintf("back-off %v restarting failed container=%s pod=%s", c.backoff, c.name, podID(w.pod)))
+		}
+		w.wakeAt(c.due)
+		return
+	}
+	r, err := w.start(ctx, c, image)
+	if err != nil {
+		if !errors.Is(err, context.Canceled) && (c.waiting == nil || c.waiting.Message != err.Error()) {
+			w.Recorder.Eventf(w.pod, corev1.EventTypeWarning, "Failed", "Error: %v", err)
+			c.wait("CreateContainerConfigError", err.Error())
+		}
+		w.wakeAt(time.Now().Add(w.Speed.Scale(time.Second)))
+		return
+	}
+	if last := c.current.Load(); last != nil {
+		c.previous.Store(last)
+		c.restarts++
+		if !c.due.IsZero() {
+			c.backoff = min(max(2*c.backoff, firstBackoff), longestBackoff)
+		}
+	}
+	c.current.Store(r)
+	c.exit, c.waiting, c.again = nil, nil, false
+	c.observe() // A run that could not start must never show as running.
+}
+
+func (c *container) wait(reason, message string) {
+	c.waiting = &corev1.ContainerStateWaiting{Reason: reason, Message: message}
+}
+
+func podID(pod *corev1.Pod) string { return fmt.Sprintf("%s_%s(%s)", pod.Name, pod.Namespace, pod.UID) }

@@ -1,0 +1,123 @@
+package kubelet
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+)
+
+const (
+	// shortestGrace is what a container gets even from a forced deletion.
+	shortestGrace = 2 * time.Second
+	// orphanQuarantine is how long a pod outlives its Node object.
+	orphanQuarantine = 40 * time.Second
+)
+
+// ending is a pod's way to a terminal phase. There is none back.
+type ending struct {
+	since time.Time
+	// phase, if set, overrides what the exit codes say.
+	phase           corev1.PodPhase
+	reason, message string
+}
+
+func (w *worker) reasonToEnd(gone bool) *ending {
+	e := &ending{since: time.Now()}
+	if terminal(w.pod.Status.Phase) {
+		e.phase, e.reason, e.message = w.pod.Status.Phase, w.pod.Status.Reason, w.pod.Status.Message
+		return e
+	}
+	if gone || w.pod.DeletionTimestamp != nil || w.completed() {
+		return e
+	}
+	if seconds := w.pod.Spec.ActiveDeadlineSeconds; seconds != nil {
+		deadline := w.containers[0].created.Add(w.Speed.Scale(time.Duration(*seconds) * time.Second))
+		if !time.Now().Before(deadline) {
+			e.phase, e.reason, e.message = corev1.PodFailed, "DeadlineExceeded", "Pod was active on the node longer than the specified deadline"
+			return e
+		}
+		w.wakeAt(deadline)
+	}
+	return nil
+}
+
+func terminal(phase corev1.PodPhase) bool {
+	return phase == corev1.PodSucceeded || phase == corev1.PodFailed
+}
+
+// completed reports whether the restart policy leaves nothing more to run.
+func (w *worker) completed() bool {
+	all := true
+	for _, c := range w.containers {
+		over := c.exit != nil && !c.restartable(w.pod)
+		if c.role == initializer && over && c.exit.ExitCode != 0 {
+			return true
+		}
+		all = all && (c.role != regular || over)
+	}
+	return all
+}
+
+// end stops the containers, sidecars last, reports the terminal phase, and completes a deletion.
+func (w *worker) end(ctx context.Context, gone bool) error {
+	deadline := w.ending.since.Add(w.grace(gone))
+	othersRun := slices.ContainsFunc(w.containers, func(c *container) bool { return c.role != sidecar && c.running() })
+	for _, c := range w.containers {
+		if c.running() && (c.role != sidecar || !othersRun) {
+			c.current.Load().stop(deadline, "Stopping container "+c.name)
+		}
+	}
+	stopped := !w.anyRunning()
+	if stopped {
+		w.release()
+	}
+	if gone {
+		return nil
+	}
+	if err := w.report(ctx); err != nil {
+		return err
+	}
+	if stopped && ptr.Deref(w.pod.DeletionGracePeriodSeconds, 0) > 0 {
+		return w.deleteNow(ctx)
+	}
+	return nil
+}
+
+func (w *worker) grace(gone bool) time.Duration {
+	seconds := ptr.Deref(w.pod.DeletionGracePeriodSeconds, ptr.Deref(w.pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds))
+	if gone {
+		seconds = 0
+	}
+	return w.Speed.Scale(max(time.Duration(seconds)*time.Second, shortestGrace))
+}
+
+func (w *worker) deleteNow(ctx context.Context) error {
+	err := w.Client.CoreV1().Pods(w.pod.Namespace).Delete(ctx, w.pod.Name, metav1.DeleteOptions{
+		GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(w.pod.UID)),
+	})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// collectIfOrphaned does the work of the pod garbage collector for a node that does not exist.
+func (w *worker) collectIfOrphaned(ctx context.Context) error {
+	if _, err := w.nodes.Get(w.pod.Spec.NodeName); err == nil {
+		w.orphaned = time.Time{}
+		return nil
+	}
+	if w.orphaned.IsZero() {
+		w.orphaned = time.Now()
+	}
+	if due := w.orphaned.Add(w.Speed.Scale(orphanQuarantine)); time.Now().Before(due) {
+		w.wakeAt(due)
+		return nil
+	}
+	return w.deleteNow(ctx)
+}

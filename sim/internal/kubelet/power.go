@@ -1,0 +1,78 @@
+package kubelet
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// SetPower switches a node on or off. Switching off returns once its pods are dead and unready.
+func (k *Kubelet) SetPower(ctx context.Context, node string, on bool) error {
+	k.mu.Lock()
+	k.off[node] = !on
+	k.mu.Unlock()
+	workers := k.matching(func(pod *corev1.Pod) bool { return pod.Spec.NodeName == node })
+	for _, w := range workers {
+		w.poke()
+	}
+	if on {
+		return nil // A pod may have to wait for a volume for any length of time.
+	}
+	for _, w := range workers {
+		if err := w.flush(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (k *Kubelet) isOff(node string) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.off[node]
+}
+
+// losePower changes only the Ready condition, as the node controller does: a
+// dead kubelet cannot say that the containers have stopped.
+func (w *worker) losePower(ctx context.Context, gone bool) error {
+	w.unpowered = true
+	if endpoint := w.endpoint.Load(); endpoint != nil {
+		endpoint.PowerOff()
+	}
+	w.killAll()
+	if gone {
+		return nil
+	}
+	status := w.pod.Status.DeepCopy()
+	if conditionIs(status, corev1.PodReady) {
+		setCondition(status, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse})
+	}
+	return w.write(ctx, status)
+}
+
+// regainPower starts the pod over, with a new address and its old volumes.
+func (w *worker) regainPower() {
+	w.unpowered = false
+	if endpoint := w.endpoint.Swap(nil); endpoint != nil {
+		endpoint.Close()
+	}
+	for _, c := range w.containers {
+		c.backoff, c.due, c.waiting = 0, time.Time{}, nil
+		c.again = c.role == initializer
+	}
+}
+
+func (w *worker) killAll() {
+	for _, c := range w.containers {
+		if c.running() {
+			c.current.Load().abort(255, "Unknown")
+		}
+	}
+	for _, c := range w.containers {
+		if c.running() {
+			c.current.Load().wait()
+			c.observe()
+		}
+	}
+}

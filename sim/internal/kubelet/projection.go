@@ -1,0 +1,190 @@
+package kubelet
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
+)
+
+// syncPeriod is how often a real kubelet looks at a pod that has not changed.
+const syncPeriod = time.Minute
+
+// projectionState is when, and for which version of the pod, its files were last written.
+type projectionState struct {
+	pod     *corev1.Pod
+	at      time.Time
+	written map[string]generation
+}
+
+type generation struct {
+	number int
+	files  map[string][]byte
+}
+
+// projectionsOf puts each kind of volume that the kubelet fills into the form of a projected one.
+func projectionsOf(v *corev1.Volume) []corev1.VolumeProjection {
+	switch {
+	case v.ConfigMap != nil:
+		return []corev1.VolumeProjection{{ConfigMap: &corev1.ConfigMapProjection{
+			LocalObjectReference: v.ConfigMap.LocalObjectReference, Items: v.ConfigMap.Items, Optional: v.ConfigMap.Optional,
+		}}}
+	case v.Secret != nil:
+		return []corev1.VolumeProjection{{Secret: &corev1.SecretProjection{
+			LocalObjectReference: corev1.LocalObjectReference{Name: v.Secret.SecretName}, Items: v.Secret.Items, Optional: v.Secret.Optional,
+		}}}
+	case v.DownwardAPI != nil:
+		return []corev1.VolumeProjection{{DownwardAPI: &corev1.DownwardAPIProjection{Items: v.DownwardAPI.Items}}}
+	case v.Projected != nil:
+		return append([]corev1.VolumeProjection{}, v.Projected.Sources...)
+	}
+	return nil
+}
+
+// refreshProjections rewrites the files if forced, if the pod has changed in more than its status, or once a period.
+func (w *worker) refreshProjections(ctx context.Context, force bool) error {
+	state, period := &w.projected, w.Speed.Scale(syncPeriod)
+	defer func() {
+		if len(state.written) > 0 && time.Since(state.at) < period {
+			w.wakeAt(state.at.Add(period))
+		}
+	}()
+	if old := state.pod; !force && old != nil && time.Since(state.at) < period && old.Generation == w.pod.Generation &&
+		maps.Equal(old.Annotations, w.pod.Annotations) && maps.Equal(old.Labels, w.pod.Labels) {
+		return nil
+	}
+	if state.written == nil {
+		state.written = map[string]generation{}
+	}
+	var failed error
+	for name, v := range *w.mounted.Load() {
+		if v.sources == nil {
+			continue
+		}
+		files, err := w.gather(ctx, v.sources)
+		if last := state.written[name]; err == nil && (last.number == 0 || !maps.EqualFunc(last.files, files, bytes.Equal)) {
+			next := generation{last.number + 1, files}
+			if err = next.publish(v.dir, last); err == nil {
+				state.written[name] = next
+			}
+		}
+		if err != nil {
+			failed = w.mountFailed(name, err)
+		}
+	}
+	if failed == nil {
+		state.pod, state.at = w.pod, time.Now()
+	}
+	return failed
+}
+
+func (w *worker) gather(ctx context.Context, sources []corev1.VolumeProjection) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	for _, source := range sources {
+		var data map[string][]byte
+		var err error
+		switch {
+		case source.ConfigMap != nil:
+			if data, err = w.configMap(ctx, w.pod, source.ConfigMap.Name, source.ConfigMap.Optional); err == nil {
+				data, err = pick(data, source.ConfigMap.Items, source.ConfigMap.Optional, "configmap references non-existent config key")
+			}
+		case source.Secret != nil:
+			if data, err = w.secret(ctx, w.pod, source.Secret.Name, source.Secret.Optional); err == nil {
+				data, err = pick(data, source.Secret.Items, source.Secret.Optional, "references non-existent secret key")
+			}
+		case source.DownwardAPI != nil:
+			data, err = w.downwardFiles(source.DownwardAPI.Items)
+		case source.ServiceAccountToken != nil:
+			data = map[string][]byte{source.ServiceAccountToken.Path: []byte(w.Token(w.pod.Namespace, w.pod.Spec.ServiceAccountName))}
+		default:
+			err = errors.New("it projects a source that is not simulated")
+		}
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(files, data)
+	}
+	return files, nil
+}
+
+func pick(data map[string][]byte, items []corev1.KeyToPath, optional *bool, complaint string) (map[string][]byte, error) {
+	if len(items) == 0 {
+		return data, nil
+	}
+	picked := map[string][]byte{}
+	for _, item := range items {
+		if content, ok := data[item.Key]; ok {
+			picked[item.Path] = content
+		} else if !ptr.Deref(optional, false) {
+			return nil, fmt.Errorf("%s: %s", complaint, item.Key)
+		}
+	}
+	return picked, nil
+}
+
+func (w *worker) downwardFiles(items []corev1.DownwardAPIVolumeFile) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	for _, item := range items {
+		var value string
+		var err error
+		if item.FieldRef != nil {
+			value, err = podField(w.pod, item.FieldRef.FieldPath)
+		} else if item.ResourceFieldRef != nil {
+			value, err = w.resourceField(w.pod, nil, item.ResourceFieldRef)
+		}
+		if err != nil {
+			return nil, err
+		}
+		files[item.Path] = []byte(value)
+	}
+	return files, nil
+}
+
+// publish swaps all files at once through the link ..data, as a real kubelet
+// does. The last generation stays, for a reader that is half way into it.
+func (g generation) publish(dir string, last generation) error {
+	folder := func(number int) string { return fmt.Sprint("..", number) }
+	into := filepath.Join(dir, folder(g.number))
+	err := errors.Join(os.RemoveAll(filepath.Join(dir, folder(g.number-2))), os.RemoveAll(into), disk.MakeDir(into))
+	tops := map[string]bool{}
+	for name, content := range g.files {
+		if !filepath.IsLocal(name) || strings.HasPrefix(name, "..") {
+			return fmt.Errorf("invalid path %q: must be relative, and neither contain nor start with '..'", name)
+		}
+		file := filepath.Join(into, name)
+		err = errors.Join(err, disk.MakeDir(filepath.Dir(file)), os.WriteFile(file, content, 0o644))
+		tops[top(name)] = true
+	}
+	if err != nil {
+		return err
+	}
+	link := filepath.Join(dir, "..data_tmp")
+	err = errors.Join(os.Symlink(folder(g.number), link), os.Rename(link, filepath.Join(dir, "..data")))
+	for name := range tops {
+		if failed := os.Symlink(filepath.Join("..data", name), filepath.Join(dir, name)); !errors.Is(failed, fs.ErrExist) {
+			err = errors.Join(err, failed)
+		}
+	}
+	for name := range last.files {
+		if !tops[top(name)] {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, top(name))))
+		}
+	}
+	return err
+}
+
+func top(name string) string {
+	first, _, _ := strings.Cut(filepath.Clean(name), "/")
+	return first
+}

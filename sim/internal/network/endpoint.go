@@ -1,0 +1,133 @@
+package network
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"net"
+	"net/netip"
+	"syscall"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Endpoint is a pod's place on the network.
+type Endpoint struct {
+	network *Network
+	addr    netip.Addr
+	token   string
+
+	// The network's lock guards the rest.
+	pod       *corev1.Pod
+	ready     bool
+	down      bool
+	starting  int
+	listening chan struct{}
+	ports     map[int]*port // nil once closed
+}
+
+// Join gives a pod an address.
+func (n *Network) Join(pod *corev1.Pod) (*Endpoint, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	addr, err := n.allocate()
+	if err != nil {
+		return nil, err
+	}
+	e := &Endpoint{network: n, addr: addr, token: rand.Text(), pod: pod, ports: map[int]*port{}, listening: make(chan struct{})}
+	n.endpoints[addr], n.tokens[e.token] = e, e
+	return e, nil
+}
+
+// IP is the pod's address.
+func (e *Endpoint) IP() string { return e.addr.String() }
+
+// Token identifies the pod to the proxy.
+func (e *Endpoint) Token() string { return e.token }
+
+// Update records the pod's labels and readiness. The kubelet calls it before
+// it writes the status, so that whoever sees a ready pod can reach it.
+func (e *Endpoint) Update(pod *corev1.Pod, ready bool) {
+	e.network.mu.Lock()
+	defer e.network.mu.Unlock()
+	e.pod, e.ready = pod, ready
+}
+
+// PowerOff makes the pod unready and unreachable. It keeps its address.
+func (e *Endpoint) PowerOff() {
+	e.network.mu.Lock()
+	defer e.network.mu.Unlock()
+	e.down, e.ready = true, false
+}
+
+// Close gives up the pod's address and ports.
+func (e *Endpoint) Close() {
+	e.network.mu.Lock()
+	defer e.network.mu.Unlock()
+	delete(e.network.endpoints, e.addr)
+	delete(e.network.tokens, e.token)
+	for _, p := range e.ports {
+		p.release()
+	}
+	e.ports = nil
+}
+
+// ListenAddress returns the loopback address that stands for a port of the
+// pod. It is reserved on first use, for the life of the endpoint.
+func (e *Endpoint) ListenAddress(number int) (string, error) {
+	e.network.mu.Lock()
+	defer e.network.mu.Unlock()
+	if e.ports == nil {
+		return "", errors.New("the pod has left the network")
+	}
+	if e.ports[number] == nil {
+		p, err := reservePort()
+		if err != nil {
+			return "", err
+		}
+		e.ports[number] = p
+	}
+	return e.ports[number].address, nil
+}
+
+// Listening returns a channel that is closed when a program of the pod next
+// reports that it has begun to serve.
+func (e *Endpoint) Listening() <-chan struct{} {
+	e.network.mu.Lock()
+	defer e.network.mu.Unlock()
+	return e.listening
+}
+
+// Dial connects to a port of the pod.
+func (e *Endpoint) Dial(ctx context.Context, number int) (net.Conn, error) {
+	e.network.mu.Lock()
+	p, down, starting := e.ports[number], e.down, e.starting > 0
+	e.network.mu.Unlock()
+	switch {
+	case down:
+		return nil, syscall.EHOSTUNREACH
+	case p == nil || starting:
+		return nil, syscall.ECONNREFUSED
+	}
+	conn, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp4", p.address)
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		return nil, syscall.ECONNREFUSED // without the loopback address, which means nothing to the caller
+	}
+	return conn, err
+}
+
+// refuse turns connections away until the returned function is called. etcd
+// binds its ports well before it serves, and a peer that gets through in
+// between stalls for a second that no setting scales.
+func (e *Endpoint) refuse() (serve func()) {
+	e.network.mu.Lock()
+	defer e.network.mu.Unlock()
+	e.starting++
+	return func() {
+		e.network.mu.Lock()
+		defer e.network.mu.Unlock()
+		e.starting--
+		close(e.listening)
+		e.listening = make(chan struct{})
+	}
+}

@@ -1,0 +1,114 @@
+package network
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"strconv"
+	"syscall"
+)
+
+// request is what a child asks of the proxy, in either protocol.
+type request struct {
+	token, address string
+	// answer tells the child that it is connected, or why it is not.
+	answer func(error)
+}
+
+const (
+	socksVersion      = 5
+	socksPasswordAuth = 2
+	socksConnect      = 1
+	socksIPv4         = 1
+	socksName         = 3
+	socksIPv6         = 4
+	socksUnreachable  = 4
+	socksRefused      = 5
+)
+
+func readRequest(r *bufio.Reader, w io.Writer) (request, error) {
+	first, err := r.Peek(1)
+	if err != nil {
+		return request{}, err
+	}
+	if first[0] == socksVersion {
+		return readSOCKS(&fields{r: r}, w)
+	}
+	return readCONNECT(r, w)
+}
+
+func readCONNECT(r *bufio.Reader, w io.Writer) (request, error) {
+	req, err := http.ReadRequest(r)
+	if err != nil {
+		return request{}, err
+	}
+	if req.Method != http.MethodConnect {
+		fmt.Fprint(w, "HTTP/1.1 405 Only CONNECT is served\r\nContent-Length: 0\r\n\r\n")
+		return request{}, errors.New("not a CONNECT request")
+	}
+	req.Header.Set("Authorization", req.Header.Get("Proxy-Authorization"))
+	token, _, _ := req.BasicAuth()
+	return request{token: token, address: req.Host, answer: func(err error) {
+		if err != nil {
+			fmt.Fprintf(w, "HTTP/1.1 502 %v\r\nContent-Length: 0\r\n\r\n", err)
+		} else {
+			fmt.Fprint(w, "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+		}
+	}}, nil
+}
+
+// readSOCKS follows RFC 1928 and RFC 1929. A failed write shows in the next read.
+func readSOCKS(f *fields, w io.Writer) (request, error) {
+	f.take(1)
+	f.counted() // the methods on offer; only one is of use
+	_, _ = w.Write([]byte{socksVersion, socksPasswordAuth})
+	f.take(1)
+	token := string(f.counted())
+	f.counted() // the password
+	_, _ = w.Write([]byte{1, 0})
+
+	header := f.take(4)
+	var host string
+	switch header[3] {
+	case socksIPv4:
+		host = netip.AddrFrom4([4]byte(f.take(4))).String()
+	case socksIPv6:
+		host = netip.AddrFrom16([16]byte(f.take(16))).String()
+	case socksName:
+		host = string(f.counted())
+	}
+	port := f.take(2)
+	if f.err == nil && (header[1] != socksConnect || host == "") {
+		f.err = errors.New("not a SOCKS connect request")
+	}
+	address := net.JoinHostPort(host, strconv.Itoa(int(port[0])<<8|int(port[1])))
+	return request{token: token, address: address, answer: func(err error) {
+		var code byte
+		if errors.Is(err, syscall.ECONNREFUSED) {
+			code = socksRefused
+		} else if err != nil {
+			code = socksUnreachable
+		}
+		_, _ = w.Write([]byte{socksVersion, code, 0, socksIPv4, 0, 0, 0, 0, 0, 0})
+	}}, f.err
+}
+
+// fields reads a binary message. After its first error it yields zeros.
+type fields struct {
+	r   io.Reader
+	err error
+}
+
+func (f *fields) take(n int) []byte {
+	b := make([]byte, n)
+	if f.err == nil {
+		_, f.err = io.ReadFull(f.r, b)
+	}
+	return b
+}
+
+func (f *fields) counted() []byte { return f.take(int(f.take(1)[0])) }

@@ -1,0 +1,76 @@
+// Package process runs containers as children of this process. A child is the
+// running binary, executed again under the name of a registered program.
+package process
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"sync/atomic"
+)
+
+const (
+	// childEnv marks a child, and anything that it executes in turn.
+	childEnv = "SIM_CHILD"
+	// freshEnv is set until a child has announced itself to the reaper.
+	freshEnv = "SIM_FRESH"
+	// reaperFD is where a fresh child finds the reaper's pipe.
+	reaperFD = 3
+)
+
+var registry atomic.Pointer[map[string]func()]
+
+// Dispatch runs the program that argv[0] names, after prepare, and exits. In
+// the parent it remembers the programs and returns.
+func Dispatch(programs map[string]func(), prepare func()) {
+	if os.Getenv(childEnv) == "" {
+		registry.Store(&programs)
+		return
+	}
+	if os.Getenv(freshEnv) != "" {
+		announce()
+	}
+	main, ok := programs[programName(os.Args[0], programs)]
+	if !ok {
+		// Returning would run the parent's main, or its tests, in a container.
+		fmt.Fprintf(os.Stderr, "exec %s: no program of that name was given to sim.Main\n", os.Args[0])
+		os.Exit(127)
+	}
+	if os.Getenv("GOGC") == startupGOGC {
+		debug.SetGCPercent(100)
+	}
+	prepare()
+	main()
+	os.Exit(0)
+}
+
+// Registered reports whether Dispatch was given a program of that name.
+func Registered(name string) bool {
+	programs := registry.Load()
+	return programs != nil && (*programs)[name] != nil
+}
+
+// programName prefers the target of a link, since an image may hold a program
+// under any file name.
+func programName(argv0 string, programs map[string]func()) string {
+	if target, err := filepath.EvalSymlinks(argv0); err == nil && strings.Contains(argv0, "/") && programs[filepath.Base(target)] != nil {
+		return filepath.Base(target)
+	}
+	return filepath.Base(argv0)
+}
+
+// announce tells the reaper of this process group. The child does it, and not
+// the parent, since the parent can be killed between the fork and the telling;
+// the reaper waits for as long as a child holds its pipe.
+func announce() {
+	pipe := os.NewFile(reaperFD, "reaper")
+	_, err := fmt.Fprintf(pipe, "+ %d\n", os.Getpid())
+	pipe.Close()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "the simulator's reaper is gone:", err)
+		os.Exit(126)
+	}
+	os.Unsetenv(freshEnv)
+}

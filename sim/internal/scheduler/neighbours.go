@@ -1,0 +1,147 @@
+package scheduler
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+)
+
+func affinities(pod *corev1.Pod) (corev1.PodAffinity, corev1.PodAntiAffinity) {
+	a := ptr.Deref(pod.Spec.Affinity, corev1.Affinity{})
+	return ptr.Deref(a.PodAffinity, corev1.PodAffinity{}), ptr.Deref(a.PodAntiAffinity, corev1.PodAntiAffinity{})
+}
+
+// matches is false for a selector that does not parse. sameAs lists keys whose values must be the owner's.
+func matches(selector *metav1.LabelSelector, sameAs []string, owner, set map[string]string) bool {
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	return err == nil && parsed.Matches(labels.Set(set)) && !slices.ContainsFunc(sameAs, func(key string) bool {
+		value, ok := owner[key]
+		return ok && set[key] != value
+	})
+}
+
+// selects reports whether a term of owner means other.
+func (p *placement) selects(owner *corev1.Pod, term corev1.PodAffinityTerm, other *corev1.Pod) bool {
+	inScope := slices.Contains(term.Namespaces, other.Namespace)
+	if term.NamespaceSelector != nil {
+		namespace, err := p.namespaces.Get(other.Namespace)
+		inScope = inScope || err == nil && matches(term.NamespaceSelector, nil, nil, namespace.Labels)
+	} else if len(term.Namespaces) == 0 {
+		inScope = other.Namespace == owner.Namespace
+	}
+	return inScope && matches(term.LabelSelector, term.MatchLabelKeys, owner.Labels, other.Labels)
+}
+
+func together(a, b *corev1.Node, key string) bool {
+	value, ok := a.Labels[key]
+	other, also := b.Labels[key]
+	return ok && also && value == other
+}
+
+// count returns how many pods a term selects in the node's domain, and in all.
+func (p *placement) count(term corev1.PodAffinityTerm, node *corev1.Node) (near, total int64) {
+	for _, other := range p.placed {
+		if p.selects(p.pod, term, other.pod) {
+			if total++; together(node, other.node, term.TopologyKey) {
+				near++
+			}
+		}
+	}
+	return near, total
+}
+
+func (p *placement) podAffinity(node *corev1.Node) []string {
+	with, against := affinities(p.pod)
+	for _, term := range with.RequiredDuringSchedulingIgnoredDuringExecution {
+		near, total := p.count(term, node)
+		// The first of a group that keeps together has nobody to join.
+		first := total == 0 && p.selects(p.pod, term, p.pod) && together(node, node, term.TopologyKey)
+		if near == 0 && !first {
+			return []string{"node(s) didn't match pod affinity rules"}
+		}
+	}
+	for _, term := range against.RequiredDuringSchedulingIgnoredDuringExecution {
+		if near, _ := p.count(term, node); near > 0 {
+			return []string{"node(s) didn't match pod anti-affinity rules"}
+		}
+	}
+	for _, other := range p.placed {
+		_, theirs := affinities(other.pod)
+		for _, term := range theirs.RequiredDuringSchedulingIgnoredDuringExecution {
+			if together(node, other.node, term.TopologyKey) && p.selects(other.pod, term, p.pod) {
+				return []string{"node(s) didn't satisfy existing pods anti-affinity rules"}
+			}
+		}
+	}
+	return nil
+}
+
+func (p *placement) podPreference(node *corev1.Node) int64 {
+	weigh := func(terms []corev1.WeightedPodAffinityTerm) (sum int64) {
+		for _, term := range terms {
+			near, _ := p.count(term.PodAffinityTerm, node)
+			sum += near * int64(term.Weight)
+		}
+		return sum
+	}
+	with, against := affinities(p.pod)
+	return weigh(with.PreferredDuringSchedulingIgnoredDuringExecution) - weigh(against.PreferredDuringSchedulingIgnoredDuringExecution)
+}
+
+// domains counts the pods that a constraint selects in each domain that the pod could go to.
+func (p *placement) domains(c corev1.TopologySpreadConstraint) map[string]int32 {
+	counts := map[string]int32{}
+	for _, node := range p.all {
+		domain, labelled := node.Labels[c.TopologyKey]
+		if !labelled ||
+			ptr.Deref(c.NodeAffinityPolicy, corev1.NodeInclusionPolicyHonor) == corev1.NodeInclusionPolicyHonor && p.nodeAffinity(node) != nil ||
+			ptr.Deref(c.NodeTaintsPolicy, corev1.NodeInclusionPolicyIgnore) == corev1.NodeInclusionPolicyHonor && p.taints(node) != nil {
+			continue
+		}
+		count := counts[domain]
+		for _, other := range p.on(node) {
+			if other.Namespace == p.pod.Namespace && other.DeletionTimestamp == nil && matches(c.LabelSelector, c.MatchLabelKeys, p.pod.Labels, other.Labels) {
+				count++
+			}
+		}
+		counts[domain] = count
+	}
+	return counts
+}
+
+func (p *placement) spread(node *corev1.Node) []string {
+	const refusal = "node(s) didn't match pod topology spread constraints"
+	for _, c := range p.pod.Spec.TopologySpreadConstraints {
+		if c.WhenUnsatisfiable != corev1.DoNotSchedule {
+			continue
+		}
+		domain, labelled := node.Labels[c.TopologyKey]
+		if !labelled {
+			return []string{refusal + " (missing required label)"}
+		}
+		counts := p.domains(c)
+		skew := counts[domain]
+		if len(counts) >= int(max(1, ptr.Deref(c.MinDomains, 1))) {
+			skew -= slices.Min(slices.Collect(maps.Values(counts)))
+		}
+		if matches(c.LabelSelector, nil, nil, p.pod.Labels) {
+			skew++
+		}
+		if skew > c.MaxSkew {
+			return []string{refusal}
+		}
+	}
+	return nil
+}
+
+// crowding counts the pods in the node's domains that the pod would rather be apart from.
+func (p *placement) crowding(node *corev1.Node) (sum int64) {
+	for _, c := range p.pod.Spec.TopologySpreadConstraints {
+		sum += int64(p.domains(c)[node.Labels[c.TopologyKey]])
+	}
+	return sum
+}

@@ -1,0 +1,111 @@
+package statefulset
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+)
+
+func (p *pass) replicas() int { return int(ptr.Deref(p.set.Spec.Replicas, 1)) }
+
+func (p *pass) first() int {
+	return int(ptr.Deref(p.set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
+}
+
+func (p *pass) wanted(ordinal int) bool {
+	return ordinal >= p.first() && ordinal < p.first()+p.replicas()
+}
+
+func (p *pass) ordered() bool { return p.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement }
+
+func (p *pass) rolling() bool {
+	return p.set.Spec.UpdateStrategy.Type != appsv1.OnDeleteStatefulSetStrategyType
+}
+
+// firstUpdated is the lowest ordinal that gets the latest revision.
+func (p *pass) firstUpdated() int {
+	if rolling := p.set.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
+		return p.first() + int(ptr.Deref(rolling.Partition, 0))
+	}
+	return p.first()
+}
+
+func (p *pass) healthy(pod *corev1.Pod) bool {
+	return pod != nil && pod.DeletionTimestamp == nil && p.available(pod)
+}
+
+// converge creates pods, then removes those beyond the replicas, then rolls. A step that must wait ends the pass.
+func (p *pass) converge(ctx context.Context) error {
+	if settled, err := p.fill(ctx); !settled || err != nil {
+		return err
+	}
+	if settled, err := p.trim(ctx); !settled || err != nil {
+		return err
+	}
+	for ordinal := p.first() + p.replicas() - 1; p.rolling() && ordinal >= p.firstUpdated(); ordinal-- {
+		pod := p.pods[ordinal]
+		if pod != nil && pod.DeletionTimestamp == nil && revisionOf(pod) != p.update.Name {
+			return p.deletePod(ctx, pod)
+		}
+		if !p.healthy(pod) {
+			break
+		}
+	}
+	return nil
+}
+
+// fill goes in batches of 1, 2, 4 and so on. An error ends it after its batch.
+func (p *pass) fill(ctx context.Context) (settled bool, err error) {
+	for i, batchEnd := 0, 1; i < p.replicas(); i++ {
+		ordinal := p.first() + i
+		err = errors.Join(err, p.tend(ctx, ordinal))
+		if p.ordered() && (err != nil || !p.healthy(p.pods[ordinal])) {
+			return false, err
+		}
+		if i+1 == batchEnd {
+			if batchEnd = 2*batchEnd + 1; err != nil {
+				break
+			}
+		}
+	}
+	return err == nil, err
+}
+
+func (p *pass) tend(ctx context.Context, ordinal int) error {
+	switch pod := p.pods[ordinal]; {
+	case pod == nil:
+		return p.createPod(ctx, ordinal)
+	case pod.DeletionTimestamp != nil:
+		return nil
+	case pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed:
+		return p.deletePod(ctx, pod)
+	default:
+		return p.updatePod(ctx, ordinal, pod)
+	}
+}
+
+// trim removes the pods that are not wanted, from the top.
+func (p *pass) trim(ctx context.Context) (settled bool, err error) {
+	condemned := slices.DeleteFunc(slices.Sorted(maps.Keys(p.pods)), p.wanted)
+	for _, ordinal := range condemned {
+		if err := p.ownClaims(ctx, ordinal, p.pods[ordinal]); err != nil {
+			return false, err
+		}
+	}
+	for i, ordinal := range slices.Backward(condemned) {
+		pod := p.pods[ordinal]
+		sickerBelow := slices.ContainsFunc(condemned[:i], func(lower int) bool { return !p.healthy(p.pods[lower]) })
+		if pod.DeletionTimestamp == nil && (!p.ordered() || p.healthy(pod) || !sickerBelow) {
+			err = p.deletePod(ctx, pod)
+		}
+		if err != nil || p.ordered() {
+			return false, err
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,128 @@
+package volume
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	storagehelpers "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
+)
+
+type provisioner struct {
+	base
+	layout disk.Layout
+}
+
+// NewProvisioner returns the controller that makes and deletes the driver's
+// volumes. One that waited for a consumer is tied to that node; any other can
+// be reached from every node.
+func NewProvisioner(env controller.Env, layout disk.Layout) controller.Runner {
+	p := &provisioner{layout: layout}
+	p.init(env, p.provision, p.reclaim)
+	return p
+}
+
+func (p *provisioner) provision(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
+	if claim.Spec.VolumeName != "" || claim.DeletionTimestamp != nil || claim.Annotations[storagehelpers.AnnStorageProvisioner] != disk.Driver {
+		return nil
+	}
+	name := "pvc-" + string(claim.UID)
+	class, err := p.class(ctx, storagehelpers.GetPersistentVolumeClaimClass(claim))
+	if err != nil || class == nil {
+		return err
+	}
+	node := claim.Annotations[storagehelpers.AnnSelectedNode]
+	if node == "" && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer {
+		return nil
+	}
+	if pv, err := p.liveVolume(ctx, name); pv != nil || err != nil {
+		return err
+	}
+	p.Recorder.Eventf(claim, corev1.EventTypeNormal, "Provisioning", "External provisioner is provisioning volume for claim \"%s/%s\"", claim.Namespace, claim.Name)
+	if err := check(claim, class, node); err != nil {
+		p.Recorder.Eventf(claim, corev1.EventTypeWarning, "ProvisioningFailed", "failed to provision volume with StorageClass %q: %v", class.Name, err)
+		return nil // Only a change to the claim or the class can help.
+	}
+	if err := disk.MakeDir(p.layout.Volume(name)); err != nil {
+		return err
+	}
+	if _, err := p.Client.CoreV1().PersistentVolumes().Create(ctx, newVolume(name, claim, class, node), metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	p.Recorder.Eventf(claim, corev1.EventTypeNormal, "ProvisioningSucceeded", "Successfully provisioned volume %s", name)
+	return nil
+}
+
+func check(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, node string) error {
+	backend, err := disk.ParseBackend(class.Parameters)
+	modes := claim.Spec.AccessModes
+	switch {
+	case err != nil:
+		return err
+	case claim.Spec.Selector != nil:
+		return errors.New("claim.Spec.Selector is not supported")
+	case claim.Spec.DataSource != nil || claim.Spec.DataSourceRef != nil:
+		return errors.New("data sources are not simulated")
+	case ptr.Deref(claim.Spec.VolumeMode, "") == corev1.PersistentVolumeBlock:
+		return errors.New("block volumes are not simulated")
+	case node != "" && (slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany)):
+		return fmt.Errorf("a volume on one node only supports ReadWriteOnce and ReadWriteOncePod, not %v", modes)
+	}
+	return backend.Admit(*claim.Spec.Resources.Requests.Storage())
+}
+
+func newVolume(name string, claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, node string) *corev1.PersistentVolume {
+	pv := &corev1.PersistentVolume{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{storagehelpers.AnnDynamicallyProvisioned: disk.Driver}},
+		Spec: corev1.PersistentVolumeSpec{
+			Capacity:                      corev1.ResourceList{corev1.ResourceStorage: *claim.Spec.Resources.Requests.Storage()},
+			AccessModes:                   claim.Spec.AccessModes,
+			StorageClassName:              class.Name,
+			MountOptions:                  class.MountOptions,
+			VolumeAttributesClassName:     claim.Spec.VolumeAttributesClassName,
+			PersistentVolumeReclaimPolicy: ptr.Deref(class.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete),
+			ClaimRef:                      &corev1.ObjectReference{APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID},
+			PersistentVolumeSource: corev1.PersistentVolumeSource{
+				CSI: &corev1.CSIPersistentVolumeSource{Driver: disk.Driver, VolumeHandle: name, VolumeAttributes: class.Parameters},
+			},
+		},
+	}
+	if node != "" {
+		pv.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+			MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{node}}},
+		}}}}
+	}
+	return pv
+}
+
+func reclaimable(pv *corev1.PersistentVolume) bool {
+	return pv != nil && disk.Ours(pv) && pv.Annotations[storagehelpers.AnnDynamicallyProvisioned] == disk.Driver && pv.Spec.ClaimRef != nil &&
+		pv.Status.Phase == corev1.VolumeReleased && pv.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
+}
+
+// reclaim removes the data before the object, so whoever sees the object gone finds no data.
+func (p *provisioner) reclaim(ctx context.Context, pv *corev1.PersistentVolume) error {
+	if !reclaimable(pv) {
+		return nil
+	}
+	pv, err := p.liveVolume(ctx, pv.Name)
+	if err != nil || !reclaimable(pv) {
+		return err
+	}
+	if err := disk.RemoveAll(p.layout.Volume(pv.Spec.CSI.VolumeHandle)); err != nil {
+		p.Recorder.Event(pv, corev1.EventTypeWarning, "VolumeFailedDelete", err.Error())
+		return err
+	}
+	if pv.DeletionTimestamp != nil {
+		return nil
+	}
+	return p.Client.CoreV1().PersistentVolumes().Delete(ctx, pv.Name, *metav1.NewPreconditionDeleteOptions(string(pv.UID)))
+}

@@ -1,0 +1,134 @@
+package volume
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
+)
+
+// slowExpansion is how long a slow back end takes, before it is scaled.
+const slowExpansion = 20 * time.Second
+
+var errBackend = errors.New("rpc error: code = Internal desc = the back end failed to expand the volume")
+
+type resizer struct {
+	base
+	began sync.Map // by claim UID, when a slow expansion did
+}
+
+// NewResizer returns the controller that grows the driver's volumes. The kubelet then grows their file systems.
+func NewResizer(env controller.Env) controller.Runner {
+	r := &resizer{}
+	r.init(env, r.sync, nil)
+	return r
+}
+
+func (r *resizer) sync(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
+	request, state := *claim.Spec.Resources.Requests.Storage(), disk.ResizeState(claim)
+	atNode := state == corev1.PersistentVolumeClaimNodeResizePending || state == corev1.PersistentVolumeClaimNodeResizeInProgress
+	if claim.Status.Phase != corev1.ClaimBound || request.Cmp(*claim.Status.Capacity.Storage()) <= 0 || atNode {
+		return nil
+	}
+	pv, err := r.liveVolume(ctx, claim.Spec.VolumeName)
+	if pv == nil || err != nil {
+		return err
+	}
+	backend, err := r.backend(ctx, pv)
+	if err != nil {
+		return err
+	}
+	if state == "" {
+		r.Recorder.Event(claim, corev1.EventTypeNormal, "ExternalExpanding", "waiting for an external controller to expand this PVC")
+	}
+	if backend.Expansion == disk.Never {
+		return nil
+	}
+	target := request
+	// An attempt that may yet succeed is seen through, whatever is asked for meanwhile.
+	if state == corev1.PersistentVolumeClaimControllerResizeInProgress && backend.Expansion != disk.Error {
+		target = *claim.Status.AllocatedResources.Storage()
+	}
+	if state == "" || !target.Equal(*claim.Status.AllocatedResources.Storage()) {
+		claim.Status.AllocatedResources = corev1.ResourceList{corev1.ResourceStorage: target}
+		disk.SetResizeState(claim, corev1.PersistentVolumeClaimControllerResizeInProgress, resizing)
+		if claim, err = r.updateClaimStatus(ctx, claim); err != nil {
+			return err
+		}
+		r.Recorder.Eventf(claim, corev1.EventTypeNormal, "Resizing", "External resizer is resizing volume %s", pv.Name)
+	}
+	return r.attempt(ctx, claim, pv, backend, target)
+}
+
+var resizing = corev1.PersistentVolumeClaimCondition{Type: corev1.PersistentVolumeClaimResizing}
+
+// backend prefers the class as it is now, so that recreating a class mends the volumes that it made.
+func (r *resizer) backend(ctx context.Context, pv *corev1.PersistentVolume) (disk.Backend, error) {
+	if !disk.Ours(pv) {
+		return disk.Backend{Expansion: disk.Never}, nil
+	}
+	class, err := r.class(ctx, pv.Spec.StorageClassName)
+	if err != nil {
+		return disk.Backend{}, err
+	}
+	if class != nil {
+		return disk.ParseBackend(class.Parameters)
+	}
+	return disk.ParseBackend(pv.Spec.CSI.VolumeAttributes)
+}
+
+func (r *resizer) attempt(ctx context.Context, claim *corev1.PersistentVolumeClaim, pv *corev1.PersistentVolume, backend disk.Backend, target resource.Quantity) error {
+	if err := backend.Admit(target); err != nil {
+		return r.fail(ctx, claim, corev1.PersistentVolumeClaimControllerResizeInfeasible, err)
+	}
+	if backend.Expansion == disk.Error {
+		return r.fail(ctx, claim, corev1.PersistentVolumeClaimControllerResizeInProgress, errBackend)
+	}
+	if backend.Expansion == disk.Slow {
+		began, _ := r.began.LoadOrStore(claim.UID, time.Now())
+		if left := r.Speed.Scale(slowExpansion) - time.Since(began.(time.Time)); left > 0 {
+			r.AddAfter(cache.MetaObjectToName(claim), left)
+			return nil
+		}
+	}
+	if pv.Spec.Capacity.Storage().Cmp(target) < 0 {
+		pv.Spec.Capacity[corev1.ResourceStorage] = target
+		if _, err := r.updateVolume(ctx, pv); err != nil {
+			return err
+		}
+	}
+	disk.SetResizeState(claim, corev1.PersistentVolumeClaimNodeResizePending, resizing, corev1.PersistentVolumeClaimCondition{
+		Type: corev1.PersistentVolumeClaimFileSystemResizePending, Message: "Waiting for user to (re-)start a pod to finish file system resize of volume on node.",
+	})
+	if _, err := r.updateClaimStatus(ctx, claim); err != nil {
+		return err
+	}
+	r.began.Delete(claim.UID)
+	r.Recorder.Event(claim, corev1.EventTypeNormal, "FileSystemResizeRequired", "Require file system resize of volume on node")
+	return nil
+}
+
+// fail does not retry: the back end's answer changes only with the claim or the class, and either brings the claim back.
+func (r *resizer) fail(ctx context.Context, claim *corev1.PersistentVolumeClaim, state corev1.ClaimResourceStatus, cause error) error {
+	before := claim.Status.DeepCopy()
+	disk.SetResizeState(claim, state, resizing, corev1.PersistentVolumeClaimCondition{
+		Type: corev1.PersistentVolumeClaimControllerResizeError, Message: fmt.Sprintf("failed to expand pvc with %v", cause),
+	})
+	if equality.Semantic.DeepEqual(before, &claim.Status) {
+		return nil
+	}
+	_, err := r.updateClaimStatus(ctx, claim)
+	if err == nil {
+		r.Recorder.Eventf(claim, corev1.EventTypeWarning, "VolumeResizeFailed", "resize volume %q by resizer %q failed: %v", claim.Spec.VolumeName, disk.Driver, cause)
+	}
+	return err
+}
