@@ -1,0 +1,131 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// EtcdCluster is an etcd cluster whose data outlives its pods.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:shortName=etcd
+// +kubebuilder:subresource:status
+// +kubebuilder:subresource:scale:specpath=.spec.size,statuspath=.status.replicas,selectorpath=.status.selector
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Size",type=integer,JSONPath=`.spec.size`
+// +kubebuilder:printcolumn:name="Serving",type=integer,JSONPath=`.status.readyMembers`
+// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.version`
+// +kubebuilder:printcolumn:name="Storage",type=string,JSONPath=`.status.storage.mode`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.summary`
+// +kubebuilder:printcolumn:name="Cluster ID",type=string,JSONPath=`.status.clusterID`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 40 && self.metadata.name.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')",message="metadata.name also names Services, pods and claims: use at most 40 lower-case letters, digits and hyphens, starting with a letter"
+type EtcdCluster struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +required
+	Spec EtcdClusterSpec `json:"spec"`
+	// +optional
+	Status EtcdClusterStatus `json:"status,omitzero"`
+}
+
+// EtcdClusterList is a list of clusters.
+//
+// +kubebuilder:object:root=true
+type EtcdClusterList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []EtcdCluster `json:"items"`
+}
+
+// EtcdClusterSpec is the cluster that is wanted.
+//
+// +kubebuilder:validation:XValidation:rule="self.size != 0 || has(self.storage)",fieldPath=".size",message="size 0 pauses the cluster, which would erase temporary data: add spec.storage, or delete the cluster"
+type EtcdClusterSpec struct {
+	// Size is the number of voting members, at most 9. Zero pauses the cluster and keeps its volumes.
+	// +kubebuilder:default=3
+	// +kubebuilder:validation:XValidation:rule="self >= 0 && self <= 9",message="must be from 0 to 9, since every write goes to every member: use 3 or 5"
+	// +optional
+	Size *int32 `json:"size,omitempty"`
+
+	// Version is an etcd release, 3.5 or later, with or without the leading v.
+	// +kubebuilder:validation:MaxLength=40
+	// +kubebuilder:validation:XValidation:rule="self.matches('^v?3[.]([5-9]|[1-9][0-9])[.](0|[1-9][0-9]{0,3})(-[0-9A-Za-z][0-9A-Za-z.-]*)?$')",message="must be a full etcd release number, 3.5.0 or later: write it like v3.7.4"
+	Version string `json:"version"`
+
+	// ImageRepository is where the etcd image comes from, without a tag. The image must have /usr/local/bin/etcd.
+	// +kubebuilder:default="gcr.io/etcd-development/etcd"
+	// +kubebuilder:validation:MaxLength=255
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([A-Za-z0-9.-]+(:[0-9]+)?/)?[a-z0-9][a-z0-9._/-]*$')",message="must be a repository with no tag or digest, like quay.io/coreos/etcd: spec.version gives the tag"
+	// +optional
+	ImageRepository string `json:"imageRepository,omitempty"`
+
+	// EtcdOptions are further flags for etcd, each written as --name=value.
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +kubebuilder:validation:items:XValidation:rule="self.matches('^--[a-z][a-z0-9-]*(=.*)?$')",message="write each option as one item of the form --name=value"
+	// +kubebuilder:validation:items:XValidation:rule="!self.matches('^--(name|data-dir|wal-dir|config-file|force-new-cluster)(=|$)') && !self.matches('^--(listen-|advertise-|initial-advertise-|initial-cluster|discovery|proxy)')",message="the operator sets each member's identity, URLs and data directory: remove this option"
+	// +listType=atomic
+	// +optional
+	EtcdOptions []string `json:"etcdOptions,omitempty"`
+
+	// Storage says where the members keep their data. Left out, each has an emptyDir and the data is temporary.
+	// +optional
+	Storage *Storage `json:"storage,omitempty"`
+
+	// PodTemplate adjusts the members' pods.
+	// +optional
+	PodTemplate *PodTemplate `json:"podTemplate,omitempty"`
+
+	// CredentialsSecretName names a Secret with the keys username and password of an etcd user that has the root
+	// role. The operator needs it to change the cluster once etcd's authentication has been turned on.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	CredentialsSecretName string `json:"credentialsSecretName,omitempty"`
+}
+
+// Metadata is what may be added to an object that the operator makes. The operator's own keys win.
+type Metadata struct {
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+	// +optional
+	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+// PodTemplate adjusts the members' pods. A change restarts the members one at a time.
+type PodTemplate struct {
+	// +optional
+	Metadata Metadata `json:"metadata,omitzero"`
+	// +optional
+	Spec PodSpec `json:"spec,omitzero"`
+}
+
+// PodSpec is the part of a pod's spec that users choose.
+type PodSpec struct {
+	// Resources apply to etcd and to each init container.
+	// +optional
+	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
+	// +optional
+	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
+	// Affinity keeps the default preference for different nodes unless it has a podAntiAffinity of its own.
+	// +optional
+	Affinity *corev1.Affinity `json:"affinity,omitempty"`
+	// +listType=atomic
+	// +optional
+	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+	// +listType=atomic
+	// +optional
+	TopologySpreadConstraints []corev1.TopologySpreadConstraint `json:"topologySpreadConstraints,omitempty"`
+	// +optional
+	PriorityClassName string `json:"priorityClassName,omitempty"`
+	// +optional
+	SchedulerName string `json:"schedulerName,omitempty"`
+	// SecurityContext is laid over the default, field by field: user, group and fsGroup 65532, non-root, and the
+	// runtime's seccomp profile.
+	// +optional
+	SecurityContext *corev1.PodSecurityContext `json:"securityContext,omitempty"`
+	// +listType=atomic
+	// +optional
+	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`
+}

@@ -1,0 +1,16 @@
+package v1alpha1
+
+// Labels on everything that the operator makes.
+const (
+	// LabelCluster holds the name of the EtcdCluster. On a claim it hands that claim over to the cluster.
+	LabelCluster = "etcd.holdfast.dev/cluster"
+	// LabelVolumeSet holds the name of the LocalVolumeSet.
+	LabelVolumeSet = "etcd.holdfast.dev/volume-set"
+)
+
+// Finalizer holds an EtcdCluster or a LocalVolumeSet until its volumes are dealt with.
+const Finalizer = "etcd.holdfast.dev/volumes"
+
+// AnnotationHistory is set on an EtcdCluster when it is founded, to the token that its volumes carry. A copy of the
+// object, as a backup tool makes, therefore waits for those volumes and never founds an empty cluster.
+const AnnotationHistory = "etcd.holdfast.dev/history"

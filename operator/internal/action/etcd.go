@@ -1,0 +1,52 @@
+package action
+
+import "fmt"
+
+// Change is an action on etcd.
+type Change interface {
+	Action
+	// Pod names the member that is to be asked.
+	Pod() string
+}
+
+// Via is the name of the pod that a change is sent to.
+type Via string
+
+// Pod returns the name.
+func (v Via) Pod() string { return string(v) }
+
+// AddLearner adds a member that has no vote yet.
+type AddLearner struct {
+	Via
+	Member, PeerURL string
+}
+
+// Promote gives a learner its vote. etcd refuses until it has caught up.
+type Promote struct {
+	Via
+	Member string
+	ID     uint64
+}
+
+// RemoveMember takes a member out for good.
+type RemoveMember struct {
+	Via
+	Member string
+	ID     uint64
+}
+
+// MoveLeader has the leader, Via, hand over to another member.
+type MoveLeader struct {
+	Via
+	Member string
+	ID     uint64
+}
+
+// Disarm clears every NOSPACE alarm.
+type Disarm struct{ Via }
+
+func (a AddLearner) String() string   { return fmt.Sprintf("add %s as a learner", a.Member) }
+func (a Promote) String() string      { return fmt.Sprintf("promote %s", a.Member) }
+func (a RemoveMember) String() string { return fmt.Sprintf("remove member %s", a.Member) }
+func (a MoveLeader) String() string   { return fmt.Sprintf("hand the lead to %s", a.Member) }
+func (Disarm) String() string         { return "clear the NOSPACE alarm" }

@@ -1,0 +1,185 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/etcdfiles"
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+	"github.com/holdfast-etcd/holdfast/operator/internal/volume"
+)
+
+// outcome is either a start of etcd, with the volume locked, or a report.
+type outcome struct {
+	start  bool
+	flags  []string
+	report plan.Report
+}
+
+type verdict struct {
+	log plan.Log
+	err error
+}
+
+// look compares the volume with the plan, and does what the plan grants.
+func (a *agent) look(ctx context.Context) outcome {
+	content, err := os.ReadFile(a.Plan)
+	if err != nil {
+		return outcome{report: plan.Report{State: plan.Failing, Detail: err.Error()}}
+	}
+	p, err := plan.Parse(content)
+	if err != nil {
+		return outcome{report: plan.Report{State: plan.Failing, Detail: err.Error()}}
+	}
+	next, err := a.follow(ctx, p)
+	if err != nil {
+		next = outcome{report: failure(err)}
+	}
+	next.report.PlanRevision = p.Revision(a.Member)
+	return next
+}
+
+func (a *agent) follow(ctx context.Context, p plan.Plan) (next outcome, err error) {
+	// Look before locking: waiting at another cluster's directory must not keep that cluster out of it.
+	found, _, err := a.survey()
+	if err != nil || found.State == plan.Foreign && p.SetAside[a.Member] != found.Volume {
+		return outcome{report: found}, err
+	}
+	unlock, err := a.dir.Lock(a.files.Database())
+	if err != nil {
+		return next, err
+	}
+	defer func() {
+		if !next.start {
+			unlock()
+		}
+	}()
+	found, id, err := a.survey()
+	if err != nil {
+		return next, err
+	}
+	if found.Volume != "" && p.SetAside[a.Member] == found.Volume {
+		if err := a.dir.SetAside(found.Volume); err != nil {
+			return next, err
+		}
+		found, a.verdict = plan.Report{State: plan.Blank}, nil
+	}
+	if found.Volume == "" {
+		id = volume.NewIdentity(a.Cluster, a.Member)
+		if err := a.dir.Store(id); err != nil {
+			return next, err
+		}
+		found.Volume = id.Nonce
+	}
+	seated := found.State != plan.Foreign && p.Seats[a.Member].Volume == found.Volume
+	if !seated {
+		return outcome{report: found}, nil
+	}
+	return a.takeSeat(ctx, p, found, id)
+}
+
+// takeSeat is called with the lock held, on the volume that the plan names for this member.
+func (a *agent) takeSeat(ctx context.Context, p plan.Plan, found plan.Report, id volume.Identity) (outcome, error) {
+	grant := p.Seats[a.Member].Grant
+	recovering := grant != nil && grant.Kind == plan.Recover
+	hasData := found.State == plan.Data
+	if hasData && (a.restarted || p.Hold) {
+		if v := a.verify(); errors.Is(v.err, etcdfiles.ErrDamaged) {
+			found.State, found.Detail = plan.Damaged, v.err.Error()
+			return outcome{report: found}, nil
+		} else if v.err != nil {
+			return outcome{}, v.err
+		} else if p.Hold {
+			found.Log = &v.log
+		}
+	}
+	switch {
+	case p.Hold:
+		return outcome{report: found}, nil
+	case hasData && id.Token == p.Token:
+	case hasData && recovering:
+		if err := a.rebuild(ctx, p); err != nil {
+			return outcome{}, err
+		}
+	case !hasData && grant != nil && !recovering && (id.Token == "" || id.Token == p.Token):
+	default:
+		return outcome{report: found}, nil
+	}
+	if id.Token != p.Token {
+		id.Token = p.Token
+		if err := a.dir.Store(id); err != nil {
+			return outcome{}, err
+		}
+	}
+	return outcome{start: true, flags: startFlags(p, grant)}, nil
+}
+
+func (a *agent) verify() verdict {
+	if a.verdict != nil {
+		return *a.verdict
+	}
+	var v verdict
+	if v.err = a.reporter.busy("reading etcd's files"); v.err == nil {
+		v.log, v.err = a.files.Verify()
+	}
+	if v.err == nil || errors.Is(v.err, etcdfiles.ErrDamaged) {
+		a.verdict = &v
+	}
+	return v
+}
+
+// survey says what the volume holds, and changes nothing. A volume that nobody has taken is Blank with no nonce.
+func (a *agent) survey() (plan.Report, volume.Identity, error) {
+	hasLog, err := a.files.HasLog()
+	if err != nil {
+		return plan.Report{}, volume.Identity{}, err
+	}
+	id, err := a.dir.Identity()
+	found := plan.Report{Volume: id.Nonce, Token: id.Token}
+	var garbled *volume.GarbledError
+	switch {
+	case errors.As(err, &garbled):
+		found = plan.Report{State: plan.Foreign, Volume: plan.Digest(string(garbled.Content)), Detail: "data whose identity.json is garbled"}
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return found, id, err
+	case id.Token == "" && (hasLog || a.hasDatabase()):
+		info, err := os.Stat(a.dir.Data())
+		if err != nil {
+			return found, id, err
+		}
+		found = plan.Report{State: plan.Foreign, Volume: plan.Digest(info.ModTime().String()), Detail: "etcd data that no identity.json accounts for"}
+	case id.Nonce != "" && (id.Cluster != a.Cluster || id.Member != a.Member):
+		found.State, found.Detail = plan.Foreign, fmt.Sprintf("the data of member %s of cluster %s", id.Member, id.Cluster)
+	case id.Token == "":
+		found.State = plan.Blank
+	case !hasLog:
+		found.State, found.Detail = plan.Damaged, "the write-ahead log is gone"
+	default:
+		found.State = plan.Data
+	}
+	return found, id, nil
+}
+
+func (a *agent) hasDatabase() bool {
+	_, err := os.Stat(a.files.Database())
+	return err == nil
+}
+
+// failure reports an error of the system, which says nothing about the data.
+func failure(err error) plan.Report {
+	report := plan.Report{State: plan.Failing, Detail: err.Error()}
+	switch {
+	case errors.Is(err, volume.ErrLocked):
+		report.State = plan.Locked
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
+		report.State = plan.Denied
+		report.Detail = fmt.Sprintf("%v (user %d, group %d)", err, os.Getuid(), os.Getgid())
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		report.State = plan.Full
+	}
+	return report
+}

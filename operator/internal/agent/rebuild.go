@@ -1,0 +1,95 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+)
+
+// revisionJump puts the recovered revision above any that a client can have seen in the history that was lost.
+const revisionJump = 1_000_000_000
+
+// rebuild makes this member's data a cluster of one. It can be repeated after a crash at any point.
+func (a *agent) rebuild(ctx context.Context, p plan.Plan) error {
+	if err := a.reporter.busy("rebuilding the cluster from this volume"); err != nil {
+		return err
+	}
+	if err := a.dir.CopyAside("before-recovery-" + p.Token); err != nil {
+		return fmt.Errorf("keeping a copy before the recovery: %w", err)
+	}
+	if err := a.forceNewCluster(ctx, p); err != nil {
+		return err
+	}
+	return a.files.RaiseRevision(revisionJump)
+}
+
+// forceNewCluster lets the image's own etcd replay the log and drop the other members. Restoring from the database
+// file would lose the writes that had only reached the log.
+func (a *agent) forceNewCluster(ctx context.Context, p plan.Plan) error {
+	command := a.command(append(startFlags(p, nil), "--force-new-cluster")...)
+	// The reporter has the probe port.
+	command = slices.DeleteFunc(command, func(arg string) bool { return strings.HasPrefix(arg, "--listen-metrics-urls=") })
+	health, err := healthURL(command)
+	if err != nil {
+		return err
+	}
+	etcd := exec.Command(command[0], command[1:]...)
+	etcd.Stderr = a.reporter.log
+	if err := etcd.Start(); err != nil {
+		return err
+	}
+	running, exited := context.WithCancelCause(ctx)
+	done := make(chan struct{})
+	go func() {
+		exited(errors.Join(errors.New("etcd --force-new-cluster ended early; see the pod's log"), etcd.Wait()))
+		close(done)
+	}()
+	err = awaitHealth(running, health)
+	_ = etcd.Process.Signal(syscall.SIGTERM)
+	<-done
+	return err
+}
+
+func healthURL(command []string) (string, error) {
+	for _, arg := range command {
+		if value, ok := strings.CutPrefix(arg, "--listen-client-urls="); ok {
+			u, err := url.Parse(value)
+			if err != nil {
+				return "", err
+			}
+			return u.Scheme + "://" + net.JoinHostPort("127.0.0.1", u.Port()) + "/health?exclude=NOSPACE", nil
+		}
+	}
+	return "", errors.New("etcd's command has no --listen-client-urls")
+}
+
+func awaitHealth(ctx context.Context, url string) error {
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	for {
+		if response, err := client.Do(request); err == nil {
+			_ = response.Body.Close()
+			if response.StatusCode == http.StatusOK {
+				return nil
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+}

@@ -1,0 +1,63 @@
+package agent
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+)
+
+// reporter borrows etcd's probe port while the agent waits. It listens only once there is something to report.
+type reporter struct {
+	address, cluster, member string
+	log                      io.Writer
+
+	current  atomic.Pointer[plan.Report]
+	listener net.Listener
+	server   *http.Server
+}
+
+func (r *reporter) busy(with string) error {
+	return r.publish(plan.Report{State: plan.Busy, Detail: with})
+}
+
+func (r *reporter) publish(report plan.Report) error {
+	report.Version, report.Cluster, report.Member = plan.Version, r.cluster, r.member
+	if old := r.current.Swap(&report); old == nil || old.State != report.State || old.Detail != report.Detail {
+		fmt.Fprintf(r.log, "holdfast-agent: etcd waits: state=%s volume=%q detail=%q\n", report.State, report.Volume, report.Detail)
+	}
+	if r.server != nil {
+		return nil
+	}
+	listener, err := net.Listen("tcp", r.address)
+	if err != nil {
+		return fmt.Errorf("cannot report to the operator: %w", err)
+	}
+	server := &http.Server{Handler: r, ReadHeaderTimeout: 10 * time.Second}
+	r.listener, r.server = listener, server
+	go func() { _ = server.Serve(listener) }()
+	return nil
+}
+
+// ServeHTTP fails every probe. The startup probe therefore passes only once etcd itself listens, and until then no
+// liveness probe runs, however long etcd takes to open its database.
+func (r *reporter) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	if request.URL.Path != plan.ReportPath {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}
+	_ = json.NewEncoder(w).Encode(r.current.Load())
+}
+
+func (r *reporter) close() {
+	if r.server != nil {
+		_ = r.server.Close()
+		_ = r.listener.Close()
+		r.server = nil
+	}
+}

@@ -1,0 +1,105 @@
+// Package agent decides, at every start of a member's container, whether etcd may run on the volume that is mounted.
+package agent
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/etcdfiles"
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+	"github.com/holdfast-etcd/holdfast/operator/internal/volume"
+)
+
+// A waiting agent looks again soon at first, when a grant is likely to be on its way, and then ever less often.
+const (
+	firstPause   = 10 * time.Millisecond
+	longestPause = 250 * time.Millisecond
+)
+
+// Options are the agent's flags.
+type Options struct {
+	Cluster, Member       string
+	Volume, Plan, Scratch string
+	Listen                string
+	// Etcd is the path of etcd and its flags.
+	Etcd []string
+}
+
+type agent struct {
+	Options
+	dir      volume.Dir
+	files    etcdfiles.Dir
+	reporter *reporter
+	// restarted is true if etcd has already run in this pod. Only then is it worth reading all the data first.
+	restarted bool
+	// verdict is kept because reading all the data is slow.
+	verdict *verdict
+}
+
+// Run replaces the process with etcd once the volume agrees with the plan. Until then it serves a report of what it
+// found. It returns when the context ends, or if it cannot report or start etcd.
+func Run(ctx context.Context, o Options, log io.Writer) error {
+	a := newAgent(o, log)
+	defer a.reporter.close()
+	for pause := firstPause; ctx.Err() == nil; pause = min(pause+pause/8, longestPause) {
+		next := a.look(ctx)
+		if next.start {
+			return a.becomeEtcd(next.flags)
+		}
+		if err := a.reporter.publish(next.report); err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+	return nil
+}
+
+func newAgent(o Options, log io.Writer) *agent {
+	dir := volume.Dir(o.Volume)
+	a := &agent{Options: o, dir: dir, files: etcdfiles.Dir(dir.Data())}
+	a.reporter = &reporter{address: o.Listen, cluster: o.Cluster, member: o.Member, log: log}
+	_, err := os.Stat(a.marker())
+	a.restarted = err == nil
+	return a
+}
+
+func (a *agent) marker() string { return filepath.Join(a.Scratch, "started") }
+
+func (a *agent) becomeEtcd(flags []string) error {
+	a.reporter.close()
+	// A node whose disk is full must not keep a sound volume from serving, so this may fail.
+	if err := os.WriteFile(a.marker(), nil, 0o600); err != nil {
+		fmt.Fprintln(a.reporter.log, "holdfast-agent:", err)
+	}
+	err := syscall.Exec(a.Etcd[0], a.command(flags...), os.Environ())
+	return fmt.Errorf("cannot run %s, which the etcd image must have: %w", a.Etcd[0], err)
+}
+
+// command puts flags before the pod's own, which end with the user's: of two flags with one name, etcd takes the later.
+func (a *agent) command(flags ...string) []string {
+	return slices.Concat(a.Etcd[:1], flags, []string{"--data-dir=" + a.dir.Data()}, a.Etcd[1:])
+}
+
+func startFlags(p plan.Plan, grant *plan.Grant) []string {
+	// Without a grant etcd has a log and ignores these. Should the log vanish first, "existing" keeps it from founding.
+	flags := []string{"--initial-cluster-token=" + p.Token, "--initial-cluster-state=existing"}
+	if grant != nil && grant.Kind == plan.Found {
+		flags[1] = "--initial-cluster-state=new"
+	}
+	if grant != nil && grant.InitialCluster != "" {
+		flags = append(flags, "--initial-cluster="+grant.InitialCluster)
+	}
+	if p.QuotaBytes > 0 {
+		flags = append(flags, fmt.Sprint("--quota-backend-bytes=", p.QuotaBytes))
+	}
+	return flags
+}

@@ -1,0 +1,114 @@
+package decide
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+)
+
+// tearingDown is true once a deletion has begun to stop the members.
+func (d *decider) tearingDown() bool { return d.Cluster.DeletionTimestamp != nil && d.Set == nil }
+
+func (d *decider) quorumLost() note {
+	// A ready pod has shown its kubelet a quorum, even if the operator cannot reach it.
+	if d.plan.Token == "" || d.record.Size == 0 || d.tearingDown() || d.quorate() || d.any((*member).podReady) {
+		return note{}
+	}
+	voters, lost := d.where(d.votes), d.where(func(m *member) bool { return d.votes(m) && d.lost(m) })
+	recover := "run `kubectl holdfast recover " + d.names.Name + "`"
+	temporary := d.record.Shape.Storage.Mode() == v1alpha1.StorageTemporary
+	switch {
+	case len(lost) > 0 && (len(lost) == len(voters) || temporary && len(voters)-len(lost) < majority(len(voters))):
+		return notef(reasonDataLost, "The data is lost: the volumes of %s no longer hold it. Restore the volumes, or delete the EtcdCluster and create it again to start empty", list(lost))
+	case len(lost) > 0 && len(voters)-len(lost) < majority(len(voters)):
+		return notef(reasonDataLost, "The data of %s is lost, which leaves no majority. Restore those volumes, or %s to rebuild from what is left", list(lost), recover)
+	case d.record.ClusterID == "":
+		return note{}
+	}
+	return notef(reasonMembersDown, "No majority of the %d voters is in touch. Bring the members back or, if they are gone for good, %s%s", len(voters), recover, d.obstacle(voters))
+}
+
+func (d *decider) degraded() note {
+	if d.trouble.set() {
+		return d.trouble
+	}
+	if len(d.strangers) > 0 {
+		peer := d.strangers[0]
+		return notef(reasonUnknownMember, "etcd has a member %s at %s that is no pod of this cluster, and restarts wait for it: run `etcdctl member remove %[1]s`", hex(peer.ID), peer.URL)
+	}
+	if d.tearingDown() {
+		return note{}
+	}
+	var minor note
+	for _, m := range d.members[:d.replicas()] {
+		why := d.explain(m)
+		young := d.record.ClusterID == "" || !d.votes(m)
+		switch {
+		case !why.set():
+		case young && (why.reason == reasonNotServing && m.probe.Running || why.reason == reasonClaimPending && d.Now.Sub(m.pod.CreationTimestamp.Time) < d.Patience):
+		case !slices.Contains(routine, why.reason) && why.reason != reasonNotServing:
+			return why
+		case !young || why.reason == reasonNotServing:
+			minor = cmp.Or(minor, why)
+		}
+	}
+	return minor
+}
+
+func (d *decider) unready(quorumLost note) note {
+	size := d.wantedSize()
+	switch {
+	case d.record.Version == 0:
+		return cmp.Or(d.held, d.working, notef(reasonDeleting, "The cluster is being deleted"))
+	case d.record.Size == 0:
+		return notef(reasonPaused, "The cluster is paused, and keeps its volumes: raise size to wake it")
+	case quorumLost.set():
+		return quorumLost
+	case d.trouble.set():
+		return d.trouble
+	case size == 0:
+		size = d.record.Size
+	}
+	waiting := d.where(func(m *member) bool { return m.ordinal < size && !d.ready(m) })
+	if len(waiting) == 0 {
+		return note{}
+	}
+	if d.held.set() && d.record.ClusterID == "" {
+		return d.held
+	}
+	return notef(reasonWaiting, "Not serving: %s%s", list(waiting), d.obstacle(waiting))
+}
+
+func (d *decider) progress(unready note) (n note, progressing bool) {
+	switch {
+	case d.outage.set():
+		return d.outage, true
+	case d.held.set():
+		return d.held, false
+	case d.deletionBlocked.set():
+		return d.deletionBlocked, false
+	case d.record.Size == 0 && len(d.Pods) > 0 && d.Cluster.DeletionTimestamp == nil:
+		return notef(reasonPausing, "Stopping the members"), true
+	case d.working.set():
+		return d.working, true
+	case d.record.Size == 0:
+		return notef(reasonReconciled, "The cluster is paused"), false
+	case len(d.Pods) > d.replicas():
+		return notef(reasonScalingDown, "Waiting for the pods of removed members to go"), true
+	case unready.set():
+		return notef(reasonWaiting, "%s", unready.message), true
+	case d.any(d.outdated) || d.any(func(m *member) bool { return d.seated(m) != (m.ordinal < d.target()) }):
+		return notef(reasonWaiting, "Waiting for etcd to answer"), true
+	}
+	return notef(reasonReconciled, "The cluster matches its spec"), false
+}
+
+func list(members []*member) string {
+	var names []string
+	for _, m := range members {
+		names = append(names, m.name)
+	}
+	return strings.Join(names, ", ")
+}

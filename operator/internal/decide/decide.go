@@ -1,0 +1,126 @@
+// Package decide turns a cluster's spec and what was observed into the next actions and the status. It does no I/O
+// and keeps no state, so the operator may crash after any action.
+package decide
+
+import (
+	"fmt"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+)
+
+// Decision is what to do next.
+type Decision struct {
+	// First writes down the decision. If it fails, nothing else may be done.
+	First []action.Action
+	// Chains do not depend on each other.
+	Chains []action.Chain
+	Status v1alpha1.EtcdClusterStatus
+	// Events are due once the status has been written.
+	Events []Event
+	// After is when to look again, if no object changes before.
+	After time.Duration
+}
+
+// note is a reason with its message. The zero value is no note.
+type note struct{ reason, message string }
+
+func notef(reason, format string, args ...any) note {
+	return note{reason, fmt.Sprintf(format, args...)}
+}
+
+func (n note) set() bool { return n.reason != "" }
+
+// offer keeps the first note that it is given.
+func (n *note) offer(reason, format string, args ...any) {
+	if !n.set() {
+		*n = notef(reason, format, args...)
+	}
+}
+
+type decider struct {
+	Observation
+	Settings
+	names render.Names
+	out   Decision
+
+	// The steps change these three, and save writes the differences.
+	plan   plan.Plan
+	record render.Record
+	object *v1alpha1.EtcdCluster
+	// stored is the plan as it was read.
+	stored plan.Plan
+
+	roster
+	// growForMove is true while a move waits for the cluster to have three members.
+	growForMove bool
+
+	// What the steps have to say: what is being done, what holds the spec back, and the other conditions.
+	working, outage, held, trouble, resizeBlocked, deletionBlocked note
+}
+
+// Decide is the operator's one decision function.
+func Decide(o Observation, s Settings) Decision {
+	d := &decider{Observation: o, Settings: s, names: render.NamesOf(o.Cluster), object: o.Cluster.DeepCopy()}
+	loaded := d.load()
+	d.classify()
+	switch {
+	case o.Cluster.DeletionTimestamp != nil:
+		d.finalize()
+	case loaded:
+		d.learnMembership()
+		d.accept()
+		d.establishHistory()
+		d.recoverOnRequest()
+		d.sizeQuota()
+		d.restartIdle()
+		d.changeMembers()
+		d.clearAlarm()
+		d.releaseClaims()
+		d.keepWorkload()
+		d.save()
+	}
+	d.report()
+	return d.out
+}
+
+// changeMembers makes at most one change that bears on quorum. Each step says whether the later ones must wait.
+func (d *decider) changeMembers() {
+	if d.record.Size == 0 || d.plan.Hold || d.detaching() || !d.founded() {
+		return
+	}
+	if !d.known() {
+		d.waitForMembership()
+		return
+	}
+	d.setAsideOldData()
+	for _, step := range []func() bool{d.replaceOnRequest, d.removeLost, d.promote, d.vacate, d.join, d.move, d.scaleDown, d.roll} {
+		if step() {
+			return
+		}
+	}
+}
+
+func (d *decider) do(actions ...action.Action) {
+	d.out.Chains = append(d.out.Chains, action.Chain{Actions: actions})
+}
+
+// announce is do with an event.
+func (d *decider) announce(n note, actions ...action.Action) {
+	d.out.Chains = append(d.out.Chains, action.Chain{Actions: actions, Reason: n.reason, Message: n.message})
+}
+
+// save puts the finalizer before anything that it must clean up, and the plan before anything that rests on it.
+func (d *decider) save() {
+	if held := d.Cluster.DeepCopy(); controllerutil.AddFinalizer(held, v1alpha1.Finalizer) {
+		d.out.First = append(d.out.First, action.Patch{From: d.Cluster, To: held})
+	} else {
+		d.saveAnnotations()
+	}
+	d.savePlan()
+}

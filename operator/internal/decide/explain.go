@@ -1,0 +1,177 @@
+package decide
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+)
+
+// ready is serving as status tells it. It rides out an election for as long as the kubelet's readiness probe does.
+func (d *decider) ready(m *member) bool {
+	if !d.votes(m) || !m.podReady() || m.report.State != "" {
+		return false
+	}
+	for _, old := range d.Cluster.Status.Members {
+		if old.Name == m.name && old.Ready && m.probe.Running {
+			return true
+		}
+	}
+	return m.serving
+}
+
+// routine are the reasons of a member that is on its way, and needs nobody's help.
+var routine = []string{reasonStarting, reasonStopping, reasonPodMissing, reasonJoining}
+
+// obstacle ends a message with the trouble of the first of the members that has any.
+func (d *decider) obstacle(among []*member) string {
+	for _, m := range among {
+		if why := d.explain(m); why.set() && !slices.Contains(routine, why.reason) {
+			return ". " + why.message
+		}
+	}
+	return ""
+}
+
+// explain says what is wrong with a member and what to do, or nothing if all is well.
+func (d *decider) explain(m *member) note {
+	replace := fmt.Sprintf("`kubectl holdfast replace %s`", m.name)
+	switch {
+	case m.claim != nil && m.claim.Status.Phase == corev1.ClaimLost:
+		return notef(reasonClaimLost, "Claim %s has lost its volume %s: restore the volume, or run %s", m.claim.Name, m.claim.Spec.VolumeName, replace)
+	case m.present() && d.seated(m) && d.mountsOwnClaim(m) && m.claim.DeletionTimestamp != nil:
+		return notef(reasonClaimTerminating, "Claim %s has been deleted, and goes when pod %s next stops: run %s to give the member a new one in good order", m.claim.Name, m.name, replace)
+	case d.ready(m):
+		return note{}
+	case m.pod == nil:
+		if d.Set != nil && d.Warnings[d.Set.UID] != "" {
+			return notef(reasonPodRefused, "Pod %s was not created: %s", m.name, clip(d.Warnings[d.Set.UID]))
+		}
+		return notef(reasonPodMissing, "Pod %s does not exist yet", m.name)
+	case m.nodeAway:
+		return notef(reasonNodeAway, "Node %s of pod %s is away, and its volume is kept for it: bring the node back or, if it is gone for good, run %s", m.pod.Spec.NodeName, m.name, replace)
+	case !m.present():
+		return notef(reasonStopping, "Pod %s is stopping", m.name)
+	case m.report.State != "":
+		return d.explainReport(m)
+	case m.probe.Healthy && !d.votes(m):
+		return notef(reasonJoining, "Member %s is a learner", m.name)
+	case m.probe.Healthy:
+		return notef(reasonStarting, "Pod %s is not ready yet", m.name)
+	}
+	return d.explainPod(m)
+}
+
+func (d *decider) explainReport(m *member) note {
+	r := m.report
+	next := "It is set aside and rebuilt from the others while they have quorum"
+	switch r.State {
+	case plan.Locked:
+		return notef(reasonVolumeLocked, "The volume of %s is locked (%s): stop whatever else uses it, or wait for the file server to drop the lock. The member tries again by itself", m.name, r.Detail)
+	case plan.Denied:
+		return notef(reasonVolumeDenied, "Pod %s may not write to its directory (%s): give the directory to that user, or set podTemplate.spec.securityContext to a user that may write there", m.name, r.Detail)
+	case plan.Full:
+		return notef(reasonVolumeFull, "The volume of %s is full (%s): raise storage.volumeSize, or free space on it", m.name, r.Detail)
+	case plan.Failing:
+		return notef(reasonVolumeFailing, "The agent of %s cannot go on (%s): mend the cause, and it tries again by itself", m.name, r.Detail)
+	case plan.Foreign:
+		if !d.mountsOwnClaim(m) || !d.founded() {
+			next = "It is left alone: give this cluster other storage, or move that data away"
+		}
+		return notef(reasonVolumeForeign, "The volume of %s holds %s. %s", m.name, r.Detail, next)
+	case plan.Damaged:
+		if d.lost(m) || !d.seated(m) {
+			return notef(reasonVolumeDamaged, "The data of %s is damaged (%s). %s", m.name, clip(r.Detail), next)
+		}
+	case plan.Blank:
+		if d.lost(m) {
+			return notef(reasonVolumeBlank, "The volume of %s is blank, so that member's data is lost. It is rebuilt from the others while they have quorum", m.name)
+		}
+	case plan.Data:
+		if d.lost(m) || !d.seated(m) && d.founded() {
+			return notef(reasonVolumeOld, "The volume of %s holds data from an earlier membership. %s", m.name, next)
+		}
+	}
+	return notef(reasonStarting, "Pod %s waits to start etcd", m.name)
+}
+
+func (d *decider) explainPod(m *member) note {
+	if claim := d.Claims[render.MountedClaim(m.pod)]; claim != nil && claim.Status.Phase == corev1.ClaimPending {
+		if why := cmp.Or(d.Warnings[claim.UID], unschedulable(m.pod)); why != "" {
+			return notef(reasonClaimPending, "Claim %s is Pending (%s): see that class %q can provide a volume. Work goes on when it binds", claim.Name, clip(why), classOf(claim))
+		}
+		return notef(reasonClaimPending, "Claim %s is Pending: waiting for class %q to provide a volume", claim.Name, classOf(claim))
+	}
+	if why := unschedulable(m.pod); why != "" {
+		return notef(reasonUnschedulable, "No node takes pod %s (%s): make room, or change podTemplate", m.name, clip(why))
+	}
+	for _, c := range slices.Concat(m.pod.Status.InitContainerStatuses, m.pod.Status.ContainerStatuses) {
+		if w := c.State.Waiting; w != nil && strings.Contains(w.Reason, "Image") {
+			return notef(reasonImage, "Pod %s cannot get image %s: check version, imageRepository and the pull secrets", m.name, c.Image)
+		}
+		exit := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
+		if exit != nil && exit.ExitCode != 0 && !c.Ready && !m.probe.Running {
+			return d.explainExit(m, c.Name, exit)
+		}
+	}
+	switch {
+	case m.probe.Running:
+		return notef(reasonNotServing, "Member %s runs, and is not in touch with a quorum: see that it can reach the others on port %d", m.name, render.PeerPort)
+	case m.podReady():
+		return notef(reasonUnreachable, "Pod %s does not answer the operator: see that network policies let it reach ports %d and %d", m.name, render.ClientPort, render.ProbePort)
+	case d.Warnings[m.pod.UID] != "" && m.pod.Status.Phase == corev1.PodPending && m.pod.Spec.NodeName != "":
+		return notef(reasonNotServing, "Pod %s has not started: %s", m.name, clip(d.Warnings[m.pod.UID]))
+	}
+	return notef(reasonStarting, "Pod %s is starting", m.name)
+}
+
+func (d *decider) explainExit(m *member, container string, exit *corev1.ContainerStateTerminated) note {
+	switch {
+	case d.lost(m):
+		return notef(reasonVolumeOld, "The volume of %s was rolled back to an older copy. It is set aside and rebuilt from the others while they have quorum", m.name)
+	case strings.Contains(exit.Message, "no space left on device"):
+		return notef(reasonVolumeFull, "The volume of %s is full: raise storage.volumeSize, or free space on it", m.name)
+	case exit.Reason == "OOMKilled":
+		return notef(reasonCrashing, "Container %s of pod %s ran out of memory: raise podTemplate.spec.resources", container, m.name)
+	}
+	return notef(reasonCrashing, "Container %s of pod %s exited with code %d%s: read `kubectl logs --previous %[2]s -c %[1]s`, and check etcdOptions", container, m.name, exit.ExitCode, lastWords(exit.Message))
+}
+
+// lastWords picks the line of a log's tail that is most likely to name the cause.
+func lastWords(log string) string {
+	for line := range strings.Lines(log) {
+		for _, mark := range []string{"flag provided but not defined", "invalid value", "panic:", `"level":"fatal"`, "failed to verify flags"} {
+			if strings.Contains(line, mark) {
+				if _, cause, ok := strings.Cut(line, `"msg":`); ok {
+					line, _, _ = strings.Cut(cause, `,"stacktrace"`)
+				}
+				return " (" + clip(line) + ")"
+			}
+		}
+	}
+	return ""
+}
+
+func unschedulable(pod *corev1.Pod) string {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
+			return c.Message
+		}
+	}
+	return ""
+}
+
+// clip bounds text that others wrote.
+func clip(text string) string {
+	const most = 400
+	text = strings.TrimSuffix(strings.TrimSpace(text), ".")
+	if len(text) > most {
+		return strings.ToValidUTF8(text[:most], "") + "..."
+	}
+	return text
+}

@@ -1,0 +1,137 @@
+package decide
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/retire"
+)
+
+// trackedVolumes are the volumes of the cluster's own claims, present and past. One whose claimRef was cleared or
+// names another claim has been rescued, and is let go.
+func (d *decider) trackedVolumes() []v1alpha1.TrackedVolume {
+	candidates := slices.Clone(d.Cluster.Status.Volumes)
+	for _, m := range d.members {
+		if m.claim != nil && d.Volumes[m.claim.Spec.VolumeName] != nil {
+			v := d.Volumes[m.claim.Spec.VolumeName]
+			candidates = append(candidates, v1alpha1.TrackedVolume{Name: v.Name, UID: v.UID, ClaimName: m.claim.Name, ClaimUID: m.claim.UID})
+		}
+	}
+	candidates = slices.DeleteFunc(candidates, func(t v1alpha1.TrackedVolume) bool {
+		v := d.Volumes[t.Name]
+		return v == nil || v.UID != t.UID || v.Spec.ClaimRef == nil || v.Spec.ClaimRef.UID != t.ClaimUID
+	})
+	slices.SortFunc(candidates, func(a, b v1alpha1.TrackedVolume) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.Compact(candidates)
+}
+
+// finalize creates nothing and needs no live etcd, so that it also works in a namespace that is being deleted.
+func (d *decider) finalize() {
+	d.held = note{}
+	if !controllerutil.ContainsFinalizer(d.Cluster, v1alpha1.Finalizer) {
+		return
+	}
+	if d.Uninstalling {
+		d.release()
+		return
+	}
+	d.working.offer(reasonDeleting, "Waiting for the pods, claims and volumes to go")
+	tracked := d.trackedVolumes()
+	if slices.ContainsFunc(tracked, func(t v1alpha1.TrackedVolume) bool { return !slices.Contains(d.Cluster.Status.Volumes, t) }) {
+		return // Once its claim has gone, only status knows of a volume. So status is written first.
+	}
+	policy := cmp.Or(d.policies().DeletionPolicy, v1alpha1.DeletionProtect)
+	verdicts := d.judgeVolumes(tracked, policy)
+	kept := d.where(func(m *member) bool { return m.claim != nil && m.claim.DeletionTimestamp == nil })
+	if policy == v1alpha1.DeletionProtect {
+		why := retire.Explain(verdicts)
+		bound := slices.IndexFunc(kept, func(m *member) bool { return !unbound(m.claim) })
+		if bound >= 0 && why == "" {
+			why = "claim " + kept[bound].claim.Name + " has lost its volume: delete the claim"
+		}
+		if why != "" {
+			d.deletionBlocked = notef(reasonVolumesHoldData, "%s. Or set storage.deletionPolicy to Retain to keep the data", why)
+		}
+		if bound >= 0 {
+			return
+		}
+	}
+	// The StatefulSet goes before the claims, or it would make new ones.
+	if d.tearDown(d.workload()) {
+		return
+	}
+	if policy != v1alpha1.DeletionRetain {
+		for _, m := range kept {
+			d.announce(notef("ClaimDeleted", "Deleted claim %s", m.claim.Name), action.Delete{Object: m.claim})
+		}
+		if len(verdicts) > 0 || d.any(func(m *member) bool { return m.claim != nil }) {
+			return
+		}
+	}
+	if !d.tearDown(d.trimmings()) {
+		d.release()
+	}
+}
+
+// judgeVolumes leaves out the volumes that the policy does not wait for.
+func (d *decider) judgeVolumes(tracked []v1alpha1.TrackedVolume, policy v1alpha1.DeletionPolicy) []retire.Verdict {
+	var verdicts []retire.Verdict
+	for _, t := range tracked {
+		v := retire.Judge(d.Volumes[t.Name], true)
+		if claim := d.Claims[t.ClaimName]; v.Fate == retire.InUse && (claim == nil || claim.UID != t.ClaimUID || claim.DeletionTimestamp != nil) {
+			v.Fate = retire.Leaving
+		}
+		if policy == v1alpha1.DeletionProtect || v.Fate != retire.Kept {
+			verdicts = append(verdicts, v)
+		}
+	}
+	return verdicts
+}
+
+func (d *decider) workload() []client.Object {
+	objects := appendIf(nil, d.Set != nil, d.Set)
+	for _, name := range slices.Sorted(maps.Keys(d.Pods)) {
+		objects = append(objects, d.Pods[name])
+	}
+	return objects
+}
+
+func (d *decider) trimmings() []client.Object {
+	objects := appendIf(nil, d.Budget != nil, d.Budget)
+	objects = appendIf(objects, d.Client != nil, d.Client)
+	objects = appendIf(objects, d.Headless != nil, d.Headless)
+	return appendIf(objects, d.Plan != nil, d.Plan)
+}
+
+func appendIf(objects []client.Object, exists bool, o client.Object) []client.Object {
+	if exists {
+		return append(objects, o)
+	}
+	return objects
+}
+
+// tearDown deletes those of the objects that are the cluster's, and says whether any is left.
+func (d *decider) tearDown(objects []client.Object) bool {
+	objects = slices.DeleteFunc(objects, func(o client.Object) bool { return !d.names.Owns(o) })
+	var actions []action.Action
+	for _, o := range objects {
+		if o.GetDeletionTimestamp() == nil {
+			actions = append(actions, action.Delete{Object: o, AnyVersion: true})
+		}
+	}
+	if len(actions) > 0 {
+		d.do(actions...)
+	}
+	return len(objects) > 0
+}
+
+func (d *decider) release() {
+	controllerutil.RemoveFinalizer(d.object, v1alpha1.Finalizer)
+	d.do(action.Patch{From: d.Cluster, To: d.object})
+}

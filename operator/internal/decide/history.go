@@ -1,0 +1,130 @@
+package decide
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+)
+
+func (d *decider) founded() bool { return d.plan.Token != "" || d.record.ClusterID != "" }
+
+// expectedHistory is set on a cluster that was founded, and so on every copy of it.
+func (d *decider) expectedHistory() string { return d.Cluster.Annotations[v1alpha1.AnnotationHistory] }
+
+// establishHistory founds the cluster, or finds the history that its volumes already hold.
+func (d *decider) establishHistory() {
+	if d.record.Size == 0 || d.awaitsClaims() {
+		return
+	}
+	pods := d.members[:d.replicas()]
+	if d.plan.Token == "" {
+		d.chooseToken(pods)
+	}
+	if !d.founded() {
+		d.found(pods)
+	}
+	for _, m := range pods {
+		seat, seated := d.plan.Seats[m.name]
+		// Without a member list, any volume of this history may run: raft itself turns away one that was removed.
+		open := seated && seat.Volume == "" || !seated && d.record.Adopting && !d.known()
+		if open && m.report.State == plan.Data && m.report.Token == d.plan.Token {
+			seat.Volume = m.report.Volume
+			d.plan.Seats[m.name] = seat
+		}
+	}
+	if d.record.Adopting {
+		d.working.offer(reasonAdopting, "Taking up the data of an earlier cluster of this name, which needs a majority of its members. If it had more members than %d, raise size%s", len(pods), d.obstacle(pods))
+	}
+}
+
+// awaitsClaims keeps a StatefulSet from making blank claims under the names that a backup tool is about to restore.
+func (d *decider) awaitsClaims() bool {
+	expected := d.record.Adopting || !d.founded() && d.expectedHistory() != ""
+	if d.Set != nil || !expected || d.record.Shape.Storage.Mode() != v1alpha1.StorageClaims {
+		return false
+	}
+	needed := d.where(d.votes)
+	if len(needed) == 0 {
+		needed = d.members[:d.record.Size]
+	}
+	var missing []string
+	for _, m := range needed {
+		if m.claim == nil {
+			missing = append(missing, d.names.Claim(m.ordinal))
+		}
+	}
+	if len(needed) == 0 || len(needed)-len(missing) >= majority(len(needed)) {
+		return false
+	}
+	d.held.offer(reasonDataMissing, "This cluster was founded before, and claims %s are missing: restore them. %s", strings.Join(missing, ", "), startEmpty)
+	return true
+}
+
+const startEmpty = "To start empty, delete the EtcdCluster and create it without the annotation " + v1alpha1.AnnotationHistory
+
+func (d *decider) chooseToken(pods []*member) {
+	holders, answered := map[string]int{}, 0
+	for _, m := range pods {
+		if m.report.State.Known() {
+			answered++
+		}
+		if m.report.State == plan.Data {
+			holders[m.report.Token]++
+		}
+	}
+	tokens := slices.Sorted(maps.Keys(holders))
+	switch expected := d.expectedHistory(); {
+	case expected != "" && (holders[expected] > 0 || d.any(func(m *member) bool { return m.probe.Running })):
+		d.plan.Token = expected
+	case expected != "":
+	case len(tokens) > 1:
+		d.held.offer(reasonSeveralHistories, "The volumes hold different histories (%s): set the annotation %s to the one to keep", strings.Join(tokens, ", "), v1alpha1.AnnotationHistory)
+	case len(tokens) == 1 && (answered == len(pods) || holders[tokens[0]] >= majority(len(pods)) || d.known()):
+		d.plan.Token = tokens[0]
+	}
+	d.record.Adopting = d.plan.Token != "" && !d.known()
+}
+
+// found needs every volume to be blank: one that has not answered may hold an earlier history.
+func (d *decider) found(pods []*member) {
+	blank := !slices.ContainsFunc(pods, func(m *member) bool {
+		return m.report.State != plan.Blank || d.outdated(m) || d.misplaced(m) || m.claim != nil && m.claim.DeletionTimestamp != nil
+	})
+	if expected := d.expectedHistory(); expected != "" {
+		if !slices.ContainsFunc(pods, func(m *member) bool { return !m.report.State.Known() }) {
+			d.held.offer(reasonDataMissing, "This cluster was founded before, and none of its volumes holds its history %s: restore them. %s", expected, startEmpty)
+		}
+		d.working.offer(reasonAdopting, "Looking for the data of history %s%s", expected, d.obstacle(pods))
+		return
+	}
+	d.working.offer(reasonFounding, "Waiting for every member's volume%s", d.obstacle(pods))
+	if !blank {
+		return
+	}
+	founders := pods[:d.record.Size]
+	seed, peers := []string{string(d.Cluster.UID)}, []string{}
+	for _, m := range founders {
+		seed, peers = append(seed, m.report.Volume), append(peers, m.name+"="+d.peerURL(m))
+	}
+	d.plan.Token = plan.Digest(seed...)
+	for _, m := range founders {
+		d.plan.Seats[m.name] = plan.Seat{
+			Volume: m.report.Volume,
+			Grant:  &plan.Grant{Kind: plan.Found, InitialCluster: strings.Join(peers, ","), Since: d.Now.UTC()},
+		}
+	}
+}
+
+// untouched says whether the cluster has never had data, so that any storage may take the place of its own.
+func (d *decider) untouched() bool {
+	return !d.founded() && d.expectedHistory() == "" && !d.any(func(m *member) bool {
+		return m.probe.Running || m.report.State == plan.Data || m.claim != nil && !unbound(m.claim)
+	})
+}
+
+func unbound(claim *corev1.PersistentVolumeClaim) bool { return claim.Spec.VolumeName == "" }

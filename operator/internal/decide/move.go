@@ -1,0 +1,111 @@
+package decide
+
+import (
+	"slices"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+)
+
+func (d *decider) policies() v1alpha1.Storage {
+	if d.Cluster.Spec.Storage == nil {
+		return v1alpha1.Storage{}
+	}
+	return *d.Cluster.Spec.Storage
+}
+
+func (d *decider) mayReplace() bool { return d.policies().ChangePolicy == v1alpha1.ChangeReplace }
+
+// oldClaim says whether the member's claim was made before the last move was accepted.
+func (d *decider) oldClaim(m *member) bool {
+	return m.claim != nil && render.LayoutOf(m.claim) < d.record.Shape.Layout
+}
+
+// misplaced says whether the member is on the storage from before the last move.
+func (d *decider) misplaced(m *member) bool {
+	if m.pod != nil && render.LayoutOf(m.pod) != d.record.Shape.Layout {
+		return true
+	}
+	return d.oldClaim(m) && d.record.Shape.Storage.Mode() == v1alpha1.StorageClaims
+}
+
+// dueToMove says whether the member must give up its data and join again: for other storage, with consent, or
+// because its data would not survive a restart that is due.
+func (d *decider) dueToMove(m *member) bool {
+	if d.misplaced(m) {
+		return d.mayReplace()
+	}
+	return d.outdated(m) && render.Temporary(m.pod)
+}
+
+// move removes the next member that must give up its data; vacate and join then bring it back.
+func (d *decider) move() bool {
+	due := d.where(func(m *member) bool { return m.ordinal < d.record.Size && m.peer != nil && d.dueToMove(m) })
+	if len(due) == 0 {
+		if m := d.first(func(m *member) bool { return m.ordinal < d.record.Size && d.misplaced(m) }); m != nil {
+			d.held.offer(reasonStorageRefused, "A move is half done, and %s is still on the old storage: set storage.changePolicy to Replace", m.name)
+		}
+		return false
+	}
+	m, reason := d.nextInWalk(due), reasonRollingOut
+	if d.misplaced(m) {
+		reason = reasonMoving
+		// A StatefulSet that has gained a claim template creates no pod above one that lacks the claim.
+		if m.serving {
+			m = due[0]
+		}
+	}
+	d.working.offer(reason, "Replacing members one at a time; %s is next%s", m.name, d.obstacle(d.where(d.votes)))
+	if d.voters() >= 3 && d.othersSteady(m) && d.setIsCurrent() {
+		d.remove(m, "it is to join again on a new volume")
+	}
+	return true
+}
+
+// vacate clears away the pod and the claim of a removed member, while the others hold all the data.
+func (d *decider) vacate() bool {
+	for _, m := range d.members[:d.target()] {
+		if m.peer != nil || m.nodeAway {
+			continue
+		}
+		holdsClaim := d.mountsOwnClaim(m) && m.claim.DeletionTimestamp != nil && m.pod.Spec.NodeName != ""
+		if !d.dueToMove(m) && !holdsClaim {
+			continue
+		}
+		d.working.offer(reasonMoving, "Giving %s a new volume%s", m.name, d.obstacle(d.where(d.votes)))
+		if !d.othersSteady(m) || !d.setIsCurrent() {
+			return true
+		}
+		var actions []action.Action
+		if d.oldClaim(m) && d.mayReplace() && m.claim.DeletionTimestamp == nil {
+			actions = append(actions, action.Delete{Object: m.claim})
+		}
+		if m.present() && (len(actions) > 0 || m.pod.Spec.NodeName != "") {
+			actions = append(actions, action.Delete{Object: m.pod, AnyVersion: true})
+		}
+		if len(actions) > 0 {
+			d.announce(notef("VolumeReplaced", "Gave up the old volume of %s", m.name), actions...)
+		}
+		return true
+	}
+	return false
+}
+
+// releaseClaims deletes the claims that no member uses, where a policy says so or nothing was ever stored in them.
+func (d *decider) releaseClaims() {
+	if !d.setIsCurrent() {
+		return
+	}
+	whole := d.record.Size > 0 && d.othersSteady(nil) && !slices.ContainsFunc(d.members[:d.target()], func(m *member) bool { return !m.serving })
+	for _, m := range d.members {
+		if m.claim == nil || m.claim.DeletionTimestamp != nil {
+			continue
+		}
+		departed := m.ordinal >= d.replicas() && m.pod == nil
+		leftBehind := d.oldClaim(m) && d.mayReplace() && (departed || m.serving && !d.mountsOwnClaim(m))
+		if d.oldClaim(m) && d.untouched() || whole && (leftBehind || departed && d.policies().WhenScaled == v1alpha1.ScaleDelete) {
+			d.announce(notef("ClaimDeleted", "Deleted claim %s, which no member uses", m.claim.Name), action.Delete{Object: m.claim})
+		}
+	}
+}

@@ -1,0 +1,98 @@
+package decide
+
+import (
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+)
+
+// Settings are the same for every cluster.
+type Settings struct {
+	AgentImage string
+	// Domain is for clusters that are founded from now on.
+	Domain string
+	// Poll is the time between looks at a settled cluster, and BusyPoll at one that is changing.
+	Poll, BusyPoll time.Duration
+	// Patience is how long a resizer or a learner may stay silent.
+	Patience time.Duration
+}
+
+// Observation is everything that a decision rests on. A missing object is nil. Maps of objects are keyed by name.
+type Observation struct {
+	Now     time.Time
+	Cluster *v1alpha1.EtcdCluster
+	// Uninstalling is true while the CRD itself is being deleted.
+	Uninstalling bool
+
+	// The objects that have the cluster's names, whether or not they are the cluster's.
+	Plan             *corev1.ConfigMap
+	Set              *appsv1.StatefulSet
+	Headless, Client *corev1.Service
+	Budget           *policyv1.PodDisruptionBudget
+	Claims           map[string]*corev1.PersistentVolumeClaim
+
+	Pods map[string]*corev1.Pod
+	// Volumes are those of the claims, and those that status tracks.
+	Volumes map[string]*corev1.PersistentVolume
+	// Nodes are those of the pods.
+	Nodes   map[string]*corev1.Node
+	Classes map[string]*storagev1.StorageClass
+	// Warnings holds the latest warning event of each object that is waiting for something.
+	Warnings map[types.UID]string
+
+	// Probes are keyed by the UID of the pod that was asked.
+	Probes map[types.UID]Probe
+
+	// Refusals are the actions of an earlier decision on this same observation that were refused.
+	Refusals []Refusal
+}
+
+// Probe is what a pod answered. The zero value is no answer.
+type Probe struct {
+	// Report is set if the agent answered, and Running if etcd did.
+	Report  *plan.Report
+	Running bool
+	// Healthy is true if etcd served a linearizable read, which takes a quorum.
+	Healthy bool
+	// Status is set if etcd was healthy and let the operator in. Peers is then set too, unless this is a learner.
+	Status *MemberState
+	Peers  []Peer
+	// Denied is why the operator was not let in.
+	Denied string
+}
+
+// MemberState is a member's account of itself.
+type MemberState struct {
+	ClusterID, ID, Leader uint64
+	Version               string
+	// Bytes is the size of the database.
+	Bytes int64
+	// NoSpace is true while any member's alarm is raised. Quota, the one that this member runs with, is then set.
+	NoSpace bool
+	Quota   int64
+}
+
+// Peer is an entry of etcd's member list.
+type Peer struct {
+	ID      uint64
+	URL     string
+	Learner bool
+	// Started is false until the member has run for the first time.
+	Started bool
+}
+
+// Refusal is an action that would fail again.
+type Refusal struct {
+	Action action.Action
+	Cause  string
+	// Denied is true if etcd wanted credentials.
+	Denied bool
+}

@@ -1,0 +1,68 @@
+package decide
+
+import (
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+)
+
+const (
+	// logRoom holds five segments of the write-ahead log, the next one, and snapshots.
+	logRoom = 512 << 20
+	// largestQuota is the most that etcd's makers advise.
+	largestQuota = 8 << 30
+)
+
+// quotaFor leaves room for the log, and for the second copy of the database that a defragmentation writes.
+func quotaFor(volume int64) int64 { return min((volume-min(volume/2, logRoom))/2, largestQuota) }
+
+// sizeQuota follows the smallest volume. Members read the quota from the plan at their next start.
+func (d *decider) sizeQuota() {
+	shape := d.record.Shape
+	d.plan.QuotaBytes = 0
+	if shape.Storage.VolumeSize == nil || shape.Process.SetsQuota() {
+		return
+	}
+	size := shape.Storage.VolumeSize.Value()
+	for _, m := range d.where(d.seated) {
+		if m.claim == nil || shape.Storage.Mode() != v1alpha1.StorageClaims || d.oldClaim(m) {
+			continue
+		}
+		if have := capacity(m.claim); !have.IsZero() {
+			size = min(size, have.Value())
+		}
+	}
+	d.plan.QuotaBytes = quotaFor(size)
+}
+
+func roomy(size, quota int64) bool { return size < quota-quota/10 }
+
+// needsQuota says whether a restart would give a full member room.
+func (d *decider) needsQuota(m *member) bool {
+	s := m.probe.Status
+	return m.serving && s != nil && s.NoSpace && s.Quota > 0 && !roomy(s.Bytes, s.Quota) && s.Quota < d.plan.QuotaBytes && roomy(s.Bytes, d.plan.QuotaBytes)
+}
+
+// clearAlarm waits for every voter to have room, since any one of them would raise the alarm again.
+func (d *decider) clearAlarm() {
+	if !d.known() || !d.via.probe.Status.NoSpace {
+		return
+	}
+	full := d.first(func(m *member) bool {
+		s := m.probe.Status
+		return m.serving && s != nil && s.NoSpace && !roomy(s.Bytes, s.Quota)
+	})
+	if full != nil {
+		cure := "raise storage.volumeSize"
+		if d.plan.QuotaBytes == 0 || d.plan.QuotaBytes == largestQuota {
+			cure = "raise --quota-backend-bytes in etcdOptions"
+		}
+		d.trouble.offer(reasonNoSpace, "etcd refuses writes (NOSPACE), since the database of %s has reached its quota of %s: %s, or delete keys, compact and defragment", full.name, bytes(full.probe.Status.Quota), cure)
+		return
+	}
+	d.trouble.offer(reasonNoSpace, "etcd refuses writes (NOSPACE). There is room now, and the alarm will be cleared")
+	d.announce(notef("AlarmCleared", "Cleared the NOSPACE alarm, since the members have room"), action.Disarm{Via: action.Via(d.via.name)})
+}
+
+func bytes(n int64) *resource.Quantity { return resource.NewQuantity(n, resource.BinarySI) }

@@ -1,0 +1,76 @@
+package decide
+
+// The reasons of conditions. The runbook has an entry for each.
+const (
+	reasonReady      = "Ready"
+	reasonReconciled = "Reconciled"
+	reasonPaused     = "Paused"
+	reasonFine       = "AsExpected"
+
+	// Progressing is true.
+	reasonFounding    = "Founding"
+	reasonAdopting    = "Adopting"
+	reasonJoining     = "Joining"
+	reasonRepairing   = "Repairing"
+	reasonScalingDown = "ScalingDown"
+	reasonRollingOut  = "RollingOut"
+	reasonMoving      = "Moving"
+	reasonResizing    = "Resizing"
+	reasonRecovering  = "Recovering"
+	reasonOutage      = "RestartCausesOutage"
+	reasonWaiting     = "WaitingForMembers"
+	reasonPausing     = "Pausing"
+	reasonDeleting    = "Deleting"
+
+	// Progressing is false, and the spec is held back.
+	reasonNameTaken        = "NameTaken"
+	reasonPlanUnreadable   = "PlanUnreadable"
+	reasonDataMissing      = "DataMissing"
+	reasonSeveralHistories = "SeveralHistories"
+	reasonVersionRefused   = "VersionRefused"
+	reasonStorageRefused   = "StorageChangeRefused"
+	reasonPauseRefused     = "PauseRefused"
+	reasonResizeBlocked    = "ResizeBlocked"
+	reasonCredentials      = "CredentialsNeeded"
+	reasonWriteRefused     = "WriteRefused"
+
+	// ResizeBlocked is true.
+	reasonShrink        = "ShrinkRefused"
+	reasonNoFit         = "DataDoesNotFit"
+	reasonCannotExpand  = "ClassCannotExpand"
+	reasonPatchRefused  = "PatchRefused"
+	reasonBackendFailed = "ExpansionFailed"
+	reasonResizerSilent = "ResizerSilent"
+
+	// DeletionBlocked is true.
+	reasonVolumesHoldData = "VolumesHoldData"
+
+	// QuorumLost is true.
+	reasonMembersDown = "MembersDown"
+	reasonDataLost    = "DataLost"
+
+	// Degraded is true, for the whole cluster or for one member.
+	reasonNoSpace          = "NoSpace"
+	reasonUnknownMember    = "UnknownMember"
+	reasonPodMissing       = "PodMissing"
+	reasonPodRefused       = "PodRefused"
+	reasonStopping         = "Stopping"
+	reasonStarting         = "Starting"
+	reasonClaimPending     = "ClaimPending"
+	reasonClaimLost        = "ClaimLost"
+	reasonClaimTerminating = "ClaimTerminating"
+	reasonUnschedulable    = "Unschedulable"
+	reasonNodeAway         = "NodeAway"
+	reasonImage            = "ImageUnavailable"
+	reasonCrashing         = "Crashing"
+	reasonNotServing       = "NotServing"
+	reasonUnreachable      = "Unreachable"
+	reasonVolumeBlank      = "VolumeBlank"
+	reasonVolumeOld        = "OldData"
+	reasonVolumeForeign    = "ForeignData"
+	reasonVolumeDamaged    = "DataDamaged"
+	reasonVolumeLocked     = "VolumeLocked"
+	reasonVolumeDenied     = "PermissionDenied"
+	reasonVolumeFull       = "VolumeFull"
+	reasonVolumeFailing    = "VolumeFailing"
+)

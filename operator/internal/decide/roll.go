@@ -1,0 +1,95 @@
+package decide
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+)
+
+// outdated says whether the pod runs another version, options or template than the accepted ones.
+func (d *decider) outdated(m *member) bool {
+	return m.present() && !d.record.Shape.Process.Runs(m.pod)
+}
+
+// discards says whether the pod's successor would not find the pod's data.
+func (d *decider) discards(m *member) bool {
+	if m.pod == nil {
+		return false
+	}
+	sameClaim := d.mountsOwnClaim(m) && d.record.Shape.Storage.Mode() == v1alpha1.StorageClaims
+	return render.Temporary(m.pod) || render.LayoutOf(m.pod) != d.record.Shape.Layout && !sameClaim
+}
+
+// restartIdle renews pods in which etcd does not run. Quorum has nothing to lose by them, so they wait for nothing.
+func (d *decider) restartIdle() {
+	if d.plan.Hold || !d.setIsCurrent() {
+		return
+	}
+	for _, m := range d.members[:d.replicas()] {
+		if !m.idle() || !d.outdated(m) && render.LayoutOf(m.pod) == d.record.Shape.Layout {
+			continue
+		}
+		neverRan := m.report.State == "" && m.lastExit() == nil && m.container().RestartCount == 0
+		empty := neverRan || m.report.State == plan.Blank && m.report.Volume != d.plan.Seats[m.name].Volume
+		if !d.discards(m) || empty || !d.seated(m) && (d.known() || d.untouched()) {
+			d.restart(m)
+		}
+	}
+}
+
+// roll restarts one member whose data survives that: a sick one first, the leader last.
+func (d *decider) roll() bool {
+	due := d.where(func(m *member) bool { return m.peer != nil && !d.discards(m) && (d.outdated(m) || d.needsQuota(m)) })
+	if len(due) == 0 {
+		return false
+	}
+	m := d.nextInWalk(due)
+	d.working.offer(reasonRollingOut, "Restarting members one at a time; %s is next%s", m.name, d.obstacle(d.where(d.votes)))
+	if !m.idle() && d.setIsCurrent() && d.mayStop(m) {
+		d.restart(m)
+	}
+	return true
+}
+
+func (d *decider) nextInWalk(due []*member) *member {
+	if i := slices.IndexFunc(due, func(m *member) bool { return !m.serving }); i >= 0 {
+		return due[i]
+	}
+	for _, m := range slices.Backward(due) {
+		if !d.leads(m) {
+			return m
+		}
+	}
+	return due[0]
+}
+
+// mayStop says whether a member may be stopped now. If not, it does what it can toward that.
+func (d *decider) mayStop(m *member) bool {
+	switch {
+	case m.idle():
+		return true
+	case m.nodeAway || !d.known():
+		return false
+	case !m.serving:
+		stopping := d.any(func(other *member) bool { return other.peer != nil && !other.present() })
+		return !stopping && d.servingBesides(m) >= majority(d.voters())
+	case !d.othersSteady(m):
+		return false
+	case d.voters() < 3:
+		d.outage = notef(reasonOutage, "Member %s must restart, and with fewer than 3 voters the cluster stops serving until it is back. Use size 3 to avoid this", m.name)
+		said := meta.FindStatusCondition(d.Cluster.Status.Conditions, v1alpha1.ConditionProgressing)
+		if said == nil || said.Reason != reasonOutage {
+			return false
+		}
+	}
+	return !d.handOver(m)
+}
+
+func (d *decider) restart(m *member) {
+	d.announce(notef("MemberRestarted", "Restarting %s", m.name), action.Delete{Object: m.pod})
+}

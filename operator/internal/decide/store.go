@@ -1,0 +1,123 @@
+package decide
+
+import (
+	"maps"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+)
+
+// annotationRefresh is changed on a pod to make its kubelet refresh the mounted plan, which else can take a minute.
+const annotationRefresh = "etcd.holdfast.dev/refreshed"
+
+// load reads the plan and the record, or begins new ones. It is false if the cluster must be left as it is.
+func (d *decider) load() bool {
+	d.plan = plan.Plan{Version: plan.Version}
+	if !d.namesAreFree() {
+		return false
+	}
+	if d.Plan == nil {
+		d.beginRecord()
+	} else {
+		var err error
+		if d.plan, d.record, err = render.ReadPlanMap(d.Plan); err != nil {
+			d.held.offer(reasonPlanUnreadable, "ConfigMap %s cannot be read (%v): run the operator version that wrote it, or delete it to have it rebuilt from the members", d.Plan.Name, err)
+			return false
+		}
+	}
+	d.stored = d.plan
+	d.plan.Seats, d.plan.SetAside = map[string]plan.Seat{}, map[string]string{}
+	maps.Copy(d.plan.Seats, d.stored.Seats)
+	maps.Copy(d.plan.SetAside, d.stored.SetAside)
+	if d.record.Owner != d.Cluster.UID {
+		d.record.Owner, d.record.Adopting = d.Cluster.UID, d.plan.Token != ""
+	}
+	return true
+}
+
+func (d *decider) namesAreFree() bool {
+	check := func(kind string, exists bool, o metav1.Object) {
+		if exists && !d.names.Owns(o) {
+			d.held.offer(reasonNameTaken, "%s %s exists and is not this cluster's: delete it, or give the cluster another name", kind, o.GetName())
+		}
+	}
+	check("ConfigMap", d.Plan != nil, d.Plan)
+	check("StatefulSet", d.Set != nil, d.Set)
+	check("Service", d.Headless != nil, d.Headless)
+	check("Service", d.Client != nil, d.Client)
+	check("PodDisruptionBudget", d.Budget != nil, d.Budget)
+	return !d.held.set()
+}
+
+// beginRecord starts from the spec, or from what an earlier record has left behind.
+func (d *decider) beginRecord() {
+	spec := d.Cluster.Spec
+	shape := render.Shape{Domain: d.Domain, Process: render.ProcessOf(spec), Storage: render.StorageOf(spec)}
+	for _, claim := range d.Claims {
+		if !d.names.Owns(claim) || shape.Storage.Mode() != v1alpha1.StorageClaims {
+			continue
+		}
+		shape.Layout = max(shape.Layout, render.LayoutOf(claim))
+		// Claims that are smaller than the spec are a resize yet to be done, which the user can still take back.
+		if size := requested(claim); size.Cmp(*shape.Storage.VolumeSize) < 0 {
+			shape.Storage.VolumeSize = &size
+		}
+	}
+	if d.Set != nil {
+		if old, ok := render.ShapeOf(d.Set); ok {
+			shape = old
+		}
+	}
+	d.record = render.Record{Version: render.RecordVersion, Owner: d.Cluster.UID, Size: d.wantedSize(), Shape: shape}
+}
+
+func (d *decider) wantedSize() int {
+	if d.Cluster.Spec.Size == nil {
+		return 3
+	}
+	return int(*d.Cluster.Spec.Size)
+}
+
+func (d *decider) savePlan() {
+	want := d.names.PlanMap(d.plan, d.record)
+	switch {
+	case d.Plan == nil:
+		d.out.First = append(d.out.First, action.Create{Object: want})
+	case !maps.Equal(d.Plan.Data, want.Data):
+		next := d.Plan.DeepCopy()
+		next.Data = want.Data
+		d.out.First = append(d.out.First, action.Update{Object: next})
+	}
+	for _, m := range d.members {
+		if !m.present() {
+			continue
+		}
+		revision := d.plan.Revision(m.name)
+		last, _ := time.Parse(time.RFC3339Nano, m.pod.Annotations[annotationRefresh])
+		// The kubelet's own copy of the ConfigMap can lag behind the pod's annotation, so once may not be enough.
+		lagging := m.report.PlanRevision != "" && m.report.PlanRevision != revision && d.Now.Sub(last).Abs() > 2*d.BusyPoll
+		if lagging || revision != d.stored.Revision(m.name) {
+			d.refresh(m)
+		}
+	}
+}
+
+func (d *decider) refresh(m *member) {
+	pod := m.pod.DeepCopy()
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, annotationRefresh, d.Now.UTC().Format(time.RFC3339Nano))
+	d.do(action.Patch{From: m.pod, To: pod, AnyVersion: true})
+}
+
+func (d *decider) saveAnnotations() {
+	if d.plan.Token != "" {
+		metav1.SetMetaDataAnnotation(&d.object.ObjectMeta, v1alpha1.AnnotationHistory, d.plan.Token)
+	}
+	if !maps.Equal(d.object.Annotations, d.Cluster.Annotations) {
+		d.do(action.Patch{From: d.Cluster, To: d.object})
+	}
+}

@@ -1,0 +1,173 @@
+package etcdcluster
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
+	"github.com/holdfast-etcd/holdfast/operator/internal/members"
+	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+)
+
+// observe reads everything but the probes. Its Cluster is nil if there is none.
+func (r *Reconciler) observe(ctx context.Context, from client.Reader, key client.ObjectKey) (decide.Observation, error) {
+	o := decide.Observation{Now: time.Now()}
+	var err error
+	if o.Cluster, err = kube.Find[v1alpha1.EtcdCluster](ctx, from, key.Namespace, key.Name); o.Cluster == nil {
+		return o, err
+	}
+	if o.Cluster.DeletionTimestamp != nil {
+		if o.Uninstalling, err = kube.Uninstalling(ctx, r.Live, "etcdclusters"); err != nil {
+			return o, err
+		}
+	}
+	for _, read := range []func(context.Context, client.Reader, *decide.Observation) error{
+		readNamed, r.readPods, r.readClaims, readVolumes, r.readClasses, r.readWarnings,
+	} {
+		if err := read(ctx, from, &o); err != nil {
+			return o, err
+		}
+	}
+	return o, nil
+}
+
+func readNamed(ctx context.Context, from client.Reader, o *decide.Observation) error {
+	n := render.NamesOf(o.Cluster)
+	var errs [5]error
+	o.Plan, errs[0] = kube.Find[corev1.ConfigMap](ctx, from, n.Namespace, n.Plan())
+	o.Set, errs[1] = kube.Find[appsv1.StatefulSet](ctx, from, n.Namespace, n.Name)
+	o.Headless, errs[2] = kube.Find[corev1.Service](ctx, from, n.Namespace, n.Name)
+	o.Client, errs[3] = kube.Find[corev1.Service](ctx, from, n.Namespace, n.ClientService())
+	o.Budget, errs[4] = kube.Find[policyv1.PodDisruptionBudget](ctx, from, n.Namespace, n.Name)
+	return errors.Join(errs[:]...)
+}
+
+func (r *Reconciler) readPods(ctx context.Context, from client.Reader, o *decide.Observation) error {
+	n := render.NamesOf(o.Cluster)
+	var list corev1.PodList
+	if err := from.List(ctx, &list, client.InNamespace(n.Namespace), client.MatchingLabels(n.Selector())); err != nil {
+		return err
+	}
+	o.Pods, o.Nodes = map[string]*corev1.Pod{}, map[string]*corev1.Node{}
+	for _, pod := range list.Items {
+		if !n.IsPod(pod.Name) {
+			continue
+		}
+		o.Pods[pod.Name] = &pod
+		node, err := kube.Find[corev1.Node](ctx, r.Client, "", pod.Spec.NodeName)
+		if err != nil {
+			return err
+		}
+		o.Nodes[pod.Spec.NodeName] = node
+	}
+	return nil
+}
+
+// readClaims also asks by name for the claims that a StatefulSet or a pod would use, since those may lack our label.
+func (r *Reconciler) readClaims(ctx context.Context, from client.Reader, o *decide.Observation) error {
+	n := render.NamesOf(o.Cluster)
+	var list corev1.PersistentVolumeClaimList
+	if err := from.List(ctx, &list, client.InNamespace(n.Namespace), client.MatchingLabels(n.Selector())); err != nil {
+		return err
+	}
+	o.Claims = map[string]*corev1.PersistentVolumeClaim{}
+	for _, claim := range list.Items {
+		o.Claims[claim.Name] = &claim
+	}
+	var names []string
+	if from == r.Live && render.StorageOf(o.Cluster.Spec).Mode() == v1alpha1.StorageClaims {
+		for ordinal := range max(3, int(*o.Cluster.Spec.Size)) {
+			names = append(names, n.Claim(ordinal))
+		}
+	}
+	for _, pod := range o.Pods {
+		if name := render.MountedClaim(pod); name != "" && pod.Status.Phase == corev1.PodPending {
+			names = append(names, name)
+		}
+	}
+	for _, name := range names {
+		if o.Claims[name] != nil {
+			continue
+		}
+		claim, err := kube.Find[corev1.PersistentVolumeClaim](ctx, r.Live, n.Namespace, name)
+		if err != nil {
+			return err
+		}
+		if claim != nil {
+			o.Claims[name] = claim
+		}
+	}
+	return nil
+}
+
+func readVolumes(ctx context.Context, from client.Reader, o *decide.Observation) error {
+	names := map[string]bool{}
+	for _, tracked := range o.Cluster.Status.Volumes {
+		names[tracked.Name] = true
+	}
+	for _, claim := range o.Claims {
+		names[claim.Spec.VolumeName] = true
+	}
+	delete(names, "")
+	o.Volumes = map[string]*corev1.PersistentVolume{}
+	for name := range names {
+		volume, err := kube.Find[corev1.PersistentVolume](ctx, from, "", name)
+		if err != nil {
+			return err
+		}
+		o.Volumes[name] = volume
+	}
+	return nil
+}
+
+func (r *Reconciler) readClasses(ctx context.Context, _ client.Reader, o *decide.Observation) error {
+	var list storagev1.StorageClassList
+	err := r.Client.List(ctx, &list)
+	o.Classes = map[string]*storagev1.StorageClass{}
+	for _, class := range list.Items {
+		o.Classes[class.Name] = &class
+	}
+	return err
+}
+
+// credentials are none if the Secret is missing; etcd's refusal then says what is needed.
+func (r *Reconciler) credentials(ctx context.Context, c *v1alpha1.EtcdCluster) (members.Credentials, error) {
+	if c.Spec.CredentialsSecretName == "" {
+		return members.Credentials{}, nil
+	}
+	secret, err := kube.Find[corev1.Secret](ctx, r.Live, c.Namespace, c.Spec.CredentialsSecretName)
+	if secret == nil {
+		return members.Credentials{}, err
+	}
+	return members.Credentials{Username: string(secret.Data["username"]), Password: string(secret.Data["password"])}, nil
+}
+
+func (r *Reconciler) probe(ctx context.Context, byName map[string]*corev1.Pod, user members.Credentials) map[types.UID]decide.Probe {
+	pods := slices.DeleteFunc(slices.Collect(maps.Values(byName)), func(pod *corev1.Pod) bool {
+		return pod.Status.PodIP == "" || pod.DeletionTimestamp != nil
+	})
+	answers := make([]decide.Probe, len(pods))
+	var asking sync.WaitGroup
+	for i, pod := range pods {
+		asking.Go(func() { answers[i] = r.Members.Probe(ctx, pod.Status.PodIP, user) })
+	}
+	asking.Wait()
+	probes := map[types.UID]decide.Probe{}
+	for i, pod := range pods {
+		probes[pod.UID] = answers[i]
+	}
+	return probes
+}

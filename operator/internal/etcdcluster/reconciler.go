@@ -1,0 +1,124 @@
+// Package etcdcluster is the controller of EtcdClusters: it observes, has package decide decide, and acts.
+package etcdcluster
+
+import (
+	"context"
+	"errors"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
+	"github.com/holdfast-etcd/holdfast/operator/internal/members"
+)
+
+// Reconciler needs all of its fields.
+type Reconciler struct {
+	// Client reads from the cache, and Live past it.
+	Client   client.Client
+	Live     client.Reader
+	Recorder events.EventRecorder
+	Members  *members.Client
+	Settings decide.Settings
+}
+
+// Reconcile decides twice: on the cache, to learn whether there is anything to do, and then on what the API server
+// holds now. Only the second decision is carried out, so a stale cache can cause no write.
+func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	cached, err := r.observe(ctx, r.Client, request.NamespacedName)
+	if err != nil || cached.Cluster == nil {
+		return reconcile.Result{}, err
+	}
+	user, err := r.credentials(ctx, cached.Cluster)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	cached.Probes = r.probe(ctx, cached.Pods, user)
+	d := decide.Decide(cached, r.Settings)
+	if len(d.First)+len(d.Chains) == 0 && sameStatus(cached.Cluster, d) {
+		return reconcile.Result{RequeueAfter: d.After}, nil
+	}
+
+	o, err := r.observe(ctx, r.Live, request.NamespacedName)
+	if err != nil || o.Cluster == nil {
+		return reconcile.Result{}, err
+	}
+	// Probes are kept by UID, so a pod that has been replaced since counts as silent.
+	o.Probes = cached.Probes
+	d = decide.Decide(o, r.Settings)
+	result := r.act(ctx, o, user, d)
+	if len(result.refusals) > 0 {
+		o.Refusals = result.refusals
+		d = decide.Decide(o, r.Settings)
+	} else if !result.recorded {
+		return reconcile.Result{RequeueAfter: r.Settings.BusyPoll}, nil
+	}
+	if sameStatus(o.Cluster, d) {
+		return reconcile.Result{RequeueAfter: d.After}, nil
+	}
+	if err := kube.SetStatus(ctx, r.Client, o.Cluster, d.Status); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	for _, event := range d.Events {
+		kube.Tell(r.Recorder, o.Cluster, event.Warning, event.Reason, event.Message)
+	}
+	return reconcile.Result{RequeueAfter: d.After}, nil
+}
+
+func sameStatus(c *v1alpha1.EtcdCluster, d decide.Decision) bool {
+	return equality.Semantic.DeepEqual(c.Status, d.Status)
+}
+
+type outcome struct {
+	// recorded is false if the decision could not be written down, and so was not carried out.
+	recorded bool
+	refusals []decide.Refusal
+}
+
+// act returns no error: whatever has failed is decided again at the next look, which is soon.
+func (r *Reconciler) act(ctx context.Context, o decide.Observation, user members.Credentials, d decide.Decision) outcome {
+	var result outcome
+	run := func(actions []action.Action) bool {
+		for _, a := range actions {
+			err := r.do(ctx, o, user, a)
+			switch {
+			case err == nil:
+				log.FromContext(ctx).Info("Done", "action", a.String())
+				continue
+			case action.Refused(err) || members.Denied(err):
+				result.refusals = append(result.refusals, decide.Refusal{Action: a, Cause: err.Error(), Denied: members.Denied(err)})
+			case action.Outdated(err) || members.NotYet(err) || ctx.Err() != nil:
+				log.FromContext(ctx).V(1).Info("Put off", "action", a.String(), "cause", err.Error())
+			default:
+				log.FromContext(ctx).Error(err, "Failed", "action", a.String())
+			}
+			return false
+		}
+		return true
+	}
+	if result.recorded = run(d.First); !result.recorded {
+		return result
+	}
+	for _, chain := range d.Chains {
+		if run(chain.Actions) && chain.Reason != "" {
+			kube.Tell(r.Recorder, o.Cluster, chain.Warning, chain.Reason, chain.Message)
+		}
+	}
+	return result
+}
+
+func (r *Reconciler) do(ctx context.Context, o decide.Observation, user members.Credentials, a action.Action) error {
+	switch a := a.(type) {
+	case action.Write:
+		return a.Do(ctx, r.Client)
+	case action.Change:
+		return r.Members.Change(ctx, o.Pods[a.Pod()].Status.PodIP, user, a)
+	}
+	return errors.ErrUnsupported
+}

@@ -1,0 +1,83 @@
+package etcdcluster
+
+import (
+	"context"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+)
+
+// workers is high because a reconcile mostly waits for pods' answers, and a sick cluster must not hold up the others.
+const workers = 32
+
+// Labelled are the kinds of which only objects with the cluster label need to be cached.
+func Labelled() []client.Object {
+	return []client.Object{
+		&corev1.Pod{}, &corev1.PersistentVolumeClaim{}, &corev1.ConfigMap{}, &corev1.Service{},
+		&appsv1.StatefulSet{}, &policyv1.PodDisruptionBudget{},
+	}
+}
+
+// Register adds the controller to a manager.
+func (r *Reconciler) Register(m manager.Manager) error {
+	b := builder.ControllerManagedBy(m).For(&v1alpha1.EtcdCluster{}).WithOptions(controller.Options{MaxConcurrentReconciles: workers})
+	for _, kind := range Labelled() {
+		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(byLabel))
+	}
+	return b.
+		Watches(&corev1.PersistentVolume{}, handler.EnqueueRequestsFromMapFunc(r.byVolume)).
+		Watches(&storagev1.StorageClass{}, handler.EnqueueRequestsFromMapFunc(r.every)).
+		Complete(r)
+}
+
+func byLabel(_ context.Context, o client.Object) []reconcile.Request {
+	name := o.GetLabels()[v1alpha1.LabelCluster]
+	if name == "" {
+		return nil
+	}
+	return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: o.GetNamespace(), Name: name}}}
+}
+
+func (r *Reconciler) byVolume(ctx context.Context, o client.Object) []reconcile.Request {
+	ref := o.(*corev1.PersistentVolume).Spec.ClaimRef
+	if ref == nil {
+		return nil
+	}
+	return r.requests(ctx, ref.Namespace, func(c v1alpha1.EtcdCluster) bool {
+		for _, tracked := range c.Status.Volumes {
+			if tracked.Name == o.GetName() {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+func (r *Reconciler) every(ctx context.Context, _ client.Object) []reconcile.Request {
+	return r.requests(ctx, "", func(v1alpha1.EtcdCluster) bool { return true })
+}
+
+func (r *Reconciler) requests(ctx context.Context, namespace string, concerned func(v1alpha1.EtcdCluster) bool) []reconcile.Request {
+	var list v1alpha1.EtcdClusterList
+	if err := r.Client.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot list clusters; each is looked at again at its next poll")
+	}
+	var requests []reconcile.Request
+	for _, c := range list.Items {
+		if concerned(c) {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&c)})
+		}
+	}
+	return requests
+}

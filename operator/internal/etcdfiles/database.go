@@ -1,0 +1,78 @@
+package etcdfiles
+
+import (
+	"encoding/binary"
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// The names in etcd's database, which are the same from 3.5 to 3.7. Importing them would link all of etcd's server.
+var (
+	keyBucket        = []byte("key")
+	metaBucket       = []byte("meta")
+	appliedIndex     = []byte("consistent_index")
+	scheduledCompact = []byte("scheduledCompactRev")
+)
+
+// errBusy is a database that another process has open.
+var errBusy = bolterrors.ErrTimeout
+
+func (d Dir) open(readOnly bool) (*bolt.DB, error) {
+	return bolt.Open(d.Database(), 0o600, &bolt.Options{ReadOnly: readOnly, Timeout: time.Second, NoFreelistSync: true})
+}
+
+// walkDatabase visits every key, and returns the index of the last entry that was applied. bbolt's own check runs in a
+// goroutine, where a fault on a bad page could not be caught.
+func (d Dir) walkDatabase() (applied uint64, err error) {
+	// etcd makes a missing or empty database anew, and fills it from the log.
+	if info, err := os.Stat(d.Database()); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
+		return 0, nil
+	}
+	db, err := d.open(true)
+	if err != nil {
+		return 0, err
+	}
+	defer db.Close()
+	err = db.View(func(tx *bolt.Tx) error {
+		if meta := tx.Bucket(metaBucket); meta != nil {
+			applied = leadingNumber(meta.Get(appliedIndex))
+		}
+		return tx.ForEach(func(_ []byte, b *bolt.Bucket) error {
+			return b.ForEach(func(_, _ []byte) error { return nil })
+		})
+	})
+	return applied, err
+}
+
+// RaiseRevision adds to the revision and marks all history before it compacted, so that every watcher lists again.
+func (d Dir) RaiseRevision(by uint64) error {
+	db, err := d.open(false)
+	if err != nil {
+		return err
+	}
+	err = db.Update(func(tx *bolt.Tx) error {
+		keys, meta := tx.Bucket(keyBucket), tx.Bucket(metaBucket)
+		if keys == nil || meta == nil {
+			return errors.New("the database is not one of etcd's")
+		}
+		// A compaction can have removed the newest revision, if that was a deletion.
+		last, _ := keys.Cursor().Last()
+		raised := max(leadingNumber(last), leadingNumber(meta.Get(scheduledCompact))) + by
+		revision := binary.BigEndian.AppendUint64(append(binary.BigEndian.AppendUint64(nil, raised), '_'), 0)
+		return errors.Join(keys.Put(revision, []byte{}), meta.Put(scheduledCompact, revision))
+	})
+	return errors.Join(err, db.Close())
+}
+
+// leadingNumber reads an index, or the main part of a revision.
+func leadingNumber(b []byte) uint64 {
+	if len(b) < 8 {
+		return 0
+	}
+	return binary.BigEndian.Uint64(b)
+}

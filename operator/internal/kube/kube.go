@@ -1,0 +1,66 @@
+// Package kube holds the reads and writes that both controllers make.
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+)
+
+// Find is Get with nil for an object that does not exist.
+func Find[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, r client.Reader, namespace, name string) (P, error) {
+	object := P(new(T))
+	if err := r.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return object, nil
+}
+
+// Uninstalling says whether the CRD of one of our resources is being deleted. That deletes every such object, and is
+// nobody's consent to lose data. Give it a reader that has no cache.
+func Uninstalling(ctx context.Context, live client.Reader, plural string) (bool, error) {
+	crd := &metav1.PartialObjectMetadata{}
+	crd.SetGroupVersionKind(schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"})
+	err := live.Get(ctx, client.ObjectKey{Name: plural + "." + v1alpha1.GroupVersion.Group}, crd)
+	return crd.DeletionTimestamp != nil, err
+}
+
+// SetStatus replaces the status of this very object, whatever else has changed in it. It is for a status that has one
+// writer.
+func SetStatus[S any](ctx context.Context, c client.Client, object client.Object, status S) error {
+	type operation struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value any    `json:"value"`
+	}
+	patch, err := json.Marshal([]operation{{"test", "/metadata/uid", object.GetUID()}, {"add", "/status", status}})
+	if err != nil {
+		return err
+	}
+	return c.Status().Patch(ctx, object.DeepCopyObject().(client.Object), client.RawPatch(types.JSONPatchType, patch))
+}
+
+// Tell records an event, cut to the length that the API takes.
+func Tell(recorder events.EventRecorder, about client.Object, warning bool, reason, message string) {
+	const longest = 1024
+	if len(message) > longest {
+		message = strings.ToValidUTF8(message[:longest-3], "") + "..."
+	}
+	kind := corev1.EventTypeNormal
+	if warning {
+		kind = corev1.EventTypeWarning
+	}
+	recorder.Eventf(about, nil, kind, reason, reason, "%s", message)
+}

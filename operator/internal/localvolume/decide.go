@@ -1,0 +1,156 @@
+// Package localvolume is the controller of LocalVolumeSets.
+package localvolume
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/retire"
+)
+
+// Settings are the same for every set.
+type Settings struct {
+	// Roots are the clean, absolute paths under which volumes may lie. With none, the feature is off.
+	Roots []string
+	// Namespace is where Jobs run, with the agent's Image.
+	Namespace, Image string
+	// Retry is how long the result of a Job stands.
+	Retry time.Duration
+}
+
+// observation is everything that a decision rests on.
+type observation struct {
+	now          time.Time
+	set          *v1alpha1.LocalVolumeSet
+	uninstalling bool
+	// sets, nodes and volumes are all that there are, since paths must not overlap those of others.
+	sets    []v1alpha1.LocalVolumeSet
+	nodes   []corev1.Node
+	volumes []corev1.PersistentVolume
+	// jobs are the set's, by name. failures holds the last words of those that have failed.
+	jobs     map[string]*batchv1.Job
+	failures map[string]string
+}
+
+// slot is one path on one node.
+type slot struct{ node, path string }
+
+type decision struct {
+	chains []action.Chain
+	status v1alpha1.LocalVolumeSetStatus
+}
+
+type decider struct {
+	observation
+	Settings
+	decision
+	// needed holds the Jobs that are still of use, and running counts those that have not ended.
+	needed  map[string]bool
+	running int
+	// busy is true while a path is being checked or wiped.
+	busy     bool
+	blockers []retire.Verdict
+}
+
+// decide does no I/O.
+func decide(o observation, s Settings) decision {
+	d := &decider{observation: o, Settings: s, needed: map[string]bool{}}
+	deleting := o.set.DeletionTimestamp != nil
+	own := d.ownVolumes()
+	for _, job := range o.jobs {
+		if !finished(job) {
+			d.running++
+		}
+	}
+	switch held := controllerutil.ContainsFinalizer(o.set, v1alpha1.Finalizer); {
+	case !held && !deleting:
+		d.editSet(controllerutil.AddFinalizer)
+		d.busy = true
+	case !held:
+	case o.uninstalling:
+		d.editSet(controllerutil.RemoveFinalizer)
+	default:
+		wanted := d.wantedSlots()
+		for _, at := range slices.SortedFunc(maps.Keys(own), compareSlots) {
+			d.tend(at, own[at], slices.Contains(wanted, at))
+		}
+		for _, at := range wanted {
+			if own[at] == nil {
+				d.offer(at)
+			}
+		}
+		d.dropJobs()
+		if deleting && len(own)+len(o.jobs) == 0 {
+			d.editSet(controllerutil.RemoveFinalizer)
+		}
+	}
+	d.report(own)
+	return d.decision
+}
+
+func compareSlots(a, b slot) int {
+	return cmp.Or(cmp.Compare(a.node, b.node), cmp.Compare(a.path, b.path))
+}
+
+func (d *decider) ownVolumes() map[slot]*corev1.PersistentVolume {
+	own := map[slot]*corev1.PersistentVolume{}
+	for _, v := range d.volumes {
+		if v.Labels[v1alpha1.LabelVolumeSet] == d.set.Name && v.Spec.Local != nil {
+			own[slot{v.Annotations[annotationNode], v.Spec.Local.Path}] = &v
+		}
+	}
+	return own
+}
+
+func (d *decider) wantedSlots() []slot {
+	var slots []slot
+	for _, node := range d.nodes {
+		if d.set.DeletionTimestamp == nil && selects(*d.set, node) {
+			for _, p := range d.set.Spec.Paths {
+				slots = append(slots, slot{node.Name, path.Clean(p)})
+			}
+		}
+	}
+	slices.SortFunc(slots, compareSlots)
+	return slices.Compact(slots)
+}
+
+func selects(set v1alpha1.LocalVolumeSet, node corev1.Node) bool {
+	return labels.SelectorFromSet(set.Spec.NodeSelector).Matches(labels.Set(node.Labels))
+}
+
+func (d *decider) node(name string) *corev1.Node {
+	if i := slices.IndexFunc(d.nodes, func(n corev1.Node) bool { return n.Name == name }); i >= 0 {
+		return &d.nodes[i]
+	}
+	return nil
+}
+
+func (d *decider) do(actions ...action.Action) {
+	d.chains = append(d.chains, action.Chain{Actions: actions})
+}
+
+func (d *decider) announce(reason, message string, actions ...action.Action) {
+	d.chains = append(d.chains, action.Chain{Actions: actions, Reason: reason, Message: message})
+}
+
+func (d *decider) problem(at slot, reason, format string, args ...any) {
+	d.status.Problems = append(d.status.Problems, v1alpha1.PathProblem{Node: at.node, Path: at.path, Reason: reason, Message: fmt.Sprintf(format, args...)})
+}
+
+func (d *decider) editSet(edit finalizerEdit) {
+	next := d.set.DeepCopy()
+	edit(next, v1alpha1.Finalizer)
+	d.do(action.Patch{From: d.set, To: next})
+}

@@ -1,0 +1,125 @@
+package localvolume
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+)
+
+const (
+	// maxRunning bounds the Jobs of one set.
+	maxRunning = 32
+	// checkSeconds ends a check that cannot start, as on a node that lacks the root. A wipe may take any time.
+	checkSeconds = 120
+)
+
+// run has the agent do a verb on a path, and is true once that has succeeded. A failure is reported for as long as it
+// stands, which includes the time of the next attempt.
+func (d *decider) run(name, verb string, at slot, failure string) bool {
+	job := d.jobs[name]
+	d.needed[name] = true
+	switch {
+	case job == nil && d.running < maxRunning:
+		d.running++
+		d.do(action.Create{Object: d.job(name, verb, at)})
+	case job == nil || job.DeletionTimestamp != nil || !finished(job):
+	case succeeded(job):
+		d.busy = true
+		return true
+	default:
+		d.needed[name] = !d.expired(job)
+		d.problem(at, failure, "%s", cmp.Or(strings.TrimSpace(d.failures[name]), "Job "+d.Namespace+"/"+name+" failed: see that the node is up and has the directory "+d.rootOf(at.path)))
+		return false
+	}
+	for _, old := range d.set.Status.Problems {
+		if old.Node == at.node && old.Path == at.path && old.Reason == failure {
+			d.problem(at, failure, "%s", old.Message)
+			return false
+		}
+	}
+	d.busy = true
+	return false
+}
+
+func (d *decider) dropJobs() {
+	for _, name := range slices.Sorted(maps.Keys(d.jobs)) {
+		if job := d.jobs[name]; !d.needed[name] && job.DeletionTimestamp == nil {
+			d.do(action.Delete{Object: job, AnyVersion: true})
+		}
+	}
+}
+
+func ending(job *batchv1.Job) *batchv1.JobCondition {
+	for _, c := range job.Status.Conditions {
+		if (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue {
+			return &c
+		}
+	}
+	return nil
+}
+
+func finished(job *batchv1.Job) bool { return ending(job) != nil }
+func succeeded(job *batchv1.Job) bool {
+	return finished(job) && ending(job).Type == batchv1.JobComplete
+}
+
+func (d *decider) expired(job *batchv1.Job) bool {
+	return d.now.Sub(ending(job).LastTransitionTime.Time) > d.Retry
+}
+
+// job mounts the allowed root and not the path itself: the kubelet would follow a symbolic link, and the agent does not.
+func (d *decider) job(name, verb string, at slot) *batchv1.Job {
+	const mount = "/root-of-volumes"
+	root := d.rootOf(at.path)
+	labels := map[string]string{v1alpha1.LabelVolumeSet: d.set.Name, "app.kubernetes.io/managed-by": "holdfast"}
+	resources := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("500m"), corev1.ResourceMemory: resource.MustParse("256Mi")}
+	job := &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: name, Labels: labels},
+		Spec: batchv1.JobSpec{
+			BackoffLimit: new(int32(0)),
+			Template: corev1.PodTemplateSpec{
+				ObjectMeta: metav1.ObjectMeta{Labels: labels},
+				Spec: corev1.PodSpec{
+					NodeName:                     at.node,
+					RestartPolicy:                corev1.RestartPolicyNever,
+					Tolerations:                  []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+					AutomountServiceAccountToken: new(false),
+					Volumes: []corev1.Volume{{Name: "root", VolumeSource: corev1.VolumeSource{
+						HostPath: &corev1.HostPathVolumeSource{Path: root, Type: new(corev1.HostPathDirectory)},
+					}}},
+					Containers: []corev1.Container{{
+						Name:                     verb,
+						Image:                    d.Image,
+						Command:                  []string{render.AgentPath, verb, "--root=" + mount, "--path=" + render.Literal(strings.TrimPrefix(at.path, root+"/"))},
+						VolumeMounts:             []corev1.VolumeMount{{Name: "root", MountPath: mount, ReadOnly: verb == "check"}},
+						TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+						Resources: corev1.ResourceRequirements{
+							Limits:   resources,
+							Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1m"), corev1.ResourceMemory: resource.MustParse("16Mi")},
+						},
+						SecurityContext: &corev1.SecurityContext{
+							RunAsUser:                new(int64(0)),
+							AllowPrivilegeEscalation: new(false),
+							ReadOnlyRootFilesystem:   new(true),
+							Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}, Add: []corev1.Capability{"DAC_OVERRIDE", "FOWNER"}},
+						},
+					}},
+				},
+			},
+		},
+	}
+	if verb == "check" {
+		job.Spec.ActiveDeadlineSeconds = new(int64(checkSeconds))
+	}
+	return job
+}

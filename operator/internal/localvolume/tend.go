@@ -1,0 +1,81 @@
+package localvolume
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/storage/volume"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+	"github.com/holdfast-etcd/holdfast/operator/internal/retire"
+)
+
+// finalizerWipe holds a deleted volume until its directory is empty.
+const finalizerWipe = "etcd.holdfast.dev/wipe"
+
+type finalizerEdit func(client.Object, string) bool
+
+// tend looks after a volume that exists.
+func (d *decider) tend(at slot, v *corev1.PersistentVolume, wanted bool) {
+	if d.reclaim(at, v) {
+		return
+	}
+	marked := metav1.HasAnnotation(v.ObjectMeta, annotationUsed)
+	verdict := retire.Judge(v, marked || metav1.HasAnnotation(v.ObjectMeta, volume.AnnBoundByController))
+	next := v.DeepCopy()
+	switch {
+	case verdict.Blocks() && !marked:
+		metav1.SetMetaDataAnnotation(&next.ObjectMeta, annotationUsed, "true")
+		d.do(action.Patch{From: v, To: next})
+	case verdict.Fate == retire.Leaving:
+		d.busy = true
+	case verdict.Fate != retire.Unused:
+	case !wanted:
+		d.busy = true
+		d.announce("VolumeRetired", fmt.Sprintf("Deleted volume %s, which was never used", v.Name), verdict.Delete())
+	case v.Spec.PersistentVolumeReclaimPolicy != d.set.Spec.ReclaimPolicy || !v.Spec.Capacity.Storage().Equal(d.set.Spec.Capacity):
+		next.Spec.PersistentVolumeReclaimPolicy, next.Spec.Capacity[corev1.ResourceStorage] = d.set.Spec.ReclaimPolicy, d.set.Spec.Capacity
+		d.do(action.Patch{From: v, To: next})
+	}
+	if verdict.Blocks() && !wanted {
+		d.blockers = append(d.blockers, verdict)
+		d.problem(at, reasonRetiring, "it is to be retired, but %s", verdict.WayOut())
+	}
+}
+
+// reclaim wipes a released volume whose policy is Delete, and says whether the volume is in its hands. The volume is
+// deleted first and held by a finalizer: nothing binds to a terminating volume, so nobody's new data can be wiped.
+func (d *decider) reclaim(at slot, v *corev1.PersistentVolume) bool {
+	consented := v.Status.Phase == corev1.VolumeReleased && v.Spec.ClaimRef != nil && v.Spec.ClaimRef.UID != "" &&
+		v.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
+	held := controllerutil.ContainsFinalizer(v, finalizerWipe)
+	job := d.set.Name + "-" + plan.Digest(string(v.UID)) + "-wipe"
+	edit := func(edit finalizerEdit) action.Action {
+		next := v.DeepCopy()
+		edit(next, finalizerWipe)
+		return action.Patch{From: v, To: next}
+	}
+	switch {
+	case !consented && !held, !held && v.DeletionTimestamp != nil:
+		return false
+	case !consented:
+		if d.jobs[job] == nil {
+			d.do(edit(controllerutil.RemoveFinalizer))
+		}
+	case !d.allowed(at):
+	case !held:
+		d.do(edit(controllerutil.AddFinalizer))
+	case v.DeletionTimestamp == nil:
+		d.do(action.Delete{Object: v})
+	case d.node(at.node) == nil:
+		d.problem(at, reasonWipeFailed, "its node is gone. To give up on the wipe, set the reclaim policy of volume %s to Retain", v.Name)
+	case d.run(job, "wipe", at, reasonWipeFailed):
+		d.announce("VolumeWiped", fmt.Sprintf("Wiped %s on %s", at.path, at.node), edit(controllerutil.RemoveFinalizer))
+	}
+	d.busy = true
+	return true
+}

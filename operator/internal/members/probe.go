@@ -1,0 +1,96 @@
+package members
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/gauges"
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+)
+
+// largestAnswer is far above etcd's metrics, the largest thing that is read.
+const largestAnswer = 4 << 20
+
+// Probe asks a pod how it is. What does not answer in time is left out of the result.
+func (c *Client) Probe(ctx context.Context, ip string, user Credentials) decide.Probe {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	var p decide.Probe
+	switch code, body := c.get(ctx, ip, plan.ReportPath); code {
+	case http.StatusOK:
+		var report plan.Report
+		if json.Unmarshal(body, &report) == nil && report.Version == plan.Version {
+			p.Report = &report
+		}
+	case http.StatusNotFound:
+		p.Running = true
+		code, _ := c.get(ctx, ip, render.HealthPath)
+		p.Healthy = code == http.StatusOK
+	}
+	if !p.Healthy {
+		return p
+	}
+	if err := c.ask(ctx, ip, user, &p); Denied(err) {
+		p.Denied = rpctypes.ErrorDesc(err)
+	}
+	return p
+}
+
+func (c *Client) ask(ctx context.Context, ip string, user Credentials, p *decide.Probe) error {
+	etcd, err := c.connect(ctx, ip, user)
+	if err != nil {
+		return err
+	}
+	defer etcd.Close()
+	status, err := pb.NewMaintenanceClient(etcd.ActiveConnection()).Status(ctx, &pb.StatusRequest{})
+	if err != nil {
+		return err
+	}
+	p.Status = &decide.MemberState{
+		ClusterID: status.Header.ClusterId, ID: status.Header.MemberId, Leader: status.Leader,
+		Version: status.Version, Bytes: status.DbSize, Quota: status.DbSizeQuota,
+		NoSpace: slices.ContainsFunc(status.Errors, func(e string) bool { return strings.Contains(e, "NOSPACE") }),
+	}
+	if p.Status.NoSpace && p.Status.Quota == 0 {
+		// Before 3.6, and for the default, only the metrics have it.
+		_, body := c.get(ctx, ip, gauges.Path)
+		p.Status.Quota = gauges.Parse(body).Quota
+	}
+	if status.IsLearner {
+		return nil
+	}
+	list, err := pb.NewClusterClient(etcd.ActiveConnection()).MemberList(ctx, &pb.MemberListRequest{Linearizable: true})
+	if err != nil {
+		return err
+	}
+	for _, m := range list.Members {
+		p.Peers = append(p.Peers, decide.Peer{ID: m.ID, URL: strings.Join(m.PeerURLs, ","), Learner: m.IsLearner, Started: m.Name != ""})
+	}
+	return nil
+}
+
+// get returns the code zero if there is no answer.
+func (c *Client) get(ctx context.Context, ip, path string) (code int, body []byte) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+render.Address(ip, render.ProbePort)+path, nil)
+	if err != nil {
+		return 0, nil
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return 0, nil
+	}
+	defer response.Body.Close()
+	if body, err = io.ReadAll(io.LimitReader(response.Body, largestAnswer)); err != nil {
+		return 0, nil
+	}
+	return response.StatusCode, body
+}

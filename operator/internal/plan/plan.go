@@ -1,0 +1,94 @@
+// Package plan is the language between the operator and the agent in each pod: the plan that goes to the agent in a
+// mounted ConfigMap, and the report that comes back over the probe port.
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+// Version is the format of plans and reports. Fields may be added within a version, since running agents are older
+// than an upgraded operator.
+const Version = 1
+
+// File is the plan's key in the ConfigMap, and so its name in the pod.
+const File = "plan.json"
+
+// Plan says which volumes may run etcd.
+type Plan struct {
+	Version int `json:"version"`
+	// Token names the cluster's one history. It is empty until the cluster is founded.
+	Token string `json:"token,omitempty"`
+	// Seats holds, by pod name, the volume that is each member.
+	Seats map[string]Seat `json:"seats,omitempty"`
+	// SetAside holds, by pod name, a volume whose data is to be moved out of the way.
+	SetAside map[string]string `json:"setAside,omitempty"`
+	// QuotaBytes is etcd's --quota-backend-bytes; zero leaves the flag out.
+	QuotaBytes int64 `json:"quotaBytes,omitempty"`
+	// Hold keeps etcd from starting, so that the agents can read its files for a recovery.
+	Hold bool `json:"hold,omitempty"`
+}
+
+// Seat ties a member to one volume. Another volume never gets the same member ID.
+type Seat struct {
+	// Volume is the nonce that the agent stored on the volume.
+	Volume string `json:"volume"`
+	// ID is etcd's member ID in hexadecimal, once it is known.
+	ID string `json:"id,omitempty"`
+	// Learner is true until the member is seen to vote.
+	Learner bool `json:"learner,omitempty"`
+	// Grant allows the member's first start. It is withdrawn once the member has served.
+	Grant *Grant `json:"grant,omitempty"`
+}
+
+// Grant is leave to do one thing on the volume of its seat.
+type Grant struct {
+	Kind GrantKind `json:"kind"`
+	// InitialCluster is etcd's --initial-cluster.
+	InitialCluster string    `json:"initialCluster,omitempty"`
+	Since          time.Time `json:"since"`
+}
+
+// GrantKind is what a grant allows.
+type GrantKind string
+
+// The kinds of grant.
+const (
+	// Found starts a blank volume as a founder of the cluster.
+	Found GrantKind = "Found"
+	// Join starts a blank volume as a learner that was added for it.
+	Join GrantKind = "Join"
+	// Recover makes a volume's data the start of a new history, with this member as the only voter.
+	Recover GrantKind = "Recover"
+)
+
+// Parse reads a plan, and refuses one in a format that it does not know.
+func Parse(data []byte) (Plan, error) {
+	var p Plan
+	if err := json.Unmarshal(data, &p); err != nil {
+		return Plan{}, fmt.Errorf("the plan is not valid JSON: %w", err)
+	}
+	if p.Version != Version {
+		return Plan{}, fmt.Errorf("the plan has format version %d, and this program reads version %d", p.Version, Version)
+	}
+	return p, nil
+}
+
+// Revision changes whenever the part of the plan that concerns one pod does.
+func (p Plan) Revision(pod string) string {
+	seat := p.Seats[pod]
+	var grant Grant
+	if seat.Grant != nil {
+		grant = *seat.Grant
+	}
+	return Digest(p.Token, seat.Volume, string(grant.Kind), grant.InitialCluster, p.SetAside[pod], fmt.Sprint(p.QuotaBytes, p.Hold))
+}
+
+// Digest is a short, stable hash of its parts.
+func Digest(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:8])
+}

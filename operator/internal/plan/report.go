@@ -1,0 +1,60 @@
+package plan
+
+// ReportPath is where a waiting agent serves its report. Once it has become etcd, the path is not found.
+const ReportPath = "/holdfast/report"
+
+// Report says what an agent found on its volume, and so why etcd is not running.
+type Report struct {
+	Version int `json:"version"`
+	// Cluster (namespace/name) and Member say who is reporting, since pods' addresses are reused.
+	Cluster string `json:"cluster"`
+	Member  string `json:"member"`
+	State   State  `json:"state"`
+	// Volume is the volume's nonce. It is empty if the volume could not be read.
+	Volume string `json:"volume,omitempty"`
+	// Token names the history that the data belongs to.
+	Token string `json:"token,omitempty"`
+	// Detail explains the state to a person.
+	Detail string `json:"detail,omitempty"`
+	// PlanRevision is the revision of the plan that has reached the pod.
+	PlanRevision string `json:"planRevision,omitempty"`
+	// Log is read from the stopped files while the plan holds etcd.
+	Log *Log `json:"log,omitempty"`
+}
+
+// Log is the end of a member's raft log.
+type Log struct {
+	// Term and Index are those of the last entry.
+	Term  uint64 `json:"term"`
+	Index uint64 `json:"index"`
+	// Commit is the last index that the member knows to be committed.
+	Commit uint64 `json:"commit"`
+}
+
+// State is the class of a report.
+type State string
+
+// The states. Only Blank, Data, Foreign and Damaged say what the volume holds; the rest say that it is not known.
+const (
+	// Blank is a volume with no data.
+	Blank State = "Blank"
+	// Data is this member's data, which the plan does not let run.
+	Data State = "Data"
+	// Foreign is a directory that another cluster or member has taken, or data that has no identity.
+	Foreign State = "Foreign"
+	// Damaged is this member's data, which etcd cannot open.
+	Damaged State = "Damaged"
+	// Locked is a directory that another process holds.
+	Locked State = "Locked"
+	// Denied is a directory that the pod's user may not write.
+	Denied State = "Denied"
+	// Full is a volume with no room left.
+	Full State = "Full"
+	// Failing is any other error of the volume or the plan.
+	Failing State = "Failing"
+	// Busy is an agent that is reading or rebuilding the data.
+	Busy State = "Busy"
+)
+
+// Known says whether the state tells what the volume holds.
+func (s State) Known() bool { return s == Blank || s == Data || s == Foreign || s == Damaged }

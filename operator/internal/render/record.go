@@ -1,0 +1,65 @@
+package render
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+)
+
+// RecordVersion is the format of the record.
+const RecordVersion = 1
+
+const recordFile = "record.json"
+
+// Record is the operator's memory of a cluster. It shares a ConfigMap with the plan, so that one write changes both.
+type Record struct {
+	Version int `json:"version"`
+	// Owner is the UID of the EtcdCluster that last wrote the record.
+	Owner types.UID `json:"owner"`
+	// Size and Shape are the spec as far as it has been accepted.
+	Size  int   `json:"size"`
+	Shape Shape `json:"shape"`
+	// ClusterID is etcd's, in hexadecimal. It is empty until the cluster has been seen to serve.
+	ClusterID string `json:"clusterID,omitempty"`
+	// DataVersion is the oldest etcd version that was running when every member last answered.
+	DataVersion string `json:"dataVersion,omitempty"`
+	// Adopting is true from taking up an earlier cluster's data until etcd has said who its members are.
+	Adopting bool `json:"adopting,omitempty"`
+	// Detach is the last stop of a member for a driver that grows only detached volumes.
+	Detach *Detach `json:"detach,omitempty"`
+}
+
+// Detach is one attempt to grow one claim while its pod is kept away.
+type Detach struct {
+	Ordinal int       `json:"ordinal"`
+	Bytes   int64     `json:"bytes"`
+	Since   time.Time `json:"since"`
+	// Over is true once the pod may come back.
+	Over bool `json:"over,omitempty"`
+}
+
+// PlanMap is the ConfigMap that holds a plan and a record.
+func (n Names) PlanMap(p plan.Plan, r Record) *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: n.meta(n.Plan()), Data: map[string]string{plan.File: encode(p), recordFile: encode(r)}}
+}
+
+// ReadPlanMap is the reverse of PlanMap.
+func ReadPlanMap(m *corev1.ConfigMap) (plan.Plan, Record, error) {
+	var r Record
+	p, err := plan.Parse([]byte(m.Data[plan.File]))
+	if err != nil {
+		return p, r, err
+	}
+	if err := json.Unmarshal([]byte(m.Data[recordFile]), &r); err != nil {
+		return p, r, fmt.Errorf("the record is not valid JSON: %w", err)
+	}
+	if r.Version != RecordVersion {
+		return p, r, fmt.Errorf("the record has format version %d, and this operator reads version %d", r.Version, RecordVersion)
+	}
+	return p, r, nil
+}

@@ -1,0 +1,96 @@
+package render
+
+import (
+	"encoding/json"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+)
+
+// The API server adds defaults and webhooks may add more, so a StatefulSet is compared by what it was made from.
+const (
+	annotationShape      = "etcd.holdfast.dev/shape"
+	annotationPods       = "etcd.holdfast.dev/pod-template"
+	annotationClaims     = "etcd.holdfast.dev/claim-template"
+	annotationGeneration = "etcd.holdfast.dev/generation"
+)
+
+// StatefulSet is Parallel and OnDelete: pods come back without the operator, and only the operator restarts them.
+func (n Names) StatefulSet(s Shape, replicas int, agentImage string) *appsv1.StatefulSet {
+	set := &appsv1.StatefulSet{
+		ObjectMeta: n.meta(n.Name),
+		Spec: appsv1.StatefulSetSpec{
+			Replicas:             new(int32(replicas)),
+			ServiceName:          n.Name,
+			Selector:             &metav1.LabelSelector{MatchLabels: n.Selector()},
+			PodManagementPolicy:  appsv1.ParallelPodManagement,
+			UpdateStrategy:       appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},
+			Template:             n.podTemplate(s, agentImage),
+			VolumeClaimTemplates: n.claimTemplates(s),
+		},
+	}
+	set.Annotations = map[string]string{
+		annotationShape:      encode(s),
+		annotationPods:       digest(set.Spec.Template),
+		annotationClaims:     digest(set.Spec.VolumeClaimTemplates),
+		annotationGeneration: "1",
+	}
+	return set
+}
+
+func (n Names) claimTemplates(s Shape) []corev1.PersistentVolumeClaim {
+	if s.Storage.Mode() != v1alpha1.StorageClaims {
+		return nil
+	}
+	var user v1alpha1.ClaimTemplate
+	if s.Storage.VolumeClaimTemplate != nil {
+		user = *s.Storage.VolumeClaimTemplate.DeepCopy()
+	}
+	claim := corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:        DataVolume,
+			Labels:      overlay(overlay(n.labels(), user.Metadata.Labels), n.Selector()),
+			Annotations: overlay(user.Metadata.Annotations, map[string]string{annotationLayout: strconv.Itoa(s.Layout)}),
+		},
+		Spec: user.Spec,
+	}
+	claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{s.Storage.AccessModes}
+	claim.Spec.StorageClassName = s.Storage.StorageClassName
+	claim.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: *s.Storage.VolumeSize}
+	return []corev1.PersistentVolumeClaim{claim}
+}
+
+// ShapeOf reads back the shape that a StatefulSet was made from, for a cluster whose plan was deleted.
+func ShapeOf(set *appsv1.StatefulSet) (Shape, bool) {
+	var s Shape
+	err := json.Unmarshal([]byte(set.Annotations[annotationShape]), &s)
+	return s, err == nil
+}
+
+// SameClaims says whether an update can turn one set into the other. Kubernetes refuses a change of claim templates.
+func SameClaims(have, want *appsv1.StatefulSet) bool {
+	return have.Annotations[annotationClaims] == want.Annotations[annotationClaims]
+}
+
+// UpdatedSet returns the update that makes a set the wanted one, or nil if it is. A generation that the operator did
+// not write is someone's edit, and is undone.
+func UpdatedSet(have, want *appsv1.StatefulSet) *appsv1.StatefulSet {
+	generation := have.Generation
+	sameSpec := have.Annotations[annotationPods] == want.Annotations[annotationPods] && *have.Spec.Replicas == *want.Spec.Replicas
+	if !sameSpec {
+		generation++
+	} else if have.Annotations[annotationShape] == want.Annotations[annotationShape] &&
+		have.Annotations[annotationGeneration] == strconv.FormatInt(generation, 10) {
+		return nil
+	}
+	next := have.DeepCopy()
+	next.Annotations = overlay(have.Annotations, want.Annotations)
+	next.Annotations[annotationGeneration] = strconv.FormatInt(generation, 10)
+	next.Spec.Replicas, next.Spec.Template, next.Spec.UpdateStrategy = want.Spec.Replicas, want.Spec.Template, want.Spec.UpdateStrategy
+	next.Spec.PersistentVolumeClaimRetentionPolicy, next.Spec.Ordinals = nil, nil
+	return next
+}

@@ -1,0 +1,5 @@
+// Package version names this build.
+package version
+
+// Version is set at link time for a release. It is also the tag of the image.
+var Version = "dev"

@@ -1,0 +1,98 @@
+package volume
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// keptAside bounds set-aside/, which shares the volume with the live data.
+const keptAside = 2
+
+// SetAside moves the data and the identity to set-aside/, which leaves the volume blank. A second call with the same
+// label finishes a first that was interrupted.
+func (d Dir) SetAside(label string) error {
+	to, err := d.asideFolder(label)
+	if err != nil {
+		return err
+	}
+	// The identity goes last: until then the volume keeps its nonce, and so its grant.
+	for _, from := range []string{d.Data(), d.identityPath()} {
+		if err := ignoreMissing(rename(from, filepath.Join(to, filepath.Base(from)))); err != nil {
+			return err
+		}
+	}
+	return d.pruneAside(to)
+}
+
+// CopyAside keeps a copy of the data in set-aside/. A whole copy with the same label is not made again, since the data
+// may have been changed after it.
+func (d Dir) CopyAside(label string) error {
+	folder, err := d.asideFolder(label)
+	if err != nil {
+		return err
+	}
+	whole, partial := filepath.Join(folder, "data"), filepath.Join(folder, "partial")
+	if _, err := os.Stat(whole); err == nil {
+		return nil
+	}
+	if err := os.RemoveAll(partial); err != nil {
+		return err
+	}
+	if err := os.CopyFS(partial, os.DirFS(d.Data())); err != nil {
+		return err
+	}
+	err = filepath.WalkDir(partial, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		return syncPath(path)
+	})
+	if err != nil {
+		return err
+	}
+	if err := rename(partial, whole); err != nil {
+		return err
+	}
+	return d.pruneAside(folder)
+}
+
+func (d Dir) aside() string { return filepath.Join(string(d), "set-aside") }
+
+// asideFolder finds or makes set-aside/TIME-LABEL.
+func (d Dir) asideFolder(label string) (string, error) {
+	entries, err := os.ReadDir(d.aside())
+	if ignoreMissing(err) != nil {
+		return "", err
+	}
+	suffix := "-" + strings.ReplaceAll(label, "/", "_")
+	if n := len(entries); n > 0 && strings.HasSuffix(entries[n-1].Name(), suffix) {
+		last := filepath.Join(d.aside(), entries[n-1].Name())
+		// A folder that has its identity is finished, and this is another copy of the same volume.
+		if _, err := os.Stat(filepath.Join(last, filepath.Base(d.identityPath()))); err != nil {
+			return last, ignoreMissing(err)
+		}
+	}
+	folder := filepath.Join(d.aside(), time.Now().UTC().Format("20060102T150405.000000Z")+suffix)
+	return folder, os.MkdirAll(folder, 0o770)
+}
+
+// pruneAside removes the oldest folders beyond the bound, but never the one just filled, whatever the clock says.
+func (d Dir) pruneAside(newest string) error {
+	entries, err := os.ReadDir(d.aside())
+	if err != nil {
+		return err
+	}
+	excess := len(entries) - keptAside
+	for _, entry := range entries {
+		if path := filepath.Join(d.aside(), entry.Name()); excess > 0 && path != newest {
+			if err := os.RemoveAll(path); err != nil {
+				return err
+			}
+			excess--
+		}
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+// Package manager runs the operator. It is the entry point of holdfast-operator, and of programs that carry the
+// operator inside them.
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/etcdcluster"
+	"github.com/holdfast-etcd/holdfast/operator/internal/localvolume"
+	"github.com/holdfast-etcd/holdfast/operator/internal/members"
+)
+
+// Run works until the context ends, and then returns nil. It returns an error if it cannot start or loses the lead.
+func Run(ctx context.Context, cfg *rest.Config, o Options) error {
+	o, err := o.cleaned()
+	if err != nil {
+		return err
+	}
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return err
+	}
+	cached, err := whatToCache(o.Namespace)
+	if err != nil {
+		return err
+	}
+	m, err := manager.New(cfg, manager.Options{
+		Scheme:                        scheme,
+		Logger:                        o.Log,
+		Cache:                         cached,
+		Metrics:                       metrics.Options{BindAddress: o.MetricsAddress},
+		HealthProbeBindAddress:        o.HealthAddress,
+		LeaderElection:                o.LeaderElection,
+		LeaderElectionID:              "holdfast-operator",
+		LeaderElectionNamespace:       o.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+		// Run may be called more than once in a process.
+		Controller: config.Controller{SkipNameValidation: new(true)},
+	})
+	if err != nil {
+		return fmt.Errorf("setting up the manager: %w", err)
+	}
+	recorder := m.GetEventRecorder("holdfast-operator")
+	clusters := &etcdcluster.Reconciler{
+		Client: m.GetClient(), Live: m.GetAPIReader(), Recorder: recorder, Members: members.New(o.Dial, o.ProbeTimeout),
+		Settings: decide.Settings{AgentImage: o.AgentImage, Domain: o.ClusterDomain, Poll: o.Poll, BusyPoll: o.BusyPoll, Patience: o.Patience},
+	}
+	volumes := &localvolume.Reconciler{
+		Client: m.GetClient(), Live: m.GetAPIReader(), Recorder: recorder,
+		Settings: localvolume.Settings{Roots: o.LocalVolumeRoots, Namespace: o.Namespace, Image: o.AgentImage, Retry: 2 * o.Poll},
+	}
+	err = errors.Join(clusters.Register(m), volumes.Register(m), m.AddHealthzCheck("ping", healthz.Ping), m.AddReadyzCheck("ping", healthz.Ping))
+	if err != nil {
+		return err
+	}
+	return m.Start(ctx)
+}
+
+// whatToCache keeps the operator's memory in step with its own clusters, and not with the size of Kubernetes.
+func whatToCache(namespace string) (cache.Options, error) {
+	ofClusters, clusterErr := labels.Parse(v1alpha1.LabelCluster)
+	ofSets, setErr := labels.Parse(v1alpha1.LabelVolumeSet)
+	byObject := map[client.Object]cache.ByObject{
+		&batchv1.Job{}: {Label: ofSets, Namespaces: map[string]cache.Config{namespace: {}}},
+		&corev1.Node{}: {Transform: func(object any) (any, error) {
+			if node, ok := object.(*corev1.Node); ok {
+				node.ManagedFields, node.Annotations, node.Status = nil, nil, corev1.NodeStatus{Conditions: node.Status.Conditions}
+			}
+			return object, nil
+		}},
+	}
+	for _, kind := range etcdcluster.Labelled() {
+		byObject[kind] = cache.ByObject{Label: ofClusters}
+	}
+	return cache.Options{ByObject: byObject, DefaultTransform: cache.TransformStripManagedFields()}, errors.Join(clusterErr, setErr)
+}

@@ -1,0 +1,187 @@
+package plugin
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/gauges"
+)
+
+type clusterView struct {
+	Namespace string                 `json:"namespace"`
+	Name      string                 `json:"name"`
+	Summary   string                 `json:"summary"`
+	ClusterID string                 `json:"clusterID,omitempty"`
+	Version   string                 `json:"version,omitempty"`
+	Leader    string                 `json:"leader,omitempty"`
+	Storage   v1alpha1.StorageStatus `json:"storage"`
+	Members   []memberView           `json:"members"`
+	// Attention holds the conditions that are not as in a settled cluster.
+	Attention []metav1.Condition `json:"attention,omitempty"`
+}
+
+type memberView struct {
+	v1alpha1.MemberStatus `json:",inline"`
+	// Live is absent if the member's metrics could not be read.
+	Live *liveView `json:"live,omitempty"`
+}
+
+type liveView struct {
+	// Lag is the number of entries by which the member is behind the most advanced one.
+	Lag           int64 `json:"lag"`
+	DatabaseBytes int64 `json:"databaseBytes"`
+	QuotaBytes    int64 `json:"quotaBytes"`
+}
+
+func statusCommand(s *session) *cobra.Command {
+	var output string
+	var everywhere bool
+	cmd := &cobra.Command{
+		Use:   "status [NAME]",
+		Short: "Show members, leader, lag, database size, claims and whatever blocks progress",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !slices.Contains([]string{"", "json", "yaml"}, output) {
+				return fmt.Errorf("--output %q is neither json nor yaml", output)
+			}
+			if len(args) == 1 {
+				c, err := s.cluster(cmd.Context(), args[0])
+				if err != nil {
+					return err
+				}
+				view := s.view(cmd.Context(), c)
+				return show(s.out, output, view, view)
+			}
+			return s.showAll(cmd.Context(), output, everywhere)
+		},
+	}
+	cmd.Flags().StringVarP(&output, "output", "o", "", "json or yaml")
+	cmd.Flags().BoolVarP(&everywhere, "all-namespaces", "A", false, "with no NAME, show the clusters of every namespace")
+	return cmd
+}
+
+func (s *session) showAll(ctx context.Context, output string, everywhere bool) error {
+	namespace := s.namespace
+	if everywhere {
+		namespace = ""
+	}
+	var list v1alpha1.EtcdClusterList
+	if err := s.client.List(ctx, &list, client.InNamespace(namespace)); err != nil {
+		return err
+	}
+	views := []clusterView{}
+	for _, c := range list.Items {
+		views = append(views, s.view(ctx, &c))
+	}
+	if len(views) == 0 && output == "" {
+		fmt.Fprintf(s.out, "No EtcdCluster in %s.\n", cmp.Or(namespace, "any namespace"))
+	}
+	return show(s.out, output, map[string][]clusterView{"items": views}, views...)
+}
+
+func (s *session) view(ctx context.Context, c *v1alpha1.EtcdCluster) clusterView {
+	status := c.Status
+	v := clusterView{
+		Namespace: c.Namespace, Name: c.Name, Summary: cmp.Or(status.Summary, "not yet seen by the operator"),
+		ClusterID: status.ClusterID, Version: status.Version, Storage: status.Storage, Members: []memberView{},
+	}
+	read := make([]gauges.Gauges, len(status.Members))
+	var asking sync.WaitGroup
+	for i, m := range status.Members {
+		asking.Go(func() {
+			if body, err := s.ask(ctx, c.Namespace, m.Name, gauges.Path); err == nil {
+				read[i] = gauges.Parse(body)
+			}
+		})
+	}
+	asking.Wait()
+	var front int64
+	for _, g := range read {
+		front = max(front, g.Applied)
+	}
+	for i, m := range status.Members {
+		view := memberView{MemberStatus: m}
+		if g := read[i]; g.Bytes > 0 {
+			view.Live = &liveView{Lag: front - g.Applied, DatabaseBytes: g.Bytes, QuotaBytes: g.Quota}
+		}
+		if read[i].Leader {
+			v.Leader = m.Name
+		}
+		v.Members = append(v.Members, view)
+	}
+	for _, condition := range status.Conditions {
+		settled := (condition.Status == metav1.ConditionTrue) == (condition.Type == v1alpha1.ConditionReady)
+		if !settled || condition.Type == v1alpha1.ConditionProgressing && condition.Reason != "Reconciled" {
+			v.Attention = append(v.Attention, condition)
+		}
+	}
+	return v
+}
+
+func show[T any](out io.Writer, output string, document T, views ...clusterView) error {
+	switch output {
+	case "json":
+		encoder := json.NewEncoder(out)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(document)
+	case "yaml":
+		content, err := yaml.Marshal(document)
+		if err == nil {
+			_, err = out.Write(content)
+		}
+		return err
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, v := range views {
+		v.print(table)
+	}
+	return table.Flush()
+}
+
+func (v clusterView) print(out io.Writer) {
+	fmt.Fprintf(out, "%s/%s: %s (etcd %s, cluster ID %s, storage %s)\n", v.Namespace, v.Name, v.Summary, dash(v.Version), dash(v.ClusterID), dash(string(v.Storage.Mode)))
+	fmt.Fprintln(out, "MEMBER\tROLE\tSTATE\tLAG\tDATABASE\tNODE\tCLAIM\tCAPACITY")
+	for _, m := range v.Members {
+		role, lag, database, claim, capacity := "follower", "-", "-", "-", "-"
+		switch {
+		case m.Name == v.Leader:
+			role = "leader"
+		case m.Learner:
+			role = "learner"
+		case m.ID == "":
+			role = "-"
+		}
+		if m.Live != nil {
+			lag = fmt.Sprint(m.Live.Lag)
+			database = fmt.Sprintf("%.1fMi of %dMi", float64(m.Live.DatabaseBytes)/(1<<20), m.Live.QuotaBytes>>20)
+		}
+		if m.Claim != nil {
+			claim = m.Claim.Name
+		}
+		if m.Claim != nil && m.Claim.Capacity != nil {
+			capacity = m.Claim.Capacity.String()
+		}
+		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", m.Name, role, cmp.Or(m.Reason, "Serving"), lag, database, dash(m.Node), claim, capacity)
+	}
+	if v.Storage.Warning != "" {
+		fmt.Fprintf(out, "Warning: %s.\n", v.Storage.Warning)
+	}
+	for _, c := range v.Attention {
+		fmt.Fprintf(out, "%s=%s (%s): %s.\n", c.Type, c.Status, c.Reason, c.Message)
+	}
+	fmt.Fprintln(out)
+}
+
+func dash(s string) string { return cmp.Or(s, "-") }
