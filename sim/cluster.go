@@ -1,19 +1,164 @@
 package sim
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/holdfast-etcd/holdfast/sim/internal/admission"
+	"github.com/holdfast-etcd/holdfast/sim/internal/apiserver"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
 )
 
 // Cluster is a running simulated cluster. Its methods are safe for concurrent use.
 type Cluster struct {
-	opts    Options // with defaults filled in, and Dir absolute
-	client  kubernetes.Interface
+	opts      Options // with defaults filled in, and Dir absolute
+	temporary bool    // Stop removes opts.Dir
+
+	server     *apiserver.Server
+	connection *connection
+	client     kubernetes.Interface // the administrator's
+	informers  informers.SharedInformerFactory
+	webhooks   WebhookServing
+	nodes      nodeState
+
 	runners []controller.Runner
-	nodes   nodeState
+	running sync.WaitGroup
+	// ctx ends when the cluster stops.
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	stop func() error
 }
 
-func (c *Cluster) env(name Controller) controller.Env {
-	return controller.Env{Client: c.client, Speed: controller.Speed(c.opts.Speed), Log: c.opts.Log.WithName(string(name))}
+// Start returns a cluster that is ready for use: its nodes are ready, its CRDs
+// are served and its manifests are applied. ctx bounds only the start.
+//
+// It has the namespaces default, kube-system, kube-public and kube-node-lease,
+// and the storage classes standard (the default), expandable, retain and shared.
+func Start(ctx context.Context, o Options) (*Cluster, error) {
+	o, err := o.complete()
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{opts: o}
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	c.stop = sync.OnceValue(c.shutDown)
+	if err := c.start(ctx); err != nil {
+		return nil, errors.Join(err, c.Stop())
+	}
+	return c, nil
 }
+
+// StartTest starts a cluster that stops when the test ends. It fails the test on any error.
+func StartTest(t testing.TB, o Options) *Cluster {
+	t.Helper()
+	c, err := Start(t.Context(), o)
+	if err != nil {
+		t.Fatalf("starting the simulated cluster: %v", err)
+	}
+	t.Cleanup(func() {
+		if err := c.Stop(); err != nil {
+			t.Errorf("stopping the simulated cluster: %v", err)
+		}
+	})
+	return c
+}
+
+func (c *Cluster) start(ctx context.Context) error {
+	if err := c.makeDir(); err != nil {
+		return err
+	}
+	if err := c.startServer(); err != nil {
+		return err
+	}
+	if err := c.seed(ctx); err != nil {
+		return err
+	}
+	nodes, err := c.startNodes(ctx)
+	if err != nil {
+		return err
+	}
+	c.addControllers()
+	c.informers.StartWithContext(c.ctx)
+	if err := c.informers.WaitForCacheSyncWithContext(ctx).Err; err != nil {
+		return fmt.Errorf("starting the controllers: %w", err)
+	}
+	c.server.Open(nodes)
+	for _, runner := range c.runners {
+		c.running.Go(func() { runner.Run(c.ctx) })
+	}
+	return c.install(ctx)
+}
+
+func (c *Cluster) makeDir() (err error) {
+	if c.opts.Dir == "" {
+		if c.opts.Dir, err = os.MkdirTemp("", "holdfast-sim-"); err != nil {
+			return err
+		}
+		c.temporary = true
+	}
+	dir, err := filepath.Abs(c.opts.Dir)
+	if err != nil {
+		return err
+	}
+	c.opts.Dir = dir
+	return os.MkdirAll(dir, 0o755)
+}
+
+func (c *Cluster) startServer() (err error) {
+	// These ranges are reserved for benchmarks and documentation, so a program
+	// that really dials a Service's address reaches nobody.
+	services := netip.MustParsePrefix("198.19.0.0/16")
+	if c.opts.IPv6 {
+		services = netip.MustParsePrefix("2001:db8:2::/112")
+	}
+	c.server, err = apiserver.Start(apiserver.Config{
+		BookmarkPeriod: max(controller.Speed(c.opts.Speed).Scale(time.Minute), time.Millisecond),
+		Admission: admission.Config{
+			ServiceRange:           services,
+			RequireServiceAccounts: !slices.Contains(c.opts.Disable, ServiceAccounts),
+			DialCluster:            c.DialContext,
+		},
+	})
+	if err != nil {
+		return err
+	}
+	c.connection = connect(c.server)
+	c.client = c.connection.typed(administrator, fieldManager)
+	c.informers = informers.NewSharedInformerFactory(c.connection.typed("system:kube-controller-manager", "shared-informers"), 0)
+	return nil
+}
+
+// Stop kills the containers, ends the controllers and the API server, and
+// removes the cluster's folder if it is a temporary one. It may be called again.
+func (c *Cluster) Stop() error { return c.stop() }
+
+func (c *Cluster) shutDown() error {
+	c.cancel()
+	var errs []error
+	if c.server != nil {
+		c.running.Wait()
+		c.informers.Shutdown()
+		errs = append(errs, c.stopNodes(), c.server.Stop())
+		c.connection.close()
+	}
+	if c.temporary {
+		errs = append(errs, disk.RemoveAll(c.opts.Dir))
+	}
+	return errors.Join(errs...)
+}
+
+// Dir returns the absolute path of the folder that holds the cluster's volumes and logs.
+func (c *Cluster) Dir() string { return c.opts.Dir }

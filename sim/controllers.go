@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+	"github.com/holdfast-etcd/holdfast/sim/internal/garbage"
+	"github.com/holdfast-etcd/holdfast/sim/internal/namespace"
 )
 
 // Controller names one of the simulator's own controllers.
@@ -13,24 +15,27 @@ type Controller string
 const (
 	Deployments       Controller = "deployment-controller"
 	DisruptionBudgets Controller = "disruption-controller"
+	EphemeralVolumes  Controller = "ephemeral-volume-controller"
 	GarbageCollector  Controller = "generic-garbage-collector"
 	Jobs              Controller = "job-controller"
 	Kubelet           Controller = "kubelet"
 	Namespaces        Controller = "namespace-controller"
 	PersistentVolumes Controller = "persistent-volume-binder"
+	Provisioning      Controller = "volume-provisioner"
 	ReplicaSets       Controller = "replicaset-controller"
 	Resizer           Controller = "volume-resizer"
 	Scheduler         Controller = "default-scheduler"
 	ServiceAccounts   Controller = "service-account-controller"
 	StatefulSets      Controller = "statefulset-controller"
+	VolumeProtection  Controller = "volume-protection-controller"
 )
 
 // AllControllers lists every controller. With all of them disabled, a cluster
 // is a bare API server, as envtest's is.
 func AllControllers() []Controller {
 	return []Controller{
-		Deployments, DisruptionBudgets, GarbageCollector, Jobs, Kubelet, Namespaces,
-		PersistentVolumes, ReplicaSets, Resizer, Scheduler, ServiceAccounts, StatefulSets,
+		Deployments, DisruptionBudgets, EphemeralVolumes, GarbageCollector, Jobs, Kubelet, Namespaces,
+		PersistentVolumes, Provisioning, ReplicaSets, Resizer, Scheduler, ServiceAccounts, StatefulSets, VolumeProtection,
 	}
 }
 
@@ -43,6 +48,31 @@ func (c Controller) User() string {
 // shared informers have synced, and Stop waits for it to return.
 func (c *Cluster) add(name Controller, construct func(controller.Env) controller.Runner) {
 	if !slices.Contains(c.opts.Disable, name) {
-		c.runners = append(c.runners, construct(c.env(name)))
+		runner := construct(c.env(name))
+		c.runners = append(c.runners, runner)
+	}
+}
+
+// addControllers adds those that have nothing to do with nodes and volumes.
+func (c *Cluster) addControllers() {
+	store, catalog := c.server.Store, c.server.Catalog
+	c.add(GarbageCollector, func(env controller.Env) controller.Runner { return garbage.New(env, store, catalog) })
+	c.add(Namespaces, func(env controller.Env) controller.Runner { return namespace.NewDeleter(env, store, catalog) })
+	c.add(ServiceAccounts, func(env controller.Env) controller.Runner { return namespace.NewAccountCreator(env, store) })
+	// A real API server runs this one itself, so it cannot be disabled.
+	c.runners = append(c.runners, garbage.NewDefinitionFinalizer(c.env("crd-finalizer"), store, catalog))
+}
+
+func (c *Cluster) env(name Controller) controller.Env {
+	client := c.connection.typed(name.User(), string(name))
+	recorder := controller.NewRecorder(client, string(name))
+	c.runners = append(c.runners, recorder)
+	return controller.Env{
+		Client:    client,
+		Metadata:  c.connection.metadata(name.User(), string(name)),
+		Informers: c.informers,
+		Recorder:  recorder,
+		Speed:     controller.Speed(c.opts.Speed),
+		Log:       c.opts.Log.WithName(string(name)),
 	}
 }

@@ -16,10 +16,14 @@ type Options struct {
 	// given folder is kept. The default is a temporary one that Stop removes.
 	Dir string
 	// CRDPaths are files, or folders of .yaml, .yml and .json files, whose
-	// CustomResourceDefinitions are installed. Other objects in them are ignored.
+	// CustomResourceDefinitions are installed. Other objects in them are
+	// ignored, but a path with no CRD is an error.
 	CRDPaths []string
 	// Manifests are YAML streams that are applied before Start returns.
 	Manifests [][]byte
+	// WebhookPaths are files or folders whose mutating and validating webhook
+	// configurations are installed, pointed at [Cluster.WebhookServing].
+	WebhookPaths []string
 	// Nodes is the number of nodes, named node-1 and so on. The default is 3.
 	Nodes int
 	// ClusterDomain is the DNS suffix of Services. The default is cluster.local.

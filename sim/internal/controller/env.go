@@ -9,16 +9,16 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/record"
 )
 
 // Env is everything that a controller may use. A controller is an ordinary
 // client of the API, so its writes pass the same reactors as anyone else's.
 type Env struct {
-	// Client and Config act as the controller's own user.
-	Client kubernetes.Interface
-	Config *rest.Config
+	// Client and Metadata act as the controller's own user.
+	Client   kubernetes.Interface
+	Metadata metadata.Interface
 	// Informers is shared by all controllers and never resyncs. A controller
 	// asks for its informers while it is being constructed.
 	Informers informers.SharedInformerFactory

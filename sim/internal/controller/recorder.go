@@ -1,0 +1,97 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/client-go/tools/record/util"
+	"k8s.io/client-go/tools/reference"
+	"k8s.io/utils/clock"
+)
+
+// backlog is how many events may wait to be written. More are dropped.
+const backlog = 1000
+
+// Recorder is a record.EventRecorder that writes while it is run. client-go's
+// broadcaster would do, but it logs to the process's standard error whenever
+// a cluster stops or a namespace goes with events still to write.
+type Recorder struct {
+	client    kubernetes.Interface
+	component string
+	pending   chan *corev1.Event
+}
+
+// NewRecorder returns the recorder of one component.
+func NewRecorder(client kubernetes.Interface, component string) *Recorder {
+	return &Recorder{client: client, component: component, pending: make(chan *corev1.Event, backlog)}
+}
+
+// Event implements record.EventRecorder.
+func (r *Recorder) Event(obj runtime.Object, eventType, reason, message string) {
+	r.AnnotatedEventf(obj, nil, eventType, reason, "%s", message)
+}
+
+// Eventf implements record.EventRecorder.
+func (r *Recorder) Eventf(obj runtime.Object, eventType, reason, format string, args ...any) {
+	r.AnnotatedEventf(obj, nil, eventType, reason, format, args...)
+}
+
+// AnnotatedEventf implements record.EventRecorder.
+func (r *Recorder) AnnotatedEventf(obj runtime.Object, annotations map[string]string, eventType, reason, format string, args ...any) {
+	ref, err := reference.GetReference(scheme.Scheme, obj)
+	if err != nil {
+		return
+	}
+	now := metav1.Now()
+	event := &corev1.Event{
+		ObjectMeta:     metav1.ObjectMeta{Name: util.GenerateEventName(ref.Name, time.Now().UnixNano()), Namespace: ref.Namespace, Annotations: annotations},
+		InvolvedObject: *ref, Type: eventType, Reason: reason, Message: fmt.Sprintf(format, args...),
+		Source: corev1.EventSource{Component: r.component}, ReportingController: r.component,
+		FirstTimestamp: now, LastTimestamp: now, Count: 1,
+	}
+	if event.Namespace == "" {
+		event.Namespace = metav1.NamespaceDefault
+	}
+	select {
+	case r.pending <- event:
+	default:
+	}
+}
+
+// Run implements Runner. Events are a best effort, so one that is refused is dropped.
+func (r *Recorder) Run(ctx context.Context) {
+	correlator := record.NewEventCorrelator(clock.RealClock{})
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case event := <-r.pending:
+			if result, err := correlator.EventCorrelate(event); err == nil && !result.Skip {
+				if written, err := r.write(ctx, result.Event, result.Patch); err == nil {
+					correlator.UpdateState(written)
+				}
+			}
+		}
+	}
+}
+
+func (r *Recorder) write(ctx context.Context, event *corev1.Event, patch []byte) (*corev1.Event, error) {
+	events := r.client.CoreV1().Events(event.Namespace)
+	if event.Count > 1 {
+		written, err := events.Patch(ctx, event.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
+		if !apierrors.IsNotFound(err) {
+			return written, err
+		}
+	}
+	event.ResourceVersion = ""
+	return events.Create(ctx, event, metav1.CreateOptions{})
+}

@@ -1,0 +1,34 @@
+package registry
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Status returns err as a client receives it. One that is no API error is a 500.
+func Status(err error) *metav1.Status {
+	status := metav1.Status{Message: err.Error()}
+	var known apierrors.APIStatus
+	if errors.As(err, &known) {
+		status = known.Status()
+	}
+	status.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
+	status.Status = metav1.StatusFailure
+	if status.Code < http.StatusBadRequest {
+		status.Code = http.StatusInternalServerError
+	}
+	return &status
+}
+
+// NotSimulated is the error for a call that a real server would serve.
+func NotSimulated(format string, args ...any) error {
+	return &apierrors.StatusError{ErrStatus: metav1.Status{
+		Code:    http.StatusNotImplemented,
+		Reason:  "NotSimulated",
+		Message: "not simulated: " + fmt.Sprintf(format, args...),
+	}}
+}

@@ -1,0 +1,248 @@
+// Package store keeps the cluster's objects in memory, with one sequence of
+// resource versions and a bounded history of changes for each resource.
+//
+// Stored objects are shared between readers and must never be modified.
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// History is how many changes of one resource are kept, at least. A watch or
+// a paged list that falls further behind expires.
+const History = 500
+
+// Object is an API object with metadata.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// Copy returns a deep copy of obj, which the caller may modify.
+func Copy[T runtime.Object](obj T) T { return obj.DeepCopyObject().(T) }
+
+// Key names an object within its resource.
+type Key struct{ Namespace, Name string }
+
+// KeyOf returns the key of obj.
+func KeyOf(obj Object) Key { return Key{obj.GetNamespace(), obj.GetName()} }
+
+// Compare gives the order of lists.
+func (k Key) Compare(other Key) int {
+	return cmp.Or(cmp.Compare(k.Namespace, other.Namespace), cmp.Compare(k.Name, other.Name))
+}
+
+// Change is one write. Old is nil for a creation, and New for a removal.
+type Change struct {
+	Resource schema.GroupResource
+	Version  uint64
+	Old, New Object
+}
+
+// Object returns the last known state of the changed object.
+func (c Change) Object() Object {
+	if c.New != nil {
+		return c.New
+	}
+	return c.Old
+}
+
+// Store is safe for concurrent use. It runs no goroutine, and a writer never
+// waits for a reader: watchers pull from the history at their own pace.
+type Store struct {
+	mu          sync.Mutex
+	version     uint64
+	collections map[schema.GroupResource]*collection
+	observers   []func(Change)
+}
+
+type collection struct {
+	objects   map[Key]Object
+	history   []Change
+	forgotten uint64        // version of the newest change that history has dropped
+	changed   chan struct{} // closed and replaced by each change
+}
+
+// New returns an empty store.
+func New() *Store {
+	// Version 0 means "any" in requests, so no list may report it.
+	return &Store{version: 1, collections: map[schema.GroupResource]*collection{}}
+}
+
+func (s *Store) collection(resource schema.GroupResource) *collection {
+	c, ok := s.collections[resource]
+	if !ok {
+		c = &collection{objects: map[Key]Object{}, changed: make(chan struct{})}
+		s.collections[resource] = c
+	}
+	return c
+}
+
+// Get returns an object, or nil if there is none.
+func (s *Store) Get(resource schema.GroupResource, key Key) Object {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.collection(resource).objects[key]
+}
+
+// Version returns the version of the latest write.
+func (s *Store) Version() uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.version
+}
+
+// List returns the objects of a namespace, or of all if it is "", in key
+// order, and the version at which they were read.
+func (s *Store) List(resource schema.GroupResource, namespace string) ([]Object, uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return sorted(s.collection(resource).objects, namespace), s.version
+}
+
+// ListAt is List as of an earlier version. It fails with Expired if the
+// history no longer reaches back that far.
+func (s *Store) ListAt(resource schema.GroupResource, namespace string, version uint64) ([]Object, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.collection(resource)
+	later, err := c.since(version)
+	if err != nil {
+		return nil, err
+	}
+	objects := maps.Clone(c.objects)
+	for _, change := range slices.Backward(later) {
+		if change.Old == nil {
+			delete(objects, KeyOf(change.New))
+		} else {
+			objects[KeyOf(change.Old)] = change.Old
+		}
+	}
+	return sorted(objects, namespace), nil
+}
+
+func sorted(objects map[Key]Object, namespace string) []Object {
+	var list []Object
+	for key, obj := range objects {
+		if namespace == "" || key.Namespace == namespace {
+			list = append(list, obj)
+		}
+	}
+	slices.SortFunc(list, func(a, b Object) int { return KeyOf(a).Compare(KeyOf(b)) })
+	return list
+}
+
+// Contents returns every object of a namespace, by resource.
+func (s *Store) Contents(namespace string) map[schema.GroupResource][]Object {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	contents := map[schema.GroupResource][]Object{}
+	for resource, c := range s.collections {
+		if objects := sorted(c.objects, namespace); len(objects) > 0 {
+			contents[resource] = objects
+		}
+	}
+	return contents
+}
+
+// Swap replaces before by after, and reports false if before is not the very
+// object that is stored. A nil before creates, and a nil after removes. The
+// store sets the resource version of after, and owns it from then on.
+func (s *Store) Swap(resource schema.GroupResource, before, after Object) bool {
+	change := Change{Resource: resource, Old: before, New: after}
+	key := KeyOf(change.Object())
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.collection(resource)
+	if c.objects[key] != before {
+		return false
+	}
+	s.version++
+	change.Version = s.version
+	if after == nil {
+		delete(c.objects, key)
+	} else {
+		after.SetResourceVersion(strconv.FormatUint(s.version, 10))
+		c.objects[key] = after
+	}
+	if len(c.history) == 2*History {
+		c.forgotten = c.history[History-1].Version
+		c.history = slices.Clone(c.history[History:])
+	}
+	c.history = append(c.history, change)
+	close(c.changed)
+	c.changed = make(chan struct{})
+	for _, observe := range s.observers {
+		observe(change)
+	}
+	return true
+}
+
+// Observe calls f with the creation of each present object, and from then on
+// with every change, in order. The store is locked meanwhile, so f must
+// neither block nor call the store.
+func (s *Store) Observe(f func(Change)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for resource, c := range s.collections {
+		for _, obj := range c.objects {
+			f(Change{Resource: resource, Version: s.version, New: obj})
+		}
+	}
+	s.observers = append(s.observers, f)
+}
+
+// Tail is what has happened to a resource since some version.
+type Tail struct {
+	Changes []Change
+	// Version is the version up to which Changes is complete.
+	Version uint64
+	// More is closed by the resource's next change.
+	More <-chan struct{}
+}
+
+// Since returns the changes after a version, or Expired if some are forgotten.
+func (s *Store) Since(resource schema.GroupResource, version uint64) (Tail, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.collection(resource)
+	changes, err := c.since(version)
+	return Tail{Changes: changes, Version: max(version, s.version), More: c.changed}, err
+}
+
+func (c *collection) since(version uint64) ([]Change, error) {
+	if version < c.forgotten {
+		return nil, apierrors.NewResourceExpired(fmt.Sprintf("too old resource version: %d (%d)", version, c.forgotten))
+	}
+	i, found := slices.BinarySearchFunc(c.history, version, func(c Change, v uint64) int { return cmp.Compare(c.Version, v) })
+	if found {
+		i++
+	}
+	return slices.Clip(c.history[i:]), nil
+}
+
+// All returns the stored objects of a resource whose Go type is T.
+func All[T Object](s *Store, resource schema.GroupResource, namespace string) []T {
+	objects, _ := s.List(resource, namespace)
+	typed := make([]T, len(objects))
+	for i, obj := range objects {
+		typed[i] = obj.(T)
+	}
+	return typed
+}
+
+// Find returns one stored object of a resource whose Go type is T.
+func Find[T Object](s *Store, resource schema.GroupResource, namespace, name string) (T, bool) {
+	obj, ok := s.Get(resource, Key{namespace, name}).(T)
+	return obj, ok
+}

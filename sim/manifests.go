@@ -1,0 +1,101 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/manifest"
+)
+
+const fieldManager = "sim"
+
+// Apply applies a stream of YAML documents or JSON values, of up to 64 MiB, as
+// kubectl apply --server-side --force-conflicts does. Namespaces and CRDs go
+// first, and the rest in order. An object that needs a namespace and names
+// none goes to "default". An unknown field is an error. Apply stops at the
+// first object that is refused, and applies nothing if the stream cannot be read.
+func (c *Cluster) Apply(ctx context.Context, manifests []byte) error {
+	objects, err := manifest.Parse(manifests)
+	if err != nil {
+		return err
+	}
+	return c.apply(ctx, objects)
+}
+
+func (c *Cluster) apply(ctx context.Context, objects []*unstructured.Unstructured) error {
+	turn := func(obj *unstructured.Unstructured) int {
+		if obj.GetKind() == "Namespace" || obj.GetKind() == "CustomResourceDefinition" {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return turn(a) - turn(b) })
+	for _, obj := range objects {
+		if err := c.applyOne(ctx, obj); err != nil {
+			return fmt.Errorf("applying %s %s: %w", obj.GetKind(), obj.GetName(), err)
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) applyOne(ctx context.Context, obj *unstructured.Unstructured) error {
+	resource := c.server.Catalog.ForKind(obj.GroupVersionKind())
+	if resource == nil {
+		return fmt.Errorf("the cluster serves no such kind in %s: check the spelling, or install its CRD", obj.GetAPIVersion())
+	}
+	namespace := ""
+	if resource.Namespaced {
+		namespace = cmp.Or(obj.GetNamespace(), metav1.NamespaceDefault)
+	}
+	body, err := obj.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	// The metadata client spares the server sending a large object back.
+	_, err = c.connection.metadata(administrator, fieldManager).Resource(resource.GroupVersionResource).Namespace(namespace).Patch(
+		ctx, obj.GetName(), types.ApplyYAMLPatchType, body,
+		metav1.PatchOptions{FieldManager: fieldManager, Force: new(true), FieldValidation: metav1.FieldValidationStrict})
+	return err
+}
+
+// seed creates what every cluster has from its birth.
+func (c *Cluster) seed(ctx context.Context) error {
+	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease} {
+		if _, err := c.client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}); err != nil {
+			return err
+		}
+	}
+	all := []string{"*"}
+	_, err := c.client.RbacV1().ClusterRoles().Create(ctx, &rbacv1.ClusterRole{
+		ObjectMeta: metav1.ObjectMeta{Name: "cluster-admin"},
+		Rules:      []rbacv1.PolicyRule{{Verbs: all, APIGroups: all, Resources: all}, {Verbs: all, NonResourceURLs: all}},
+	}, metav1.CreateOptions{})
+	return err
+}
+
+// install applies what the options ask for. Webhooks come last, since nobody serves them yet.
+func (c *Cluster) install(ctx context.Context) error {
+	objects, err := manifest.Load(c.opts.CRDPaths, "CustomResourceDefinition")
+	if err != nil {
+		return fmt.Errorf("Options.CRDPaths: %w", err)
+	}
+	for i, stream := range c.opts.Manifests {
+		parsed, err := manifest.Parse(stream)
+		if err != nil {
+			return fmt.Errorf("Options.Manifests[%d]: %w", i, err)
+		}
+		objects = append(objects, parsed...)
+	}
+	if err := c.apply(ctx, objects); err != nil {
+		return err
+	}
+	return c.installWebhooks(ctx)
+}
