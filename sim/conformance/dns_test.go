@@ -1,0 +1,66 @@
+package conformance
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+func (w *world) expose(name string, spec corev1.ServiceSpec) {
+	w.t.Helper()
+	spec.Selector = map[string]string{"app": "server"}
+	spec.Ports = []corev1.ServicePort{{Port: 80, TargetPort: intstr.FromString("http")}}
+	got(w.client.CoreV1().Services(w.ns).Create(w.ctx, &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}, metav1.CreateOptions{})).must(w.t)
+}
+
+// server is ready once its annotation "signal" is "ready".
+func (w *world) server(name, subdomain string) *corev1.Pod {
+	pod := withAnnotationFile(w.pod(name, "serve=:8080"))
+	pod.Labels, pod.Spec.Hostname, pod.Spec.Subdomain = map[string]string{"app": "server"}, name, subdomain
+	pod.Spec.Containers[0].ReadinessProbe = signalProbe("ready")
+	return pod
+}
+
+func TestDNSListsReadyPodsUnlessAllArePublished(t *testing.T) {
+	w := newWorld(t)
+	w.expose("ready", corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone})
+	w.expose("all", corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, PublishNotReadyAddresses: true})
+	w.start(w.server("s", "ready"))
+	ip := w.awaitPhase("s", corev1.PodRunning).Status.PodIP
+	full := "s.ready." + w.ns + ".svc.cluster.local"
+	w.start(w.pod("client", "resolve=all", "resolve=ready", "resolve="+full, "resolve=s.all"))
+	for _, line := range []string{"all: " + ip, "ready: NXDOMAIN", full + ": NXDOMAIN", "s.all: NXDOMAIN"} {
+		w.awaitLog("client", line+"\n")
+	}
+	w.annotatePod("s", "signal", "ready")
+	w.awaitLog("client", "ready: "+ip+"\n")
+	w.awaitLog("client", full+": "+ip+"\n")
+}
+
+func TestDNSFollowsARecreatedPod(t *testing.T) {
+	w := newWorld(t)
+	w.expose("all", corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, PublishNotReadyAddresses: true})
+	w.start(w.pod("client", "resolve=s.all"))
+	w.start(w.server("s", "all"))
+	before := w.awaitPhase("s", corev1.PodRunning).Status.PodIP
+	w.awaitLog("client", "s.all: "+before+"\n")
+	w.deletePod("s")
+	untilGone(w, w.podAPI(), "s")
+	w.start(w.server("s", "all"))
+	after := w.awaitPhase("s", corev1.PodRunning).Status.PodIP
+	same(t, "whether the address is new", after != before, true)
+	w.awaitLog("client", "s.all: "+after+"\n")
+}
+
+func TestServiceLeadsToAReadyPodsTargetPort(t *testing.T) {
+	w := newWorld(t)
+	w.expose("web", corev1.ServiceSpec{})
+	w.start(w.server("sick", ""))
+	w.start(w.server("sound", ""))
+	w.awaitPhase("sick", corev1.PodRunning)
+	w.annotatePod("sound", "signal", "ready")
+	w.start(w.pod("client", "get=http://web/1", "get=http://web."+w.ns+"/2", "get=http://web."+w.ns+".svc.cluster.local/3"))
+	same(t, "the log", w.awaitLog("client", "/3"), "sound /1\nsound /2\nsound /3\n")
+}

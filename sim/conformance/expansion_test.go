@@ -1,0 +1,124 @@
+package conformance
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/holdfast-etcd/holdfast/sim"
+)
+
+// expanding makes a class of the driver with one parameter, and returns its name.
+func (w *world) expanding(parameter, value string) string {
+	w.createClass(&storagev1.StorageClass{
+		ObjectMeta: metav1.ObjectMeta{Name: w.name("class")}, Provisioner: sim.Provisioner, AllowVolumeExpansion: new(true), Parameters: map[string]string{parameter: value},
+	})
+	return w.name("class")
+}
+
+func (w *world) request(size string) {
+	w.t.Helper()
+	w.patchClaim("c", fmt.Sprintf(`{"spec":{"resources":{"requests":{"storage":%q}}}}`, size))
+}
+
+// awaitResize waits until the claim's capacity, allocation, step and conditions read as given.
+func (w *world) awaitResize(want string) *corev1.PersistentVolumeClaim {
+	w.t.Helper()
+	return until(w, w.claimAPI(), "c", "reads "+want, func(c *corev1.PersistentVolumeClaim) bool {
+		words := []string{c.Status.Capacity.Storage().String(), c.Status.AllocatedResources.Storage().String(), string(c.Status.AllocatedResourceStatuses[corev1.ResourceStorage])}
+		for _, condition := range c.Status.Conditions {
+			words = append(words, string(condition.Type))
+		}
+		return strings.TrimSpace(strings.Join(words, " ")) == want
+	})
+}
+
+func TestExpansionOnlineKeepsThePod(t *testing.T) {
+	w := newWorld(t)
+	volume := w.provision("expandable", "1Mi").Spec.VolumeName
+	w.request("2Mi")
+	w.awaitResize("2Mi 2Mi")
+	same(t, "the volume's capacity", w.awaitVolume(volume, corev1.VolumeBound).Spec.Capacity.Storage().String(), "2Mi")
+	same(t, "restartCount", firstStatus(w.awaitReady("p")).RestartCount, 0)
+	w.awaitEventOn("c", "Resizing", "")
+}
+
+func TestExpansionRescuesAContainerOnAFullVolume(t *testing.T) {
+	w := newWorld(t)
+	w.createClaim(claimOf("c", "expandable", "1Mi"))
+	pod := withClaim(w.pod("p", "fill=/data/f,2000000", "say=stored"), "c")
+	pod.Spec.Containers[0].TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
+	w.start(pod)
+	w.awaitPod("p", "fails for want of space", func(p *corev1.Pod) bool {
+		last := firstStatus(p).LastTerminationState.Terminated
+		return last != nil && last.ExitCode == 1 && strings.Contains(last.Message, "no space left on device")
+	})
+	w.request("4Mi")
+	w.awaitResize("4Mi 4Mi")
+	w.awaitLog("p", "stored")
+	w.awaitReady("p")
+}
+
+func TestExpansionOfAFileSystemWaitsForAPod(t *testing.T) {
+	w := newWorld(t)
+	w.bind(claimOf("c", w.expanding(sim.ExpansionParameter, "online"), "1Mi"))
+	w.request("2Mi")
+	w.awaitResize("1Mi 2Mi NodeResizePending Resizing FileSystemResizePending")
+	w.start(withClaim(w.pod("p"), "c"))
+	w.awaitResize("2Mi 2Mi")
+}
+
+func TestExpansionOfflineWaitsForTheNextPod(t *testing.T) {
+	w := newWorld(t)
+	w.provision(w.expanding(sim.ExpansionParameter, "offline"), "1Mi")
+	w.request("2Mi")
+	const pending = "1Mi 2Mi NodeResizePending Resizing FileSystemResizePending"
+	w.awaitResize(pending)
+	w.deletePod("p")
+	untilGone(w, w.podAPI(), "p")
+	w.awaitResize(pending)
+	w.start(withClaim(w.pod("p"), "c"))
+	w.awaitResize("2Mi 2Mi")
+}
+
+func TestExpansionBySlowBackEndShowsItsProgress(t *testing.T) {
+	w := newWorld(t)
+	w.provision(w.expanding(sim.ExpansionParameter, "slow"), "1Mi")
+	w.request("2Mi")
+	w.awaitEventOn("c", "Resizing", "")
+	w.awaitResize("2Mi 2Mi")
+}
+
+func TestExpansionThatIsInfeasibleCanBeLowered(t *testing.T) {
+	w := newWorld(t)
+	w.provision(w.expanding(sim.MaxSizeParameter, "20Mi"), "12Mi")
+	w.request("40Mi")
+	failure := w.awaitResize("12Mi 40Mi ControllerResizeInfeasible Resizing ControllerResizeError").Status.Conditions[1].Message
+	same(t, "whether the condition gives the limit: "+failure, strings.Contains(failure, "20Mi"), true)
+	w.awaitEventOn("c", "VolumeResizeFailed", "exceeds the maximum")
+	w.request("20Mi")
+	w.awaitResize("20Mi 20Mi")
+}
+
+func TestExpansionThatFailsStaysInProgress(t *testing.T) {
+	w := newWorld(t)
+	w.bind(claimOf("c", w.expanding(sim.ExpansionParameter, "error"), "1Mi"))
+	w.request("2Mi")
+	w.awaitResize("1Mi 2Mi ControllerResizeInProgress Resizing ControllerResizeError")
+	w.awaitEventOn("c", "VolumeResizeFailed", "the back end failed")
+}
+
+func TestExpansionWithNoResizerChangesNothing(t *testing.T) {
+	w := newWorld(t)
+	volume := w.bind(claimOf("c", w.expanding(sim.ExpansionParameter, "never"), "1Mi", corev1.ReadWriteMany))
+	w.request("2Mi")
+	w.awaitEventOn("c", "ExternalExpanding", "waiting for an external controller to expand this PVC")
+	w.patchVolume(volume, `{"spec":{"capacity":{"storage":"2Mi"}}}`)
+	w.start(withClaim(w.pod("p"), "c"))
+	w.awaitReady("p")
+	w.awaitResize("1Mi 0")
+}

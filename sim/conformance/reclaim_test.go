@@ -1,0 +1,104 @@
+package conformance
+
+import (
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+func TestProtectionHoldsAClaimForAScheduledPodOnly(t *testing.T) {
+	w := newWorld(t)
+	w.createClaim(claimOf("used", "expandable", "1Mi"))
+	completed := withClaim(w.pod("completed", "exit=0"), "used")
+	completed.Spec.RestartPolicy = corev1.RestartPolicyNever
+	w.start(completed)
+	w.createClaim(claimOf("wanted", "expandable", "1Mi"))
+	unscheduled := withClaim(w.pod("unscheduled"), "wanted")
+	unscheduled.Spec.NodeSelector = map[string]string{"example.com/missing": "yes"}
+	w.start(unscheduled)
+	w.awaitPhase("completed", corev1.PodSucceeded)
+
+	w.deleteClaim("used")
+	w.deleteClaim("wanted")
+	untilGone(w, w.claimAPI(), "wanted")
+	held := w.awaitClaim("used", corev1.ClaimBound)
+	same(t, "the finalizers", strings.Join(held.Finalizers, " "), "kubernetes.io/pvc-protection")
+	w.deletePod("completed")
+	untilGone(w, w.claimAPI(), "used")
+	untilGone(w, w.volumeAPI(), held.Spec.VolumeName)
+}
+
+func TestProtectionHoldsABoundVolumeOnly(t *testing.T) {
+	w := newWorld(t)
+	w.offer(w.volumeOf("bound", "1Gi"), w.volumeOf("free", "2Gi"))
+	w.deleteVolume(w.bind(claimOf("c", w.static(), "1Gi")))
+	w.deleteVolume(w.name("free"))
+	untilGone(w, w.volumeAPI(), w.name("free"))
+	same(t, "the finalizers", strings.Join(w.awaitVolume(w.name("bound"), corev1.VolumeBound).Finalizers, " "), "kubernetes.io/pv-protection")
+	w.awaitClaim("c", corev1.ClaimBound)
+	w.deleteClaim("c")
+	untilGone(w, w.volumeAPI(), w.name("bound"))
+}
+
+func TestReclaimRetainKeepsTheDataForARescue(t *testing.T) {
+	w := newWorld(t)
+	old := w.provision("retain", "1Mi", "write=/data/f,kept", "say=written")
+	volume := old.Spec.VolumeName
+	defer w.patchVolume(volume, `{"spec":{"persistentVolumeReclaimPolicy":"Delete"}}`)
+	w.awaitLog("p", "written")
+	w.deletePod("p")
+	w.deleteClaim("c")
+	same(t, "the released volume's claim", w.awaitVolume(volume, corev1.VolumeReleased).Spec.ClaimRef.UID, old.UID)
+
+	again := claimOf("c", "retain", "1Mi")
+	again.Spec.VolumeName = volume
+	w.createClaim(again)
+	w.awaitEventOn("c", "FailedBinding", "already bound to a different claim")
+	w.patchVolume(volume, `{"spec":{"claimRef":{"uid":null}}}`)
+	w.start(withClaim(w.pod("rescuer", "show=/data/f"), "c"))
+	w.awaitLog("rescuer", "kept")
+}
+
+func TestReclaimOffersAVolumeWhoseClaimRefIsCleared(t *testing.T) {
+	w := newWorld(t)
+	w.offer(w.volumeOf("v", "1Gi"))
+	volume := w.bind(claimOf("c", w.static(), "1Gi"))
+	w.deleteClaim("c")
+	w.awaitVolume(volume, corev1.VolumeReleased)
+	w.patchVolume(volume, `{"spec":{"claimRef":null}}`)
+	w.awaitVolume(volume, corev1.VolumeAvailable)
+	same(t, "the next claim's volume", w.bind(claimOf("next", w.static(), "1Gi")), volume)
+}
+
+func TestReclaimDeleteFailsUnlessAProvisionerIsNamed(t *testing.T) {
+	w := newWorld(t)
+	for _, name := range []string{"owned", "ownerless"} {
+		pv := w.volumeOf(name, "1Gi")
+		pv.Spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimDelete
+		if name == "owned" {
+			pv.Annotations = map[string]string{"pv.kubernetes.io/provisioned-by": "example.com/local"}
+		}
+		w.offer(pv)
+		w.bind(claimOf(name, w.static(), "1Gi"))
+		w.deleteClaim(name)
+		until(w, w.volumeAPI(), pv.Name, "is no longer bound", func(pv *corev1.PersistentVolume) bool { return pv.Status.Phase != corev1.VolumeBound })
+	}
+	message := w.awaitVolume(w.name("ownerless"), corev1.VolumeFailed).Status.Message
+	same(t, "whether the message gives the cause: "+message, strings.Contains(message, "no deletable volume plugin matched"), true)
+	w.awaitVolume(w.name("owned"), corev1.VolumeReleased)
+}
+
+func TestClaimIsLostWithItsVolumeAndFoundAgain(t *testing.T) {
+	w := newWorld(t)
+	w.offer(w.volumeOf("v", "1Gi"))
+	volume := w.bind(claimOf("c", w.static(), "1Gi"))
+	w.deleteVolume(volume)
+	w.patchVolume(volume, `{"metadata":{"finalizers":null}}`)
+	lost := w.awaitClaim("c", corev1.ClaimLost)
+	same(t, "volumeName", lost.Spec.VolumeName, volume)
+	same(t, "the number of capacities", len(lost.Status.Capacity), 0)
+	w.awaitEventOn("c", "ClaimLost", "")
+	w.createVolume(w.volumeOf("v", "1Gi"))
+	same(t, "the capacity", w.awaitClaim("c", corev1.ClaimBound).Status.Capacity.Storage().String(), "1Gi")
+}

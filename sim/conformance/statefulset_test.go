@@ -1,0 +1,248 @@
+package conformance
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	typedappsv1 "k8s.io/client-go/kubernetes/typed/apps/v1"
+)
+
+// set is named "s", and is Parallel and OnDelete. With a size it has a claim template, mounted at /data.
+func (w *world) set(replicas int32, size string, steps ...string) *appsv1.StatefulSet {
+	spec := appsv1.StatefulSetSpec{
+		Replicas: &replicas, ServiceName: "peers", Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "s"}},
+		PodManagementPolicy: appsv1.ParallelPodManagement, UpdateStrategy: appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},
+		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": "s", "extra": "yes"}}, Spec: w.pod("", steps...).Spec},
+	}
+	if size != "" {
+		spec.VolumeClaimTemplates = []corev1.PersistentVolumeClaim{*claimOf("data", "expandable", size)}
+		spec.Template.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}
+	}
+	return &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: "s"}, Spec: spec}
+}
+
+func (w *world) setAPI() typedappsv1.StatefulSetInterface {
+	return w.client.AppsV1().StatefulSets(w.ns)
+}
+
+func (w *world) createSet(set *appsv1.StatefulSet) *appsv1.StatefulSet {
+	w.t.Helper()
+	return got(w.setAPI().Create(w.ctx, set, metav1.CreateOptions{})).must(w.t)
+}
+
+func (w *world) patchSet(patch string) {
+	w.t.Helper()
+	got(w.setAPI().Patch(w.ctx, "s", types.MergePatchType, []byte(patch), metav1.PatchOptions{})).must(w.t)
+}
+
+func (w *world) deleteSet(policy metav1.DeletionPropagation) {
+	w.t.Helper()
+	must(w.t, w.setAPI().Delete(w.ctx, "s", metav1.DeleteOptions{PropagationPolicy: &policy}))
+	untilGone(w, w.setAPI(), "s")
+}
+
+// awaitCounts waits until the status has seen the spec, and has these numbers of pods.
+func (w *world) awaitCounts(replicas, ready, updated int32) appsv1.StatefulSetStatus {
+	w.t.Helper()
+	return until(w, w.setAPI(), "s", fmt.Sprintf("has %d pods, %d ready and %d updated", replicas, ready, updated), func(s *appsv1.StatefulSet) bool {
+		return s.Status.ObservedGeneration == s.Generation && s.Status.Replicas == replicas && s.Status.ReadyReplicas == ready && s.Status.UpdatedReplicas == updated
+	}).Status
+}
+
+func (w *world) expectNoPod(name string) {
+	w.t.Helper()
+	got(w.podAPI().Get(w.ctx, name, metav1.GetOptions{})).refused(w.t, metav1.StatusReasonNotFound, "")
+}
+
+const newTemplate = `{"spec":{"template":{"metadata":{"annotations":{"version":"2"}}}}}`
+
+func revisionLabel(pod *corev1.Pod) string { return pod.Labels[appsv1.StatefulSetRevisionLabel] }
+
+func TestStatefulSetGivesPodsTheirIdentityAndClaims(t *testing.T) {
+	w := newWorld(t)
+	w.createClaim(claimOf("data-s-0", "expandable", "1Mi"))
+	set := w.set(2, "2Mi")
+	set.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
+	template := &set.Spec.VolumeClaimTemplates[0]
+	template.Labels, template.Annotations = map[string]string{"app": "other", "own": "label"}, map[string]string{"own": "note"}
+	set = w.createSet(set)
+	status := w.awaitCounts(2, 2, 2)
+
+	pod := w.awaitReady("s-1")
+	same(t, "the host name", pod.Spec.Hostname+"."+pod.Spec.Subdomain, "s-1.peers")
+	same(t, "the controller", metav1.GetControllerOf(pod).UID, set.UID)
+	same(t, "the name label", pod.Labels[appsv1.StatefulSetPodNameLabel], "s-1")
+	same(t, "the index label", pod.Labels[appsv1.PodIndexLabel], "1")
+	same(t, "the revision label", revisionLabel(pod), status.UpdateRevision)
+	same(t, "the number of volumes", len(pod.Spec.Volumes), 1)
+	same(t, "the claim", pod.Spec.Volumes[0].PersistentVolumeClaim.ClaimName, "data-s-1")
+	claim := w.awaitClaim("data-s-1", corev1.ClaimBound)
+	same(t, "the claim's labels", fmt.Sprint(claim.Labels), "map[app:s own:label]")
+	same(t, "the claim's annotation", claim.Annotations["own"], "note")
+	same(t, "the number of the claim's owners", len(claim.OwnerReferences), 0)
+	same(t, "the size of the claim that was there", w.awaitClaim("data-s-0", corev1.ClaimBound).Spec.Resources.Requests.Storage().String(), "1Mi")
+}
+
+func TestStatefulSetOrderedReadyWaitsForEachPod(t *testing.T) {
+	w := newWorld(t)
+	set := w.set(2, "")
+	set.Spec.PodManagementPolicy = appsv1.OrderedReadyPodManagement
+	pod := withAnnotationFile(w.pod(""))
+	pod.Spec.Containers[0].ReadinessProbe = signalProbe("ready")
+	set.Spec.Template.Spec = pod.Spec
+	w.createSet(set)
+	w.awaitEventOn("s-0", "Unhealthy", "")
+	w.expectNoPod("s-1")
+	w.annotatePod("s-0", "signal", "ready")
+	w.awaitCounts(2, 1, 2)
+}
+
+func TestStatefulSetOnDeleteUpdatesOnlyDeletedPods(t *testing.T) {
+	w := newWorld(t)
+	w.createSet(w.set(1, ""))
+	first, pod := w.awaitCounts(1, 1, 1).UpdateRevision, w.awaitReady("s-0")
+	w.patchSet(newTemplate)
+	second := w.awaitCounts(1, 1, 0).UpdateRevision
+	same(t, "the pod", w.awaitReady("s-0").UID, pod.UID)
+	w.deletePod("s-0")
+	same(t, "the new pod's revision", revisionLabel(w.awaitSuccessor(pod)), second)
+	same(t, "currentRevision", w.awaitCounts(1, 1, 1).CurrentRevision, first)
+
+	w.patchSet(`{"spec":{"template":{"metadata":{"annotations":null}}}}`)
+	same(t, "updateRevision after going back", w.awaitCounts(1, 1, 0).UpdateRevision, first)
+	same(t, "its number", got(w.client.AppsV1().ControllerRevisions(w.ns).Get(w.ctx, first, metav1.GetOptions{})).must(t).Revision, 3)
+}
+
+func TestStatefulSetRollsDownToThePartition(t *testing.T) {
+	w := newWorld(t)
+	set := w.set(2, "")
+	set.Spec.UpdateStrategy = appsv1.StatefulSetUpdateStrategy{Type: appsv1.RollingUpdateStatefulSetStrategyType, RollingUpdate: &appsv1.RollingUpdateStatefulSetStrategy{Partition: new(int32(1))}}
+	w.createSet(set)
+	old := w.awaitCounts(2, 2, 2).UpdateRevision
+	low, high := w.awaitReady("s-0"), w.awaitReady("s-1")
+	w.patchSet(newTemplate)
+	same(t, "the upper pod's version", w.awaitSuccessor(high).Annotations["version"], "2")
+	same(t, "the lower pod", w.awaitReady("s-0").UID, low.UID)
+	w.deletePod("s-0")
+	same(t, "the revision that the lower pod returns on", revisionLabel(w.awaitSuccessor(low)), old)
+	w.patchSet(`{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}`)
+	status := w.awaitCounts(2, 2, 2)
+	same(t, "currentRevision", status.CurrentRevision, status.UpdateRevision)
+}
+
+func TestStatefulSetRetainsClaimsAndTheirData(t *testing.T) {
+	w := newWorld(t)
+	w.createSet(w.set(1, "1Mi", "append=/data/runs,run", "show=/data/runs"))
+	w.awaitLog("s-0", "run\n")
+	w.patchSet(`{"spec":{"replicas":0}}`)
+	untilGone(w, w.podAPI(), "s-0")
+	w.deleteSet(metav1.DeletePropagationForeground)
+	w.createSet(w.set(1, "1Mi", "append=/data/runs,run", "show=/data/runs"))
+	w.awaitLog("s-0", "run\nrun\n")
+}
+
+func TestStatefulSetDeletesClaimsByItsPolicy(t *testing.T) {
+	w := newWorld(t)
+	set := w.set(2, "1Mi")
+	set.Spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenDeleted: "Delete", WhenScaled: "Delete"}
+	created := w.createSet(set)
+	w.awaitCounts(2, 2, 2)
+	same(t, "the claim's controller", metav1.GetControllerOf(w.awaitClaim("data-s-0", corev1.ClaimBound)).UID, created.UID)
+	w.patchSet(`{"spec":{"replicas":1}}`)
+	untilGone(w, w.claimAPI(), "data-s-1")
+
+	w.deleteSet(metav1.DeletePropagationOrphan)
+	same(t, "the number of the orphaned claim's owners", len(w.awaitClaim("data-s-0", corev1.ClaimBound).OwnerReferences), 0)
+	set.Spec.Replicas = new(int32(1))
+	created = w.createSet(set)
+	until(w, w.claimAPI(), "data-s-0", "belongs to the new set", func(c *corev1.PersistentVolumeClaim) bool { return metav1.IsControlledBy(c, created) })
+	w.deleteSet(metav1.DeletePropagationBackground)
+	untilGone(w, w.claimAPI(), "data-s-0")
+}
+
+func TestStatefulSetAdoptsOrphansAndLaterUsesItsOwnTemplate(t *testing.T) {
+	w := newWorld(t)
+	w.createSet(w.set(1, "1Mi"))
+	pod := w.awaitReady("s-0")
+	w.deleteSet(metav1.DeletePropagationOrphan)
+	set := w.createSet(w.set(1, "2Mi"))
+	same(t, "updateRevision", w.awaitCounts(1, 1, 1).UpdateRevision, revisionLabel(pod))
+	adopted := w.awaitReady("s-0")
+	same(t, "the pod", adopted.UID, pod.UID)
+	same(t, "its controller", metav1.GetControllerOf(adopted).UID, set.UID)
+
+	w.deleteClaim("data-s-0")
+	old := w.awaitClaim("data-s-0", corev1.ClaimBound)
+	w.deletePod("s-0")
+	w.awaitSuccessor(pod)
+	claim := w.awaitClaim("data-s-0", corev1.ClaimBound)
+	same(t, "whether the volume is new", claim.Spec.VolumeName != old.Spec.VolumeName, true)
+	same(t, "the new claim's size", claim.Spec.Resources.Requests.Storage().String(), "2Mi")
+}
+
+func TestStatefulSetStopsAtATerminatingClaim(t *testing.T) {
+	w := newWorld(t)
+	leaving := claimOf("data-s-0", "expandable", "1Mi")
+	leaving.Finalizers = []string{"example.com/keep"}
+	w.createClaim(leaving)
+	w.deleteClaim(leaving.Name)
+	w.createSet(w.set(2, "1Mi"))
+	w.awaitEventOn("s", "FailedCreate", "pvc data-s-0 is being deleted")
+	w.expectNoPod("s-0")
+	w.expectNoPod("s-1")
+	w.patchClaim(leaving.Name, `{"metadata":{"finalizers":null}}`)
+	w.awaitCounts(2, 2, 2)
+}
+
+func TestStatefulSetRecreatesTheClaimOfAPendingPod(t *testing.T) {
+	w := newWorld(t)
+	set := w.set(1, "1Mi")
+	set.Spec.Template.Spec.NodeSelector = map[string]string{"example.com/missing": "yes"}
+	w.createSet(set)
+	w.awaitUnschedulable("s-0", "")
+	old := w.awaitClaim("data-s-0", corev1.ClaimPending)
+	w.deleteClaim(old.Name)
+	changes := 0
+	w.eventually("there is a new claim", func() error {
+		// The real controller does not watch claims, so it needs another reason to look.
+		changes++
+		w.annotatePod("s-0", "change", fmt.Sprint(changes))
+		claim, err := w.claimAPI().Get(w.ctx, old.Name, metav1.GetOptions{})
+		if err == nil && claim.UID == old.UID {
+			return errors.New("the old one is still there")
+		}
+		return err
+	})
+}
+
+func TestStatefulSetCannotAddAClaimToAnAdoptedPod(t *testing.T) {
+	w := newWorld(t)
+	w.createSet(w.set(2, ""))
+	w.awaitCounts(2, 2, 2)
+	pods := []*corev1.Pod{w.awaitReady("s-0"), w.awaitReady("s-1")}
+	w.deleteSet(metav1.DeletePropagationOrphan)
+	set := w.set(2, "")
+	set.Spec.VolumeClaimTemplates = w.set(2, "1Mi").Spec.VolumeClaimTemplates
+	w.createSet(set)
+	w.awaitEventOn("s", "FailedUpdate", "pod updates may not change fields other than")
+	w.awaitClaim("data-s-0", corev1.ClaimPending)
+	got(w.claimAPI().Get(w.ctx, "data-s-1", metav1.GetOptions{})).refused(t, metav1.StatusReasonNotFound, "")
+	for _, pod := range pods {
+		w.deletePod(pod.Name)
+		same(t, "the number of the new pod's volumes", len(w.awaitSuccessor(pod).Spec.Volumes), 1)
+	}
+}
+
+func TestStatefulSetReplacesAPodThatHasEnded(t *testing.T) {
+	w := newWorld(t)
+	w.createSet(w.set(1, "1Mi"))
+	pod, claim := w.awaitReady("s-0"), w.awaitClaim("data-s-0", corev1.ClaimBound)
+	got(w.podAPI().Patch(w.ctx, "s-0", types.MergePatchType, []byte(`{"spec":{"activeDeadlineSeconds":1}}`), metav1.PatchOptions{})).must(t)
+	w.awaitSuccessor(pod)
+	same(t, "the claim", w.awaitClaim("data-s-0", corev1.ClaimBound).UID, claim.UID)
+}

@@ -1,0 +1,154 @@
+package conformance
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+func orReadWriteOnce(modes []corev1.PersistentVolumeAccessMode) []corev1.PersistentVolumeAccessMode {
+	if len(modes) == 0 {
+		return []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+	}
+	return modes
+}
+
+func claimOf(name, class, size string, modes ...corev1.PersistentVolumeAccessMode) *corev1.PersistentVolumeClaim {
+	return &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PersistentVolumeClaimSpec{
+		StorageClassName: &class, AccessModes: orReadWriteOnce(modes), Resources: corev1.VolumeResourceRequirements{Requests: storageOf(size)},
+	}}
+}
+
+// static is the name of a class that is the test's own, and need not exist.
+func (w *world) static() string { return w.name("static") }
+
+// volumeOf is a local volume of the class w.static() on one node, in a folder that does not exist.
+func (w *world) volumeOf(name, size string, modes ...corev1.PersistentVolumeAccessMode) *corev1.PersistentVolume {
+	return &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: w.name(name)}, Spec: corev1.PersistentVolumeSpec{
+		StorageClassName: w.static(), AccessModes: orReadWriteOnce(modes), Capacity: storageOf(size), NodeAffinity: onNode(w.workers()[0]),
+		PersistentVolumeSource: corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: "/mnt/" + w.name(name)}},
+	}}
+}
+
+func onNode(name string) *corev1.VolumeNodeAffinity {
+	return &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{name}}},
+	}}}}
+}
+
+func (w *world) createVolume(pv *corev1.PersistentVolume) {
+	w.t.Helper()
+	got(w.volumeAPI().Create(w.ctx, pv, metav1.CreateOptions{})).must(w.t)
+	w.deleteLater(w.volumeAPI().Delete, pv.Name)
+}
+
+// offer creates volumes and waits until each is available.
+func (w *world) offer(volumes ...*corev1.PersistentVolume) {
+	w.t.Helper()
+	for _, pv := range volumes {
+		w.createVolume(pv)
+		w.awaitVolume(pv.Name, corev1.VolumeAvailable)
+	}
+}
+
+func (w *world) createClass(class *storagev1.StorageClass) {
+	w.t.Helper()
+	got(w.client.StorageV1().StorageClasses().Create(w.ctx, class, metav1.CreateOptions{})).must(w.t)
+	w.deleteLater(w.client.StorageV1().StorageClasses().Delete, class.Name)
+}
+
+func (w *world) createClaim(claim *corev1.PersistentVolumeClaim) {
+	w.t.Helper()
+	got(w.claimAPI().Create(w.ctx, claim, metav1.CreateOptions{})).must(w.t)
+}
+
+func (w *world) patchClaim(name, patch string) {
+	w.t.Helper()
+	got(w.claimAPI().Patch(w.ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})).must(w.t)
+}
+
+func (w *world) patchVolume(name, patch string) {
+	w.t.Helper()
+	got(w.volumeAPI().Patch(w.ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})).must(w.t)
+}
+
+func (w *world) deleteClaim(name string) {
+	w.t.Helper()
+	must(w.t, w.claimAPI().Delete(w.ctx, name, metav1.DeleteOptions{}))
+}
+
+func (w *world) deleteVolume(name string) {
+	w.t.Helper()
+	must(w.t, w.volumeAPI().Delete(w.ctx, name, metav1.DeleteOptions{}))
+}
+
+func (w *world) awaitClaim(name string, phase corev1.PersistentVolumeClaimPhase) *corev1.PersistentVolumeClaim {
+	w.t.Helper()
+	return until(w, w.claimAPI(), name, "is "+string(phase), func(c *corev1.PersistentVolumeClaim) bool { return c.Status.Phase == phase })
+}
+
+func (w *world) awaitVolume(name string, phase corev1.PersistentVolumePhase) *corev1.PersistentVolume {
+	w.t.Helper()
+	return until(w, w.volumeAPI(), name, "is "+string(phase), func(pv *corev1.PersistentVolume) bool { return pv.Status.Phase == phase })
+}
+
+// bind creates a claim and returns the name of the volume that it gets.
+func (w *world) bind(claim *corev1.PersistentVolumeClaim) string {
+	w.t.Helper()
+	w.createClaim(claim)
+	return w.awaitClaim(claim.Name, corev1.ClaimBound).Spec.VolumeName
+}
+
+// provision runs a pod "p" on a new claim "c", and returns the claim once the pod is ready.
+func (w *world) provision(class, size string, steps ...string) *corev1.PersistentVolumeClaim {
+	w.t.Helper()
+	w.createClaim(claimOf("c", class, size))
+	w.start(withClaim(w.pod("p", steps...), "c"))
+	w.awaitReady("p")
+	return w.awaitClaim("c", corev1.ClaimBound)
+}
+
+func TestProvisioningWaitsForTheFirstConsumer(t *testing.T) {
+	w := newWorld(t)
+	w.createClaim(claimOf("c", "standard", "1Mi"))
+	w.awaitEventOn("c", "WaitForFirstConsumer", "waiting for first consumer")
+	w.awaitClaim("c", corev1.ClaimPending)
+	w.start(withClaim(w.pod("p"), "c"))
+	claim := w.awaitClaim("c", corev1.ClaimBound)
+	provisioner := got(w.client.StorageV1().StorageClasses().Get(w.ctx, "standard", metav1.GetOptions{})).must(t).Provisioner
+	same(t, "the volume", claim.Spec.VolumeName, "pvc-"+string(claim.UID))
+	same(t, "selected-node", claim.Annotations["volume.kubernetes.io/selected-node"], w.awaitNode("p"))
+	same(t, "storage-provisioner", claim.Annotations["volume.kubernetes.io/storage-provisioner"], provisioner)
+	same(t, "its beta twin", claim.Annotations["volume.beta.kubernetes.io/storage-provisioner"], provisioner)
+	same(t, "provisioned-by", w.awaitVolume(claim.Spec.VolumeName, corev1.VolumeBound).Annotations["pv.kubernetes.io/provisioned-by"], provisioner)
+	for _, reason := range []string{"ExternalProvisioning", "Provisioning", "ProvisioningSucceeded"} {
+		w.awaitEventOn("c", reason, "")
+	}
+}
+
+func TestProvisioningOfAnImmediateClassNeedsNoPod(t *testing.T) {
+	w := newWorld(t)
+	volume := w.bind(claimOf("c", "shared", "1Mi", corev1.ReadWriteMany))
+	w.deleteClaim("c")
+	untilGone(w, w.volumeAPI(), volume)
+}
+
+func TestProvisioningRefusesToShareANodesVolume(t *testing.T) {
+	w := newWorld(t)
+	w.createClaim(claimOf("c", "standard", "1Mi", corev1.ReadWriteMany))
+	w.start(withClaim(w.pod("p"), "c"))
+	w.awaitEventOn("c", "ProvisioningFailed", "only supports ReadWriteOnce and ReadWriteOncePod")
+}
+
+func TestProvisioningGivesAnEphemeralVolumeThePodsLife(t *testing.T) {
+	w := newWorld(t)
+	template := &corev1.PersistentVolumeClaimTemplate{Spec: claimOf("", "expandable", "1Mi").Spec}
+	w.start(mount(w.pod("p", "write=/data/f,x", "say=written"), "data", corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: template}}))
+	w.awaitLog("p", "written")
+	w.awaitClaim("p-data", corev1.ClaimBound)
+	w.deletePod("p")
+	untilGone(w, w.claimAPI(), "p-data")
+}

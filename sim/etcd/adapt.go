@@ -1,0 +1,61 @@
+package etcd
+
+import (
+	"net/url"
+	"path"
+
+	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/storage/wal"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/guest"
+)
+
+const walSegmentBytes = 1 << 20
+
+// accelerate makes the changes that the package's documentation lists.
+func accelerate(cfg *embed.Config, speed float64) {
+	ticks := cfg.ElectionMs / cfg.TickMs
+	cfg.TickMs = max(1, uint(float64(cfg.TickMs)/speed))
+	cfg.ElectionMs = ticks * cfg.TickMs
+	cfg.UnsafeNoFsync = true
+	cfg.PeerTLSInfo.SkipClientSANVerify = true // Every peer comes from the proxy's address.
+	wal.SegmentSizeBytes = walSegmentBytes
+}
+
+// confine does for defaults and for a configuration file what the kubelet has
+// done for flags: it moves their ports and paths from the host into the pod.
+func confine(cfg *embed.Config, fromFile bool, container guest.Config) error {
+	for flag, urls := range map[string][]url.URL{
+		"listen-peer-urls":        cfg.ListenPeerUrls,
+		"listen-client-urls":      cfg.ListenClientUrls,
+		"listen-client-http-urls": cfg.ListenClientHttpUrls,
+		"listen-metrics-urls":     cfg.ListenMetricsUrls,
+	} {
+		if cfg.FlagsExplicitlySet[flag] && !fromFile {
+			continue
+		}
+		for i := range urls {
+			address, err := container.ListenAddress(urls[i].Port())
+			if err != nil {
+				return err
+			}
+			urls[i].Host = address
+		}
+	}
+	if !fromFile {
+		return nil
+	}
+	paths := []*string{
+		&cfg.Dir, &cfg.WalDir,
+		&cfg.ClientTLSInfo.CertFile, &cfg.ClientTLSInfo.KeyFile, &cfg.ClientTLSInfo.TrustedCAFile,
+		&cfg.ClientTLSInfo.ClientCertFile, &cfg.ClientTLSInfo.ClientKeyFile,
+		&cfg.PeerTLSInfo.CertFile, &cfg.PeerTLSInfo.KeyFile, &cfg.PeerTLSInfo.TrustedCAFile,
+		&cfg.PeerTLSInfo.ClientCertFile, &cfg.PeerTLSInfo.ClientKeyFile,
+	}
+	for _, p := range paths {
+		if path.IsAbs(*p) {
+			*p = container.Path(*p)
+		}
+	}
+	return nil
+}

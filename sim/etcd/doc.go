@@ -1,0 +1,48 @@
+// Package etcd lets the simulator run real etcd.
+//
+//	func TestMain(m *testing.M) {
+//		sim.Main(etcd.Program())
+//		m.Run()
+//	}
+//
+//	cluster := sim.StartTest(t, sim.Options{Images: []sim.Image{etcd.Image("gcr.io/etcd-development/etcd")}})
+//
+// The program takes etcd's own flags, ETCD_ variables and configuration file.
+// It differs from the released binary in these ways:
+//
+//   - One version runs under every tag: the one that this module is built with.
+//   - The heartbeat and the election timeout are divided by the cluster's speed,
+//     and so is the time that a shutdown may take.
+//   - Segments of the write-ahead log are 1 MiB, not 64 MB.
+//   - Nothing is synced to disk. Killing a member loses nothing by that, since
+//     the host's page cache outlives it.
+//   - A peer's source address is not checked against its certificate.
+//   - Connections are refused until the member serves.
+package etcd
+
+import (
+	"regexp"
+
+	"github.com/holdfast-etcd/holdfast/sim"
+)
+
+const (
+	programName = "etcd"
+	programPath = "/usr/local/bin/etcd"
+)
+
+var releasedTag = regexp.MustCompile(`^v3\.[567]\.[1-4]?[0-9]$`)
+
+// Program is etcd, for [sim.Main].
+func Program() sim.Program { return sim.Program{Name: programName, Main: run} }
+
+// Image holds the program as /usr/local/bin/etcd. The tags v3.5.N, v3.6.N and
+// v3.7.N exist for N below 50, and any other fails to pull.
+func Image(repository string) sim.Image {
+	return sim.Image{
+		Name:  repository,
+		Tags:  releasedTag.MatchString,
+		Cmd:   []string{programPath},
+		Files: map[string]string{programPath: programName},
+	}
+}

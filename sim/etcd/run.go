@@ -1,0 +1,129 @@
+package etcd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"go.etcd.io/etcd/client/pkg/v3/logutil"
+	"go.etcd.io/etcd/server/v3/embed"
+	"go.uber.org/zap"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/guest"
+)
+
+// shutdownTimeout is how long real etcd waits for its clients, or for another
+// member to take the lead, when it is told to stop.
+const shutdownTimeout = 7 * time.Second
+
+// run has the released binary's exit codes: 2 for a flag that it does not know
+// and for a panic, 1 for any other failure to start, and 0 after SIGTERM or its
+// removal from the cluster.
+func run() {
+	container, ok := guest.Current()
+	log, err := logutil.CreateDefaultZapLogger(zap.InfoLevel)
+	if !ok || err != nil {
+		fmt.Fprintln(os.Stderr, "etcd must run in a container of the simulator:", err)
+		os.Exit(1)
+	}
+	cfg, err := configure(log, container)
+	if code, ok := errors.AsType[exit](err); ok {
+		os.Exit(int(code))
+	}
+	if err != nil {
+		log.Warn("failed to verify flags", zap.Error(err))
+		os.Exit(1)
+	}
+	log = cfg.GetLogger()
+
+	member, err := start(cfg, container)
+	if err != nil && strings.Contains(err.Error(), "--initial-cluster") {
+		log.Warn("failed to start", zap.Error(err))
+		os.Exit(1)
+	}
+	if err != nil {
+		log.Fatal("discovery failed", zap.Error(err))
+	}
+
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
+	select {
+	case sig := <-signals:
+		log.Info("received signal; shutting down", zap.Stringer("signal", sig))
+		shutDown(member, time.Duration(float64(shutdownTimeout)/container.Speed))
+	case err := <-member.Err():
+		log.Fatal("listener failed", zap.Error(err))
+	case <-member.Server.StopNotify():
+	}
+}
+
+func configure(log *zap.Logger, container guest.Config) (*embed.Config, error) {
+	log.Info("Running: ", zap.Strings("args", os.Args))
+	cfg, fromFile, err := parse(log, os.Args[1:])
+	if err != nil {
+		return nil, err
+	}
+	// The user's own timings are validated, before they are scaled.
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	cfg.SetupGlobalLoggers()
+	if cfg.WarningUnaryRequestDuration == 0 {
+		cfg.WarningUnaryRequestDuration = embed.DefaultWarningUnaryRequestDuration
+	}
+	if cfg.Dir == "" {
+		cfg.Dir = cfg.Name + ".etcd"
+		log.Warn("'data-dir' was empty; using default", zap.String("data-dir", cfg.Dir))
+	}
+	accelerate(cfg, container.Speed)
+	return cfg, confine(cfg, fromFile, container)
+}
+
+func start(cfg *embed.Config, container guest.Config) (*embed.Etcd, error) {
+	message := "Initialize and start etcd server"
+	if _, err := os.Stat(filepath.Join(cfg.Dir, "member")); err == nil {
+		message = "server has already been initialized"
+	}
+	cfg.GetLogger().Info(message, zap.String("data-dir", cfg.Dir))
+	starting, err := container.Dial(context.Background(), guest.StartingAddress)
+	if err != nil {
+		return nil, err
+	}
+	defer starting.Close()
+	return embed.StartEtcd(cfg)
+}
+
+// shutDown closes the member, which hands over its leadership first. Once the
+// cluster has had no leader for half an election, nobody is left to take it.
+func shutDown(member *embed.Etcd, timeout time.Duration) {
+	closed := make(chan struct{})
+	go func() {
+		member.Close()
+		close(closed)
+	}()
+	ticker := time.NewTicker(time.Duration(member.Config().TickMs) * time.Millisecond)
+	defer ticker.Stop()
+	deadline := time.After(timeout)
+	for leaderless := 0; ; {
+		select {
+		case <-closed:
+			return
+		case <-deadline:
+		case <-ticker.C:
+			if member.Server.Lead() == 0 {
+				leaderless++
+			}
+			if leaderless < member.Server.Cfg.ElectionTicks/2 {
+				continue
+			}
+		}
+		member.Server.HardStop()
+		return
+	}
+}

@@ -1,0 +1,43 @@
+package sim
+
+import (
+	"context"
+	"net"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// DialContext connects over TCP to the address or the cluster DNS name of a
+// pod or a Service, with the port that the cluster knows. No fault of a link
+// touches it. An address outside the cluster is unreachable.
+func (c *Cluster) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	if !strings.HasPrefix(network, "tcp") {
+		return nil, &net.OpError{Op: "dial", Net: network, Err: net.UnknownNetworkError(network)}
+	}
+	return c.nodes.Network.Dial(ctx, address)
+}
+
+// HideDNS keeps a pod's names from resolving. Like every fault here it goes by
+// name, so it may come before the pod and outlast it.
+func (c *Cluster) HideDNS(namespace, pod string) (restore func()) {
+	return c.nodes.Network.HideDNS(types.NamespacedName{Namespace: namespace, Name: pod})
+}
+
+// HoldStart is a slow start: the program of package etcd does not begin to listen in this pod until released.
+func (c *Cluster) HoldStart(namespace, pod string) (release func()) {
+	return c.nodes.Network.HoldStart(types.NamespacedName{Namespace: namespace, Name: pod})
+}
+
+// CutLink stalls the connections between two pods of a namespace, and refuses
+// new ones. An empty peer stands for every other pod.
+func (c *Cluster) CutLink(namespace, pod, peer string) (heal func()) {
+	return c.nodes.Network.Cut(types.NamespacedName{Namespace: namespace, Name: pod}, types.NamespacedName{Namespace: namespace, Name: peer})
+}
+
+// DelayLink holds back the data between two pods by d, which is not scaled, in
+// each direction. An empty peer stands for every other pod.
+func (c *Cluster) DelayLink(namespace, pod, peer string, d time.Duration) (heal func()) {
+	return c.nodes.Network.Delay(types.NamespacedName{Namespace: namespace, Name: pod}, types.NamespacedName{Namespace: namespace, Name: peer}, d)
+}

@@ -1,0 +1,142 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"syscall"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/apiserver"
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
+	"github.com/holdfast-etcd/holdfast/sim/internal/kubelet"
+	"github.com/holdfast-etcd/holdfast/sim/internal/network"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node"
+	"github.com/holdfast-etcd/holdfast/sim/internal/process"
+	"github.com/holdfast-etcd/holdfast/sim/internal/scheduler"
+	"github.com/holdfast-etcd/holdfast/sim/internal/statefulset"
+	"github.com/holdfast-etcd/holdfast/sim/internal/volume"
+)
+
+// nodeState is the cluster's machines, and what runs on them.
+type nodeState struct {
+	kubelet.Machine
+	kubelet   *kubelet.Kubelet
+	addresses map[string]string // of each node, by name
+}
+
+func (c *Cluster) startNodes(ctx context.Context) (_ apiserver.Nodes, err error) {
+	n := &c.nodes
+	n.Machine = kubelet.Machine{
+		Layout: disk.Layout(c.opts.Dir), Attachments: &disk.Attachments{}, Ballast: &disk.Ballast{}, IdleImages: c.opts.IdleImages,
+		Token: func(namespace, serviceAccount string) string {
+			return c.ConfigFor(namespace, serviceAccount).BearerToken
+		},
+	}
+	if err := n.installImages(c.opts.Images); err != nil {
+		return nil, err
+	}
+	env := c.env(Kubelet)
+	if n.Network, err = network.Start(c.opts.ClusterDomain, c.opts.IPv6, env.Informers.Core().V1().Services().Lister()); err != nil {
+		return nil, err
+	}
+	n.addresses = map[string]string{}
+	for i := range c.opts.Nodes {
+		name := fmt.Sprint("node-", i+1)
+		n.addresses[name] = n.Network.NodeAddress()
+		if err := node.Register(ctx, env.Client, name, n.addresses[name]); err != nil {
+			return nil, fmt.Errorf("registering %s: %w", name, err)
+		}
+	}
+	if err := c.createClasses(ctx); err != nil {
+		return nil, err
+	}
+	// Even a kubelet that never runs answers for its pods' logs and ports.
+	n.kubelet = kubelet.New(env, n.Machine)
+	c.add(Kubelet, func(controller.Env) controller.Runner { return n.kubelet })
+	c.add(Scheduler, scheduler.New)
+	c.add(StatefulSets, statefulset.New)
+	c.add(PersistentVolumes, volume.NewBinder)
+	c.add(VolumeProtection, volume.NewProtection)
+	c.add(Provisioning, func(env controller.Env) controller.Runner { return volume.NewProvisioner(env, n.Layout) })
+	c.add(Resizer, volume.NewResizer)
+	c.add(EphemeralVolumes, volume.NewEphemeral)
+	return n.kubelet, nil
+}
+
+func (n *nodeState) installImages(images []Image) (err error) {
+	for _, image := range images {
+		if image.Name == "" {
+			return errors.New("Options.Images has an image with no name")
+		}
+		for file, program := range image.Files {
+			if !path.IsAbs(file) {
+				return fmt.Errorf("image %s has the file %q: use an absolute path", image.Name, file)
+			}
+			if !process.Registered(program) {
+				return fmt.Errorf("image %s needs the program %q: give it to sim.Main, first thing in main or TestMain", image.Name, program)
+			}
+		}
+		n.Images = append(n.Images, kubelet.Image(image))
+	}
+	if slices.ContainsFunc(images, func(image Image) bool { return len(image.Files) > 0 }) {
+		n.Host, err = process.Acquire()
+	}
+	return err
+}
+
+func (c *Cluster) stopNodes() error {
+	if c.nodes.Network != nil {
+		c.nodes.Network.Close()
+	}
+	if c.nodes.Host != nil {
+		return c.nodes.Host.Release()
+	}
+	return nil
+}
+
+// SignalContainer sends a signal to a running container. For SIGKILL it
+// returns once the container is dead, though the pod's status may not say so yet.
+func (c *Cluster) SignalContainer(namespace, pod, container string, sig syscall.Signal) error {
+	return c.nodes.kubelet.Signal(namespace, pod, container, sig)
+}
+
+// StopNode cuts a node's power. When it returns, the node's containers are
+// dead, the node is tainted and not ready, and its pods are not ready. The
+// pods are never evicted, and one that is deleted stays terminating.
+func (c *Cluster) StopNode(ctx context.Context, name string) error {
+	if err := c.checkNode(name); err != nil {
+		return err
+	}
+	if err := node.MarkUnreachable(ctx, c.client, name); err != nil {
+		return err
+	}
+	return c.nodes.kubelet.SetPower(ctx, name, false)
+}
+
+// StartNode switches a node on, and registers it again if its Node was
+// deleted. Its pods start over, init containers too, with new addresses and their old volumes.
+func (c *Cluster) StartNode(ctx context.Context, name string) error {
+	if err := c.checkNode(name); err != nil {
+		return err
+	}
+	if err := c.nodes.kubelet.SetPower(ctx, name, true); err != nil {
+		return err
+	}
+	return node.Register(ctx, c.client, name, c.nodes.addresses[name])
+}
+
+func (c *Cluster) checkNode(name string) error {
+	if slices.Contains(c.opts.Disable, Kubelet) {
+		return errors.New("nodes have no power to switch while the kubelet is disabled")
+	}
+	if _, ok := c.nodes.addresses[name]; !ok {
+		return fmt.Errorf("there is no node %q: the nodes are node-1 to node-%d", name, c.opts.Nodes)
+	}
+	return nil
+}
+
+// Processes lists the process IDs of the running containers.
+func (c *Cluster) Processes() []int { return c.nodes.kubelet.Processes() }

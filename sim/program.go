@@ -1,0 +1,88 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/guest"
+	"github.com/holdfast-etcd/holdfast/sim/internal/process"
+)
+
+// Program is Go code that can run in a container, as a child process.
+//
+// It shares the host's file system and network, so the kubelet rewrites its
+// arguments and environment. An absolute path, bare or after "=", becomes the
+// place where the container has that path. A wildcard or loopback address with
+// a port, such as ":8080", becomes the loopback address that stands for that
+// port of the pod. For what is not given in either, see [Path], [ListenAddress] and [Dial].
+type Program struct {
+	// Name is matched against the base name of the file that is executed.
+	Name string
+	// Main reads os.Args. Returning is exit status 0.
+	Main func()
+}
+
+// Image is a container image whose files are programs.
+type Image struct {
+	// Name is repository:tag, or a repository alone to serve every tag.
+	Name string
+	// Tags, if set, reports which tags exist. Any other fails to pull.
+	Tags func(string) bool
+	// Entrypoint and Cmd are what a container's command and args replace.
+	Entrypoint, Cmd []string
+	// Files maps absolute paths in the image to the names of programs.
+	Files map[string]string
+}
+
+// Main must be the first call of main or TestMain in a binary that runs
+// containers. In a container it runs the program and exits. In the parent it returns.
+func Main(programs ...Program) {
+	byName := map[string]func(){}
+	for _, p := range programs {
+		switch {
+		case p.Name == "" || strings.HasPrefix(p.Name, ".") || strings.Contains(p.Name, "/"):
+			panic(fmt.Sprintf("sim.Main: a program is named %q: use a plain file name", p.Name))
+		case p.Main == nil:
+			panic(fmt.Sprintf("sim.Main: program %q has no Main", p.Name))
+		case byName[p.Name] != nil:
+			panic(fmt.Sprintf("sim.Main: program %q is given twice", p.Name))
+		}
+		byName[p.Name] = p.Main
+	}
+	process.Dispatch(byName, func() {
+		if container, ok := guest.Current(); ok {
+			net.DefaultResolver = container.Resolver()
+		}
+	})
+}
+
+// Path returns where the calling program finds an absolute path of its
+// container. Outside the simulator it returns name.
+func Path(name string) string {
+	if container, ok := guest.Current(); ok {
+		return container.Path(name)
+	}
+	return name
+}
+
+// ListenAddress returns where the calling program must listen to serve a port
+// of its pod. Outside the simulator that is ":port".
+func ListenAddress(port int) (string, error) {
+	if container, ok := guest.Current(); ok {
+		return container.ListenAddress(strconv.Itoa(port))
+	}
+	return ":" + strconv.Itoa(port), nil
+}
+
+// Dial connects the calling program to a pod or a Service over TCP. HTTP and
+// gRPC clients that honour the proxy variables need no such help. Outside the
+// simulator it is a plain dial.
+func Dial(ctx context.Context, address string) (net.Conn, error) {
+	if container, ok := guest.Current(); ok {
+		return container.Dial(ctx, address)
+	}
+	return new(net.Dialer).DialContext(ctx, "tcp", address)
+}
