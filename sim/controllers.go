@@ -6,6 +6,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
 	"github.com/holdfast-etcd/holdfast/sim/internal/garbage"
 	"github.com/holdfast-etcd/holdfast/sim/internal/namespace"
+	"github.com/holdfast-etcd/holdfast/sim/internal/workload"
 )
 
 // Controller names one of the simulator's own controllers.
@@ -59,6 +60,10 @@ func (c *Cluster) addControllers() {
 	c.add(GarbageCollector, func(env controller.Env) controller.Runner { return garbage.New(env, store, catalog) })
 	c.add(Namespaces, func(env controller.Env) controller.Runner { return namespace.NewDeleter(env, store, catalog) })
 	c.add(ServiceAccounts, func(env controller.Env) controller.Runner { return namespace.NewAccountCreator(env, store) })
+	c.add(Jobs, workload.NewJobs)
+	c.add(ReplicaSets, workload.NewReplicaSets)
+	c.add(Deployments, workload.NewDeployments)
+	c.add(DisruptionBudgets, workload.NewBudgets)
 	// A real API server runs this one itself, so it cannot be disabled.
 	c.runners = append(c.runners, garbage.NewDefinitionFinalizer(c.env("crd-finalizer"), store, catalog))
 }

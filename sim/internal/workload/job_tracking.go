@@ -1,0 +1,83 @@
+package workload
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
+)
+
+const (
+	firstJobBackOff = 10 * time.Second
+	maxJobBackOff   = 10 * time.Minute
+)
+
+// tracked reports that a pod's ending has not been counted yet.
+func tracked(pod *corev1.Pod) bool {
+	return slices.Contains(pod.Finalizers, batchv1.JobTrackingFinalizer)
+}
+
+func (c *jobs) release(ctx context.Context, pod *corev1.Pod) error {
+	patch := `{"metadata":{"$deleteFromPrimitiveList/finalizers":["` + batchv1.JobTrackingFinalizer + `"]}}`
+	_, err := c.Client.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{})
+	return ignoreNotFound(err)
+}
+
+// releaseStrays releases the pods that nobody will count: those with no
+// controller, and those of a Job of this name other than the live one.
+func (c *jobs) releaseStrays(ctx context.Context, key cache.ObjectName, pods []*corev1.Pod, live types.UID) error {
+	for _, pod := range only(pods, tracked) {
+		if owner := metav1.GetControllerOfNoCopy(pod); owner == nil || owner.Name == key.Name && owner.UID != live {
+			if err := c.release(ctx, pod); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// countEndings counts each pod that has ended exactly once, though any write
+// may fail and the pod may be deleted: it is noted in the status, then
+// released, and only then moved into a counter.
+func (p *jobPass) countEndings(ctx context.Context) error {
+	if p.job.Status.UncountedTerminatedPods == nil {
+		p.job.Status.UncountedTerminatedPods = &batchv1.UncountedTerminatedPods{}
+	}
+	ended := only(p.pods, func(pod *corev1.Pod) bool {
+		return tracked(pod) && (finished(pod) || !active(pod) && *p.job.Spec.PodReplacementPolicy != batchv1.Failed)
+	})
+	noted := p.job.Status.UncountedTerminatedPods
+	for _, pod := range ended {
+		switch {
+		case slices.Contains(noted.Succeeded, pod.UID) || slices.Contains(noted.Failed, pod.UID):
+		case pod.Status.Phase == corev1.PodSucceeded:
+			noted.Succeeded = append(noted.Succeeded, pod.UID)
+		default:
+			noted.Failed = append(noted.Failed, pod.UID)
+		}
+	}
+	if len(ended) > 0 {
+		if err := p.writeStatus(ctx); err != nil {
+			return err
+		}
+	}
+	for _, pod := range ended {
+		if err := p.release(ctx, pod); err != nil {
+			return err
+		}
+	}
+	status := &p.job.Status
+	status.Succeeded += int32(len(noted.Succeeded))
+	status.Failed += int32(len(noted.Failed))
+	status.UncountedTerminatedPods = &batchv1.UncountedTerminatedPods{}
+	if len(noted.Failed) > 0 {
+		backOff := min(firstJobBackOff<<min(status.Failed-1, 10), maxJobBackOff)
+		p.retryAt.Store(p.key, time.Now().Add(p.Speed.Scale(backOff)))
+	}
+	return nil
+}
