@@ -1,0 +1,61 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"os"
+	"runtime"
+
+	"github.com/holdfast-etcd/holdfast/tools/internal/shell"
+)
+
+// Every node has the host's volumes folder, and sees what the provisioner mounts in it.
+
+func canMount() bool { return runtime.GOOS == "linux" && os.Geteuid() == 0 }
+
+// shareVolumes makes the folder a shared mount. Under systemd every mount is one already, so no root is needed there.
+func (c *Cluster) shareVolumes(ctx context.Context) error {
+	if !canMount() {
+		return nil
+	}
+	_, err := shell.Run(ctx, "mount", "--bind", "--make-shared", c.file("volumes"), c.file("volumes"))
+	return err
+}
+
+// onNode runs a command as root in a node, through whichever engine has it.
+func (c *Cluster) onNode(ctx context.Context, node string, command ...string) (err error) {
+	command = append([]string{"exec", name + "-" + node}, command...)
+	if c.offline {
+		_, err = c.podman(ctx, command...)
+		return err
+	}
+	for _, engine := range engines() {
+		if _, err = shell.Run(ctx, append([]string{engine}, command...)...); err == nil {
+			break
+		}
+	}
+	return err
+}
+
+// RemoveFromNodes removes a path from every worker.
+func (c *Cluster) RemoveFromNodes(ctx context.Context, path string) (err error) {
+	for _, node := range []string{"worker", "worker2", "worker3"} {
+		err = errors.Join(err, c.onNode(ctx, node, "rm", "--recursive", "--force", "--one-file-system", "--", path))
+	}
+	return err
+}
+
+// unmountFromNode uses a node's privileges where this process has none. If it fails, so does the removal of the folder.
+func (c *Cluster) unmountFromNode(ctx context.Context) {
+	if !canMount() {
+		_ = c.onNode(ctx, "control-plane", "sh", "-c", `for v in /var/holdfast-volumes/pvc-*; do umount --lazy "$v"; rmdir "$v"; done`)
+	}
+}
+
+func (c *Cluster) unshareVolumes(ctx context.Context) error {
+	if _, err := shell.Run(ctx, "mountpoint", "--quiet", c.file("volumes")); err != nil || !canMount() {
+		return nil
+	}
+	_, err := shell.Run(ctx, "umount", "--recursive", "--lazy", c.file("volumes"))
+	return err
+}
