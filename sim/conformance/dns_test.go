@@ -29,14 +29,15 @@ func TestDNSListsReadyPodsUnlessAllArePublished(t *testing.T) {
 	w.expose("all", corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, PublishNotReadyAddresses: true})
 	w.start(w.server("s", "ready"))
 	ip := w.awaitPhase("s", corev1.PodRunning).Status.PodIP
-	full := "s.ready." + w.ns + ".svc.cluster.local"
-	w.start(w.pod("client", "resolve=all", "resolve=ready", "resolve="+full, "resolve=s.all"))
-	for _, line := range []string{"all: " + ip, "ready: NXDOMAIN", full + ": NXDOMAIN", "s.all: NXDOMAIN"} {
+	// A short name that the cluster does not know would go on to a resolver outside it.
+	domain := "." + w.ns + ".svc.cluster.local"
+	w.start(w.pod("client", "resolve=all", "resolve=ready"+domain, "resolve=s.ready"+domain, "resolve=s.all"+domain))
+	for _, line := range []string{"all: " + ip, "ready" + domain + ": NXDOMAIN", "s.ready" + domain + ": NXDOMAIN", "s.all" + domain + ": NXDOMAIN"} {
 		w.awaitLog("client", line+"\n")
 	}
 	w.annotatePod("s", "signal", "ready")
-	w.awaitLog("client", "ready: "+ip+"\n")
-	w.awaitLog("client", full+": "+ip+"\n")
+	w.awaitLog("client", "\nready"+domain+": "+ip+"\n")
+	w.awaitLog("client", "s.ready"+domain+": "+ip+"\n")
 }
 
 func TestDNSFollowsARecreatedPod(t *testing.T) {

@@ -44,11 +44,11 @@ func TestKubeletFillsVariablesFromThePodAndItsObjects(t *testing.T) {
 	main.Env = []corev1.EnvVar{
 		fieldEnv("NAME", "metadata.name"), fieldEnv("NODE", "spec.nodeName"), fieldEnv("IP", "status.podIP"), fieldEnv("LABEL", "metadata.labels['tier']"),
 		{Name: "SECRET", ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: settings, Key: "key"}}},
-		{Name: "MEMORY", ValueFrom: &corev1.EnvVarSource{ResourceFieldRef: &corev1.ResourceFieldSelector{Resource: "limits.memory", Divisor: resource.MustParse("3Mi")}}},
+		{Name: "MEMORY", ValueFrom: &corev1.EnvVarSource{ResourceFieldRef: &corev1.ResourceFieldSelector{Resource: "limits.memory", Divisor: resource.MustParse("1M")}}},
 	}
 	w.start(mount(pod, "secret", corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "settings"}}))
 	pod = w.awaitReady("p")
-	same(t, "the log", w.awaitLog("p", "end"), fmt.Sprintf("p %s %s gold set hidden 34\nhidden\nend\n", pod.Spec.NodeName, pod.Status.PodIP))
+	same(t, "the log", w.awaitLog("p", "end"), fmt.Sprintf("p %s %s gold set hidden 105\nhidden\nend\n", pod.Spec.NodeName, pod.Status.PodIP))
 }
 
 func TestKubeletRefusesAnUnknownVariableInASubPath(t *testing.T) {

@@ -85,7 +85,7 @@ func TestReclaimDeleteFailsUnlessAProvisionerIsNamed(t *testing.T) {
 		until(w, w.volumeAPI(), pv.Name, "is no longer bound", func(pv *corev1.PersistentVolume) bool { return pv.Status.Phase != corev1.VolumeBound })
 	}
 	message := w.awaitVolume(w.name("ownerless"), corev1.VolumeFailed).Status.Message
-	same(t, "whether the message gives the cause: "+message, strings.Contains(message, "no deletable volume plugin matched"), true)
+	same(t, "whether the message gives the cause: "+message, strings.Contains(message, "no volume plugin matched"), true)
 	w.awaitVolume(w.name("owned"), corev1.VolumeReleased)
 }
 

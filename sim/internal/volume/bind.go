@@ -127,7 +127,7 @@ func (b *binder) release(ctx context.Context, pv *corev1.PersistentVolume) error
 	case policy == corev1.PersistentVolumeReclaimRecycle:
 		reason, message = "VolumeFailedRecycle", "No recycler plugin found for the volume!"
 	case policy == corev1.PersistentVolumeReclaimDelete && pv.Spec.CSI == nil && !metav1.HasAnnotation(pv.ObjectMeta, storagehelpers.AnnDynamicallyProvisioned):
-		reason, message = "VolumeFailedDelete", fmt.Sprintf("error getting deleter volume plugin for volume %q: no deletable volume plugin matched", pv.Name)
+		reason, message = "VolumeFailedDelete", fmt.Sprintf("error getting deleter volume plugin for volume %q: no volume plugin matched", pv.Name)
 	default:
 		return nil
 	}

@@ -37,10 +37,10 @@ func (c *Cluster) Up(ctx context.Context) (err error) {
 	if err := c.Down(ctx); err != nil {
 		return err
 	}
-	if c.offline, err = wantOffline(ctx, shell.Exists(c.etcdArchive(true)), stockNodeImage); err != nil {
+	if c.offline, err = wantOffline(ctx, c.recipe.Used(), stockNodeImage); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{c.prepare, c.create, c.loadEtcd, c.LoadTestPrograms} {
+	for _, step := range []func(context.Context) error{c.prepare, c.create, c.LoadTestPrograms} {
 		if err := step(ctx); err != nil {
 			return err
 		}

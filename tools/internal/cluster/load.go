@@ -7,12 +7,11 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/holdfast-etcd/holdfast/tools/internal/image"
 	"github.com/holdfast-etcd/holdfast/tools/internal/offline"
-	"github.com/holdfast-etcd/holdfast/tools/internal/shell"
 )
 
 const (
@@ -21,37 +20,21 @@ const (
 	stepperPackage   = "sim/internal/stepper/cmd/stepper"
 )
 
+// testFlags switch on local volumes, and let the manager report a wait before a test gives up on it.
+var testFlags = []string{"--local-volume-root=/var/lib/holdfast-volumes", "--patience=20s"}
+
+var errNoCluster = errors.New("there is no cluster: run make kind-up")
+
 //go:embed storage.yaml
 var storage string
 
-func (c *Cluster) etcdArchive(built bool) string {
-	return filepath.Join(c.recipe.Cache, "images", fmt.Sprintf("etcd-%s-%s-built-%t.tar", offline.Etcd, offline.OlderEtcd, built))
-}
-
-// loadEtcd also loads busybox, which a built node image has already.
-func (c *Cluster) loadEtcd(ctx context.Context) (err error) {
-	archive := c.etcdArchive(c.offline)
-	if !shell.Exists(archive) {
-		var set image.Set
-		if c.offline {
-			set, err = c.recipe.EtcdImages(ctx)
-		} else {
-			set, err = pull(ctx, offline.EtcdRepository+":"+offline.Etcd, offline.EtcdRepository+":"+offline.OlderEtcd, offline.Busybox)
-		}
-		if err != nil {
-			return err
-		}
-		if err := set.Save(archive); err != nil {
-			return err
-		}
+// releasedImages returns etcd and busybox.
+func (c *Cluster) releasedImages(ctx context.Context) (_ image.Set, err error) {
+	if c.offline {
+		return c.recipe.TestImages(ctx)
 	}
-	log.Printf("Loading etcd %s and %s", offline.Etcd, offline.OlderEtcd)
-	return c.provider().LoadImageArchive(ctx, archive)
-}
-
-func pull(ctx context.Context, references ...string) (_ image.Set, err error) {
 	set := image.Set{}
-	for _, reference := range references {
+	for _, reference := range []string{offline.EtcdRepository + ":" + offline.Etcd, offline.EtcdRepository + ":" + offline.OlderEtcd, offline.Busybox} {
 		if set[reference], err = image.Pull(ctx, reference, runtime.GOARCH); err != nil {
 			return nil, fmt.Errorf("pulling %s (OFFLINE=1 builds it instead): %w", reference, err)
 		}
@@ -63,10 +46,17 @@ func (c *Cluster) program(pkg string) image.Programs {
 	return image.Programs{Root: c.Root, Arch: runtime.GOARCH, Packages: []string{pkg}, Uncompressed: true}
 }
 
-// LoadTestPrograms builds and loads the conformance suite's program and the provisioner, and runs the latter.
+// LoadTestPrograms loads etcd, busybox, the conformance suite's program and the provisioner, and runs the last.
 func (c *Cluster) LoadTestPrograms(ctx context.Context) error {
-	log.Print("Installing the test provisioner")
-	err := c.load(ctx, map[string]image.Programs{stepperImage: c.program(stepperPackage), provisionerImage: c.program("tools/cmd/test-provisioner")})
+	if !c.Exists() {
+		return errNoCluster
+	}
+	log.Printf("Loading etcd %s and %s, and installing the test provisioner", offline.Etcd, offline.OlderEtcd)
+	released, err := c.releasedImages(ctx)
+	if err != nil {
+		return err
+	}
+	err = c.load(ctx, released, map[string]image.Programs{stepperImage: c.program(stepperPackage), provisionerImage: c.program("tools/cmd/test-provisioner")})
 	if err != nil {
 		return err
 	}
@@ -75,20 +65,20 @@ func (c *Cluster) LoadTestPrograms(ctx context.Context) error {
 
 // LoadOperator builds the operator's image and installs the manifests as a user would.
 func (c *Cluster) LoadOperator(ctx context.Context) error {
+	if !c.Exists() {
+		return errNoCluster
+	}
 	log.Print("Installing the operator")
 	operator := image.Operator(c.Root, runtime.GOARCH, "")
 	operator.Uncompressed = true
-	if err := c.load(ctx, map[string]image.Programs{image.OperatorName: operator}); err != nil {
+	if err := c.load(ctx, image.Set{}, map[string]image.Programs{image.OperatorName: operator}); err != nil {
 		return err
 	}
-	return c.deploy(ctx, "holdfast-system", "holdfast-operator", "", "--kustomize=operator/config")
+	return c.deploy(ctx, "holdfast-system", "holdfast-operator", "", "--kustomize=operator/config", testFlags...)
 }
 
-func (c *Cluster) load(ctx context.Context, programs map[string]image.Programs) (err error) {
-	if !c.Exists() {
-		return errors.New("there is no cluster: run make kind-up")
-	}
-	set := image.Set{}
+// load adds the programs' images to set, and gives them all to every node.
+func (c *Cluster) load(ctx context.Context, set image.Set, programs map[string]image.Programs) (err error) {
 	for reference, p := range programs {
 		if set[reference], err = p.Build(ctx); err != nil {
 			return err
@@ -102,8 +92,9 @@ func (c *Cluster) load(ctx context.Context, programs map[string]image.Programs) 
 	return c.provider().LoadImageArchive(ctx, archive)
 }
 
-// deploy applies manifests and waits for their Deployment. Pods from before are replaced, since the image's tag does not change.
-func (c *Cluster) deploy(ctx context.Context, namespace, deployment, stdin, source string) error {
+// deploy applies manifests, adds flags to their Deployment, and waits for it.
+// Pods from before are replaced, since the image's tag does not change.
+func (c *Cluster) deploy(ctx context.Context, namespace, deployment, stdin, source string, flags ...string) error {
 	target := []string{"deployment/" + deployment, "--namespace=" + namespace}
 	before, err := c.Kubectl(ctx, "", append([]string{"get", "--ignore-not-found", "--output=name"}, target...)...)
 	if err != nil {
@@ -111,6 +102,15 @@ func (c *Cluster) deploy(ctx context.Context, namespace, deployment, stdin, sour
 	}
 	if _, err := c.Kubectl(ctx, stdin, "apply", source); err != nil {
 		return err
+	}
+	if len(flags) > 0 {
+		var patch []string
+		for _, flag := range flags {
+			patch = append(patch, fmt.Sprintf(`{"op":"add","path":"/spec/template/spec/containers/0/args/-","value":%q}`, flag))
+		}
+		if _, err := c.Kubectl(ctx, "", append([]string{"patch", "--type=json", "--patch=[" + strings.Join(patch, ",") + "]"}, target...)...); err != nil {
+			return err
+		}
 	}
 	if before != "" {
 		if _, err := c.Kubectl(ctx, "", append([]string{"rollout", "restart"}, target...)...); err != nil {

@@ -55,23 +55,32 @@ func (r Recipe) everyNode(ctx context.Context) (image.Set, error) {
 	for _, name := range []string{"iptables", "iptables-save", "iptables-restore", "ip6tables", "ip6tables-save", "ip6tables-restore"} {
 		proxy.Files["/usr/sbin/"+name] = image.File{Link: "xtables-nft-multi"}
 	}
-	box, err := busybox(ctx)
+	pause, err := busybox(ctx)
 	if err != nil {
 		return nil, err
 	}
-	pause := box
 	pause.Config = v1.Config{Entrypoint: []string{"/bin/sleep", "2147483647"}}
 	set := image.Set{}
 	return set, errors.Join(
 		set.Add("registry.k8s.io/kube-proxy:"+Kubernetes, proxy),
 		set.Add("registry.k8s.io/coredns/coredns:v1.12.1", program("/coredns", r.Conda("coredns"))),
-		set.Add("registry.k8s.io/pause:3.10.1", pause),
-		set.Add(Busybox, box))
+		set.Add("registry.k8s.io/pause:3.10.1", pause))
 }
 
-// EtcdImages builds both versions of etcd from their Go modules.
-func (r Recipe) EtcdImages(ctx context.Context) (image.Set, error) {
+// TestImages builds busybox, and both versions of etcd from their Go modules.
+func (r Recipe) TestImages(ctx context.Context) (image.Set, error) {
+	box, err := busybox(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// The released busybox has flock, and Debian's does not.
+	for _, file := range []string{"/usr/bin/flock", "/lib/x86_64-linux-gnu/libc.so.6", loader} {
+		box.Files[file] = image.File{From: file}
+	}
 	set := image.Set{}
+	if err := set.Add(Busybox, box); err != nil {
+		return nil, err
+	}
 	for _, version := range []string{Etcd, OlderEtcd} {
 		spec, err := r.etcd(ctx, version)
 		if err != nil {

@@ -43,6 +43,12 @@ type Recipe struct{ Cache string }
 // Conda is the path of one of conda-forge's programs.
 func (r Recipe) Conda(name string) string { return filepath.Join(r.Cache, "conda", "bin", name) }
 
+// Used reports whether images have been built in this cache before.
+func (r Recipe) Used() bool {
+	found, _ := filepath.Glob(filepath.Join(r.Cache, "images", "debian-*.tar")) // A malformed pattern finds nothing.
+	return len(found) > 0
+}
+
 // Check names everything that this machine lacks.
 func (r Recipe) Check() error {
 	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" || os.Geteuid() != 0 {
