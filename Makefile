@@ -1,0 +1,52 @@
+# One set of build flags for every module, so that they share the build cache.
+export CGO_ENABLED ?= 0
+MODULES := operator sim features scenarios chaos tools
+PACKAGES := $(MODULES:%=./%/...)
+VERSION ?= dev
+LDFLAGS := -s -w -X github.com/holdfast-etcd/holdfast/operator/internal/version.Version=$(VERSION)
+
+.DEFAULT_GOAL := help
+.PHONY: help build bin/holdfast-chaos run test race bench lint vet generate check-generated check-modules clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: bin/holdfast-chaos ## Build the operator, the agent, the kubectl plugin and holdfast-chaos into bin/
+	go build -ldflags='$(LDFLAGS)' -o bin/ ./operator/cmd/...
+
+bin/holdfast-chaos:
+	go build -ldflags='$(LDFLAGS)' -o bin/ ./chaos/cmd/holdfast-chaos
+
+run: bin/holdfast-chaos ## Run the features on the simulator (ARGS='--tags @core')
+	bin/holdfast-chaos run $(ARGS)
+
+test: ## Run every test that needs no container runtime
+	go test -ldflags='-s -w' -p 2 -timeout 30m $(PACKAGES)
+
+race: ## Run the same tests under the race detector, which needs a C compiler
+	CGO_ENABLED=1 go test -race -ldflags='-s -w' -p 1 -timeout 90m $(PACKAGES)
+
+bench: ## Run the benchmarks; with KUBECONFIG_FILE, also on that cluster (docs/performance.md)
+	go test -ldflags='-s -w' -run '^$$' -bench . -benchtime 5x -timeout 30m ./sim/...
+	go test -ldflags='-s -w' -run '^$$' -bench . -benchtime 5x -timeout 120m ./scenarios -args -kubeconfig='$(KUBECONFIG_FILE)'
+
+lint: ## Run golangci-lint on all code
+	golangci-lint run --build-tags=e2e $(PACKAGES)
+
+vet: ## Type-check all code
+	go build $(PACKAGES)
+	go vet -tags=e2e $(PACKAGES)
+
+generate: ## Write the CRDs and the deep-copy functions from the API types
+	go -C tools tool controller-gen object crd paths=../operator/api/... output:crd:dir=../operator/config/crd
+
+check-generated: generate ## Fail if generated files are not current
+	git diff --exit-code -- operator/api operator/config/crd
+
+check-modules: ## Fail unless each module is tidy, and builds without go.work
+	for module in $(MODULES); do GOWORK=off go -C $$module mod tidy -diff && GOWORK=off go -C $$module build ./... || exit 1; done
+
+clean: ## Remove what was built
+	rm -rf bin dist
+
+include tools/kind.mk

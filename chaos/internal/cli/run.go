@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/holdfast-etcd/holdfast/scenarios"
+	"github.com/holdfast-etcd/holdfast/scenarios/kubeworld"
+	"github.com/holdfast-etcd/holdfast/scenarios/simworld"
+)
+
+type runFlags struct {
+	scenarios.Options
+	cluster kubeworld.Options
+}
+
+func runCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run [FILE|DIR]...",
+		Short: "Run the built-in features, or your own",
+		Long: "Run the built-in features, or your own, on the simulator or with --kubeconfig on a cluster that has the operator.\n\n" +
+			"The exit code is 0 on success, 1 if a scenario failed, and 2 on bad input or if no scenario ran.",
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if cmd.Flags().Changed("kubeconfig") && f.cluster.Kubeconfig == "" {
+				return errors.New("--kubeconfig is empty: name a file, or leave the flag out for the simulator")
+			}
+			if f.cluster.Kubeconfig == "" && f.cluster != (kubeworld.Options{}) {
+				return errors.New("--allow-cluster-wide and --node-image are for a real cluster: add --kubeconfig")
+			}
+			return run(cmd.Context(), f, paths, cmd.OutOrStdout(), cmd.ErrOrStderr())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.Tags, "tags", "", `run only scenarios with these tags, as in "@a,@b" (either), "@a && @b" (both) or "~@a" (not)`)
+	// Most of a scenario's time is spent waiting.
+	flags.IntVar(&f.Concurrency, "concurrency", min(2*runtime.NumCPU(), 16), "how many scenarios run side by side")
+	flags.StringVar(&f.Format, "format", "pretty", "format of standard output: "+strings.Join(scenarios.Formats(), ", "))
+	flags.StringVar(&f.EvidenceDir, "evidence", "", "folder in which each failure gets a folder of logs, events and objects (default: the temp dir)")
+	flags.StringVar(&f.cluster.Kubeconfig, "kubeconfig", "", "run on the current context of this file; no cluster is ever picked by default")
+	flags.BoolVar(&f.cluster.AllowClusterWide, "allow-cluster-wide", false, "allow steps that make classes and volumes, touch nodes, or stop the operator; for test clusters only")
+	flags.StringVar(&f.cluster.NodeImage, "node-image", "", "a busybox image, run privileged on the nodes that a step touches")
+	return cmd
+}
+
+func run(ctx context.Context, f runFlags, paths []string, stdout, stderr io.Writer) (err error) {
+	if len(paths) == 0 {
+		f.Sources, err = scenarios.BuiltIn()
+	} else {
+		f.Sources, err = scenarios.Read(paths...)
+	}
+	if err != nil {
+		return err
+	}
+	if err := f.Check(); err != nil {
+		return err
+	}
+	if f.EvidenceDir != "" {
+		if err := os.MkdirAll(f.EvidenceDir, 0o755); err != nil {
+			return err
+		}
+	}
+	f.Worlds, f.Output, f.Colors = simworld.Provider{}, stdout, wantsColors(stdout)
+	if f.cluster.Kubeconfig != "" {
+		provider, err := kubeworld.Connect(ctx, f.cluster)
+		if err != nil {
+			return err
+		}
+		defer closeProvider(provider, stderr)
+		f.Worlds = provider
+	}
+	results, err := scenarios.Run(ctx, f.Options)
+	if err != nil {
+		return err
+	}
+	// A format for programs has standard output to itself.
+	if f.Format == "junit" || f.Format == "cucumber" {
+		stdout = stderr
+	}
+	switch counts := scenarios.Summarize(stdout, results); {
+	case ctx.Err() != nil:
+		return exitError{exitInterrupted, errors.New("interrupted")}
+	case counts[scenarios.Failed] > 0:
+		return exitError{code: exitFailed}
+	case counts[scenarios.Passed] == 0:
+		return errors.New("no scenario ran: see the tags, and the reasons for any skips")
+	}
+	return nil
+}
+
+func closeProvider(p *kubeworld.Provider, stderr io.Writer) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	if err := p.Close(ctx); err != nil {
+		fmt.Fprintln(stderr, "the pods on the nodes were not removed:", err)
+	}
+}
+
+func wantsColors(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == ""
+}

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/simworld"
+	"github.com/holdfast-etcd/holdfast/scenarios/world"
+)
+
+func upCommand() *cobra.Command {
+	var dir string
+	cmd := &cobra.Command{
+		Use:   "up --dir DIR",
+		Short: "Run a simulated cluster of three nodes with the operator, until interrupted",
+		Long: "Run a simulated cluster of three nodes with the operator, until interrupted. It listens on loopback only.\n\n" +
+			"DIR/kubeconfig appears once it is ready, and each volume is kept in DIR/volumes/<name of the PersistentVolume>.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := checkEmpty(dir); err != nil {
+				return err
+			}
+			w, err := simworld.Start(cmd.Context(), dir, world.Setup{})
+			if err != nil {
+				return exitError{exitFailed, err}
+			}
+			cmd.Printf("The cluster is up, and Ctrl-C stops it. Its kubeconfig is %s\n", w.Kubeconfig())
+			<-cmd.Context().Done()
+			if err := w.Close(); err != nil {
+				return exitError{exitFailed, err}
+			}
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&dir, "dir", "", "a new or empty folder for the kubeconfig, the volumes and the logs")
+	cobra.CheckErr(cmd.MarkFlagRequired("dir"))
+	return cmd
+}
+
+// checkEmpty also refuses the folder of an earlier run: its objects are gone, so its volumes belong to nothing.
+func checkEmpty(dir string) error {
+	if dir == "" {
+		return errors.New("--dir is empty: name a folder")
+	}
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return os.MkdirAll(dir, 0o755)
+	}
+	if err == nil && len(entries) > 0 {
+		err = fmt.Errorf("%s holds other files, such as %s: name a new or empty folder", dir, entries[0].Name())
+	}
+	return err
+}

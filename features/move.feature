@@ -1,0 +1,66 @@
+Feature: A cluster moves to other storage, one member at a time
+
+  @core
+  Scenario: Another class is reported under InPlace, and reached under Replace
+    Given an etcd cluster "demo" with 3 members on 1Gi volumes
+    And a client writes constantly
+    When storage.storageClassName is set to expandable
+    Then the condition Progressing is False with reason StorageChangeRefused, mentioning "standard", "expandable" and "changePolicy"
+    And every claim is untouched
+    When storage.changePolicy is set to Replace
+    Then the cluster becomes ready
+    And the cluster has 3 claims of class "expandable"
+    And no write has failed
+
+  Scenario: A single member grows to three to reach a smaller volume of another access mode
+    Given an etcd cluster "demo" with 1 member on 2Gi volumes of class "expandable"
+    And a client writes constantly
+    When the spec is changed to:
+      """
+      storage: {volumeSize: 1Gi, accessModes: ReadWriteOncePod, changePolicy: Replace}
+      """
+    Then the cluster becomes ready
+    And the cluster has 1 claim
+    And every claim has:
+      """
+      spec: {accessModes: [ReadWriteOncePod], resources: {requests: {storage: 1Gi}}}
+      """
+    And no write has failed
+
+  Scenario: A size that does not fit the data is refused
+    Given an etcd cluster "demo" with 1 member on 1Gi volumes
+    When the spec is changed to:
+      """
+      storage: {volumeSize: 32Ki, changePolicy: Replace}
+      """
+    Then the condition ResizeBlocked is True with reason DataDoesNotFit, mentioning "32Ki"
+    And every claim is untouched
+
+  Scenario: From temporary to persistent storage
+    Given an etcd cluster "demo" with 3 members and no storage
+    And a client writes constantly
+    When the spec is changed to:
+      """
+      storage: {volumeSize: 1Gi, changePolicy: Replace}
+      """
+    Then the cluster becomes ready
+    And status gives the storage as Claims
+    And no write has failed
+    When every pod is deleted at once
+    Then the cluster becomes ready
+    And every acknowledged key is readable on every member
+
+  Scenario: On storage that is not ours, a departed member's data is set aside
+    Given a shared claim "nfs"
+    And an etcd cluster "demo" with:
+      """
+      size: 2
+      storage: {accessModes: ReadWriteMany, claimName: nfs, whenScaled: Delete}
+      """
+    And 20 keys are written
+    When the cluster is scaled to 1
+    And the cluster becomes ready
+    And the cluster is scaled to 2
+    Then the cluster becomes ready
+    And only "demo-1" has a new identity
+    And the volume of pod "demo-1" has "set-aside/*/data/member/snap/db"

@@ -1,0 +1,42 @@
+@core
+Feature: A spec that cannot work is refused, with the field and the cure
+
+  Scenario: Storage that etcd cannot use
+    * a cluster "demo" with the spec {storage: {volumeSize: 1Gi, accessModes: ReadOnlyMany}} is refused, mentioning "spec.storage.accessModes" and "use ReadWriteOnce"
+    * a cluster "demo" with the spec {storage: {volume: {configMap: {name: x}}}} is refused, mentioning "spec.storage.volume" and "read-only"
+    * a cluster "demo" with the spec {storage: {volume: {}}} is refused, mentioning "spec.storage.volume"
+
+  Scenario: A missing, zero or negative size
+    * a cluster "demo" with the spec {storage: {}} is refused, mentioning "spec.storage.volumeSize" and "give a size"
+    * a cluster "demo" with the spec {storage: {volumeSize: 0}} is refused, mentioning "spec.storage.volumeSize" and "greater than zero"
+    * a cluster "demo" with the spec {storage: {volumeSize: 0Gi}} is refused, mentioning "spec.storage.volumeSize" and "greater than zero"
+    * a cluster "demo" with the spec {storage: {volumeSize: -1Gi}} is refused, mentioning "spec.storage.volumeSize" and "greater than zero"
+    * a cluster "demo" with the spec {storage: {volumeSize: 8GB}} is refused, mentioning "spec.storage.volumeSize"
+
+  Scenario: Modes that contradict each other
+    * a cluster "demo" with the spec {storage: {claimName: nfs}} is refused, mentioning "spec.storage.claimName" and "ReadWriteMany"
+    * a cluster "demo" with the spec {storage: {claimName: nfs, accessModes: ReadWriteMany, storageClassName: x}} is refused, mentioning "remove storageClassName"
+    * a cluster "demo" with the spec {storage: {volume: {emptyDir: {}}, storageClassName: x}} is refused, mentioning "spec.storage.volume" and "takes the place of a claim"
+    * a cluster "demo" with the spec {storage: {volumeSize: 1Gi, volumeClaimTemplate: {spec: {accessModes: [ReadOnlyMany]}}}} is refused, mentioning "spec.storage.volumeClaimTemplate" and "contradict"
+    * a cluster "demo" with the spec {storage: {volumeSize: 1Gi, volumeClaimTemplate: {spec: {resources: {requests: {storage: 2Gi}}}}}} is refused, mentioning "move resources.requests.storage to volumeSize"
+    * a cluster "demo" with the spec {size: 0} is refused, mentioning "spec.size" and "add spec.storage"
+
+  Scenario: Too many members, or a version that is none
+    * a cluster "demo" with the spec {size: 10} is refused, mentioning "spec.size" and "use 3 or 5"
+    * a cluster "demo" with the spec {size: -1} is refused, mentioning "spec.size"
+    * a cluster "demo" with the spec {version: latest} is refused, mentioning "spec.version" and "like v3.7.4"
+    * a cluster "demo" with the spec {version: v3.4.30} is refused, mentioning "spec.version" and "3.5.0 or later"
+    * a cluster "demo" with the spec {imageRepository: "quay.io/coreos/etcd:v3.7.4"} is refused, mentioning "spec.imageRepository" and "no tag"
+
+  Scenario: Options that would override identity, URLs or the data directory
+    * a cluster "demo" with the spec {etcdOptions: [--data-dir=/tmp]} is refused, mentioning "spec.etcdOptions[0]" and "remove this option"
+    * a cluster "demo" with the spec {etcdOptions: [--log-level=warn, --name=x]} is refused, mentioning "spec.etcdOptions[1]"
+    * a cluster "demo" with the spec {etcdOptions: [--initial-cluster-token=x]} is refused, mentioning "remove this option"
+    * a cluster "demo" with the spec {etcdOptions: ["--listen-peer-urls=http://x:1"]} is refused, mentioning "remove this option"
+    * a cluster "demo" with the spec {etcdOptions: [--force-new-cluster]} is refused, mentioning "remove this option"
+    * a cluster "demo" with the spec {etcdOptions: [-data-dir=/tmp]} is refused, mentioning "--name=value"
+
+  Scenario: A name that a derived object could not carry
+    * a cluster "1st" with the spec {} is refused, mentioning "metadata.name" and "starting with a letter"
+    * a cluster "a.b" with the spec {} is refused, mentioning "metadata.name"
+    * a cluster "a-name-of-exactly-forty-one-characters-xx" with the spec {} is refused, mentioning "at most 40"

@@ -1,0 +1,55 @@
+package steps
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/holdfast-etcd/holdfast/operator/plugin"
+)
+
+// pluginRun is the last run of the kubectl plugin.
+type pluginRun struct {
+	command, output string
+	err             error
+}
+
+func pluginSteps() []Step {
+	return topic("The kubectl plugin", true,
+		step(`"kubectl holdfast ([^"]+)" is run(?:, and answered with `+name+`)?`, `"kubectl holdfast recover demo" is run, and answered with "demo"`, (*Scene).runPlugin),
+		step(`the command (succeeds|fails)(?:, saying `+texts+`)?`, `the command fails, saying "has not lost quorum"`, (*Scene).pluginEnded),
+	)
+}
+
+func (s *Scene) runPlugin(command, answer string) error {
+	args := strings.Fields(command)
+	for _, arg := range args[min(1, len(args)):] {
+		if strings.HasPrefix(arg, "-") && arg != "--yes" && arg != "-o" {
+			return fmt.Errorf("a scenario may pass only --yes and -o, and not %s", arg)
+		}
+	}
+	// To ask by name for a replacement is consent to it, and a recovery may lose writes.
+	if len(args) > 1 && args[0] == "replace" {
+		if claim, ok := s.it.before.claims["etcd-data-"+args[1]]; ok {
+			s.it.witness.excuse(&claim)
+		}
+	}
+	var output strings.Builder
+	flags := []string{"--kubeconfig", s.world.Kubeconfig(), "--namespace", s.it.key.Namespace}
+	err := plugin.Run(s.ctx, append(args, flags...), strings.NewReader(answer+"\n"), &output)
+	s.plugin = pluginRun{command, output.String(), err}
+	s.it.forced = s.it.forced || err == nil && strings.HasPrefix(command, "recover")
+	return nil
+}
+
+func (s *Scene) pluginEnded(how, words string) error {
+	run := s.plugin
+	if run.command == "" {
+		return errors.New("no command has been run")
+	}
+	said := run.output
+	if run.err != nil {
+		said += "error: " + run.err.Error()
+	}
+	return errors.Join(expect((run.err == nil) == (how == "succeeds"), "expected that the command %s\nfound: %s", how, said), mentions(said, words))
+}

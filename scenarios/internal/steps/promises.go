@@ -1,0 +1,252 @@
+package steps
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
+)
+
+// Each promise has one error.
+var (
+	errDurable     = errors.New("broken promise Durable")
+	errOneHistory  = errors.New("broken promise One history")
+	errQuorum      = errors.New("broken promise Quorum")
+	errConsent     = errors.New("broken promise Consent")
+	errConvergence = errors.New("broken promise Convergence")
+	errRest        = errors.New("broken promise Rest")
+)
+
+// CheckPromises ends the faults, and holds every cluster of the scenario to the six promises.
+func (s *Scene) CheckPromises() error {
+	if err := s.endFaults(); err != nil {
+		return err
+	}
+	for _, c := range s.subjects {
+		if c.stream != nil {
+			c.stream.Stop()
+		}
+		settled, err := s.convergence(c)
+		if err == nil && settled {
+			err = errors.Join(s.durable(c), s.rest(c))
+		}
+		if err := errors.Join(err, oneHistory(c.witness), quorum(c.witness), consent(c.witness)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// convergence says whether the cluster serves, or else finds that a condition names what stands in the way.
+func (s *Scene) convergence(c *subject) (serves bool, err error) {
+	passing := []string{"Starting", "Stopping", "PodMissing", "NotServing"}
+	err = s.eventually("the spec to be reached, or a condition to say why not", func() error {
+		cluster, err := s.read(c)
+		if err != nil {
+			return client.IgnoreNotFound(err)
+		}
+		conditions := cluster.Status.Conditions
+		serves = meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady)
+		explained := slices.ContainsFunc(conditions, func(c metav1.Condition) bool {
+			if c.Type == v1alpha1.ConditionProgressing {
+				return c.Status == metav1.ConditionFalse
+			}
+			return c.Type != v1alpha1.ConditionReady && c.Status == metav1.ConditionTrue && c.Message != "" && !slices.Contains(passing, c.Reason)
+		})
+		return expect(cluster.Status.ObservedGeneration == cluster.Generation && explained, "%s", describe(conditions))
+	})
+	if err != nil {
+		return false, fmt.Errorf("%w: %w", errConvergence, err)
+	}
+	return serves, nil
+}
+
+func (s *Scene) durable(c *subject) error {
+	cluster, err := s.read(c)
+	if err != nil || c.forced {
+		return client.IgnoreNotFound(err)
+	}
+	return s.verify(c, c.podNames(*cluster.Spec.Size))
+}
+
+func (s *Scene) verify(c *subject, pods []string) error {
+	for _, pod := range pods {
+		err := s.eventually("every acknowledged key on "+pod, func() error {
+			if _, err := s.view(c, pod); err != nil {
+				return err
+			}
+			err := c.ledger.Verify(s.ctx, c.members, pod)
+			if errors.Is(err, traffic.ErrLost) {
+				return finalError{fmt.Errorf("%w: %w", errDurable, err)}
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// oneHistory goes by status. Scene.view holds etcd's own answers to the same promise.
+func oneHistory(w *witness) error {
+	ids := map[string]bool{}
+	for _, status := range w.statuses() {
+		ids[status.ClusterID] = true
+	}
+	delete(ids, "")
+	return expect(len(ids) <= 1, "%w: the cluster has had the IDs %v", errOneHistory, slices.Sorted(maps.Keys(ids)))
+}
+
+// quorum looks for a ready voter that was stopped while too few others ran.
+func quorum(w *witness) error {
+	statuses := w.statuses()
+	var errs []error
+	w.deletions(func(m moment) {
+		pod, ok := m.object.(*corev1.Pod)
+		if !ok || !podReady(pod) || m.cluster.DeletionTimestamp != nil || *m.cluster.Spec.Size == 0 {
+			return
+		}
+		var id string
+		var voters, others int
+		for _, member := range m.cluster.Status.Members {
+			if member.ID == "" || member.Learner {
+				continue
+			}
+			voters++
+			if other := m.pods[member.Name]; member.Name == pod.Name {
+				id = member.ID
+			} else if other != nil && running(other) {
+				others++
+			}
+		}
+		// Status can lag behind the removal of a member, and then shows it later.
+		stayed := slices.ContainsFunc(statuses[len(statuses)-1].Members, func(m v1alpha1.MemberStatus) bool { return m.ID == id })
+		warned := voters < 3 && (reasonOf(m.cluster.Status, v1alpha1.ConditionProgressing) == "RestartCausesOutage" || evicted(w, pod))
+		if id != "" && stayed && others <= voters/2 && !warned {
+			errs = append(errs, fmt.Errorf("%w: %s was stopped while %d of the other %d voters ran", errQuorum, pod.Name, others, voters-1))
+		}
+	})
+	return errors.Join(errs...)
+}
+
+func evicted(w *witness, pod *corev1.Pod) bool {
+	return slices.ContainsFunc(w.history(), func(c change) bool {
+		seen, ok := c.object.(*corev1.Pod)
+		return ok && seen.UID == pod.UID && hasCondition(seen, corev1.DisruptionTarget)
+	})
+}
+
+// consent looks for a bound claim that was deleted with no policy that says so.
+func consent(w *witness) error {
+	var errs []error
+	w.deletions(func(m moment) {
+		claim, ok := m.object.(*corev1.PersistentVolumeClaim)
+		if !ok || claim.Spec.VolumeName == "" {
+			return
+		}
+		var policies v1alpha1.Storage
+		if m.cluster.Spec.Storage != nil {
+			policies = *m.cluster.Spec.Storage
+		}
+		member := slices.ContainsFunc(m.cluster.Status.Members, func(member v1alpha1.MemberStatus) bool {
+			return member.Ready && member.Claim != nil && member.Claim.Name == claim.Name && m.pods[member.Name] != nil
+		})
+		allowed := policies.ChangePolicy == v1alpha1.ChangeReplace || policies.WhenScaled == v1alpha1.ScaleDelete && !member
+		if m.cluster.DeletionTimestamp != nil {
+			allowed = policies.DeletionPolicy == v1alpha1.DeletionDelete
+		}
+		errs = append(errs, expect(allowed, "%w: claim %s was deleted, and no policy says so", errConsent, claim.Name))
+	})
+	return errors.Join(errs...)
+}
+
+// rest prods the operator into a reconcile, after which nothing may change. The last writes of the scenario's own
+// changes may still be on their way, so one quiet spell is enough.
+func (s *Scene) rest(c *subject) error {
+	err := s.eventually("a reconcile that writes nothing", func() error {
+		prod := fmt.Sprintf(`{"metadata":{"annotations":{"holdfast-chaos/prodded":"%d"}}}`, time.Now().UnixNano())
+		before, err := s.versions(c)
+		if err != nil {
+			return err
+		}
+		writes, prodded := s.world.OperatorWrites(), c.object()
+		if err := s.merge(prodded, prod); err != nil {
+			return client.IgnoreNotFound(err)
+		}
+		before["EtcdCluster "+c.key.Name] = prodded.ResourceVersion
+		select {
+		case <-s.ctx.Done():
+		case <-time.After(s.pace.Quiet):
+		}
+		after, err := s.versions(c)
+		for name, version := range after {
+			err = errors.Join(err, expect(before[name] == version, "%s was written", name))
+		}
+		return errors.Join(err, expect(s.world.OperatorWrites() == writes, "the operator sent %d writes", s.world.OperatorWrites()-writes))
+	})
+	if err != nil {
+		return fmt.Errorf("%w: %w", errRest, err)
+	}
+	return nil
+}
+
+// belongings are the lists of everything that the operator makes for a cluster.
+func belongings() map[string]client.ObjectList {
+	return map[string]client.ObjectList{
+		"Pod": &corev1.PodList{}, "PersistentVolumeClaim": &corev1.PersistentVolumeClaimList{}, "ConfigMap": &corev1.ConfigMapList{},
+		"Service": &corev1.ServiceList{}, "StatefulSet": &appsv1.StatefulSetList{}, "PodDisruptionBudget": &policyv1.PodDisruptionBudgetList{},
+	}
+}
+
+// versions gives the resource version of the cluster and of each of its objects, by kind and name.
+func (s *Scene) versions(c *subject) (map[string]string, error) {
+	versions := map[string]string{}
+	if cluster, err := s.read(c); err == nil {
+		versions["EtcdCluster "+c.key.Name] = cluster.ResourceVersion
+	} else if !apierrors.IsNotFound(err) {
+		return nil, err
+	}
+	for kind, list := range belongings() {
+		err := errors.Join(s.kube.List(s.ctx, list, c.selector()...), meta.EachListItem(list, func(o runtime.Object) error {
+			versions[kind+" "+o.(client.Object).GetName()] = o.(client.Object).GetResourceVersion()
+			return nil
+		}))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return versions, nil
+}
+
+func hasCondition(pod *corev1.Pod, kind corev1.PodConditionType) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind && c.Status == corev1.ConditionTrue })
+}
+
+func podReady(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && hasCondition(pod, corev1.PodReady)
+}
+
+func running(pod *corev1.Pod) bool {
+	return len(pod.Status.ContainerStatuses) > 0 && pod.Status.ContainerStatuses[0].State.Running != nil
+}
+
+func restarts(pod *corev1.Pod) int32 {
+	if len(pod.Status.ContainerStatuses) == 0 {
+		return 0
+	}
+	return pod.Status.ContainerStatuses[0].RestartCount
+}

@@ -1,0 +1,200 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
+)
+
+var clusterKind = schema.GroupVersionKind{Group: v1alpha1.GroupVersion.Group, Version: v1alpha1.GroupVersion.Version, Kind: "EtcdCluster"}
+
+// subject is one cluster under test. It outlives its EtcdCluster, which a scenario may delete and create again.
+type subject struct {
+	key client.ObjectKey
+	// manifest is what was first applied.
+	manifest client.Object
+	members  *traffic.Members
+	ledger   *traffic.Ledger
+	stream   *traffic.Stream
+	witness  *witness
+	// widest is the largest size that was ever asked for.
+	widest atomic.Int32
+	// clusterID is the first that etcd gave.
+	clusterID string
+	// forced is true once a recovery was asked for by name, which may lose writes.
+	forced bool
+	before census
+}
+
+// census is the cluster as it was when it first became ready.
+type census struct {
+	view   traffic.View
+	pods   map[string]corev1.Pod
+	claims map[string]corev1.PersistentVolumeClaim
+}
+
+func (s *Scene) newSubject(key client.ObjectKey) (*subject, error) {
+	c := &subject{key: key, ledger: &traffic.Ledger{}}
+	c.members = &traffic.Members{Dial: func(ctx context.Context, name string) (net.Conn, error) {
+		var pod corev1.Pod
+		if err := s.kube.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: name}, &pod); err != nil {
+			return nil, err
+		}
+		if pod.Status.PodIP == "" {
+			return nil, errors.New("the pod has no address")
+		}
+		return s.world.Dial(ctx, &pod, 2379)
+	}}
+	var err error
+	if c.witness, err = watchOver(s.ctx, s.kube, key); err != nil {
+		return nil, err
+	}
+	s.subjects = append(s.subjects, c)
+	return c, nil
+}
+
+func (c *subject) close() {
+	if c.stream != nil {
+		c.stream.Stop()
+	}
+	c.members.Close()
+	c.witness.stop()
+}
+
+func (c *subject) object() *v1alpha1.EtcdCluster {
+	return &v1alpha1.EtcdCluster{ObjectMeta: c.meta(c.key.Name)}
+}
+
+func (c *subject) meta(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: c.key.Namespace, Name: name}
+}
+
+func (c *subject) selector() []client.ListOption {
+	return []client.ListOption{client.InNamespace(c.key.Namespace), client.MatchingLabels{v1alpha1.LabelCluster: c.key.Name}}
+}
+
+func (c *subject) podNames(size int32) []string {
+	var names []string
+	for ordinal := range size {
+		names = append(names, fmt.Sprint(c.key.Name, "-", ordinal))
+	}
+	return names
+}
+
+// everyPod is what a client that knows all members would try.
+func (c *subject) everyPod() []string { return c.podNames(max(1, c.widest.Load())) }
+
+func (s *Scene) read(c *subject) (*v1alpha1.EtcdCluster, error) {
+	object := c.object()
+	err := s.kube.Get(s.ctx, c.key, object)
+	if err == nil {
+		c.widest.Store(max(c.widest.Load(), *object.Spec.Size))
+	}
+	return object, err
+}
+
+func (s *Scene) pods(c *subject) (map[string]corev1.Pod, error) {
+	var list corev1.PodList
+	err := s.kube.List(s.ctx, &list, c.selector()...)
+	found := map[string]corev1.Pod{}
+	for _, pod := range list.Items {
+		found[pod.Name] = pod
+	}
+	return found, err
+}
+
+func (s *Scene) pod(name string) (*corev1.Pod, error) {
+	pod := &corev1.Pod{ObjectMeta: s.it.meta(name)}
+	return pod, s.kube.Get(s.ctx, client.ObjectKeyFromObject(pod), pod)
+}
+
+func (s *Scene) claims(c *subject) (map[string]corev1.PersistentVolumeClaim, error) {
+	var list corev1.PersistentVolumeClaimList
+	err := s.kube.List(s.ctx, &list, c.selector()...)
+	found := map[string]corev1.PersistentVolumeClaim{}
+	for _, claim := range list.Items {
+		found[claim.Name] = claim
+	}
+	return found, err
+}
+
+// view asks one member, and holds every answer to the promise of one history.
+func (s *Scene) view(c *subject, pod string) (traffic.View, error) {
+	v, err := c.members.View(s.ctx, pod)
+	if err == nil && c.clusterID == "" {
+		c.clusterID = v.ClusterID
+	}
+	if err == nil && v.ClusterID != c.clusterID {
+		err = finalError{fmt.Errorf("%w: %s belongs to cluster %s, and this one was founded as %s", errOneHistory, pod, v.ClusterID, c.clusterID)}
+	}
+	return v, err
+}
+
+// anyView takes the first member that is in touch with a quorum.
+func (s *Scene) anyView(c *subject) (v traffic.View, err error) {
+	err = s.eventually("a member with quorum", func() error {
+		var errs []error
+		for _, pod := range c.everyPod() {
+			if v, err = s.view(c, pod); err == nil {
+				return nil
+			}
+			errs = append(errs, err)
+		}
+		return errors.Join(errs...)
+	})
+	return v, err
+}
+
+// pick reads a phrase that matches the pattern pods.
+func (s *Scene) pick(phrase string) ([]*corev1.Pod, error) {
+	names := quoted(phrase)
+	switch phrase {
+	case "every pod":
+		all, err := s.pods(s.it)
+		if err != nil {
+			return nil, err
+		}
+		names = slices.Sorted(maps.Keys(all))
+	case "the leader":
+		v, err := s.anyView(s.it)
+		if err != nil {
+			return nil, err
+		}
+		names = []string{v.Leader}
+	}
+	var picked []*corev1.Pod
+	for _, name := range names {
+		pod, err := s.pod(name)
+		if err != nil {
+			return nil, err
+		}
+		picked = append(picked, pod)
+	}
+	return picked, expect(len(picked) > 0, "the cluster has no pod")
+}
+
+func describe(conditions []metav1.Condition) string {
+	var lines []string
+	for _, c := range conditions {
+		if c.Message != "" {
+			lines = append(lines, fmt.Sprintf("\n  %s=%s (%s): %s", c.Type, c.Status, c.Reason, c.Message))
+		}
+	}
+	if len(lines) == 0 {
+		return "no conditions"
+	}
+	return strings.Join(lines, "")
+}

@@ -1,0 +1,70 @@
+package steps
+
+import (
+	"errors"
+	"reflect"
+	"regexp"
+	"slices"
+	"sync"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/world"
+)
+
+// The parts of patterns.
+const (
+	name  = `"([^"]+)"`
+	texts = `("[^"]*"(?:(?:, | and )"[^"]*")*)`
+	// pods is read by Scene.pick.
+	pods = `(every pod|the leader|pods? "[^"]+"(?:(?:, | and )"[^"]+")*)`
+)
+
+// Step is one sentence of the vocabulary.
+type Step struct {
+	Topic, Example string
+	Pattern        *regexp.Regexp
+	Needs          []world.Need
+	// DocString is true if the step takes a block of YAML.
+	DocString bool
+	// Prepare, if set, is applied before the scenario's world starts.
+	Prepare func(setup *world.Setup, args []string)
+
+	// method is a method expression of Scene, whose further parameters are the pattern's groups.
+	method reflect.Value
+	// onCluster is true if the step is about "the cluster".
+	onCluster bool
+}
+
+func step(pattern, example string, method any, needs ...world.Need) Step {
+	return Step{
+		Pattern: regexp.MustCompile("^" + pattern + "$"), Example: example, method: reflect.ValueOf(method), Needs: needs,
+		DocString: example[len(example)-1] == ':',
+	}
+}
+
+func topic(title string, onCluster bool, steps ...Step) []Step {
+	for i := range steps {
+		steps[i].Topic, steps[i].onCluster = title, onCluster
+	}
+	return steps
+}
+
+// All is the vocabulary, by topic. It is built on first use, since every simulated container is this same program.
+var All = sync.OnceValue(func() []Step {
+	return slices.Concat(
+		surroundingSteps(), creationSteps(), changeSteps(), dataSteps(), podSteps(), diskSteps(), operatorSteps(),
+		statusSteps(), identitySteps(), claimSteps(), restoreSteps(), pluginSteps(), volumeSetSteps(),
+	)
+})
+
+// Handler is the function that godog is to call for the step in a scene.
+func (st Step) Handler(s *Scene) any {
+	kind := st.method.Type()
+	ins := slices.Collect(kind.Ins())[1:]
+	return reflect.MakeFunc(reflect.FuncOf(ins, slices.Collect(kind.Outs()), false), func(args []reflect.Value) []reflect.Value {
+		if st.onCluster && s.it == nil {
+			err := errors.New("this step is about a cluster, and no earlier step has created one")
+			return []reflect.Value{reflect.ValueOf(&err).Elem()}
+		}
+		return st.method.Call(append([]reflect.Value{reflect.ValueOf(s)}, args...))
+	}).Interface()
+}

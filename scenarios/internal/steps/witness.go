@@ -1,0 +1,137 @@
+package steps
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+)
+
+// witness records every state of a cluster, its pods and its claims, so that promises can be held to what happened
+// between two steps.
+type witness struct {
+	stop func()
+
+	mu  sync.Mutex
+	log []change
+	// ours holds what the scenario itself has deleted or given up.
+	ours map[types.UID]bool
+}
+
+type change struct {
+	object client.Object
+	gone   bool
+}
+
+// deleted is true from the first sign of a deletion.
+func (c change) deleted() bool { return c.gone || c.object.GetDeletionTimestamp() != nil }
+
+func watchOver(ctx context.Context, kube client.WithWatch, key client.ObjectKey) (*witness, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	w := &witness{ours: map[types.UID]bool{}, stop: func() {
+		cancel()
+		running.Wait()
+	}}
+	labelled := client.MatchingLabels{v1alpha1.LabelCluster: key.Name}
+	for list, selector := range map[client.ObjectList]client.ListOption{
+		&v1alpha1.EtcdClusterList{}:         client.MatchingFields{"metadata.name": key.Name},
+		&corev1.PodList{}:                   labelled,
+		&corev1.PersistentVolumeClaimList{}: labelled,
+	} {
+		stream, err := kube.Watch(ctx, list, client.InNamespace(key.Namespace), selector)
+		if err != nil {
+			w.stop()
+			return nil, fmt.Errorf("watching the cluster: %w", err)
+		}
+		running.Go(func() { w.record(stream) })
+	}
+	return w, nil
+}
+
+func (w *witness) record(stream watch.Interface) {
+	defer stream.Stop()
+	for event := range stream.ResultChan() {
+		if object, ok := event.Object.(client.Object); ok && event.Type != watch.Bookmark {
+			w.mu.Lock()
+			w.log = append(w.log, change{object, event.Type == watch.Deleted})
+			w.mu.Unlock()
+		}
+	}
+}
+
+// excuse must come before the scenario deletes an object.
+func (w *witness) excuse(o client.Object) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.ours[o.GetUID()] = true
+}
+
+// moment is the state just before someone other than the scenario deleted an object.
+type moment struct {
+	object  client.Object
+	cluster *v1alpha1.EtcdCluster
+	pods    map[string]*corev1.Pod
+}
+
+// history is in the order of resource versions, which Kubernetes draws from one counter.
+func (w *witness) history() []change {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.SortedStableFunc(slices.Values(w.log), func(a, b change) int {
+		order, _ := resourceversion.CompareResourceVersion(a.object.GetResourceVersion(), b.object.GetResourceVersion())
+		return order
+	})
+}
+
+// deletions replays the history. The cluster of a moment is the last one seen, even if it has gone.
+func (w *witness) deletions(visit func(moment)) {
+	m := moment{pods: map[string]*corev1.Pod{}}
+	last := map[types.UID]change{}
+	for _, c := range w.history() {
+		uid := c.object.GetUID()
+		w.mu.Lock()
+		ours := w.ours[uid]
+		w.mu.Unlock()
+		if before, seen := last[uid]; seen && c.deleted() && !before.deleted() && !ours && m.cluster != nil {
+			m.object = before.object
+			visit(m)
+		}
+		last[uid] = c
+		switch o := c.object.(type) {
+		case *v1alpha1.EtcdCluster:
+			m.cluster = o
+		case *corev1.Pod:
+			if m.pods[o.Name] = o; c.deleted() {
+				delete(m.pods, o.Name)
+			}
+		}
+	}
+}
+
+// statuses are all that the cluster has had.
+func (w *witness) statuses() []v1alpha1.EtcdClusterStatus {
+	var all []v1alpha1.EtcdClusterStatus
+	for _, c := range w.history() {
+		if cluster, ok := c.object.(*v1alpha1.EtcdCluster); ok {
+			all = append(all, cluster.Status)
+		}
+	}
+	return all
+}
+
+func reasonOf(status v1alpha1.EtcdClusterStatus, condition string) string {
+	if c := meta.FindStatusCondition(status.Conditions, condition); c != nil {
+		return c.Reason
+	}
+	return ""
+}

@@ -1,0 +1,140 @@
+package traffic
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+)
+
+const (
+	// The ledger's keys lie from prefix up to prefixEnd.
+	prefix, prefixEnd = "key/", "key0"
+	// retryAfter is when a client gives up on one member and tries the next.
+	retryAfter = 250 * time.Millisecond
+	// failAfter is when a write that no member has acknowledged counts as failed.
+	failAfter = 10 * time.Second
+)
+
+// ErrLost is an acknowledged write that a member does not have.
+var ErrLost = errors.New("acknowledged writes are lost")
+
+// Ledger writes keys that are never overwritten. The zero value is empty.
+type Ledger struct {
+	mu           sync.Mutex
+	next         int
+	acknowledged map[string]string
+	revision     int64
+}
+
+// Put writes one new key, trying the pods in turn until one acknowledges it or the context ends.
+func (l *Ledger) Put(ctx context.Context, m *Members, pods []string) error {
+	l.mu.Lock()
+	l.next++
+	n := l.next
+	l.mu.Unlock()
+	key, value := fmt.Sprintf("%s%08d", prefix, n), fmt.Sprint("value-", n*7919)
+	for attempt := 0; ; attempt++ {
+		// Each round allows more time, so that a machine that is merely slow gets its answer.
+		trying, cancel := context.WithTimeout(ctx, retryAfter*time.Duration(1+attempt/len(pods)/4))
+		err := m.Call(trying, pods[(n+attempt)%len(pods)], func(ctx context.Context, etcd Member) error {
+			response, err := etcd.Put(ctx, &pb.PutRequest{Key: []byte(key), Value: []byte(value)})
+			if err == nil {
+				l.note(key, value, response.Header.Revision)
+			}
+			return err
+		})
+		if err != nil && (attempt+1)%len(pods) == 0 {
+			<-trying.Done()
+		}
+		cancel()
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+func (l *Ledger) note(key, value string, revision int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.acknowledged == nil {
+		l.acknowledged = map[string]string{}
+	}
+	l.acknowledged[key], l.revision = value, max(l.revision, revision)
+}
+
+// Count is the number of acknowledged writes, and Revision the highest that they got.
+func (l *Ledger) Count() (count int, revision int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.acknowledged), l.revision
+}
+
+// Verify reads the keys from one member. The error is [ErrLost] if it answers and lacks some.
+func (l *Ledger) Verify(ctx context.Context, m *Members, pod string) error {
+	l.mu.Lock()
+	missing := maps.Clone(l.acknowledged)
+	l.mu.Unlock()
+	total := len(missing)
+	return m.Call(ctx, pod, func(ctx context.Context, etcd Member) error {
+		response, err := etcd.Range(ctx, &pb.RangeRequest{Key: []byte(prefix), RangeEnd: []byte(prefixEnd)})
+		if err != nil {
+			return err
+		}
+		for _, kv := range response.Kvs {
+			if missing[string(kv.Key)] == string(kv.Value) {
+				delete(missing, string(kv.Key))
+			}
+		}
+		if len(missing) > 0 {
+			return fmt.Errorf("%w: %d of %d, the first being %s", ErrLost, len(missing), total, slices.Min(slices.Collect(maps.Keys(missing))))
+		}
+		return nil
+	})
+}
+
+// Stream is a client that writes without pause.
+type Stream struct {
+	stop func()
+	done chan struct{}
+	// These may be read after Stop.
+	Written    int
+	Failures   []error
+	LongestGap time.Duration
+}
+
+// Start begins a stream. pods is asked before each write, as the cluster may change its size.
+func (l *Ledger) Start(ctx context.Context, m *Members, pods func() []string, pause time.Duration) *Stream {
+	ctx, cancel := context.WithCancel(ctx)
+	s := &Stream{stop: cancel, done: make(chan struct{})}
+	go func() {
+		defer close(s.done)
+		for last := time.Now(); ctx.Err() == nil; {
+			writing, cancel := context.WithTimeout(ctx, failAfter)
+			err := l.Put(writing, m, pods())
+			cancel()
+			s.LongestGap = max(s.LongestGap, time.Since(last))
+			if err == nil {
+				s.Written, last = s.Written+1, time.Now()
+			} else if ctx.Err() == nil {
+				s.Failures = append(s.Failures, err)
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(pause):
+			}
+		}
+	}()
+	return s
+}
+
+// Stop ends the stream, and may be called again.
+func (s *Stream) Stop() {
+	s.stop()
+	<-s.done
+}

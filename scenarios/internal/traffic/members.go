@@ -1,0 +1,146 @@
+// Package traffic is a client of an etcd cluster that remembers what was acknowledged. It asks etcd, never the operator.
+package traffic
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+// callTimeout bounds one call to one member.
+const callTimeout = 5 * time.Second
+
+// Members reaches each member of one cluster by the name of its pod.
+type Members struct {
+	// Dial connects to the client port of the pod that has the name now.
+	Dial func(ctx context.Context, pod string) (net.Conn, error)
+
+	mu       sync.Mutex
+	clients  map[string]*clientv3.Client
+	password string
+}
+
+// Member is etcd's services at one member. Unlike those of clientv3, their calls fail at once if it is down.
+type Member struct {
+	pb.KVClient
+	pb.ClusterClient
+	pb.MaintenanceClient
+	pb.AuthClient
+	pb.WatchClient
+}
+
+// LogIn makes every later call as root.
+func (m *Members) LogIn(password string) {
+	m.Close()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.password = password
+}
+
+// Close drops the connections. The next call makes new ones.
+func (m *Members) Close() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, client := range m.clients {
+		_ = client.Close()
+	}
+	m.clients = nil
+}
+
+// Call runs f against one member.
+func (m *Members) Call(ctx context.Context, pod string, f func(context.Context, Member) error) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	client, err := m.client(pod)
+	if err != nil {
+		return fmt.Errorf("%s: %w", pod, err)
+	}
+	conn := client.ActiveConnection()
+	err = f(ctx, Member{pb.NewKVClient(conn), pb.NewClusterClient(conn), pb.NewMaintenanceClient(conn), pb.NewAuthClient(conn), pb.NewWatchClient(conn)})
+	if err == nil {
+		return nil
+	}
+	// gRPC would sit out a back-off before it dialled again.
+	if status.Code(err) == codes.Unavailable || errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
+		conn.ResetConnectBackoff()
+	}
+	return fmt.Errorf("%s: %w", pod, err)
+}
+
+func (m *Members) client(pod string) (*clientv3.Client, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if client := m.clients[pod]; client != nil {
+		return client, nil
+	}
+	config := clientv3.Config{
+		Endpoints: []string{pod + ":2379"}, Logger: zap.NewNop(), MaxUnaryRetries: 1,
+		DialOptions: []grpc.DialOption{
+			grpc.WithNoProxy(), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(1 << 30)),
+			grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return m.Dial(ctx, pod) }),
+		},
+	}
+	if m.password != "" {
+		config.Username, config.Password, config.DialTimeout = "root", m.password, callTimeout
+	}
+	client, err := clientv3.New(config)
+	if err != nil {
+		return nil, err
+	}
+	if m.clients == nil {
+		m.clients = map[string]*clientv3.Client{}
+	}
+	m.clients[pod] = client
+	return client, nil
+}
+
+// View is a cluster as one of its voters tells it.
+type View struct {
+	ClusterID, Version, Leader string
+	// Voters holds member IDs by name.
+	Voters   map[string]string
+	Learners int
+	// Quota is the one that the member runs with.
+	Quota int64
+}
+
+// View asks a member, and fails unless it is in touch with a quorum.
+func (m *Members) View(ctx context.Context, pod string) (View, error) {
+	v := View{Voters: map[string]string{}}
+	err := m.Call(ctx, pod, func(ctx context.Context, etcd Member) error {
+		state, err := etcd.Status(ctx, &pb.StatusRequest{})
+		if err != nil {
+			return err
+		}
+		if state.Leader == 0 {
+			return errors.New("it has no leader")
+		}
+		list, err := etcd.MemberList(ctx, &pb.MemberListRequest{Linearizable: true})
+		if err != nil {
+			return err
+		}
+		v.ClusterID, v.Version, v.Quota = fmt.Sprintf("%x", state.Header.ClusterId), state.Version, state.DbSizeQuota
+		for _, member := range list.Members {
+			if member.IsLearner {
+				v.Learners++
+				continue
+			}
+			v.Voters[member.Name] = fmt.Sprintf("%x", member.ID)
+			if member.ID == state.Leader {
+				v.Leader = member.Name
+			}
+		}
+		return nil
+	})
+	return v, err
+}

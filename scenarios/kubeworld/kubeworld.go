@@ -1,0 +1,133 @@
+// Package kubeworld runs scenarios on a real Kubernetes that has the operator.
+package kubeworld
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/world"
+	"github.com/holdfast-etcd/holdfast/sim"
+)
+
+// Options say which cluster to use, and how much of it.
+type Options struct {
+	// Kubeconfig is required: no cluster is ever picked by default.
+	Kubeconfig string
+	// AllowClusterWide allows steps that touch nodes, the operator, or anything else outside a scenario's namespace.
+	AllowClusterWide bool
+	// NodeImage has busybox. It runs privileged on the nodes that a step touches.
+	NodeImage string
+}
+
+// Provider is the [world.Provider] of one cluster, which all scenarios share.
+type Provider struct {
+	Options
+	config *rest.Config
+	client kubernetes.Interface
+	// operator is nil if its Deployment may not be read, or was not found.
+	operator *appsv1.Deployment
+	// testDriver is true if the cluster has the provisioner that takes the simulator's class parameters.
+	testDriver bool
+	// sharing is held for writing by a scenario that would disturb the others.
+	sharing sync.RWMutex
+	helpers helpers
+}
+
+// Connect fails if the cluster cannot be reached, or lacks the operator's CRDs. Close the provider when done.
+func Connect(ctx context.Context, o Options) (*Provider, error) {
+	if o.Kubeconfig == "" {
+		return nil, errors.New("no kubeconfig was named")
+	}
+	loader := clientcmd.ClientConfigLoadingRules{ExplicitPath: o.Kubeconfig}
+	file, err := loader.Load()
+	if err != nil {
+		return nil, err
+	}
+	p := &Provider{Options: o}
+	if p.config, err = clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig(); err != nil {
+		return nil, fmt.Errorf("%s: %w", o.Kubeconfig, err)
+	}
+	p.config.QPS, p.config.WarningHandler = -1, rest.NoWarnings{}
+	if p.client, err = kubernetes.NewForConfig(p.config); err != nil {
+		return nil, err
+	}
+	if _, err := p.client.Discovery().ServerResourcesForGroupVersion(v1alpha1.GroupVersion.String()); err != nil {
+		return nil, fmt.Errorf("the cluster of %s does not serve %s; is the operator installed? %w", o.Kubeconfig, v1alpha1.GroupVersion, err)
+	}
+	if o.AllowClusterWide {
+		found, err := p.client.AppsV1().Deployments("").List(ctx, metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=holdfast-operator"})
+		if err == nil && len(found.Items) == 1 {
+			p.operator = &found.Items[0]
+		}
+		class, err := p.client.StorageV1().StorageClasses().Get(ctx, "expandable", metav1.GetOptions{})
+		p.testDriver = err == nil && class.Provisioner == sim.Provisioner
+	}
+	return p, nil
+}
+
+// Lacks says which flag, if any, would help.
+func (p *Provider) Lacks(need world.Need) string {
+	switch need {
+	case world.RealUsers, world.RealVersions:
+		return ""
+	case world.ClusterWide, world.NodeAccess, world.LocalVolumes, world.OperatorControl, world.Drivers:
+	default:
+		return "only the simulator can do that"
+	}
+	switch {
+	case !p.AllowClusterWide:
+		return "that reaches outside the scenario's namespace, which takes --allow-cluster-wide"
+	case (need == world.NodeAccess || need == world.LocalVolumes) && p.NodeImage == "":
+		return "that runs a privileged pod on a node, which takes --node-image"
+	case (need == world.OperatorControl || need == world.LocalVolumes) && p.operator == nil:
+		return "the operator's Deployment was not found"
+	case need == world.Drivers && !p.testDriver:
+		return `the class "expandable" is not one of Holdfast's test provisioner`
+	case need == world.LocalVolumes && !strings.Contains(strings.Join(p.operator.Spec.Template.Spec.Containers[0].Args, " "), world.LocalRoot):
+		return "the operator was not started with --local-volume-root=" + world.LocalRoot
+	}
+	return ""
+}
+
+// Open lets a scenario that stops the operator run alone.
+func (p *Provider) Open(_ context.Context, setup world.Setup) (world.World, error) {
+	var lock sync.Locker = p.sharing.RLocker()
+	if slices.Contains(setup.Needs, world.OperatorControl) {
+		lock = &p.sharing
+	}
+	lock.Lock()
+	return &shared{Provider: p, leave: lock.Unlock}, nil
+}
+
+// shared is one scenario's use of the cluster. Stage stays nil, since every need of its is lacked.
+type shared struct {
+	*Provider
+	world.Stage
+	leave func()
+}
+
+func (s *shared) Config() *rest.Config { return rest.CopyConfig(s.config) }
+func (s *shared) Kubeconfig() string   { return s.Options.Kubeconfig }
+func (*shared) Shared() bool           { return true }
+func (*shared) OperatorWrites() int64  { return 0 }
+
+func (*shared) Pace() world.Pace {
+	return world.Pace{Timeout: 6 * time.Minute, Poll: 100 * time.Millisecond, Quiet: time.Second, Second: time.Second}
+}
+
+func (s *shared) Close() error {
+	s.leave()
+	return nil
+}

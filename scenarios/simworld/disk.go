@@ -1,0 +1,107 @@
+package simworld
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/world"
+)
+
+// Signal reaches the child process.
+func (w *World) Signal(_ context.Context, pod *corev1.Pod, signal syscall.Signal) error {
+	return w.cluster.SignalContainer(pod.Namespace, pod.Name, "etcd", signal)
+}
+
+// MemberDisk is a folder of the world's directory.
+func (w *World) MemberDisk(_ context.Context, pod *corev1.Pod) (world.Disk, error) {
+	dir, err := w.cluster.HostPath(pod.Namespace, pod.Name, "etcd", "/var/lib/etcd")
+	return disk(dir), err
+}
+
+// VolumeDisk is a folder of the world's directory.
+func (w *World) VolumeDisk(_ context.Context, volume *corev1.PersistentVolume) (world.Disk, error) {
+	dir, err := w.cluster.VolumePath(volume.Name)
+	return disk(dir), err
+}
+
+// NodeDisk is a folder of the world's directory.
+func (w *World) NodeDisk(_ context.Context, node, path string) (world.Disk, error) {
+	return disk(w.cluster.NodePath(node, path)), nil
+}
+
+// Fill takes no room on the host.
+func (w *World) Fill(_ context.Context, _ *corev1.Pod, volume *corev1.PersistentVolume) error {
+	_, err := w.cluster.FillVolume(volume.Name)
+	return err
+}
+
+type disk string
+
+func (d disk) path(name string) string { return filepath.Join(string(d), name) }
+
+func (d disk) List(context.Context) ([]string, error) {
+	var names []string
+	err := fs.WalkDir(os.DirFS(string(d)), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case errors.Is(err, fs.ErrNotExist), err == nil && name == ".":
+		case err != nil:
+			return err
+		case entry.IsDir():
+			names = append(names, name+"/")
+		default:
+			names = append(names, name)
+		}
+		return nil
+	})
+	return names, err
+}
+
+func (d disk) Write(_ context.Context, name string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(d.path(name)), 0o777); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(d.path(name), os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(content)
+	return errors.Join(err, f.Close())
+}
+
+func (d disk) MakeDir(_ context.Context, name string, mode fs.FileMode) error {
+	return errors.Join(os.MkdirAll(d.path(name), mode), os.Chmod(d.path(name), mode))
+}
+
+func (d disk) Symlink(_ context.Context, target, name string) error {
+	return os.Symlink(target, d.path(name))
+}
+
+func (d disk) Remove(_ context.Context, name string) error { return os.RemoveAll(d.path(name)) }
+
+func (d disk) Copy(_ context.Context, from, to string) error {
+	return os.CopyFS(d.path(to), os.DirFS(d.path(from)))
+}
+
+func (d disk) Lock(ctx context.Context, name string) (func(), error) {
+	f, err := os.Open(d.path(name))
+	if err != nil {
+		return nil, err
+	}
+	release := sync.OnceFunc(func() { _ = f.Close() })
+	err = wait.PollUntilContextCancel(ctx, time.Millisecond, true, func(context.Context) (bool, error) {
+		return syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil, nil
+	})
+	if err != nil {
+		release()
+	}
+	return release, err
+}

@@ -1,0 +1,142 @@
+// Package simworld gives each scenario a simulated Kubernetes of its own, with the operator in it.
+package simworld
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/holdfast-etcd/holdfast/operator/agent"
+	"github.com/holdfast-etcd/holdfast/operator/config"
+	"github.com/holdfast-etcd/holdfast/scenarios/world"
+	"github.com/holdfast-etcd/holdfast/sim"
+	"github.com/holdfast-etcd/holdfast/sim/etcd"
+)
+
+// speed divides the simulator's periods, and the operator's.
+const speed = 10
+
+// Main must be the first call of main or TestMain. It returns unless the process is a container.
+func Main() { sim.Main(etcd.Program(), sim.Program{Name: "holdfast-agent", Main: agent.Main}) }
+
+// Provider is the [world.Provider] of simulated worlds.
+type Provider struct{}
+
+// Lacks names what the simulator does not model.
+func (Provider) Lacks(need world.Need) string {
+	return map[world.Need]string{
+		world.RealUsers:    "the simulator does not model users and file modes",
+		world.RealVersions: "the simulator runs one build of etcd under every tag",
+	}[need]
+}
+
+// Open starts a world in a temp dir.
+func (Provider) Open(ctx context.Context, setup world.Setup) (world.World, error) {
+	return Start(ctx, "", setup)
+}
+
+// World is a running simulator and operator.
+type World struct {
+	cluster  *sim.Cluster
+	operator *operator
+}
+
+// Start starts a world. A dir that is given is kept; the file kubeconfig appears in it last.
+func Start(ctx context.Context, dir string, setup world.Setup) (*World, error) {
+	manifests, err := installation()
+	if err != nil {
+		return nil, err
+	}
+	options := operatorOptions(setup.Domain)
+	cluster, err := sim.Start(ctx, sim.Options{
+		Dir: dir, Manifests: manifests, ClusterDomain: setup.Domain, IPv6: setup.IPv6, Speed: speed,
+		Images: []sim.Image{
+			etcd.Image("gcr.io/etcd-development/etcd"), etcd.Image("quay.io/coreos/etcd"),
+			{Name: options.AgentImage, Files: map[string]string{"/usr/local/bin/holdfast-agent": "holdfast-agent"}},
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	w := &World{cluster: cluster, operator: newOperator(cluster, options)}
+	w.operator.start()
+	if err := w.writeKubeconfig(); err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
+	return w, nil
+}
+
+// installation is what `kubectl apply -k` installs, but for the Deployment: the manager runs in this process.
+func installation() ([][]byte, error) {
+	crds, crdErr := fs.Glob(config.Files(), "crd/*.yaml")
+	roles, roleErr := fs.Glob(config.Files(), "rbac/*.yaml")
+	var manifests [][]byte
+	for _, name := range slices.Concat(crds, roles) {
+		content, err := fs.ReadFile(config.Files(), name)
+		if err != nil {
+			return nil, err
+		}
+		manifests = append(manifests, content)
+	}
+	return manifests, errors.Join(crdErr, roleErr)
+}
+
+func (w *World) writeKubeconfig() error {
+	content, err := w.cluster.Kubeconfig()
+	if err != nil {
+		return err
+	}
+	partial := w.Kubeconfig() + ".new"
+	if err := os.WriteFile(partial, content, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(partial, w.Kubeconfig())
+}
+
+// Close stops the operator and every container.
+func (w *World) Close() error {
+	w.operator.stop()
+	return errors.Join(os.RemoveAll(w.Kubeconfig()), w.cluster.Stop())
+}
+
+// Config is an administrator's.
+func (w *World) Config() *rest.Config { return w.cluster.Config() }
+
+// Kubeconfig is an administrator's.
+func (w *World) Kubeconfig() string { return filepath.Join(w.cluster.Dir(), "kubeconfig") }
+
+// Shared is false: the world ends with its scenario.
+func (*World) Shared() bool { return false }
+
+// Pace allows for a machine that is busy with other worlds.
+func (*World) Pace() world.Pace {
+	return world.Pace{Timeout: 2 * time.Minute, Poll: 10 * time.Millisecond, Quiet: 100 * time.Millisecond, Second: time.Second / speed}
+}
+
+// Dial goes through the simulator's network.
+func (w *World) Dial(ctx context.Context, pod *corev1.Pod, port int) (net.Conn, error) {
+	return w.cluster.DialContext(ctx, "tcp", net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(port)))
+}
+
+// SetPower stops or starts a node.
+func (w *World) SetPower(ctx context.Context, node string, on bool) error {
+	if on {
+		return w.cluster.StartNode(ctx, node)
+	}
+	return w.cluster.StopNode(ctx, node)
+}
+
+// HideDNS keeps a pod's names from resolving.
+func (w *World) HideDNS(namespace, pod string) func() { return w.cluster.HideDNS(namespace, pod) }
+
+// HoldStart keeps etcd from listening.
+func (w *World) HoldStart(namespace, pod string) func() { return w.cluster.HoldStart(namespace, pod) }
