@@ -1,0 +1,30 @@
+// Package sim runs a Kubernetes cluster with storage inside a Go process, for
+// testing controllers. It needs no container runtime, no root and no download.
+//
+// Where envtest has only an API server, a [Cluster] also schedules pods, binds
+// and expands claims, runs StatefulSets, Deployments and Jobs, collects garbage
+// and empties deleted namespaces. Clients reach it over real HTTPS, so an
+// unmodified manager and stock kubectl work:
+//
+//	cluster := sim.StartTest(t, sim.Options{CRDPaths: []string{"config/crd"}})
+//	manager, err := ctrl.NewManager(cluster.Config(), ctrl.Options{})
+//
+// # Containers
+//
+// A container is a child process: the running binary, executed again as a
+// [Program] of an [Image]. A volume is a folder. Call [Main] first in TestMain
+// and list the images in [Options.Images], or set [Options.IdleImages] if pods
+// only need to become ready.
+//
+// # Faults
+//
+// [Cluster.PrependReactor] fails, changes or holds API requests, with the
+// reactors of client-go's fake clientset. Other methods of [Cluster] kill
+// containers, stop nodes, cut links and fill volumes.
+//
+// # Limits
+//
+// A call whose behaviour is not simulated is refused with "not simulated" and
+// its name. The repository's docs/simulator.md lists those, and each known
+// difference from a real cluster.
+package sim

@@ -1,0 +1,5 @@
+// Package kubebuilder is an operator laid out as kubebuilder scaffolds one: a
+// kind, a defaulting and a validating webhook, a controller, and a config
+// folder. Its one suite runs on envtest and on the simulator, and
+// setup_test.go holds all that differs.
+package kubebuilder

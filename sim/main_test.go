@@ -1,0 +1,59 @@
+package sim_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/holdfast-etcd/holdfast/sim"
+	"github.com/holdfast-etcd/holdfast/sim/internal/stepper"
+)
+
+func TestMain(m *testing.M) {
+	sim.Main(sim.Program{Name: stepper.Name, Main: stepper.Main})
+	m.Run()
+}
+
+func testImages() []sim.Image {
+	return []sim.Image{{Name: stepper.Image, Entrypoint: []string{stepper.Path}, Files: map[string]string{stepper.Path: stepper.Name}}}
+}
+
+func startWithClient(t *testing.T, o sim.Options) (*sim.Cluster, kubernetes.Interface) {
+	t.Helper()
+	cluster := sim.StartTest(t, o)
+	return cluster, kubernetes.NewForConfigOrDie(cluster.Config())
+}
+
+func newMap(name string) *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}
+}
+
+func noError(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func errorHas(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got the error %v, want one with %q", err, want)
+	}
+}
+
+// waitUntil waits until check returns nil, or fails the test with its last error.
+func waitUntil(t *testing.T, check func() error) {
+	t.Helper()
+	deadline := time.Now().Add(time.Minute)
+	for err := check(); err != nil; err = check() {
+		if time.Now().After(deadline) {
+			t.Fatalf("after a minute: %v", err)
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
+}
