@@ -92,6 +92,7 @@ func (r *run) probe(kind string, p *corev1.Probe, passing bool, decided func(pas
 	period, glance := scaled(max(p.PeriodSeconds, 1)), firstGlance
 	due := time.Now().Add(period)
 	var successes, failures int32
+	var reported string
 	for {
 		listening := r.endpoint.Listening()
 		ctx, cancel := context.WithTimeout(r.ctx, time.Duration(max(p.TimeoutSeconds, 1))*time.Second)
@@ -111,7 +112,11 @@ func (r *run) probe(kind string, p *corev1.Probe, passing bool, decided func(pas
 				}
 			}
 		} else if successes = 0; counts {
-			r.worker.Recorder.Eventf(r.pod, corev1.EventTypeWarning, "Unhealthy", "%s probe failed: %v", kind, err)
+			// At the simulator's speed, an event for every failure would outnumber all other writes.
+			if failures == 0 || err.Error() != reported {
+				reported = err.Error()
+				r.worker.Recorder.Eventf(r.pod, corev1.EventTypeWarning, "Unhealthy", "%s probe failed: %s", kind, reported)
+			}
 			if failures++; failures >= p.FailureThreshold {
 				if passing = false; !decided(false) {
 					return

@@ -38,7 +38,8 @@ type Process struct {
 func (h *Host) Start(c Command) (*Process, error) {
 	cmd := exec.Command(c.Args[0], c.Args[1:]...)
 	cmd.Dir = c.Dir
-	cmd.Env = append([]string{"GOGC=" + startupGOGC}, c.Env...)
+	// A binary that was built with the race detector would otherwise sleep for a second as it exits.
+	cmd.Env = append([]string{"GOGC=" + startupGOGC, "GORACE=atexit_sleep_ms=0"}, c.Env...)
 	cmd.Env = append(cmd.Env, childEnv+"=1", freshEnv+"=1")
 	if dir := os.Getenv("GOCOVERDIR"); dir != "" {
 		cmd.Env = append(cmd.Env, "GOCOVERDIR="+dir)

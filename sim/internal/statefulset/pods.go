@@ -113,7 +113,11 @@ func (p *pass) createClaims(ctx context.Context, ordinal int) error {
 	claims := p.Client.CoreV1().PersistentVolumeClaims(p.set.Namespace)
 	for _, template := range p.set.Spec.VolumeClaimTemplates {
 		name := p.claimName(template, ordinal)
-		claim, err := claims.Get(ctx, name, metav1.GetOptions{})
+		claim, err := p.claims.PersistentVolumeClaims(p.set.Namespace).Get(name)
+		// A new pod must not be given a claim that only the cache still has.
+		if err != nil || p.pods[ordinal] == nil {
+			claim, err = claims.Get(ctx, name, metav1.GetOptions{})
+		}
 		switch {
 		case apierrors.IsNotFound(err):
 			if err := p.confirm(ctx); err != nil {

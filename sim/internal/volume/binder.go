@@ -45,13 +45,13 @@ func (b *binder) syncClaim(ctx context.Context, claim *corev1.PersistentVolumeCl
 	}
 	delayed := class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
 	pv, err := b.bestMatch(claim, delayed)
-	switch {
+	switch fallback := b.defaultClass(); {
 	case err != nil:
 		return err
 	case pv != nil:
 		return b.bind(ctx, pv, claim)
-	case !storagehelpers.PersistentVolumeClaimHasClass(claim) && b.defaultClass() != nil:
-		claim.Spec.StorageClassName = &b.defaultClass().Name
+	case !storagehelpers.PersistentVolumeClaimHasClass(claim) && fallback != nil:
+		claim.Spec.StorageClassName = &fallback.Name
 		_, err = b.updateClaim(ctx, claim)
 	case name == "":
 		b.Recorder.Event(claim, corev1.EventTypeNormal, "FailedBinding", "no persistent volumes available for this claim and no storage class is set")
