@@ -31,10 +31,10 @@ Feature: Deleting a cluster takes no data by surprise
     Then nothing of the cluster is left
 
   Scenario: A Failed volume blocks
-    Given an etcd cluster "demo" with 1 member on 1Gi volumes
-    And the volume of claim "etcd-data-demo-0" fails to be reclaimed
+    Given an etcd cluster "demo" with 1 member on 1Gi volumes of class "retain"
     When the cluster is deleted
     And the claim of every pod is deleted
+    And the cluster's volumes are marked Failed
     Then the condition DeletionBlocked is True, mentioning "has Failed" and "save the data"
     When the cluster's volumes are deleted
     Then nothing of the cluster is left

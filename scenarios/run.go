@@ -173,7 +173,7 @@ func (t *trial) end(scenario *godog.Scenario, stepErr error) (added error) {
 	switch err := errors.Join(stepErr, added); {
 	case t.unserved != "":
 		result.Outcome, result.Detail = Skipped, t.unserved
-	case err != nil && t.ctx.Err() != nil:
+	case t.ctx.Err() != nil && (err != nil || t.world == nil):
 		result.Outcome, result.Detail = Skipped, interrupted
 	case err != nil:
 		result.Outcome, result.Detail = Failed, err.Error()

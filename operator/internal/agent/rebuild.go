@@ -36,7 +36,9 @@ func (a *agent) rebuild(ctx context.Context, p plan.Plan) error {
 // forceNewCluster lets the image's own etcd replay the log and drop the other members. Restoring from the database
 // file would lose the writes that had only reached the log.
 func (a *agent) forceNewCluster(ctx context.Context, p plan.Plan) error {
-	command := a.command(append(startFlags(p, nil), "--force-new-cluster")...)
+	// The raised revision is in no log entry, so later members must get the database and not a replay of the log.
+	// They do once the log starts at a snapshot.
+	command := append(a.command(startFlags(p, nil)...), "--force-new-cluster", "--snapshot-count=1")
 	// The reporter has the probe port.
 	command = slices.DeleteFunc(command, func(arg string) bool { return strings.HasPrefix(arg, "--listen-metrics-urls=") })
 	health, err := healthURL(command)

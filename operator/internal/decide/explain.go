@@ -44,7 +44,7 @@ func (d *decider) explain(m *member) note {
 	switch {
 	case m.claim != nil && m.claim.Status.Phase == corev1.ClaimLost:
 		return notef(reasonClaimLost, "Claim %s has lost its volume %s: restore the volume, or run %s", m.claim.Name, m.claim.Spec.VolumeName, replace)
-	case m.present() && d.seated(m) && d.mountsOwnClaim(m) && m.claim.DeletionTimestamp != nil:
+	case d.Cluster.DeletionTimestamp == nil && m.present() && d.seated(m) && d.mountsOwnClaim(m) && m.claim.DeletionTimestamp != nil:
 		return notef(reasonClaimTerminating, "Claim %s has been deleted, and goes when pod %s next stops: run %s to give the member a new one in good order", m.claim.Name, m.name, replace)
 	case d.ready(m):
 		return note{}

@@ -41,7 +41,7 @@ func (d *decider) finalize() {
 		d.release()
 		return
 	}
-	d.working.offer(reasonDeleting, "Waiting for the pods, claims and volumes to go")
+	d.working = notef(reasonDeleting, "Waiting for the pods to go%s", d.obstacle(d.where(func(m *member) bool { return m.nodeAway })))
 	tracked := d.trackedVolumes()
 	if slices.ContainsFunc(tracked, func(t v1alpha1.TrackedVolume) bool { return !slices.Contains(d.Cluster.Status.Volumes, t) }) {
 		return // Once its claim has gone, only status knows of a volume. So status is written first.
@@ -70,7 +70,12 @@ func (d *decider) finalize() {
 		for _, m := range kept {
 			d.announce(notef("ClaimDeleted", "Deleted claim %s", m.claim.Name), action.Delete{Object: m.claim})
 		}
-		if len(verdicts) > 0 || d.any(func(m *member) bool { return m.claim != nil }) {
+		if m := d.first(func(m *member) bool { return m.claim != nil }); m != nil {
+			d.working.message = "Waiting for claim " + m.claim.Name + " to go: see that no other pod uses it"
+			return
+		}
+		if len(verdicts) > 0 {
+			d.working.message = "Waiting for volume " + verdicts[0].Volume.Name + " to be reclaimed: see that its provisioner runs"
 			return
 		}
 	}

@@ -51,6 +51,11 @@ func (d Dir) walkDatabase() (applied uint64, err error) {
 
 // RaiseRevision adds to the revision and marks all history before it compacted, so that every watcher lists again.
 func (d Dir) RaiseRevision(by uint64) error {
+	if _, snapshot, err := d.readLog(); err != nil {
+		return err
+	} else if snapshot == 0 {
+		return errors.New("the log has no snapshot, so new members would replay it and miss the raised revision")
+	}
 	db, err := d.open(false)
 	if err != nil {
 		return err

@@ -25,8 +25,7 @@ func claimSteps() []Step {
 		step(`the claim of pod `+name+` is grown by hand to (\S+)`, `the claim of pod "demo-0" is grown by hand to 4Gi`, (*Scene).growByHand),
 		step(`the namespace refuses claims above (\S+)`, `the namespace refuses claims above 2Gi`, (*Scene).capClaims, wide),
 		step(`the claim of `+pods+` is deleted`, `the claim of pod "demo-1" is deleted`, (*Scene).deleteClaims),
-		step(`the volume of claim `+name+` fails to be reclaimed`, `the volume of claim "etcd-data-demo-0" fails to be reclaimed`, (*Scene).breakReclaim, wide),
-		step(`the cluster's volumes are (Released|deleted|rescued by clearing their claimRef)`, `the cluster's volumes are rescued by clearing their claimRef`, (*Scene).onOldVolumes, wide),
+		step(`the cluster's volumes are (Released|marked Failed|deleted|rescued by clearing their claimRef)`, `the cluster's volumes are rescued by clearing their claimRef`, (*Scene).onOldVolumes, wide),
 		step(`the condition DeletionBlocked names each volume`, `the condition DeletionBlocked names each volume`, (*Scene).blockNamesVolumes),
 		step(`each volume still holds its member's database`, `each volume still holds its member's database`, (*Scene).volumesHoldData, world.NodeAccess),
 	)
@@ -145,15 +144,6 @@ func (s *Scene) deleteClaims(phrase string) error {
 	})
 }
 
-// breakReclaim leaves a volume with policy Delete and nobody to delete it, which Kubernetes marks Failed.
-func (s *Scene) breakReclaim(claim string) error {
-	volume, err := s.volumeOf(claim)
-	if err != nil {
-		return err
-	}
-	return s.merge(volume, `{"metadata":{"annotations":{"pv.kubernetes.io/provisioned-by":null},"finalizers":["kubernetes.io/pv-protection"]}}`)
-}
-
 func (s *Scene) onOldVolumes(what string) error {
 	return s.eachOldVolume(func(v *corev1.PersistentVolume) error {
 		if what == "deleted" {
@@ -166,9 +156,17 @@ func (s *Scene) onOldVolumes(what string) error {
 		if err != nil || what == "Released" {
 			return err
 		}
+		if what == "marked Failed" {
+			return s.markFailed(v)
+		}
 		// With a class of its own, no other scenario's claim can take it.
 		return s.merge(v, fmt.Sprintf(`{"spec":{"claimRef":null,"storageClassName":%q}}`, s.unique("rescued")))
 	})
+}
+
+// markFailed does what Kubernetes does when it cannot reclaim a volume.
+func (s *Scene) markFailed(v *corev1.PersistentVolume) error {
+	return s.kube.Status().Patch(s.ctx, v, client.RawPatch(client.Merge.Type(), []byte(`{"status":{"phase":"Failed"}}`)))
 }
 
 func (s *Scene) blockNamesVolumes() error {

@@ -16,6 +16,7 @@ import (
 )
 
 const (
+	billion      = 1_000_000_000
 	maxKeys      = 100_000
 	rootPassword = "holdfast"
 	// writePause leaves a small machine time for the other scenarios.
@@ -160,7 +161,17 @@ func (s *Scene) authenticationIsOn() error {
 
 func (s *Scene) revisionRaised() error {
 	_, old := s.it.ledger.Count()
-	return s.call(fmt.Sprintf("a revision a billion above %d, with the history before it compacted", old), func(ctx context.Context, etcd traffic.Member) error {
+	return s.eachView(fmt.Sprintf("a revision a billion above %d, with the history before it compacted", old), func(pod string, _ traffic.View) error {
+		return s.it.members.Call(s.ctx, pod, watchIsCompacted(old))
+	})
+}
+
+func watchIsCompacted(old int64) func(context.Context, traffic.Member) error {
+	return func(ctx context.Context, etcd traffic.Member) error {
+		status, err := etcd.Status(ctx, &pb.StatusRequest{})
+		if err == nil && status.Header.Revision < old+billion {
+			return finalError{fmt.Errorf("the revision is %d", status.Header.Revision)}
+		}
 		watch, err := etcd.Watch(ctx)
 		if err != nil {
 			return err
@@ -175,8 +186,8 @@ func (s *Scene) revisionRaised() error {
 				return err
 			}
 			if !response.Created {
-				return expect(response.CompactRevision >= 1_000_000_000, "the watch got %d events, and the compacted revision %d", len(response.Events), response.CompactRevision)
+				return expect(response.CompactRevision >= billion, "the watch got %d events, and the compacted revision %d", len(response.Events), response.CompactRevision)
 			}
 		}
-	})
+	}
 }

@@ -195,7 +195,7 @@ func (s *Scene) onSetVolumes(what string) error {
 		case "are deleted":
 			failure = s.kube.Delete(s.ctx, &v)
 		case "are marked Failed":
-			failure = s.kube.Status().Patch(s.ctx, &v, client.RawPatch(client.Merge.Type(), []byte(`{"status":{"phase":"Failed"}}`)))
+			failure = s.markFailed(&v)
 		default:
 			failure = s.merge(&v, `{"spec":{"claimRef":null}}`)
 		}
