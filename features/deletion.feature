@@ -135,6 +135,7 @@ Feature: Deleting a cluster takes no data by surprise
       | Protect |
       | Delete  |
 
+  @needs-staging
   Scenario: A stale cache cannot delete the claims of a new cluster of the same name
     Given an etcd cluster "demo" with:
       """

@@ -47,6 +47,7 @@ Feature: Founding a cluster
         imagePullSecrets: [{name: registry}]
       """
 
+  @needs-network
   Scenario: Names appear late, and at different times
     Given the names of pod "demo-1" do not resolve
     And the names of pod "demo-2" do not resolve
@@ -62,11 +63,13 @@ Feature: Founding a cluster
     Then the cluster becomes ready
     And the condition Progressing has never been True with reason Repairing
 
+  @needs-network
   Scenario: The cluster domain is not cluster.local
     Given the cluster domain is "corp.example"
     And an etcd cluster "demo" with 3 members on 1Gi volumes
     Then 10 keys are written
 
+  @needs-network
   Scenario: Pods have only IPv6 addresses
     Given pods have only IPv6 addresses
     And an etcd cluster "demo" with 3 members on 1Gi volumes

@@ -108,7 +108,7 @@ Feature: A LocalVolumeSet offers the disks of nodes
     When a LocalVolumeSet "second" of class "local" with policy Delete offers "a" on the first node
     Then the set's condition Ready is False with reason PathOverlaps, mentioning "first"
 
-  @race
+  @race @needs-staging
   Scenario Outline: A bind races the deletion of its volume, after <writes> of the binder's writes
     Given a LocalVolumeSet "disks" of class "local" with policy Retain offers "a" on the first node
     And the set has 1 Available volume

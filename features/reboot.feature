@@ -58,6 +58,7 @@ Feature: Restarts keep the data
     And every pod was replaced
     And every member has its old identity and its old volume
 
+  @needs-node-power
   Scenario: A whole node reboots
     When the node of pod "demo-1" loses power
     Then the condition Degraded is True with reason NodeAway, mentioning "demo-1" and "kubectl holdfast replace"
@@ -67,6 +68,7 @@ Feature: Restarts keep the data
     Then the cluster becomes ready
     And every member has its old identity and its old volume
 
+  @needs-slow-start
   Scenario: No probe kills a slow start
     Given etcd is slow to start in pod "demo-1"
     When pod "demo-1" is deleted

@@ -41,6 +41,7 @@ Feature: A member that loses its data is repaired while quorum holds
       Then the cluster becomes ready
       And every acknowledged key is readable on every member
 
+    @needs-staging
     Scenario: The operator dies after every write of a repair
       Given the operator crashes after each of its writes
       When the volume of pod "demo-2" has its database damaged
@@ -48,6 +49,7 @@ Feature: A member that loses its data is repaired while quorum holds
       And only "demo-2" has a new identity
       And the operator has crashed at least 5 times
 
+    @needs-node-power
     Scenario: A member whose node is gone for good is replaced on request
       Given the node of pod "demo-1" loses power
       And member "demo-1" is reported as NodeAway

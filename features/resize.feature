@@ -152,6 +152,7 @@ Feature: Volumes grow by editing one number
     And no write has failed
     And every member has its old identity and its old volume
 
+  @needs-staging
   Scenario: The operator dies after every write of a resize
     Given an etcd cluster "demo" with 3 members on 1Gi volumes of class "expandable"
     And 20 keys are written

@@ -44,7 +44,7 @@ Feature: Changes roll through the members
 
   Rule: With other clusters
 
-    @core
+    @core @needs-real-versions
     Scenario: A real upgrade from 3.6 to 3.7 under writes
       Given an etcd cluster "demo" of the real version v3.6.18
       And a client writes constantly

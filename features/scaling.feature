@@ -60,6 +60,7 @@ Feature: Scaling, pausing and draining
     When pod "demo-1" is frozen
     Then the budget refuses to let pod "demo-0" be evicted
 
+  @needs-staging
   Scenario: The operator dies after every write of a scale-up and a scale-down
     Given the operator crashes after each of its writes
     When the cluster is scaled to 4

@@ -95,7 +95,7 @@ Feature: Every way to store data
     Then the volume of pod "demo-0" has "lost+found"
     And the volume of pod "demo-0" lacks "set-aside"
 
-  @core
+  @core @needs-real-users
   Scenario: A directory that belongs to root is a permission problem, and not damage
     Given a shared claim "nfs"
     And claim "nfs" ignores fsGroup, and only root may write to it

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
@@ -59,6 +60,7 @@ type decider struct {
 	roster
 	// growForMove is true while a move waits for the cluster to have three members.
 	growForMove bool
+	rendered    *appsv1.StatefulSet
 
 	// What the steps have to say: what is being done, what holds the spec back, and the other conditions.
 	working, outage, held, trouble, resizeBlocked, deletionBlocked note

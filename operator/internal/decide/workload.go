@@ -40,8 +40,12 @@ func (d *decider) keepWorkload() {
 	}
 }
 
+// wantedSet is for the steps after accept, when the shape no longer changes. Many ask for it, and rendering is slow.
 func (d *decider) wantedSet() *appsv1.StatefulSet {
-	return d.names.StatefulSet(d.record.Shape, d.replicas(), d.AgentImage)
+	if replicas := d.replicas(); d.rendered == nil || int(*d.rendered.Spec.Replicas) != replicas {
+		d.rendered = d.names.StatefulSet(d.record.Shape, replicas, d.AgentImage)
+	}
+	return d.rendered
 }
 
 // setIsCurrent says whether a pod or claim that is deleted now would come back in the accepted shape.

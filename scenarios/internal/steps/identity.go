@@ -26,7 +26,6 @@ func identitySteps() []Step {
 		step(`the operator restarted pod `+name+` first`, `the operator restarted pod "demo-1" first`, (*Scene).restartedFirst),
 		step(`at most (\d+) of the old pods (?:was|were) replaced`, `at most 1 of the old pods was replaced`, (*Scene).fewReplaced),
 		step(`the cluster has (\d+) pods?`, `the cluster has 0 pods`, (*Scene).podCount),
-		step(`etcd has (\d+) voters?`, `etcd has 3 voters`, (*Scene).voterCount),
 		step(`the members run on different nodes`, `the members run on different nodes`, (*Scene).spread),
 		step(`every member really runs (\S+)`, `every member really runs v3.7.4`, (*Scene).runsVersion, world.RealVersions),
 		step(`(every pod|every claim|the StatefulSet) (has|does not have):`, `every pod has:`, (*Scene).objectsHave),
@@ -106,13 +105,6 @@ func (s *Scene) podCount(count int) error {
 	return s.eventually(fmt.Sprint(count, " pods"), func() error {
 		now, err := s.pods(s.it)
 		return errors.Join(err, expect(len(now) == count, "%v", slices.Sorted(maps.Keys(now))))
-	})
-}
-
-func (s *Scene) voterCount(count int) error {
-	return s.eventually(fmt.Sprint(count, " voters"), func() error {
-		v, err := s.anyView(s.it)
-		return errors.Join(err, expect(len(v.Voters) == count, "%v", v.Voters))
 	})
 }
 

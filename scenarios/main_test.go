@@ -1,0 +1,54 @@
+package scenarios_test
+
+import (
+	"context"
+	"flag"
+	"io"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/holdfast-etcd/holdfast/scenarios"
+	"github.com/holdfast-etcd/holdfast/scenarios/simworld"
+	"github.com/holdfast-etcd/holdfast/scenarios/world"
+)
+
+var tags = flag.String("tags", "", "run only the built-in scenarios with these tags")
+
+func TestMain(m *testing.M) {
+	simworld.Main()
+	scenarios.SilenceLibraries()
+	os.Exit(m.Run())
+}
+
+func runBuiltIn(ctx context.Context, t testing.TB, worlds world.Provider, tags string, concurrency int) []scenarios.Result {
+	t.Helper()
+	sources, err := scenarios.BuiltIn()
+	if err != nil {
+		t.Fatal(err)
+	}
+	results, err := scenarios.Run(ctx, scenarios.Options{Sources: sources, Worlds: worlds, Tags: tags, Concurrency: concurrency, Format: "progress", Output: io.Discard})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return results
+}
+
+func TestFeaturesOnTheSimulator(t *testing.T) {
+	var summary strings.Builder
+	counts := scenarios.Summarize(&summary, runBuiltIn(t.Context(), t, simworld.Provider{}, *tags, min(2*runtime.NumCPU(), 16)))
+	t.Log(summary.String())
+	if counts[scenarios.Failed] > 0 || counts[scenarios.Passed] == 0 {
+		t.Fail()
+	}
+}
+
+func TestScenariosThatAnInterruptKeptFromRunningAreSkipped(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	results := runBuiltIn(ctx, t, simworld.Provider{}, "@core", 1)
+	if counts := scenarios.Summarize(io.Discard, results); len(results) == 0 || counts[scenarios.Skipped] != len(results) {
+		t.Errorf("got %v", counts)
+	}
+}
