@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -85,7 +86,7 @@ func TestFailedStartNamesTheCauseAndLeavesNothing(t *testing.T) {
 		"no such file or directory":                     {CRDPaths: []string{"missing"}},
 		"holds no CustomResourceDefinition":             {CRDPaths: []string{"internal"}},
 		"holds no MutatingWebhookConfiguration":         {WebhookPaths: []string{"testdata"}},
-		"Options.Manifests[1]: document 1":              {Manifests: [][]byte{nil, []byte("a: [")}},
+		"Options.Manifests[1]: document 1":              {Manifests: [][]byte{[]byte(webDeployment), []byte("a: [")}},
 		"applying Gadget a: the cluster serves no such": {Manifests: [][]byte{[]byte("{apiVersion: example.com/v1, kind: Gadget, metadata: {name: a}}")}},
 		"applying ConfigMap a: failed to create typed":  {Manifests: [][]byte{[]byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, date: {}}")}},
 		`needs the program "unregistered"`:              {Images: []sim.Image{{Name: "i", Files: map[string]string{"/p": "unregistered"}}}},
@@ -109,7 +110,7 @@ func TestClusterOutlivesItsStartContextAndKeepsAGivenFolder(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cluster, err := sim.Start(ctx, sim.Options{Dir: dir, IdleImages: true})
 	noError(t, err)
-	defer cluster.Stop()
+	t.Cleanup(func() { noError(t, cluster.Stop()) })
 	cancel()
 	noError(t, cluster.Apply(t.Context(), []byte(webDeployment)))
 	awaitWeb(t, kubernetes.NewForConfigOrDie(cluster.Config()))
@@ -130,6 +131,7 @@ func TestApplyPutsDefinitionsAndNamespacesFirstAndCanBeRepeated(t *testing.T) {
 	noError(t, cluster.Apply(t.Context(), stream(1)))
 	noError(t, cluster.Apply(t.Context(), stream(2)))
 	errorHas(t, cluster.Apply(t.Context(), stream(10)), "at most 9")
+	errorHas(t, cluster.Apply(t.Context(), bytes.Replace(definition, []byte("default:"), []byte("initial:"), 1)), "size.initial")
 }
 
 func TestDisabledControllerDoesNothing(t *testing.T) {

@@ -151,6 +151,10 @@ func TestWebhookThatCannotBeReachedFollowsItsFailurePolicy(t *testing.T) {
 	w.untilRefused(try)
 	refused(t, try(), metav1.StatusReasonInternalError, `failed calling webhook "down.example.com"`)
 	maps.try(`metadata: {name: unselected}`).must(t)
-	hooks.patchAs(types.JSONPatchType, w.ns, `[{"op":"replace","path":"/webhooks/0/failurePolicy","value":"Ignore"}]`).must(t)
+	onFailure := func(policy string) result[object] {
+		return hooks.patchAs(types.JSONPatchType, w.ns, `[{"op":"replace","path":"/webhooks/0/failurePolicy","value":"`+policy+`"}]`)
+	}
+	onFailure("ignore").refused(t, metav1.StatusReasonInvalid, `Unsupported value: "ignore"`)
+	onFailure("Ignore").must(t)
 	w.eventually("the failure is ignored", try)
 }

@@ -24,9 +24,6 @@ type (
 
 // enforcePolicies applies each bound ValidatingAdmissionPolicy.
 func (c *Chain) enforcePolicies(ctx context.Context, req *Request) error {
-	if p, ok := req.Object.(validatingPolicy); ok && p.Spec.ParamKind != nil {
-		return req.forbidden("not simulated: spec.paramKind")
-	}
 	if exempt(req) {
 		return nil
 	}
@@ -36,7 +33,7 @@ func (c *Chain) enforcePolicies(ctx context.Context, req *Request) error {
 			continue
 		}
 		message, reason, err := c.judge(ctx, p, req)
-		if err != nil && ptr.Deref(p.Spec.FailurePolicy, registration.Fail) == registration.Fail {
+		if err != nil && *p.Spec.FailurePolicy == registration.Fail {
 			message = err.Error()
 		}
 		switch {

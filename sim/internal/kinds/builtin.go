@@ -131,8 +131,8 @@ func knownRules() map[string]installer {
 
 		"mutatingwebhookconfigurations.admissionregistration.k8s.io":     mutatingWebhookRules(),
 		"validatingwebhookconfigurations.admissionregistration.k8s.io":   validatingWebhookRules(),
-		"validatingadmissionpolicies.admissionregistration.k8s.io":       plain{generation: true},
-		"validatingadmissionpolicybindings.admissionregistration.k8s.io": plain{generation: true},
+		"validatingadmissionpolicies.admissionregistration.k8s.io":       policyRules(),
+		"validatingadmissionpolicybindings.admissionregistration.k8s.io": policyBindingRules(),
 
 		"cronjobs.batch":                       workload("cj"),
 		"daemonsets.apps":                      workload("ds"),

@@ -89,10 +89,10 @@ func validateJob(j job) field.ErrorList {
 	p.nonNegative(specPath.Child("ttlSecondsAfterFinished"), j.Spec.TTLSecondsAfterFinished)
 	p.podTemplate(&j.Spec.Template, j.Spec.Selector, corev1.RestartPolicyOnFailure, corev1.RestartPolicyNever)
 	if *j.Spec.CompletionMode != batchv1.NonIndexedCompletion {
-		p.add(field.Forbidden(specPath.Child("completionMode"), "indexed Jobs are not simulated"))
+		p.add(field.Forbidden(specPath.Child("completionMode"), "not simulated: indexed Jobs"))
 	}
 	if j.Spec.PodFailurePolicy != nil {
-		p.add(field.Forbidden(specPath.Child("podFailurePolicy"), "pod failure policies are not simulated"))
+		p.add(field.Forbidden(specPath.Child("podFailurePolicy"), "not simulated: pod failure policies"))
 	}
 	return p.list
 }

@@ -2,7 +2,6 @@
 package manifest
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,20 +10,15 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/apimachinery/pkg/util/yaml"
 )
 
 // MaxBytes is the size of the largest stream or file that is read.
 const MaxBytes = 64 << 20
 
 // Parse returns the objects of a stream of YAML documents or JSON values, with
-// each List replaced by its items. Empty documents are skipped. The text is
-// UTF-8 or, after a byte order mark, UTF-16.
+// each List replaced by its items. Empty documents are skipped, but a stream
+// with no object is an error. The text is UTF-8 or, after a byte order mark, UTF-16.
 func Parse(data []byte) ([]*unstructured.Unstructured, error) {
 	documents, err := split(data)
 	if err != nil {
@@ -38,36 +32,10 @@ func Parse(data []byte) ([]*unstructured.Unstructured, error) {
 		}
 		objects = append(objects, found...)
 	}
+	if len(objects) == 0 {
+		return nil, errors.New("the manifests hold no object")
+	}
 	return objects, nil
-}
-
-func split(data []byte) ([]any, error) {
-	if len(data) > MaxBytes {
-		return nil, fmt.Errorf("the manifests are larger than %d MiB", MaxBytes>>20)
-	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, err
-	}
-	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(data), 4096)
-	var documents []any
-	for {
-		var raw runtime.RawExtension
-		var document any
-		err := decoder.Decode(&raw)
-		if errors.Is(err, io.EOF) {
-			return documents, nil
-		}
-		if err == nil && len(raw.Raw) > 0 {
-			err = utiljson.Unmarshal(raw.Raw, &document)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("document %d: %w", len(documents)+1, err)
-		}
-		if document != nil {
-			documents = append(documents, document)
-		}
-	}
 }
 
 func flatten(document any) ([]*unstructured.Unstructured, error) {

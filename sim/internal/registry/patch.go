@@ -12,12 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/apiserver/pkg/endpoints/handlers/negotiation"
 	"k8s.io/utils/ptr"
 
+	"github.com/holdfast-etcd/holdfast/sim/internal/kinds"
 	"github.com/holdfast-etcd/holdfast/sim/internal/store"
 )
 
@@ -87,8 +89,21 @@ func patchJSON(old store.Object, patchType types.PatchType, patch []byte) ([]byt
 
 func apply(ctx context.Context, t Target, old store.Object, patch []byte, options metav1.PatchOptions) (store.Object, error) {
 	applied := &unstructured.Unstructured{Object: map[string]any{}}
-	if err := yaml.Unmarshal(patch, &applied.Object); err != nil {
-		return nil, apierrors.NewBadRequest("error decoding YAML: " + err.Error())
+	// Clients send JSON, which a YAML parser would take several times as long to read.
+	if utiljson.Unmarshal(patch, &applied.Object) != nil {
+		if err := yaml.Unmarshal(patch, &applied.Object); err != nil {
+			return nil, apierrors.NewBadRequest("error decoding YAML: " + err.Error())
+		}
+	}
+	if t.Resource.GroupResource() == kinds.Definitions {
+		// The field manager has no schema for CRDs, and would drop unknown fields unnoticed.
+		data, err := applied.MarshalJSON()
+		if err == nil {
+			_, err = Decode(ctx, t, data, metav1.FieldValidationStrict)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	if uid := applied.GetUID(); uid != "" && old.GetUID() == "" {
 		return nil, t.conflict("uid mismatch: the provided object specified UID %s, and no existing object was found", uid)

@@ -6,6 +6,7 @@ import (
 	registration "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 )
 
 func mutatingWebhookRules() rules[*registration.MutatingWebhookConfiguration] {
@@ -28,6 +29,7 @@ func mutatingWebhookRules() rules[*registration.MutatingWebhookConfiguration] {
 			var p problems
 			for i, h := range c.Webhooks {
 				p.webhook(i, h.Name, h.ClientConfig, h.SideEffects, h.AdmissionReviewVersions)
+				p.webhookMatch(i, *h.FailurePolicy, *h.MatchPolicy, h.Rules)
 			}
 			return p.list
 		},
@@ -53,6 +55,7 @@ func validatingWebhookRules() rules[*registration.ValidatingWebhookConfiguration
 			var p problems
 			for i, h := range c.Webhooks {
 				p.webhook(i, h.Name, h.ClientConfig, h.SideEffects, h.AdmissionReviewVersions)
+				p.webhookMatch(i, *h.FailurePolicy, *h.MatchPolicy, h.Rules)
 			}
 			return p.list
 		},
@@ -82,5 +85,65 @@ func (p *problems) webhook(i int, name string, client registration.WebhookClient
 		if parsed, err := url.Parse(*client.URL); err != nil || parsed.Scheme != "https" {
 			p.invalid(path.Child("clientConfig", "url"), *client.URL, "'https' is the only allowed URL scheme")
 		}
+	}
+}
+
+func (p *problems) webhookMatch(i int, failure registration.FailurePolicyType, match registration.MatchPolicyType, matches []registration.RuleWithOperations) {
+	path := field.NewPath("webhooks").Index(i)
+	p.add(oneOf(path.Child("failurePolicy"), failure, registration.Fail, registration.Ignore)...)
+	p.add(oneOf(path.Child("matchPolicy"), match, registration.Equivalent, registration.Exact)...)
+	for j, rule := range matches {
+		p.matchRule(path.Child("rules").Index(j), rule)
+	}
+}
+
+func (p *problems) matchRule(path *field.Path, rule registration.RuleWithOperations) {
+	p.require(path.Child("apiGroups"), len(rule.APIGroups) > 0)
+	p.require(path.Child("apiVersions"), len(rule.APIVersions) > 0)
+	p.require(path.Child("resources"), len(rule.Resources) > 0)
+	p.require(path.Child("operations"), len(rule.Operations) > 0)
+	for i, operation := range rule.Operations {
+		p.add(oneOf(path.Child("operations").Index(i), operation,
+			registration.OperationAll, registration.Connect, registration.Create, registration.Delete, registration.Update)...)
+	}
+}
+
+func policyRules() rules[*registration.ValidatingAdmissionPolicy] {
+	type policy = *registration.ValidatingAdmissionPolicy
+	return rules[policy]{
+		generation: true,
+		versioned:  true,
+		defaults:   func(v policy) { setDefault(&v.Spec.FailurePolicy, new(registration.Fail)) },
+		validate: func(v policy) field.ErrorList {
+			var p problems
+			p.add(oneOf(specPath.Child("failurePolicy"), *v.Spec.FailurePolicy, registration.Fail, registration.Ignore)...)
+			if v.Spec.ParamKind != nil {
+				p.add(field.Forbidden(specPath.Child("paramKind"), "not simulated: policies with parameters"))
+			}
+			path := specPath.Child("matchConstraints", "resourceRules")
+			matches := ptr.Deref(v.Spec.MatchConstraints, registration.MatchResources{}).ResourceRules
+			p.require(path, len(matches) > 0)
+			for i, rule := range matches {
+				p.matchRule(path.Index(i), rule.RuleWithOperations)
+			}
+			return p.list
+		},
+	}
+}
+
+func policyBindingRules() rules[*registration.ValidatingAdmissionPolicyBinding] {
+	type binding = *registration.ValidatingAdmissionPolicyBinding
+	return rules[binding]{
+		generation: true,
+		versioned:  true,
+		validate: func(b binding) field.ErrorList {
+			var p problems
+			p.require(specPath.Child("policyName"), b.Spec.PolicyName != "")
+			p.require(specPath.Child("validationActions"), len(b.Spec.ValidationActions) > 0)
+			for i, action := range b.Spec.ValidationActions {
+				p.add(oneOf(specPath.Child("validationActions").Index(i), action, registration.Audit, registration.Deny, registration.Warn)...)
+			}
+			return p.list
+		},
 	}
 }

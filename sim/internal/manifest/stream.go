@@ -1,0 +1,113 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	strictjson "sigs.k8s.io/json"
+)
+
+// split returns the documents of a stream that are not empty, as JSON values.
+// apimachinery's decoder cuts the text at "---" lines and parses each piece
+// alone, so it loses line numbers and, silently, documents that it fails to cut apart.
+func split(data []byte) ([]any, error) {
+	if len(data) > MaxBytes {
+		return nil, fmt.Errorf("the manifests are larger than %d MiB", MaxBytes>>20)
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, err
+	}
+	if !utf8.Valid(data) {
+		return nil, errors.New("the text is not UTF-8: save it in that encoding")
+	}
+	// Files that were joined keep their byte order marks.
+	data = bytes.ReplaceAll(data, []byte("\n\ufeff"), []byte("\n"))
+	if values, ok := jsonValues(data); ok {
+		return decodeJSON(values)
+	}
+	return decodeYAML(data)
+}
+
+// jsonValues reports false unless all of data is JSON.
+func jsonValues(data []byte) (values []json.RawMessage, ok bool) {
+	for decoder := json.NewDecoder(bytes.NewReader(data)); ; {
+		var value json.RawMessage
+		if err := decoder.Decode(&value); err != nil {
+			return values, errors.Is(err, io.EOF)
+		}
+		values = append(values, value)
+	}
+}
+
+func decodeJSON(values []json.RawMessage) ([]any, error) {
+	documents := make([]any, len(values))
+	for i, value := range values {
+		duplicates, err := strictjson.UnmarshalStrict(value, &documents[i])
+		if err := errors.Join(append(duplicates, err)...); err != nil {
+			return nil, fmt.Errorf("document %d: %w", i+1, err)
+		}
+	}
+	return documents, nil
+}
+
+func decodeYAML(data []byte) ([]any, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	// A repeated key most often means a missing "---". The check cannot tell one
+	// from a key that overrides a merged one, so a stream with merges does without.
+	decoder.SetStrict(!bytes.Contains(data, []byte("<<:")))
+	var documents []any
+	for {
+		var document any
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return documents, nil
+		case err != nil:
+			return nil, fmt.Errorf("document %d: %w%s", len(documents)+1, err, hint(data))
+		case document != nil:
+			documents = append(documents, toJSON(document))
+		}
+	}
+}
+
+// hint names what pasting leaves in a text that the parser's message does not show.
+func hint(data []byte) string {
+	switch {
+	case bytes.HasPrefix(bytes.TrimSpace(data), []byte("```")):
+		return " (remove the Markdown fence around the text)"
+	case bytes.Contains(data, []byte("\n\t")):
+		return " (a line begins with a tab: indent with spaces)"
+	case bytes.Contains(data, []byte("\u00a0")):
+		return " (the text has a no-break space: use a plain one)"
+	case bytes.Contains(data, []byte("\n//")) || bytes.HasPrefix(data, []byte("//")):
+		return " (comments begin with #, not //)"
+	}
+	return ""
+}
+
+func toJSON(value any) any {
+	switch value := value.(type) {
+	case map[any]any:
+		object := make(map[string]any, len(value))
+		for key, member := range value {
+			object[fmt.Sprint(key)] = toJSON(member)
+		}
+		return object
+	case []any:
+		for i, item := range value {
+			value[i] = toJSON(item)
+		}
+	case int:
+		return int64(value)
+	case uint64:
+		return float64(value)
+	}
+	return value
+}
