@@ -21,7 +21,6 @@ func ExampleCluster_PrependReactor() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer cluster.Stop()
 	secrets := kubernetes.NewForConfigOrDie(cluster.Config()).CoreV1().Secrets("default")
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "key"}}
 
@@ -34,6 +33,10 @@ func ExampleCluster_PrependReactor() {
 	remove()
 	_, err = secrets.Create(ctx, secret, metav1.CreateOptions{})
 	fmt.Println(err)
+
+	if err := cluster.Stop(); err != nil {
+		log.Fatal(err)
+	}
 	// Output:
 	// not now
 	// <nil>

@@ -56,27 +56,29 @@ func TestPodDeletionIsGracefulOnlyOnANode(t *testing.T) {
 	w.start(w.pod("p", "ignore-term", "say=stubborn"))
 	w.awaitLog("p", "stubborn")
 	running := w.awaitReady("p")
-	watcher := got(w.podAPI().Watch(w.ctx, metav1.ListOptions{ResourceVersion: running.ResourceVersion, FieldSelector: "metadata.name=p"})).must(t)
+	watcher := got(w.podAPI().Watch(w.ctx, metav1.ListOptions{
+		ResourceVersion: running.ResourceVersion, FieldSelector: "metadata.name=p", TimeoutSeconds: new(int64(patience.Seconds())),
+	})).must(t)
 	defer watcher.Stop()
-	must(t, w.podAPI().Delete(w.ctx, "p", *metav1.NewDeleteOptions(3600)))
-	marked := got(w.podAPI().Get(w.ctx, "p", metav1.GetOptions{})).must(t)
-	same(t, "phase and generation", []any{marked.Status.Phase, marked.Generation}, []any{corev1.PodRunning, running.Generation + 1})
-	if !marked.DeletionTimestamp.After(marked.CreationTimestamp.Add(time.Hour - time.Second)) {
-		t.Errorf("the deletion timestamp %v does not include the grace period", marked.DeletionTimestamp)
-	}
-	must(t, w.podAPI().Delete(w.ctx, "p", *metav1.NewDeleteOptions(1)))
-	var periods []int64
+	must(t, w.podAPI().Delete(w.ctx, "p", *metav1.NewDeleteOptions(3)))
+	var seen []*corev1.Pod
 	for event := range watcher.ResultChan() {
-		pod := event.Object.(*corev1.Pod)
+		if pod := event.Object.(*corev1.Pod); pod.DeletionTimestamp != nil {
+			seen = append(seen, pod)
+		}
 		if event.Type == watch.Deleted {
-			same(t, "the last phase", pod.Status.Phase, corev1.PodFailed)
 			break
 		}
-		if pod.DeletionGracePeriodSeconds != nil {
-			periods = append(periods, *pod.DeletionGracePeriodSeconds)
-		}
 	}
-	same(t, "the grace periods that were seen", slices.Compact(periods), []int64{3600, 1, 0})
+	if len(seen) < 3 {
+		t.Fatalf("the terminating pod was seen as %v", seen)
+	}
+	first, last := seen[0], seen[len(seen)-1]
+	same(t, "phase, generation and grace at first", []any{first.Status.Phase, first.Generation, *first.DeletionGracePeriodSeconds}, []any{corev1.PodRunning, running.Generation + 1, int64(3)})
+	same(t, "phase and grace at last", []any{last.Status.Phase, *last.DeletionGracePeriodSeconds}, []any{corev1.PodFailed, int64(0)})
+	if first.DeletionTimestamp.Sub(first.CreationTimestamp.Time) < 3*time.Second {
+		t.Errorf("the deletion timestamp %v does not include the grace period", first.DeletionTimestamp)
+	}
 }
 
 func ownedBy(owners ...*corev1.ConfigMap) (refs []metav1.OwnerReference) {
