@@ -11,7 +11,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/process"
 )
 
-// Program is Go code that can run in a container, as a child process.
+// Program is Go code that can run in a container, as a child process. Its
+// GOMAXPROCS is 1 unless the container sets that variable.
 //
 // It shares the host's file system and network, so the kubelet rewrites its
 // arguments and environment. An absolute path, bare or after "=", becomes the

@@ -10,13 +10,16 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/guest"
 )
 
-const walSegmentBytes = 1 << 20
+const (
+	walSegmentBytes = 1 << 20
+	// electionTicks is the fewest that etcd allows. Heartbeats are most of what an idle cluster costs.
+	electionTicks = 5
+)
 
 // accelerate makes the changes that the package's documentation lists.
 func accelerate(cfg *embed.Config, speed float64) {
-	ticks := cfg.ElectionMs / cfg.TickMs
-	cfg.TickMs = max(1, uint(float64(cfg.TickMs)/speed))
-	cfg.ElectionMs = ticks * cfg.TickMs
+	cfg.TickMs = max(1, uint(float64(cfg.ElectionMs)/speed/electionTicks))
+	cfg.ElectionMs = electionTicks * cfg.TickMs
 	cfg.UnsafeNoFsync = true
 	cfg.PeerTLSInfo.SkipClientSANVerify = true // Every peer comes from the proxy's address.
 	wal.SegmentSizeBytes = walSegmentBytes

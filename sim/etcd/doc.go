@@ -11,8 +11,8 @@
 // It differs from the released binary in these ways:
 //
 //   - One version runs under every tag: the one that this module is built with.
-//   - The heartbeat and the election timeout are divided by the cluster's speed,
-//     and so is the time that a shutdown may take.
+//   - The election timeout is divided by the cluster's speed, and so is the time
+//     that a shutdown may take. The heartbeat is a fifth of that timeout.
 //   - Segments of the write-ahead log are 1 MiB, not 64 MB.
 //   - Nothing is synced to disk. Killing a member loses nothing by that, since
 //     the host's page cache outlives it.

@@ -11,7 +11,7 @@ import (
 )
 
 // firstGlance is the first pause between the extra attempts of a probe that is not passing.
-const firstGlance = 5 * time.Millisecond
+const firstGlance = 10 * time.Millisecond
 
 // supervise runs the postStart hook and then the probes. An idle container passes them all.
 func (r *run) supervise() {
@@ -30,10 +30,15 @@ func (r *run) supervise() {
 		if spec.StartupProbe != nil && !r.awaitStartup() {
 			return
 		}
-		if spec.ReadinessProbe == nil {
+		if r.started.Store(true); spec.ReadinessProbe == nil {
 			r.set(&r.ready, true)
 		}
-		r.set(&r.started, true)
+		// Readiness usually follows at once, and then one write of the status tells of both.
+		r.helpers.Go(func() {
+			if sleep(r.ctx, r.worker.Speed.Scale(statusLag)) {
+				r.worker.poke()
+			}
+		})
 		if spec.LivenessProbe != nil {
 			r.helpers.Go(r.watchLiveness)
 		}
@@ -125,7 +130,7 @@ func (r *run) probe(kind string, p *corev1.Probe, passing bool, decided func(pas
 		}
 		pause := time.Until(due)
 		if !passing && err != nil {
-			pause, glance = min(pause, glance), min(glance+glance/2, period)
+			pause, glance = min(pause, glance), min(2*glance, period)
 		}
 		select {
 		case <-time.After(pause):

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -12,6 +13,24 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/network"
 )
+
+// statusLag is how long a real kubelet may take to notice a container's change, before it is scaled.
+const statusLag = time.Second
+
+// initializing reports whether an init container has only just started. Most
+// end within the lag, and every write of a status wakes several controllers.
+func (w *worker) initializing() bool {
+	for _, c := range w.containers {
+		if c.role != initializer || !c.running() || c.restarts > 0 {
+			continue
+		}
+		if due := c.current.Load().began.Add(w.Speed.Scale(statusLag)); time.Now().Before(due) {
+			w.wakeAt(due)
+			return true
+		}
+	}
+	return false
+}
 
 // report writes the pod's status, if it has changed.
 func (w *worker) report(ctx context.Context) error {

@@ -164,6 +164,9 @@ func (w *worker) sync(ctx context.Context, gone bool) error {
 		w.enforceCapacity()
 		w.advance(ctx)
 	}
+	if w.initializing() {
+		return blocked
+	}
 	if err := w.report(ctx); err != nil {
 		return err
 	}
