@@ -125,6 +125,16 @@ func TestTwoVotersWithOneLostHaveNoQuorum(t *testing.T) {
 	expectReason(t, f.decide(), v1alpha1.ConditionQuorumLost, reasonDataLost)
 }
 
+func TestMembersOfTheHistoryBeforeARecoveryAreStopped(t *testing.T) {
+	f := settled(3, onClaims())
+	f.plan.Seats = map[string]plan.Seat{"demo-2": f.plan.Seats["demo-2"]}
+	o := f.observe()
+	recovered := o.Probes[f.pod(2).UID]
+	recovered.Peers = f.peers[2:]
+	o.Probes[f.pod(2).UID] = recovered
+	expectActions(t, Decide(o, settings), "delete Pod demo-0", "delete Pod demo-1", "patch PodDisruptionBudget demo")
+}
+
 func TestAStuckLearnerGivesWay(t *testing.T) {
 	f := settled(3, onClaims())
 	f.Cluster.Spec.Size = new(int32(5))

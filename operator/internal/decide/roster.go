@@ -48,9 +48,7 @@ func (d *decider) classify() {
 			m.nodeAway = m.pod.Spec.NodeName != "" && !nodeReady(d.Nodes[m.pod.Spec.NodeName])
 			d.takeProbe(m, d.Probes[m.pod.UID])
 		}
-		// After a recovery is granted, only the recovered member's list counts.
-		_, seated := d.plan.Seats[m.name]
-		if d.via == nil && m.present() && m.probe.Healthy && m.probe.Peers != nil && (seated || !d.recovering()) {
+		if d.via == nil && m.present() && m.probe.Healthy && m.probe.Peers != nil && d.trusted(m) {
 			d.via = m
 		}
 		d.members = append(d.members, m)
@@ -68,6 +66,13 @@ func (d *decider) classify() {
 		itself := m.peer == nil || m.probe.Status == nil || m.probe.Status.ID == m.peer.ID
 		m.serving = d.votes(m) && m.present() && m.probe.Healthy && itself
 	}
+}
+
+// trusted says whether a member's list is that of the plan's history. Members that were cut off during a recovery can
+// come back with a quorum of their own, and the same cluster ID.
+func (d *decider) trusted(m *member) bool {
+	seat, seated := d.plan.Seats[m.name]
+	return d.record.Adopting || len(d.plan.Seats) == 0 || seated && (seat.ID == "" || seat.ID == hex(m.probe.Status.ID))
 }
 
 // takeProbe drops answers from someone else, who has been given the address that the pod's status still shows.

@@ -36,8 +36,9 @@ func (d *decider) learnSeat(m *member) {
 	switch {
 	case m.peer == nil:
 		delete(d.plan.Seats, m.name)
-		// A removed etcd exits, and would sit out a back-off before the agent could take over.
-		if seated && m.present() && m.report.State == "" && !m.nodeAway && m.ordinal < d.target() && !d.discards(m) && !d.replacing(m) {
+		// A removed etcd exits, and would sit out a back-off before the agent could take over. One that has not heard
+		// of its removal runs on, and may serve an old history.
+		if (seated || m.probe.Running) && m.present() && m.report.State == "" && !m.nodeAway && m.ordinal < d.target() && !d.discards(m) && !d.replacing(m) {
 			d.do(action.Delete{Object: m.pod, AnyVersion: true})
 		}
 		return

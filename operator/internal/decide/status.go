@@ -84,7 +84,7 @@ func (d *decider) nextLook(unsettled bool) time.Duration {
 	}
 	recent := slices.ContainsFunc(d.out.Status.Conditions, func(c metav1.Condition) bool {
 		return d.Now.Sub(c.LastTransitionTime.Time) < d.Patience
-	})
+	}) || d.any(func(m *member) bool { return m.pod != nil && d.Now.Sub(m.pod.CreationTimestamp.Time) < d.Patience })
 	if recent && !d.held.set() && !d.deletionBlocked.set() {
 		return d.BusyPoll
 	}

@@ -51,17 +51,12 @@ func (s *Scene) changeSpec(text string) error {
 	if err != nil {
 		return err
 	}
-	err = s.kube.Patch(s.ctx, s.it.object(), client.RawPatch(client.Merge.Type(), patch), client.FieldValidation(metav1.FieldValidationStrict))
-	if err == nil {
-		_, err = s.read(s.it)
-	}
-	return client.IgnoreNotFound(err)
+	return s.kube.Patch(s.ctx, s.it.object(), client.RawPatch(client.Merge.Type(), patch), client.FieldValidation(metav1.FieldValidationStrict))
 }
 
 // scale goes through the subresource, as kubectl scale does.
 func (s *Scene) scale(size int32) error {
 	patch := client.RawPatch(client.Merge.Type(), fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, size))
-	s.it.widest.Store(max(s.it.widest.Load(), size))
 	return s.kube.SubResource("scale").Patch(s.ctx, s.it.object(), patch, client.WithSubResourceBody(&autoscalingv1.Scale{}))
 }
 

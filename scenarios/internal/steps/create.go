@@ -112,11 +112,7 @@ func (s *Scene) apply(object client.Object) (err error) {
 }
 
 func (s *Scene) applyAgain() error {
-	if err := s.kube.Create(s.ctx, s.it.manifest.DeepCopyObject().(client.Object), client.FieldValidation(metav1.FieldValidationStrict)); err != nil {
-		return err
-	}
-	_, err := s.read(s.it)
-	return err
+	return s.kube.Create(s.ctx, s.it.manifest.DeepCopyObject().(client.Object), client.FieldValidation(metav1.FieldValidationStrict))
 }
 
 func (s *Scene) applyElsewhere() error {

@@ -47,7 +47,7 @@ func (s *Scene) writeKeys(count int) error {
 	ctx, cancel := context.WithTimeout(s.ctx, s.pace.Timeout)
 	defer cancel()
 	for range count {
-		writers.Go(func() error { return s.it.ledger.Put(ctx, s.it.members, s.it.everyPod()) })
+		writers.Go(func() error { return s.it.ledger.Put(ctx, s.it.members, s.it.everyPod) })
 	}
 	return writers.Wait()
 }
@@ -80,7 +80,7 @@ func (s *Scene) everyKeyReadable() error {
 	return s.verify(s.it, s.wantedPods())
 }
 
-// wantedPods goes by the spec, or by the largest size if the EtcdCluster has gone.
+// wantedPods goes by the spec, or by the pods if the EtcdCluster has gone.
 func (s *Scene) wantedPods() []string {
 	if cluster, err := s.read(s.it); err == nil && *cluster.Spec.Size > 0 {
 		return s.it.podNames(*cluster.Spec.Size)

@@ -8,7 +8,6 @@ import (
 	"net"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,8 +29,6 @@ type subject struct {
 	ledger   *traffic.Ledger
 	stream   *traffic.Stream
 	witness  *witness
-	// widest is the largest size that was ever asked for.
-	widest atomic.Int32
 	// clusterID is the first that etcd gave.
 	clusterID string
 	// forced is true once a recovery was asked for by name, which may lose writes.
@@ -94,16 +91,12 @@ func (c *subject) podNames(size int32) []string {
 	return names
 }
 
-// everyPod is what a client that knows all members would try.
-func (c *subject) everyPod() []string { return c.podNames(max(1, c.widest.Load())) }
+// everyPod is what a client that knows all members would try: every name that a pod has had.
+func (c *subject) everyPod() []string { return c.podNames(max(1, c.witness.width.Load())) }
 
 func (s *Scene) read(c *subject) (*v1alpha1.EtcdCluster, error) {
 	object := c.object()
-	err := s.kube.Get(s.ctx, c.key, object)
-	if err == nil {
-		c.widest.Store(max(c.widest.Load(), *object.Spec.Size))
-	}
-	return object, err
+	return object, s.kube.Get(s.ctx, c.key, object)
 }
 
 func (s *Scene) pods(c *subject) (map[string]corev1.Pod, error) {

@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"sync"
+	"sync/atomic"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
@@ -20,6 +23,8 @@ import (
 // between two steps.
 type witness struct {
 	stop func()
+	// width is the highest ordinal that a pod has had, plus one.
+	width atomic.Int32
 
 	mu  sync.Mutex
 	log []change
@@ -65,6 +70,10 @@ func (w *witness) record(stream watch.Interface) {
 			w.mu.Lock()
 			w.log = append(w.log, change{object, event.Type == watch.Deleted})
 			w.mu.Unlock()
+		}
+		if pod, ok := event.Object.(*corev1.Pod); ok {
+			ordinal, _ := strconv.ParseInt(pod.Labels[appsv1.PodIndexLabel], 10, 32)
+			w.width.Store(max(w.width.Load(), int32(ordinal)+1))
 		}
 	}
 }

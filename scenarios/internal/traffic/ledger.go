@@ -32,14 +32,15 @@ type Ledger struct {
 	revision     int64
 }
 
-// Put writes one new key, trying the pods in turn until one acknowledges it or the context ends.
-func (l *Ledger) Put(ctx context.Context, m *Members, pods []string) error {
+// Put writes one new key, trying the known pods in turn until one acknowledges it or the context ends.
+func (l *Ledger) Put(ctx context.Context, m *Members, known func() []string) error {
 	l.mu.Lock()
 	l.next++
 	n := l.next
 	l.mu.Unlock()
 	key, value := fmt.Sprintf("%s%08d", prefix, n), fmt.Sprint("value-", n*7919)
 	for attempt := 0; ; attempt++ {
+		pods := known()
 		// Each round allows more time, so that a machine that is merely slow gets its answer.
 		trying, cancel := context.WithTimeout(ctx, retryAfter*time.Duration(1+attempt/len(pods)/4))
 		err := m.Call(trying, pods[(n+attempt)%len(pods)], func(ctx context.Context, etcd Member) error {
@@ -108,7 +109,7 @@ type Stream struct {
 	LongestGap time.Duration
 }
 
-// Start begins a stream. pods is asked before each write, as the cluster may change its size.
+// Start begins a stream.
 func (l *Ledger) Start(ctx context.Context, m *Members, pods func() []string, pause time.Duration) *Stream {
 	ctx, cancel := context.WithCancel(ctx)
 	s := &Stream{stop: cancel, done: make(chan struct{})}
@@ -116,7 +117,7 @@ func (l *Ledger) Start(ctx context.Context, m *Members, pods func() []string, pa
 		defer close(s.done)
 		for last := time.Now(); ctx.Err() == nil; {
 			writing, cancel := context.WithTimeout(ctx, failAfter)
-			err := l.Put(writing, m, pods())
+			err := l.Put(writing, m, pods)
 			cancel()
 			s.LongestGap = max(s.LongestGap, time.Since(last))
 			if err == nil {
