@@ -26,9 +26,11 @@ test: ## Run every test that needs no container runtime
 race: ## Run the same tests under the race detector, which needs a C compiler
 	CGO_ENABLED=1 go test -race -ldflags='-s -w' -p 1 -timeout 90m $(PACKAGES)
 
-bench: ## Run the benchmarks; with KUBECONFIG_FILE, also on that cluster (docs/performance.md)
-	go test -ldflags='-s -w' -run '^$$' -bench . -benchtime 5x -timeout 30m ./sim/...
-	go test -ldflags='-s -w' -run '^$$' -bench . -benchtime 5x -timeout 120m ./scenarios -args -kubeconfig='$(KUBECONFIG_FILE)'
+bench: ## Run the benchmarks; with BENCH_KUBECONFIG=FILE, also on that test cluster (docs/performance.md)
+	go test -ldflags='-s -w' -run '^$$' -bench Start -benchtime 5x ./sim/examples/kubebuilder
+	go test -ldflags='-s -w' -run '^$$' -bench Reboot -benchtime 9x ./scenarios
+	go test -ldflags='-s -w' -run '^$$' -bench BothWorlds -benchtime 1x -timeout 30m -v ./scenarios
+	go test -ldflags='-s -w' -run '^$$' -bench OnACluster -benchtime 3x -timeout 30m -v ./scenarios/internal/steps
 
 lint: ## Run golangci-lint on all code
 	golangci-lint run --build-tags=e2e $(PACKAGES)

@@ -1,3 +1,4 @@
+@restarts
 Feature: Restarts keep the data
 
   Background:

@@ -1,3 +1,4 @@
+@storage
 Feature: Every way to store data
 
   @core

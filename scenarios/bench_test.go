@@ -1,0 +1,94 @@
+package scenarios_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/holdfast-etcd/holdfast/scenarios"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/measure"
+	"github.com/holdfast-etcd/holdfast/scenarios/simworld"
+	"github.com/holdfast-etcd/holdfast/scenarios/world"
+)
+
+func durations(b *testing.B, worlds world.Provider, tags string) map[string]time.Duration {
+	took := map[string]time.Duration{}
+	for _, r := range runBuiltIn(b.Context(), b, worlds, tags, 1) {
+		if r.Outcome == scenarios.Failed {
+			b.Fatalf("%s: %s", r.Name, r.Detail)
+		} else if r.Outcome == scenarios.Passed {
+			took[r.Name] = r.Duration
+		}
+	}
+	return took
+}
+
+// BenchmarkRebootMemory comes first, so that no earlier world has grown the heap. It is apart from the time, since
+// reading the figures slows the processes down.
+func BenchmarkRebootMemory(b *testing.B) {
+	ctx, stop := context.WithCancel(b.Context())
+	peak := make(chan int)
+	go func() {
+		most := 0
+		for ticks := time.Tick(20 * time.Millisecond); ctx.Err() == nil; <-ticks {
+			most = max(most, proportionalKiB(fmt.Sprint(os.Getpid())))
+		}
+		peak <- most
+	}()
+	for b.Loop() {
+		durations(b, simworld.Provider{}, "@reboot")
+	}
+	stop()
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(<-peak)*1024/1e6, "peak-PSS-MB")
+}
+
+// proportionalKiB is the PSS of a process and its descendants, on Linux.
+func proportionalKiB(pid string) (total int) {
+	rollup, _ := os.ReadFile("/proc/" + pid + "/smaps_rollup")
+	_, line, _ := strings.Cut(string(rollup), "\nPss:")
+	_, _ = fmt.Sscan(line, &total)
+	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for child := range strings.FieldsSeq(string(children)) {
+			total += proportionalKiB(child)
+		}
+	}
+	return total
+}
+
+// BenchmarkRebootScenario includes the world's start and stop, and the six promises.
+func BenchmarkRebootScenario(b *testing.B) {
+	var seconds []float64
+	for b.Loop() {
+		for _, took := range durations(b, simworld.Provider{}, "@reboot") {
+			seconds = append(seconds, took.Seconds())
+		}
+	}
+	measure.Report(b, "s", seconds)
+}
+
+// BenchmarkBothWorlds runs each scenario once in each world, one at a time. The simulator's time includes its start,
+// and the cluster's includes neither its start nor the clean-up.
+func BenchmarkBothWorlds(b *testing.B) {
+	const tags = "@core && @restarts, @core && @storage"
+	cluster := measure.Cluster(b)
+	simulated, actual := durations(b, simworld.Provider{}, tags), durations(b, cluster, tags)
+	var ratios []float64
+	var lines []string
+	for name, took := range simulated {
+		if other, ok := actual[name]; ok {
+			ratios = append(ratios, other.Seconds()/took.Seconds())
+			lines = append(lines, fmt.Sprintf("%5.1fs %5.1fs  %s", took.Seconds(), other.Seconds(), name))
+		}
+	}
+	slices.Sort(lines)
+	b.Log("simulator, cluster, scenario\n" + strings.Join(lines, "\n"))
+	measure.Report(b, "times-faster", ratios)
+}

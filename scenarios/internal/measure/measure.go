@@ -1,0 +1,44 @@
+// Package measure is what the benchmarks share.
+package measure
+
+import (
+	"context"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/kubeworld"
+)
+
+// Cluster connects to the test cluster that BENCH_KUBECONFIG names. With none named, the benchmark is skipped.
+func Cluster(b *testing.B) *kubeworld.Provider {
+	b.Helper()
+	kubeconfig := os.Getenv("BENCH_KUBECONFIG")
+	if kubeconfig == "" {
+		b.Skip("BENCH_KUBECONFIG names no cluster")
+	}
+	provider, err := kubeworld.Connect(b.Context(), kubeworld.Options{Kubeconfig: kubeconfig, AllowClusterWide: true, NodeImage: "docker.io/library/busybox:1.35"})
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() {
+		if err := provider.Close(context.Background()); err != nil {
+			b.Error(err)
+		}
+	})
+	return provider
+}
+
+// Report reports the median of samples in the place of the time for an iteration, and logs them all.
+func Report(b *testing.B, unit string, samples []float64) float64 {
+	b.Helper()
+	if len(samples) == 0 {
+		b.Fatal("nothing was measured")
+	}
+	sorted := slices.Sorted(slices.Values(samples))
+	median := (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+	b.Logf("%s: %.2f", unit, sorted)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median, "median-"+unit)
+	return median
+}

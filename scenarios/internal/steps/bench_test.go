@@ -1,0 +1,141 @@
+package steps
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cucumber/godog"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/measure"
+	"github.com/holdfast-etcd/holdfast/scenarios/world"
+)
+
+// bare is etcd with no operator: a StatefulSet with a static member list. It has our label only so that the same
+// steps find its pods.
+const bare = `
+apiVersion: v1
+kind: Service
+metadata: {name: demo}
+spec: {clusterIP: None, publishNotReadyAddresses: true, selector: {etcd.holdfast.dev/cluster: demo}}
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: demo}
+spec:
+  replicas: 3
+  serviceName: demo
+  podManagementPolicy: Parallel
+  selector: {matchLabels: {etcd.holdfast.dev/cluster: demo}}
+  template:
+    metadata: {labels: {etcd.holdfast.dev/cluster: demo}}
+    spec:
+      securityContext: {runAsNonRoot: true, runAsUser: 65532, fsGroup: 65532, seccompProfile: {type: RuntimeDefault}}
+      containers:
+        - name: etcd
+          image: gcr.io/etcd-development/etcd:` + defaultVersion + `
+          env: [{name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]
+          command:
+            - /usr/local/bin/etcd
+            - --name=$(POD)
+            - --data-dir=/var/lib/etcd/data
+            - --listen-client-urls=http://0.0.0.0:2379
+            - --listen-peer-urls=http://0.0.0.0:2380
+            - --advertise-client-urls=http://$(POD).demo:2379
+            - --initial-advertise-peer-urls=http://$(POD).demo:2380
+            - --initial-cluster=demo-0=http://demo-0.demo:2380,demo-1=http://demo-1.demo:2380,demo-2=http://demo-2.demo:2380
+          securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
+          volumeMounts: [{name: etcd-data, mountPath: /var/lib/etcd}]
+  volumeClaimTemplates:
+    - metadata: {name: etcd-data}
+      spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+`
+
+// stopwatch collects seconds by name.
+type stopwatch struct {
+	*testing.B
+	samples map[string][]float64
+}
+
+func (w stopwatch) must(err error) {
+	w.Helper()
+	if err != nil {
+		w.Fatal(err)
+	}
+}
+
+func (w stopwatch) time(name string, stages ...func() error) {
+	w.Helper()
+	began := time.Now()
+	for _, stage := range stages {
+		w.must(stage())
+	}
+	w.samples[name] = append(w.samples[name], time.Since(began).Seconds())
+}
+
+// scene is gone from the cluster when it returns, so that it does not slow the next one.
+func (w stopwatch) scene(provider world.Provider, play func(*Scene)) {
+	cluster, err := provider.Open(w.Context(), world.Setup{})
+	w.must(err)
+	s := &Scene{}
+	w.must(s.Open(w.Context(), cluster))
+	defer func() {
+		w.must(errors.Join(s.Close(w.Context()), s.gone(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace()}}), cluster.Close()))
+	}()
+	play(s)
+}
+
+// startAndReboot times a first write, and a good read from new pods.
+func (w stopwatch) startAndReboot(s *Scene, prefix string, create func() error) {
+	w.time(prefix+"first-write-s", create, func() error { return s.writeKeys(1) })
+	w.must(s.verify(s.it, s.it.podNames(3)))
+	old, err := s.pods(s.it)
+	w.must(err)
+	s.it.members.Close()
+	s.pace.Poll /= 10 // Its longest pause is now as short as its first was.
+	w.time(prefix+"reboot-s", func() error { return s.deletePods("every pod") }, func() error {
+		return s.eventually("a good read", func() error {
+			now, err := s.pods(s.it)
+			for name, pod := range now {
+				if pod.UID != old[name].UID && running(&pod) && s.it.ledger.Verify(s.ctx, s.it.members, name) == nil {
+					return nil
+				}
+			}
+			return errors.Join(err, errors.New("no new pod serves"))
+		})
+	})
+	s.pace.Poll *= 10
+}
+
+// BenchmarkOnACluster takes turns between the bare StatefulSet and the operator.
+func BenchmarkOnACluster(b *testing.B) {
+	provider := measure.Cluster(b)
+	w := stopwatch{b, map[string][]float64{}}
+	for b.Loop() {
+		w.scene(provider, func(s *Scene) {
+			var err error
+			s.it, err = s.newSubject(client.ObjectKey{Namespace: s.namespace(), Name: "demo"})
+			w.must(err)
+			w.startAndReboot(s, "bare-", func() error { return s.createObjects(&godog.DocString{Content: bare}) })
+		})
+		w.scene(provider, func(s *Scene) {
+			w.startAndReboot(s, "", func() error { return s.create("demo", "{storage: {volumeSize: 1Gi}}") })
+			w.must(errors.Join(s.becomesReady(), s.writeConstantly(), s.setField("podTemplate.metadata.labels.rolled", "once"), s.becomesReady(), s.noWriteFailed()))
+			w.samples["rollout-gap-s"] = append(w.samples["rollout-gap-s"], s.it.stream.LongestGap.Seconds())
+			const one = `pod "demo-1"`
+			w.time("repair-s", func() error { return errors.Join(s.deleteClaims(one), s.deletePods(one)) }, s.becomesReady)
+		})
+	}
+	medians := map[string]float64{}
+	for name, samples := range w.samples {
+		medians[name] = measure.Report(b, name, samples)
+	}
+	for _, name := range []string{"first-write-s", "reboot-s"} {
+		b.ReportMetric(medians[name]/medians["bare-"+name], fmt.Sprint(strings.TrimSuffix(name, "-s"), "-times-bare"))
+	}
+}
