@@ -27,7 +27,7 @@ func (a *Attachments) Attach(pv *corev1.PersistentVolume, pod *corev1.Pod) error
 	defer a.mu.Unlock()
 	for uid, node := range a.nodes[pv.Name] {
 		if uid != pod.UID && (slices.Contains(modes, corev1.ReadWriteOncePod) || oneNode && node != pod.Spec.NodeName) {
-			return fmt.Errorf("Multi-Attach error for volume %q Volume is already used by a pod on %s", pv.Name, node) //nolint:staticcheck // Kubernetes' wording
+			return fmt.Errorf("Multi-Attach error for volume %q Volume is already used by a pod on %s", pv.Name, node)
 		}
 	}
 	if a.nodes == nil {
