@@ -19,9 +19,10 @@ import (
 func durations(b *testing.B, worlds world.Provider, tags string) map[string]time.Duration {
 	took := map[string]time.Duration{}
 	for _, r := range runBuiltIn(b.Context(), b, worlds, tags, 1) {
-		if r.Outcome == scenarios.Failed {
+		switch r.Outcome {
+		case scenarios.Failed:
 			b.Fatalf("%s: %s", r.Name, r.Detail)
-		} else if r.Outcome == scenarios.Passed {
+		case scenarios.Passed:
 			took[r.Name] = r.Duration
 		}
 	}

@@ -52,3 +52,21 @@ func TestScenariosThatAnInterruptKeptFromRunningAreSkipped(t *testing.T) {
 		t.Errorf("got %v", counts)
 	}
 }
+
+func TestLostWritesBreakThePromiseThoughNoStepAsks(t *testing.T) {
+	const feature = `Feature: f
+  Scenario: The only member is rolled back
+    Given an etcd cluster "demo" with 1 member on 1Gi volumes
+    And a copy is taken of the volume of every pod
+    And 5 keys are written
+    When the volume of every pod is rolled back to that copy
+    Then the cluster becomes ready
+`
+	results, err := scenarios.Run(t.Context(), scenarios.Options{
+		Sources: []scenarios.Source{{Name: "f.feature", Content: []byte(feature)}}, Worlds: simworld.Provider{},
+		Concurrency: 1, Format: "progress", Output: io.Discard, EvidenceDir: t.TempDir(),
+	})
+	if err != nil || results[0].Outcome != scenarios.Failed || !strings.Contains(results[0].Detail, "Durable: demo-0: acknowledged writes are lost: 5 of 5") {
+		t.Errorf("got %+v, %v", results, err)
+	}
+}

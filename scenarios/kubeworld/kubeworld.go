@@ -103,7 +103,7 @@ func (p *Provider) Lacks(need world.Need) string {
 
 // Open lets a scenario that stops the operator run alone.
 func (p *Provider) Open(_ context.Context, setup world.Setup) (world.World, error) {
-	var lock sync.Locker = p.sharing.RLocker()
+	lock := p.sharing.RLocker()
 	if slices.Contains(setup.Needs, world.OperatorControl) {
 		lock = &p.sharing
 	}

@@ -52,6 +52,9 @@ func disturbed(t *rapid.T) *fixture {
 	}
 	if rapid.Bool().Draw(t, "edits were accepted before the faults") {
 		f.catchUp()
+		for ordinal := range rapid.IntRange(0, size).Draw(t, "pods that are up to date") {
+			f.addPod(ordinal)
+		}
 	}
 	for ordinal := range size {
 		fault(t, f, ordinal)

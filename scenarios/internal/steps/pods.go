@@ -123,7 +123,7 @@ func (s *Scene) evictionRefused(name string) error {
 		if err == nil {
 			err = s.evict(pod, metav1.DryRunAll)
 		}
-		return expect(apierrors.IsTooManyRequests(err), "the eviction got the answer %v", err) //nolint:errorlint // err may be nil
+		return expect(apierrors.IsTooManyRequests(err), "the eviction got the answer %v", err)
 	})
 }
 
