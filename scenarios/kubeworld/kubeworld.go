@@ -121,7 +121,8 @@ type shared struct {
 func (s *shared) Config() *rest.Config { return rest.CopyConfig(s.config) }
 func (s *shared) Kubeconfig() string   { return s.Options.Kubeconfig }
 func (*shared) Shared() bool           { return true }
-func (*shared) OperatorWrites() int64  { return 0 }
+
+func (*shared) Activity() (world.Activity, bool) { return world.Activity{}, false }
 
 func (*shared) Pace() world.Pace {
 	return world.Pace{Timeout: 6 * time.Minute, Poll: 100 * time.Millisecond, Quiet: time.Second, Second: time.Second}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr/funcr"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 
 	"github.com/holdfast-etcd/holdfast/operator/manager"
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
@@ -47,9 +48,11 @@ type operator struct {
 	cluster *sim.Cluster
 	options manager.Options
 
-	writes, crashes atomic.Int64
-	crashing        atomic.Bool
-	frozen          atomic.Pointer[[]byte]
+	writes, crashes, reconciles atomic.Int64
+	// reconcile is the ID of the last one that dialled.
+	reconcile atomic.Value
+	crashing  atomic.Bool
+	frozen    atomic.Pointer[[]byte]
 
 	mu sync.Mutex
 	// end stops the present run of lives, and waits for it. It is nil while the operator is stopped.
@@ -122,6 +125,9 @@ func (o *operator) live(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return nil, errDead
 		}
+		if id := controller.ReconcileIDFromContext(dialing); id != "" && o.reconcile.Swap(id) != id {
+			o.reconciles.Add(1)
+		}
 		return o.cluster.DialContext(dialing, network, address)
 	}
 	if err := manager.Run(ctx, cfg, options); ctx.Err() == nil {
@@ -173,8 +179,10 @@ func (w *World) StartOperator(context.Context) error {
 	return nil
 }
 
-// OperatorWrites leaves out the Lease.
-func (w *World) OperatorWrites() int64 { return w.operator.writes.Load() }
+// Activity leaves out the writes to the Lease.
+func (w *World) Activity() (world.Activity, bool) {
+	return world.Activity{Reconciles: w.operator.reconciles.Load(), Writes: w.operator.writes.Load()}, true
+}
 
 // OperatorLog is the end of the log of every manager so far.
 func (w *World) OperatorLog(context.Context) []byte {

@@ -71,8 +71,8 @@ type World interface {
 	Shared() bool
 	// Dial connects to a port of a pod, whether or not the pod is ready.
 	Dial(ctx context.Context, pod *corev1.Pod, port int) (net.Conn, error)
-	// OperatorWrites counts the operator's requests to write, where the world can see them. Elsewhere it stays zero.
-	OperatorWrites() int64
+	// Activity is false where the world cannot see the operator at work.
+	Activity() (Activity, bool)
 	OperatorLog(ctx context.Context) []byte
 	Close() error
 
@@ -80,6 +80,9 @@ type World interface {
 	Operator
 	Stage
 }
+
+// Activity counts the operator's reconciles that have reached a pod, and its requests to write.
+type Activity struct{ Reconciles, Writes int64 }
 
 // Pace is how fast things happen in a world.
 type Pace struct {

@@ -74,9 +74,9 @@ func disturbed(t *rapid.T) *fixture {
 func edit(t *rapid.T, f *fixture) {
 	spec := &f.Cluster.Spec
 	switch kind := rapid.IntRange(0, 8).Draw(t, "edit"); {
-	case kind <= 1:
+	case kind == 1:
 		spec.Size = new(rapid.Int32Range(0, 6).Draw(t, "new size"))
-	case kind == 2:
+	case kind <= 2:
 		spec.Version = rapid.SampledFrom([]string{"v3.6.2", "v3.7.0", "v3.5.9"}).Draw(t, "version")
 	case kind == 3:
 		spec.Storage = onClaims()
@@ -96,26 +96,29 @@ func edit(t *rapid.T, f *fixture) {
 }
 
 func fault(t *rapid.T, f *fixture, ordinal int) {
-	switch rapid.IntRange(0, 24).Draw(t, "fault") {
-	case 24:
+	if rapid.Bool().Draw(t, "sound") {
+		return
+	}
+	switch rapid.IntRange(1, 12).Draw(t, "fault") {
+	case 1:
 		f.reports(ordinal, plan.Blank, "new")
-	case 23:
+	case 2:
 		f.reports(ordinal, plan.Damaged, nonce(ordinal))
-	case 22:
+	case 3:
 		f.reports(ordinal, plan.Locked, "")
-	case 21:
+	case 4:
 		f.answers(ordinal, Probe{})
-	case 20:
+	case 5:
 		f.answers(ordinal, Probe{Running: true})
-	case 19:
+	case 6:
 		f.crashes(ordinal, corev1.ContainerStateTerminated{ExitCode: 1})
-	case 18:
+	case 7:
 		f.answers(ordinal, Probe{})
 		f.pod(ordinal).Spec.NodeName = "gone"
-	case 17:
+	case 8:
 		f.answers(ordinal, Probe{})
 		f.pod(ordinal).DeletionTimestamp = &metav1.Time{Time: now}
-	case 16:
+	case 9:
 		f.answers(ordinal, Probe{})
 		delete(f.Pods, names.Pod(ordinal))
 	}

@@ -174,34 +174,50 @@ func consent(w *witness) error {
 	return errors.Join(errs...)
 }
 
-// rest prods the operator into a reconcile, after which nothing may change. The last writes of the scenario's own
-// changes may still be on their way, so one quiet spell is enough.
+// rest has the operator reconcile, which must change nothing. The last writes for the scenario's own changes may still
+// be on their way, so one such reconcile is enough.
 func (s *Scene) rest(c *subject) error {
 	err := s.eventually("a reconcile that writes nothing", func() error {
-		prod := fmt.Sprintf(`{"metadata":{"annotations":{"holdfast-chaos/prodded":"%d"}}}`, time.Now().UnixNano())
 		before, err := s.versions(c)
 		if err != nil {
 			return err
 		}
-		writes, prodded := s.world.OperatorWrites(), c.object()
-		if err := s.merge(prodded, prod); err != nil {
+		first, _ := s.world.Activity()
+		if before["EtcdCluster "+c.key.Name], err = s.prod(c); err != nil {
 			return client.IgnoreNotFound(err)
 		}
-		before["EtcdCluster "+c.key.Name] = prodded.ResourceVersion
-		select {
-		case <-s.ctx.Done():
-		case <-time.After(s.pace.Quiet):
-		}
+		last, _ := s.world.Activity()
 		after, err := s.versions(c)
 		for name, version := range after {
 			err = errors.Join(err, expect(before[name] == version, "%s was written", name))
 		}
-		return errors.Join(err, expect(s.world.OperatorWrites() == writes, "the operator sent %d writes", s.world.OperatorWrites()-writes))
+		return errors.Join(err, expect(last.Writes == first.Writes, "the operator sent %d writes", last.Writes-first.Writes))
 	})
 	if err != nil {
 		return fmt.Errorf("%w: %w", errRest, err)
 	}
 	return nil
+}
+
+// prod annotates the cluster, and returns its version once a whole reconcile has passed. That is certain when a third
+// has begun: the first to be counted may have been under way. Where none can be seen, time stands in for them.
+func (s *Scene) prod(c *subject) (version string, err error) {
+	first, visible := s.world.Activity()
+	object, end := c.object(), time.Now().Add(s.pace.Quiet)
+	err = s.eventually("the operator to reconcile", func() error {
+		now, _ := s.world.Activity()
+		if now.Reconciles >= first.Reconciles+3 || !visible && version != "" && time.Now().After(end) {
+			return nil
+		}
+		if visible || version == "" {
+			if err := s.merge(object, fmt.Sprintf(`{"metadata":{"annotations":{"holdfast-chaos/prodded":"%d"}}}`, time.Now().UnixNano())); err != nil {
+				return finalError{err}
+			}
+			version = object.ResourceVersion
+		}
+		return errors.New("it has not")
+	})
+	return version, err
 }
 
 // belongings are the lists of everything that the operator makes for a cluster.
