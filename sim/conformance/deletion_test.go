@@ -158,7 +158,7 @@ func TestCollectionMatchesOwnersByUID(t *testing.T) {
 }
 
 func TestNamespaceDeletionTakesPodsFirstAndNamesWhatHoldsIt(t *testing.T) {
-	w := newWorld(t)
+	w := newFirstWorld(t)
 	namespaces := w.client.CoreV1().Namespaces()
 	pod := w.pod("p")
 	pod.Finalizers, pod.Spec.NodeSelector = []string{hold}, map[string]string{"no": "such"}

@@ -73,6 +73,12 @@ type world struct {
 // newWorld makes the case parallel, and deletes its namespace when it ends.
 func newWorld(t *testing.T) *world {
 	t.Parallel()
+	return newFirstWorld(t)
+}
+
+// newFirstWorld is for a case that must run before the parallel ones. A real namespace controller takes minutes to work
+// through their namespaces, and a case that waits for it would be last in line.
+func newFirstWorld(t *testing.T) *world {
 	w := &world{t: t, ctx: t.Context(), config: rest.CopyConfig(clusterConfig)}
 	w.client, w.dynamic = kubernetes.NewForConfigOrDie(w.config), dynamic.NewForConfigOrDie(w.config)
 	namespace, err := w.client.CoreV1().Namespaces().Create(w.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "conformance-"}}, metav1.CreateOptions{})
