@@ -137,7 +137,7 @@ func (f finding) pending() bool {
 	case "":
 		return !slices.Contains([]string{"NodeAway", "Unschedulable", "ClaimLost"}, f.member.Reason)
 	case plan.Data:
-		return f.report.Log == nil && f.member.Reason != "OldData"
+		return f.report.Log == nil
 	}
 	return f.report.State == plan.Busy || f.report.State == plan.Locked
 }

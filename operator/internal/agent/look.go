@@ -75,14 +75,18 @@ func (a *agent) follow(ctx context.Context, p plan.Plan) (next outcome, err erro
 		}
 		found.Volume = id.Nonce
 	}
-	seated := found.State != plan.Foreign && p.Seats[a.Member].Volume == found.Volume
-	if !seated {
+	seat, listed := p.Seats[a.Member]
+	hasData := found.State == plan.Data
+	// A plan that was rebuilt while etcd ran does not know the nonces.
+	seated := listed && found.State != plan.Foreign && (seat.Volume == found.Volume || seat.Volume == "" && hasData)
+	// Any data is read for a recovery, since one that failed has taken the other volumes' seats away.
+	if !seated && (!p.Hold || !hasData) {
 		return outcome{report: found}, nil
 	}
 	return a.takeSeat(ctx, p, found, id)
 }
 
-// takeSeat is called with the lock held, on the volume that the plan names for this member.
+// takeSeat is called with the lock held, on the volume that the plan names for this member or holds for a recovery.
 func (a *agent) takeSeat(ctx context.Context, p plan.Plan, found plan.Report, id volume.Identity) (outcome, error) {
 	grant := p.Seats[a.Member].Grant
 	recovering := grant != nil && grant.Kind == plan.Recover

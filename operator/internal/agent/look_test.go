@@ -61,20 +61,23 @@ func TestEtcdStartsOnlyWhereVolumeAndPlanAgree(t *testing.T) {
 		// want is a state, or the value of --initial-cluster-state.
 		want string
 	}{
-		"its own data":                 {data, seat("N", ""), "existing"},
-		"a founder":                    {blank, seat("N", plan.Found), "new"},
-		"a learner":                    {blank, seat("N", plan.Join), "existing"},
-		"a wiped volume with a grant":  {nil, seat("N", plan.Found), "Blank"},
-		"lost+found alone":             {map[string]string{"lost+found/x": ""}, plan.Plan{}, "Blank"},
-		"a blank volume with no grant": {blank, seat("N", ""), "Blank"},
-		"data with no seat":            {data, plan.Plan{Token: "T"}, "Data"},
-		"data of an earlier history":   {with(`"T"`, `"old"`), seat("N", ""), "Data"},
-		"a log that has gone":          {map[string]string{"identity.json": storedIdentity}, seat("N", ""), "Damaged"},
-		"another cluster's":            {with("ns/demo", "other/demo"), seat("N", ""), "Foreign"},
-		"another member's":             {with("demo-0", "demo-1"), seat("N", ""), "Foreign"},
-		"data with no identity":        {map[string]string{logFile: ""}, seat("N", plan.Found), "Foreign"},
-		"a garbled identity":           {with("{", "?"), seat("N", ""), "Foreign"},
-		"a later format":               {with(":1,", ":2,"), seat("N", ""), "Failing"},
+		"its own data":                           {data, seat("N", ""), "existing"},
+		"a founder":                              {blank, seat("N", plan.Found), "new"},
+		"a learner":                              {blank, seat("N", plan.Join), "existing"},
+		"a wiped volume with a grant":            {nil, seat("N", plan.Found), "Blank"},
+		"lost+found alone":                       {map[string]string{"lost+found/x": ""}, plan.Plan{}, "Blank"},
+		"a blank volume with no grant":           {blank, seat("N", ""), "Blank"},
+		"data in a seat with no nonce":           {data, seat("", ""), "existing"},
+		"old data in a seat with no nonce":       {with(`"T"`, `"old"`), seat("", ""), "Data"},
+		"data with no seat, read for a recovery": {data, plan.Plan{Hold: true}, "Damaged"},
+		"data with no seat":                      {data, plan.Plan{Token: "T"}, "Data"},
+		"data of an earlier history":             {with(`"T"`, `"old"`), seat("N", ""), "Data"},
+		"a log that has gone":                    {map[string]string{"identity.json": storedIdentity}, seat("N", ""), "Damaged"},
+		"another cluster's":                      {with("ns/demo", "other/demo"), seat("N", ""), "Foreign"},
+		"another member's":                       {with("demo-0", "demo-1"), seat("N", ""), "Foreign"},
+		"data with no identity":                  {map[string]string{logFile: ""}, seat("N", plan.Found), "Foreign"},
+		"a garbled identity":                     {with("{", "?"), seat("N", ""), "Foreign"},
+		"a later format":                         {with(":1,", ":2,"), seat("N", ""), "Failing"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, dir := look(t, c.files, c.plan)

@@ -29,10 +29,12 @@ func (d *decider) accept() {
 	switch {
 	case size == 0 && temporary && d.founded():
 		d.held = notef(reasonPauseRefused, "Size 0 would lose data that goes with its pod: move to persistent storage first, or delete the cluster")
-	case size == 0, versionOK && storageOK:
-		d.record.Size = size
+	case size == 0:
+		d.record.Size, d.record.SizeAwake = 0, cmp.Or(d.record.Size, d.record.SizeAwake)
+	case versionOK && storageOK:
+		d.record.Size, d.record.SizeAwake = size, 0
 	case d.record.Size == 0:
-		d.record.Size = cmp.Or(len(d.plan.Seats), size)
+		d.record.Size, d.record.SizeAwake = cmp.Or(d.record.SizeAwake, size), 0
 	}
 }
 
@@ -131,8 +133,8 @@ func (d *decider) acceptMove(want render.Storage) bool {
 		return false
 	}
 	gainsTemplate := want.Mode() == v1alpha1.StorageClaims && shape.Storage.Mode() != v1alpha1.StorageClaims
-	underway := d.any(func(m *member) bool { return m.ordinal < d.record.Size && d.misplaced(m) })
-	if !underway && (!d.known() || d.voters() < 3 || gainsTemplate && !d.othersSteady(nil)) {
+	// A move that has gone wrong can be taken back even without quorum.
+	if !d.record.Moving && (!d.known() || d.voters() < 3 || gainsTemplate && !d.othersSteady(nil)) {
 		d.growForMove = true
 		if d.record.Size == 0 {
 			d.held.offer(reasonStorageRefused, "A move needs running members: raise size")
@@ -140,7 +142,7 @@ func (d *decider) acceptMove(want render.Storage) bool {
 		d.working.offer(reasonMoving, "The move begins when three members or more serve%s", d.obstacle(d.members[:d.target()]))
 		return false
 	}
-	shape.Storage, shape.Layout, d.record.Detach = want, shape.Layout+1, nil
+	shape.Storage, shape.Layout, d.record.Detach, d.record.Moving = want, shape.Layout+1, nil, true
 	return true
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
 )
 
 // tearingDown is true once a deletion has begun to stop the members.
@@ -17,6 +18,11 @@ func (d *decider) quorumLost() note {
 		return note{}
 	}
 	voters, lost := d.where(d.votes), d.where(func(m *member) bool { return d.votes(m) && d.lost(m) })
+	if d.record.Adopting && d.record.ClusterID == "" {
+		// No member list has been seen, so every pod stands for a voter.
+		voters = d.members[:d.replicas()]
+		lost = d.where(func(m *member) bool { return m.report.State.Known() && m.report.State != plan.Data })
+	}
 	recover := "run `kubectl holdfast recover " + d.names.Name + "`"
 	temporary := d.record.Shape.Storage.Mode() == v1alpha1.StorageTemporary
 	switch {

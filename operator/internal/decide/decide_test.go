@@ -170,6 +170,12 @@ func TestADriverThatRefusesAnAttachedVolumeGetsItDetached(t *testing.T) {
 	expectActions(t, f.decide(), writePlan, "create StatefulSet demo")
 	f.Pods["demo-2"] = other
 
+	f.Cluster.Spec.Size = new(int32(0))
+	expectActions(t, f.decide(), writePlan, "patch PodDisruptionBudget demo", "create StatefulSet demo")
+	f.Cluster.Spec.Size, f.Cluster.DeletionTimestamp = new(int32(3)), &metav1.Time{Time: now}
+	expectActions(t, f.decide(), "create StatefulSet demo")
+	f.Cluster.DeletionTimestamp = nil
+
 	claim.Status.Conditions = []corev1.PersistentVolumeClaimCondition{{Type: corev1.PersistentVolumeClaimFileSystemResizePending, Status: corev1.ConditionTrue}}
 	expectActions(t, f.decide(), writePlan, "create StatefulSet demo")
 }

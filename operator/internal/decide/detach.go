@@ -31,7 +31,7 @@ func (d *decider) detach(m *member, want resource.Quantity) bool {
 	if last := d.record.Detach; last != nil {
 		return !last.Over || d.Now.Sub(last.Since) < d.Patience
 	}
-	if !m.present() {
+	if !m.present() || d.wantedSize() == 0 {
 		return true
 	}
 	d.working = notef(reasonResizing, "Claim %s grows only while it is detached, so %s is to be stopped%s", m.claim.Name, m.name, d.obstacle(d.where(d.votes)))
@@ -46,7 +46,7 @@ func (d *decider) endDetach(next *member, want resource.Quantity) {
 	last := d.record.Detach
 	switch {
 	case last == nil:
-	case next == nil || next.ordinal != last.Ordinal || want.Value() != last.Bytes:
+	case next == nil || d.wantedSize() == 0 || next.ordinal != last.Ordinal || want.Value() != last.Bytes:
 		d.record.Detach = nil
 	case last.Over:
 	case d.otherPodMissing(next) || next.present() && !next.idle() && !d.othersSteady(next):

@@ -31,7 +31,7 @@ func (d *decider) trackedVolumes() []v1alpha1.TrackedVolume {
 	return slices.Compact(candidates)
 }
 
-// finalize creates nothing and needs no live etcd, so that it also works in a namespace that is being deleted.
+// finalize needs nothing created and no live etcd, so that it also works in a namespace that is being deleted.
 func (d *decider) finalize() {
 	d.held = note{}
 	if !controllerutil.ContainsFinalizer(d.Cluster, v1alpha1.Finalizer) {
@@ -59,6 +59,7 @@ func (d *decider) finalize() {
 			d.deletionBlocked = notef(reasonVolumesHoldData, "%s. Or set storage.deletionPolicy to Retain to keep the data", why)
 		}
 		if bound >= 0 {
+			d.restoreSet()
 			return
 		}
 	}
@@ -81,6 +82,14 @@ func (d *decider) finalize() {
 	}
 	if !d.tearDown(d.trimmings()) {
 		d.release()
+	}
+}
+
+// restoreSet brings back a StatefulSet that a resize had taken away when the deletion came, so that etcd keeps serving.
+func (d *decider) restoreSet() {
+	orphans := d.any(func(m *member) bool { return m.present() && len(m.pod.OwnerReferences) == 0 })
+	if d.Set == nil && d.plan.Token != "" && (orphans || d.detaching()) {
+		d.do(action.Create{Object: d.wantedSet()})
 	}
 }
 

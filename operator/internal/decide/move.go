@@ -5,6 +5,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
 	"github.com/holdfast-etcd/holdfast/operator/internal/render"
 )
 
@@ -99,7 +100,15 @@ func (d *decider) releaseClaims() {
 	}
 	whole := d.record.Size > 0 && d.othersSteady(nil) && !slices.ContainsFunc(d.members[:d.target()], func(m *member) bool { return !m.serving })
 	for _, m := range d.members {
-		if m.claim == nil || m.claim.DeletionTimestamp != nil {
+		if m.claim == nil {
+			continue
+		}
+		// One that bound while the spec was being corrected is given up once it is known to be blank.
+		if d.oldClaim(m) && !d.founded() && d.mountsOwnClaim(m) && m.report.State == plan.Blank {
+			d.do(action.Delete{Object: m.claim}, action.Delete{Object: m.pod, AnyVersion: true})
+			continue
+		}
+		if m.claim.DeletionTimestamp != nil {
 			continue
 		}
 		departed := m.ordinal >= d.replicas() && m.pod == nil

@@ -69,10 +69,17 @@ func (d *decider) classify() {
 }
 
 // trusted says whether a member's list is that of the plan's history. Members that were cut off during a recovery can
-// come back with a quorum of their own, and the same cluster ID.
+// come back with a quorum of their own, and the same cluster ID. So can one that was rolled back to when it was alone:
+// the plan follows each removal, so a true list lacks at most one of its members.
 func (d *decider) trusted(m *member) bool {
 	seat, seated := d.plan.Seats[m.name]
-	return d.record.Adopting || len(d.plan.Seats) == 0 || seated && (seat.ID == "" || seat.ID == hex(m.probe.Status.ID))
+	lacking := 0
+	for _, other := range d.plan.Seats {
+		if other.ID != "" && !slices.ContainsFunc(m.probe.Peers, func(peer Peer) bool { return hex(peer.ID) == other.ID }) {
+			lacking++
+		}
+	}
+	return d.record.Adopting || len(d.plan.Seats) == 0 || seated && lacking <= 1 && (seat.ID == "" || seat.ID == hex(m.probe.Status.ID))
 }
 
 // takeProbe drops answers from someone else, who has been given the address that the pod's status still shows.

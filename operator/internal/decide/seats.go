@@ -17,6 +17,7 @@ func (d *decider) learnMembership() {
 		for _, m := range d.members {
 			d.learnSeat(m)
 		}
+		d.record.Moving = d.record.Moving && d.any(func(m *member) bool { return m.ordinal < d.record.Size && (d.misplaced(m) || !m.serving) })
 		if oldest := d.oldestVersion(); oldest != "" {
 			d.record.DataVersion = oldest
 		}

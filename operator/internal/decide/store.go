@@ -22,6 +22,9 @@ func (d *decider) load() bool {
 		return false
 	}
 	if d.Plan == nil {
+		if d.ignoresClaims() {
+			return false
+		}
 		d.beginRecord()
 	} else {
 		var err error
@@ -52,6 +55,19 @@ func (d *decider) namesAreFree() bool {
 	check("Service", d.Client != nil, d.Client)
 	check("PodDisruptionBudget", d.Budget != nil, d.Budget)
 	return !d.held.set()
+}
+
+// ignoresClaims keeps a second cluster from being founded beside the retained claims of the first.
+func (d *decider) ignoresClaims() bool {
+	if d.Set != nil || render.StorageOf(d.Cluster.Spec).Mode() == v1alpha1.StorageClaims {
+		return false
+	}
+	for ordinal := range render.MaxMembers {
+		if claim := d.Claims[d.names.Claim(ordinal)]; claim != nil && d.names.Owns(claim) && !unbound(claim) {
+			d.held.offer(reasonStorageRefused, "Claim %s is left from an earlier cluster of this name, and this spec would not use it: give storage a volumeSize to take up that data, or delete those claims", claim.Name)
+		}
+	}
+	return d.held.set()
 }
 
 // beginRecord starts from the spec, or from what an earlier record has left behind.

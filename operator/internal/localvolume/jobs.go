@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -19,8 +20,8 @@ import (
 const (
 	// maxRunning bounds the Jobs of one set.
 	maxRunning = 32
-	// checkSeconds ends a check that cannot start, as on a node that lacks the root. A wipe may take any time.
-	checkSeconds = 120
+	// startSeconds is how long a Job may take to start. It also ends a check, while a wipe may run for any time.
+	startSeconds = 120
 )
 
 // run has the agent do a verb on a path, and is true once that has succeeded. A failure is reported for as long as it
@@ -32,6 +33,9 @@ func (d *decider) run(name, verb string, at slot, failure string) bool {
 	case job == nil && d.running < maxRunning:
 		d.running++
 		d.do(action.Create{Object: d.job(name, verb, at)})
+	case job != nil && d.cannotStart(job):
+		d.problem(at, failure, "Job %s/%s has no running pod: see that the node is up and has the directory %s, and that the namespace allows host paths", d.Namespace, name, d.rootOf(at.path))
+		return false
 	case job == nil || job.DeletionTimestamp != nil || !finished(job):
 	case succeeded(job):
 		d.busy = true
@@ -49,6 +53,11 @@ func (d *decider) run(name, verb string, at slot, failure string) bool {
 	}
 	d.busy = true
 	return false
+}
+
+func (d *decider) cannotStart(job *batchv1.Job) bool {
+	idle := job.Status.Succeeded == 0 && (job.Status.Ready == nil || *job.Status.Ready == 0)
+	return idle && !finished(job) && d.now.Sub(job.CreationTimestamp.Time) > startSeconds*time.Second
 }
 
 func (d *decider) dropJobs() {
@@ -119,7 +128,7 @@ func (d *decider) job(name, verb string, at slot) *batchv1.Job {
 		},
 	}
 	if verb == "check" {
-		job.Spec.ActiveDeadlineSeconds = new(int64(checkSeconds))
+		job.Spec.ActiveDeadlineSeconds = new(int64(startSeconds))
 	}
 	return job
 }

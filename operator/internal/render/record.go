@@ -30,6 +30,10 @@ type Record struct {
 	DataVersion string `json:"dataVersion,omitempty"`
 	// Adopting is true from taking up an earlier cluster's data until etcd has said who its members are.
 	Adopting bool `json:"adopting,omitempty"`
+	// Moving is true from accepting a move until etcd has been seen to serve with no member left on the old storage.
+	Moving bool `json:"moving,omitempty"`
+	// SizeAwake is what Size was before a pause.
+	SizeAwake int `json:"sizeAwake,omitempty"`
 	// Detach is the last stop of a member for a driver that grows only detached volumes.
 	Detach *Detach `json:"detach,omitempty"`
 }

@@ -69,7 +69,7 @@ func TestFormatVersion1(t *testing.T) {
 			`"setAside":{"demo-1":"M"},"quotaBytes":1,"hold":true}`,
 		recordFile: `{"version":1,"owner":"U","size":3,"shape":{"domain":"d","layout":1,"process":{"repository":"etcd","version":"v3.7.4","options":["--a=b"],` +
 			`"pod":{"metadata":{"labels":{"a":"b"}}}},"storage":{"volumeSize":"1Gi","accessModes":"ReadWriteOnce"}},"clusterID":"c1","dataVersion":"v3.7.4",` +
-			`"adopting":true,"detach":{"ordinal":1,"bytes":2,"since":"2026-01-02T03:04:05Z","over":true}}`,
+			`"adopting":true,"moving":true,"sizeAwake":3,"detach":{"ordinal":1,"bytes":2,"since":"2026-01-02T03:04:05Z","over":true}}`,
 	}
 	p, record, err := ReadPlanMap(&corev1.ConfigMap{Data: stored})
 	if err != nil {

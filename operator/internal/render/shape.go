@@ -48,7 +48,7 @@ func ProcessOf(spec v1alpha1.EtcdClusterSpec) Process {
 	if spec.PodTemplate != nil {
 		p.Pod = *spec.PodTemplate
 	}
-	return p
+	return asStored(p)
 }
 
 // StorageOf takes the storage from a spec, so that two ways to write the same thing give the same value.
@@ -64,7 +64,15 @@ func StorageOf(spec v1alpha1.EtcdClusterSpec) Storage {
 	if template := s.VolumeClaimTemplate; template != nil && s.StorageClassName == nil {
 		s.StorageClassName = template.Spec.StorageClassName
 	}
-	return s
+	return asStored(s)
+}
+
+// asStored is a value as it comes back from the record. An empty map does not, and must not count as a change.
+func asStored[T any](value T) (stored T) {
+	if err := json.Unmarshal([]byte(encode(value)), &stored); err != nil {
+		panic(err)
+	}
+	return stored
 }
 
 // Mode classifies the storage.

@@ -1,0 +1,81 @@
+package decide
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+)
+
+func TestAMemberRolledBackToWhenItWasAloneDoesNotReplaceTheOthers(t *testing.T) {
+	f := settled(3, onClaims())
+	f.peers = f.peers[:1]
+	f.reports(1, plan.Data, nonce(1))
+	f.reports(2, plan.Data, nonce(2))
+	expectActions(t, f.decide())
+}
+
+func TestNoClusterIsFoundedBesideRetainedClaims(t *testing.T) {
+	f := settled(3, onClaims())
+	f.Cluster.Spec.Storage, f.Cluster.Annotations, f.Set, f.Pods = nil, nil, nil, nil
+	o := f.observe()
+	o.Plan = nil
+	expectActions(t, Decide(o, settings))
+	expectReason(t, Decide(o, settings), v1alpha1.ConditionReady, reasonStorageRefused)
+}
+
+func TestAnEmptyMapInTheTemplateRestartsNothingWhileTheSpecIsHeld(t *testing.T) {
+	f := settled(3, onClaims())
+	f.Cluster.Spec.PodTemplate = &v1alpha1.PodTemplate{Metadata: v1alpha1.Metadata{Annotations: map[string]string{}}}
+	expectActions(t, f.decide())
+	f.Cluster.Spec.Storage.VolumeSize = new(resource.MustParse("512Mi"))
+	expectActions(t, f.decide())
+}
+
+func TestAMoveCanBeTakenBackAfterEveryPodHasLeftItsData(t *testing.T) {
+	f := settled(3, &v1alpha1.Storage{ChangePolicy: v1alpha1.ChangeReplace, Claim: v1alpha1.Claim{ClaimName: "a", AccessModes: corev1.ReadWriteMany}})
+	f.Cluster.Spec.Storage.ClaimName = "b"
+	f.catchUp()
+	for ordinal := range 3 {
+		f.addPod(ordinal)
+		f.reports(ordinal, plan.Blank, "new")
+	}
+	f.Cluster.Spec.Storage.ClaimName = "a"
+	f.catchUp()
+	expectActions(t, f.decide(), "delete Pod demo-0", "delete Pod demo-1", "delete Pod demo-2")
+}
+
+func TestABlankClaimOfACorrectedSpecDoesNotBlockTheFounding(t *testing.T) {
+	f := settled(1, onClaims())
+	stale := f.Claims[names.Claim(0)]
+	f.plan, f.record.ClusterID, f.record.Shape.Layout, f.Cluster.Annotations = plan.Plan{Version: plan.Version}, "", 1, nil
+	f.addPod(0)
+	f.Claims[stale.Name] = stale
+	f.reports(0, plan.Blank, "new")
+	f.catchUp()
+	expectActions(t, f.decide(), "delete PersistentVolumeClaim etcd-data-demo-0", "delete Pod demo-0")
+}
+
+func TestAdoptingAMinorityOfTheVolumesIsLostQuorum(t *testing.T) {
+	f := settled(3, onClaims())
+	f.plan.Seats, f.record.ClusterID, f.record.Adopting = map[string]plan.Seat{"demo-0": {Volume: nonce(0)}}, "", true
+	f.answers(0, Probe{Running: true})
+	f.reports(1, plan.Blank, "new")
+	f.reports(2, plan.Blank, "new")
+	expectReason(t, f.decide(), v1alpha1.ConditionQuorumLost, reasonDataLost)
+}
+
+func TestWakingWhileTheSpecIsHeldReturnsToTheOldSize(t *testing.T) {
+	f := settled(3, onClaims())
+	f.Cluster.Spec.Storage.VolumeSize, f.Cluster.Spec.Size, f.Pods = new(resource.MustParse("512Mi")), new(int32(0)), nil
+	delete(f.plan.Seats, "demo-1")
+	f.catchUp()
+	f.Cluster.Spec.Size = new(int32(5))
+	f.catchUp()
+	if f.record.Size != 3 {
+		t.Errorf("woke to the size %d", f.record.Size)
+	}
+}
