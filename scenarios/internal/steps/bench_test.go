@@ -3,11 +3,13 @@ package steps
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/cucumber/godog"
+	"google.golang.org/grpc/grpclog"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -114,6 +116,7 @@ func (w stopwatch) startAndReboot(s *Scene, prefix string, create func() error) 
 
 // BenchmarkOnACluster takes turns between the bare StatefulSet and the operator.
 func BenchmarkOnACluster(b *testing.B) {
+	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, io.Discard))
 	provider := measure.Cluster(b)
 	w := stopwatch{b, map[string][]float64{}}
 	for b.Loop() {
