@@ -32,9 +32,10 @@ const (
 )
 
 // Run runs the plugin with the arguments that follow its name. Questions go to out, and their answers come from in.
-func Run(ctx context.Context, args []string, in io.Reader, out io.Writer) error {
+// Remarks on a result that may be piped go to errOut.
+func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) error {
 	flags := genericclioptions.NewConfigFlags(false)
-	s := &session{in: in, out: out}
+	s := &session{in: in, out: out, errOut: errOut}
 	root := &cobra.Command{
 		Use:           "kubectl-holdfast",
 		Short:         "Look into and repair etcd clusters that Holdfast runs",
@@ -44,18 +45,25 @@ func Run(ctx context.Context, args []string, in io.Reader, out io.Writer) error 
 		SilenceErrors: true,
 	}
 	flags.AddFlags(root.PersistentFlags())
-	for _, cmd := range []*cobra.Command{statusCommand(s), replaceCommand(s), recoverCommand(s)} {
-		cmd.PreRunE = func(*cobra.Command, []string) error { return s.connect(flags) }
+	// These commands, and those below them, need a cluster.
+	for _, cmd := range []*cobra.Command{
+		statusCommand(s),
+		replaceCommand(s),
+		recoverCommand(s),
+	} {
+		cmd.PersistentPreRunE = func(*cobra.Command, []string) error { return s.connect(flags) }
 		root.AddCommand(cmd)
 	}
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(out)
+	root.SetErr(errOut)
 	return root.ExecuteContext(ctx)
 }
 
 type session struct {
 	in        io.Reader
 	out       io.Writer
+	errOut    io.Writer
 	namespace string
 	client    client.Client
 	core      corev1client.CoreV1Interface

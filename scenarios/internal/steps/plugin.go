@@ -36,7 +36,7 @@ func (s *Scene) runPlugin(command, answer string) error {
 	}
 	var output strings.Builder
 	flags := []string{"--kubeconfig", s.world.Kubeconfig(), "--namespace", s.it.key.Namespace}
-	err := plugin.Run(s.ctx, append(args, flags...), strings.NewReader(answer+"\n"), &output)
+	err := plugin.Run(s.ctx, append(args, flags...), strings.NewReader(answer+"\n"), &output, &output)
 	s.plugin = pluginRun{command, output.String(), err}
 	s.it.forced = s.it.forced || err == nil && strings.HasPrefix(command, "recover")
 	return nil
