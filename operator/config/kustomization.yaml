@@ -1,6 +1,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+  - crd/etcd.holdfast.dev_etcdbackups.yaml
   - crd/etcd.holdfast.dev_etcdclusters.yaml
   - crd/etcd.holdfast.dev_localvolumesets.yaml
   - rbac/account.yaml

@@ -42,6 +42,8 @@ type EtcdClusterList struct {
 // EtcdClusterSpec is the cluster that is wanted.
 //
 // +kubebuilder:validation:XValidation:rule="self.size != 0 || has(self.storage)",fieldPath=".size",message="size 0 pauses the cluster, which would erase temporary data: add spec.storage, or delete the cluster"
+// +kubebuilder:validation:XValidation:rule="!has(self.backup) || !has(self.backup.onOverflow) || self.backup.onOverflow != 'Stop' || has(self.storage)",fieldPath=".backup.onOverflow",message="Stop would erase temporary data: add spec.storage, or use Report"
+// +kubebuilder:validation:XValidation:rule="!has(self.restore) || has(oldSelf.restore)",fieldPath=".restore",message="a restore never overwrites a cluster: create a new one with spec.restore"
 type EtcdClusterSpec struct {
 	// Size is the number of voting members, at most 9. Zero pauses the cluster and keeps its volumes.
 	// +kubebuilder:default=3
@@ -73,6 +75,18 @@ type EtcdClusterSpec struct {
 	// Storage says where the members keep their data. Left out, each has an emptyDir and the data is temporary.
 	// +optional
 	Storage *Storage `json:"storage,omitempty"`
+
+	// Backup gives the cluster a volume for snapshots, and a schedule.
+	// +optional
+	Backup *Backup `json:"backup,omitempty"`
+
+	// Restore starts a new cluster from a snapshot. It happens once, and never where the volumes hold data.
+	// +optional
+	Restore *Restore `json:"restore,omitempty"`
+
+	// TLS turns on mutual TLS for clients and peers. It may be added to a running cluster, and removed.
+	// +optional
+	TLS *TLS `json:"tls,omitempty"`
 
 	// PodTemplate adjusts the members' pods.
 	// +optional

@@ -2,13 +2,18 @@ package v1alpha1
 
 // Labels on everything that the operator makes.
 const (
-	// LabelCluster holds the name of the EtcdCluster. On a claim it hands that claim over to the cluster.
+	// LabelCluster holds the name of the EtcdCluster. On a claim it hands that claim over to the cluster. The backup
+	// claim and its Jobs have NAME.backup, so that what selects the members leaves them out.
 	LabelCluster = "etcd.holdfast.dev/cluster"
 	// LabelVolumeSet holds the name of the LocalVolumeSet.
 	LabelVolumeSet = "etcd.holdfast.dev/volume-set"
 )
 
-// Finalizer holds an EtcdCluster or a LocalVolumeSet until its volumes are dealt with.
+// LabelScheduled marks an EtcdBackup that the schedule has made. Remove it to keep the backup from being pruned.
+const LabelScheduled = "etcd.holdfast.dev/scheduled"
+
+// Finalizer holds an EtcdCluster or a LocalVolumeSet until its volumes are dealt with, and an EtcdBackup until its
+// snapshot is erased.
 const Finalizer = "etcd.holdfast.dev/volumes"
 
 // AnnotationHistory is set on an EtcdCluster when it is founded, to the token that its volumes carry. A copy of the

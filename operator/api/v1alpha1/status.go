@@ -21,6 +21,8 @@ const (
 	ConditionResizeBlocked = "ResizeBlocked"
 	// ConditionDeletionBlocked is true while volumes that hold data stand in the way of a deletion.
 	ConditionDeletionBlocked = "DeletionBlocked"
+	// ConditionBackupFailed is true while the last backup has failed, or the next one cannot be taken.
+	ConditionBackupFailed = "BackupFailed"
 )
 
 // EtcdClusterStatus is what the operator last saw. It leaves out what changes in a settled cluster, such as the leader
@@ -51,6 +53,12 @@ type EtcdClusterStatus struct {
 	Endpoint string `json:"endpoint,omitempty"`
 	// +optional
 	Storage StorageStatus `json:"storage,omitzero"`
+	// +optional
+	TLS TLSStatus `json:"tls,omitzero"`
+	// +optional
+	Backup *BackupStatus `json:"backup,omitempty"`
+	// +optional
+	Restore *RestoreStatus `json:"restore,omitempty"`
 	// +listType=map
 	// +listMapKey=name
 	// +optional

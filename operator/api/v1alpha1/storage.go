@@ -8,7 +8,7 @@ import (
 // Claim describes a PersistentVolumeClaim: one that the operator makes, or with ClaimName one that exists.
 type Claim struct {
 	// VolumeSize is the size of each claim; raise it to grow the volumes. With claimName or volume it is optional,
-	// and only sizes etcd's quota.
+	// and only sizes etcd's quota, or bounds the room that backups take.
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : quantity(self).isGreaterThan(quantity('0'))",message="must be greater than zero: give a size such as 8Gi"
 	// +optional
 	VolumeSize *resource.Quantity `json:"volumeSize,omitempty"`
@@ -25,7 +25,8 @@ type Claim struct {
 	// +optional
 	StorageClassName *string `json:"storageClassName,omitempty"`
 
-	// ClaimName is an existing ReadWriteMany claim, in which each pod gets a directory. It is never changed or deleted.
+	// ClaimName is an existing claim, which is never changed or deleted. For members it must be ReadWriteMany, and
+	// each pod gets a directory in it.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	// +optional

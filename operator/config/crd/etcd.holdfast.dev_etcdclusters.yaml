@@ -67,6 +67,322 @@ spec:
           spec:
             description: EtcdClusterSpec is the cluster that is wanted.
             properties:
+              backup:
+                description: Backup gives the cluster a volume for snapshots, and
+                  a schedule.
+                properties:
+                  maxBackups:
+                    default: 24
+                    description: MaxBackups is how many complete scheduled backups
+                      are kept. The volume needs room for one more.
+                    format: int32
+                    maximum: 1000
+                    minimum: 1
+                    type: integer
+                  onOverflow:
+                    default: Report
+                    description: |-
+                      OnOverflow says what follows when a snapshot does not fit. Report sets BackupFailed. Stop also stops the members
+                      until there is room.
+                    enum:
+                    - Report
+                    - Stop
+                    type: string
+                  schedule:
+                    description: |-
+                      Schedule is a cron expression of five fields, a name such as @daily, or "@every 30m". Left out, backups are
+                      taken only on demand.
+                    maxLength: 256
+                    type: string
+                  storage:
+                    description: |-
+                      Storage is the claim that holds the snapshots. The operator makes it as NAME-backup, and never deletes it once
+                      it is bound.
+                    properties:
+                      accessModes:
+                        description: AccessModes is one of ReadWriteOnce (the default),
+                          ReadWriteOncePod and ReadWriteMany.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'etcd must write to its volume, so ReadOnlyMany
+                            cannot work: use ReadWriteOnce, ReadWriteOncePod or ReadWriteMany'
+                          rule: self in ['ReadWriteOnce', 'ReadWriteOncePod', 'ReadWriteMany']
+                      claimName:
+                        description: |-
+                          ClaimName is an existing claim, which is never changed or deleted. For members it must be ReadWriteMany, and
+                          each pod gets a directory in it.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      storageClassName:
+                        description: StorageClassName is the class of the claims.
+                          Left out, the default class; "" asks for volumes with no
+                          class.
+                        maxLength: 253
+                        type: string
+                      volumeClaimTemplate:
+                        description: VolumeClaimTemplate is merged into each claim
+                          that is made from now on.
+                        properties:
+                          metadata:
+                            description: Metadata is what may be added to an object
+                              that the operator makes. The operator's own keys win.
+                            properties:
+                              annotations:
+                                additionalProperties:
+                                  type: string
+                                type: object
+                              labels:
+                                additionalProperties:
+                                  type: string
+                                type: object
+                            type: object
+                          spec:
+                            description: |-
+                              PersistentVolumeClaimSpec describes the common attributes of storage devices
+                              and allows a Source for provider-specific attributes
+                            properties:
+                              accessModes:
+                                description: |-
+                                  accessModes contains the desired access modes the volume should have.
+                                  More info: https://kubernetes.io/docs/concepts/storage/persistent-volumes#access-modes-1
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              dataSource:
+                                description: |-
+                                  dataSource field can be used to specify either:
+                                  * An existing VolumeSnapshot object (snapshot.storage.k8s.io/VolumeSnapshot)
+                                  * An existing PVC (PersistentVolumeClaim)
+                                  If the provisioner or an external controller can support the specified data source,
+                                  it will create a new volume based on the contents of the specified data source.
+                                  dataSource contents will be copied to dataSourceRef, and dataSourceRef contents will be
+                                  copied to dataSource when dataSourceRef.namespace is not specified.
+                                  If the namespace is specified, then dataSourceRef will not be copied to dataSource.
+                                properties:
+                                  apiGroup:
+                                    description: |-
+                                      APIGroup is the group for the resource being referenced.
+                                      If APIGroup is not specified, the specified Kind must be in the core API group.
+                                      For any other third-party types, APIGroup is required.
+                                    type: string
+                                  kind:
+                                    description: Kind is the type of resource being
+                                      referenced
+                                    type: string
+                                  name:
+                                    description: Name is the name of resource being
+                                      referenced
+                                    type: string
+                                required:
+                                - kind
+                                - name
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              dataSourceRef:
+                                description: |-
+                                  dataSourceRef specifies the object from which to populate the volume with data, if a non-empty
+                                  volume is desired. This may be any object from a non-empty API group (non
+                                  core object) or a PersistentVolumeClaim object.
+                                  When this field is specified, volume binding will only succeed if the type of
+                                  the specified object matches some installed volume populator or dynamic
+                                  provisioner.
+                                  This field will replace the functionality of the dataSource field and as such
+                                  if both fields are non-empty, they must have the same value. For backwards
+                                  compatibility, when namespace isn't specified in dataSourceRef,
+                                  both fields (dataSource and dataSourceRef) will be set to the same
+                                  value automatically if one of them is empty and the other is non-empty.
+                                  When namespace is specified in dataSourceRef,
+                                  dataSource isn't set to the same value and must be empty.
+                                  There are three important differences between dataSource and dataSourceRef:
+                                  * While dataSource only allows two specific types of objects, dataSourceRef
+                                    allows any non-core object, as well as PersistentVolumeClaim objects.
+                                  * While dataSource ignores disallowed values (dropping them), dataSourceRef
+                                    preserves all values, and generates an error if a disallowed value is
+                                    specified.
+                                  * While dataSource only allows local objects, dataSourceRef allows objects
+                                    in any namespaces.
+                                  (Alpha) Using the namespace field of dataSourceRef requires the CrossNamespaceVolumeDataSource feature gate to be enabled.
+                                properties:
+                                  apiGroup:
+                                    description: |-
+                                      APIGroup is the group for the resource being referenced.
+                                      If APIGroup is not specified, the specified Kind must be in the core API group.
+                                      For any other third-party types, APIGroup is required.
+                                    type: string
+                                  kind:
+                                    description: Kind is the type of resource being
+                                      referenced
+                                    type: string
+                                  name:
+                                    description: Name is the name of resource being
+                                      referenced
+                                    type: string
+                                  namespace:
+                                    description: |-
+                                      Namespace is the namespace of resource being referenced
+                                      Note that when a namespace is specified, a gateway.networking.k8s.io/ReferenceGrant object is required in the referent namespace to allow that namespace's owner to accept the reference. See the ReferenceGrant documentation for details.
+                                      (Alpha) This field requires the CrossNamespaceVolumeDataSource feature gate to be enabled.
+                                    type: string
+                                required:
+                                - kind
+                                - name
+                                type: object
+                              resources:
+                                description: |-
+                                  resources represents the minimum resources the volume should have.
+                                  Users are allowed to specify resource requirements
+                                  that are lower than previous value but must still be higher than capacity recorded in the
+                                  status field of the claim.
+                                  More info: https://kubernetes.io/docs/concepts/storage/persistent-volumes#resources
+                                properties:
+                                  limits:
+                                    additionalProperties:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                      x-kubernetes-int-or-string: true
+                                    description: |-
+                                      Limits describes the maximum amount of compute resources allowed.
+                                      More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                                    type: object
+                                  requests:
+                                    additionalProperties:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                      x-kubernetes-int-or-string: true
+                                    description: |-
+                                      Requests describes the minimum amount of compute resources required.
+                                      If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                                      otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                                      More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                                    type: object
+                                type: object
+                              selector:
+                                description: selector is a label query over volumes
+                                  to consider for binding.
+                                properties:
+                                  matchExpressions:
+                                    description: matchExpressions is a list of label
+                                      selector requirements. The requirements are
+                                      ANDed.
+                                    items:
+                                      description: |-
+                                        A label selector requirement is a selector that contains values, a key, and an operator that
+                                        relates the key and values.
+                                      properties:
+                                        key:
+                                          description: key is the label key that the
+                                            selector applies to.
+                                          type: string
+                                        operator:
+                                          description: |-
+                                            operator represents a key's relationship to a set of values.
+                                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                                          type: string
+                                        values:
+                                          description: |-
+                                            values is an array of string values. If the operator is In or NotIn,
+                                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                            the values array must be empty. This array is replaced during a strategic
+                                            merge patch.
+                                          items:
+                                            type: string
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                      required:
+                                      - key
+                                      - operator
+                                      type: object
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    description: |-
+                                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                    type: object
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              storageClassName:
+                                description: |-
+                                  storageClassName is the name of the StorageClass required by the claim.
+                                  More info: https://kubernetes.io/docs/concepts/storage/persistent-volumes#class-1
+                                type: string
+                              volumeAttributesClassName:
+                                description: |-
+                                  volumeAttributesClassName may be used to set the VolumeAttributesClass used by this claim.
+                                  If specified, the CSI driver will create or update the volume with the attributes defined
+                                  in the corresponding VolumeAttributesClass. This has a different purpose than storageClassName,
+                                  it can be changed after the claim is created. An empty string or nil value indicates that no
+                                  VolumeAttributesClass will be applied to the claim. If the claim enters an Infeasible error state,
+                                  this field can be reset to its previous value (including nil) to cancel the modification.
+                                  If the resource referred to by volumeAttributesClass does not exist, this PersistentVolumeClaim will be
+                                  set to a Pending state, as reflected by the modifyVolumeStatus field, until such as a resource
+                                  exists.
+                                  More info: https://kubernetes.io/docs/concepts/storage/volume-attributes-classes/
+                                type: string
+                              volumeMode:
+                                description: |-
+                                  volumeMode defines what type of volume is required by the claim.
+                                  Value of Filesystem is implied when not included in claim spec.
+                                type: string
+                              volumeName:
+                                description: volumeName is the binding reference to
+                                  the PersistentVolume backing this claim.
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: 'the size has one place: move resources.requests.storage
+                                to volumeSize'
+                              rule: '!has(self.resources) || !has(self.resources.requests)
+                                || !(''storage'' in self.resources.requests)'
+                            - message: 'one volume cannot serve every member''s claim:
+                                replace volumeName with a selector'
+                              rule: '!has(self.volumeName)'
+                            - message: 'etcd needs a file system: remove volumeMode'
+                              rule: '!has(self.volumeMode) || self.volumeMode == ''Filesystem'''
+                        type: object
+                      volumeSize:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: |-
+                          VolumeSize is the size of each claim; raise it to grow the volumes. With claimName or volume it is optional,
+                          and only sizes etcd's quota, or bounds the room that backups take.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: 'must be greater than zero: give a size such as
+                            8Gi'
+                          rule: 'type(self) == int ? self > 0 : quantity(self).isGreaterThan(quantity(''0''))'
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .volumeSize
+                      message: 'backups need a volume: give a size such as 100Gi,
+                        or name a claimName'
+                      reason: FieldValueRequired
+                      rule: has(self.volumeSize) || has(self.claimName)
+                    - fieldPath: .claimName
+                      message: 'an existing claim is used as it is: remove storageClassName
+                        and volumeClaimTemplate, or remove claimName'
+                      rule: '!has(self.claimName) || !(has(self.storageClassName)
+                        || has(self.volumeClaimTemplate))'
+                  timeZone:
+                    description: TimeZone is the schedule's, by its IANA name, such
+                      as Europe/Berlin. Left out, UTC.
+                    maxLength: 64
+                    type: string
+                required:
+                - storage
+                type: object
               credentialsSecretName:
                 description: |-
                   CredentialsSecretName names a Secret with the keys username and password of an etcd user that has the root
@@ -1577,6 +1893,37 @@ spec:
                         x-kubernetes-list-type: atomic
                     type: object
                 type: object
+              restore:
+                description: Restore starts a new cluster from a snapshot. It happens
+                  once, and never where the volumes hold data.
+                properties:
+                  backupName:
+                    description: BackupName is an EtcdBackup in the cluster's namespace.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  claimName:
+                    description: ClaimName is a claim in the cluster's namespace.
+                      It is mounted read-only.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  path:
+                    description: Path is the snapshot's, relative to the root of that
+                      claim's volume.
+                    maxLength: 1024
+                    minLength: 1
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must stay within the volume: write it relative to
+                        the volume''s root, with no ..'
+                      rule: '!self.startsWith(''/'') && !self.matches(''(^|/)[.][.](/|$)'')'
+                type: object
+                x-kubernetes-validations:
+                - message: 'name one snapshot: give backupName, or else both claimName
+                    and path'
+                  rule: 'has(self.backupName) ? !has(self.claimName) && !has(self.path)
+                    : has(self.claimName) && has(self.path)'
               size:
                 default: 3
                 description: Size is the number of voting members, at most 9. Zero
@@ -1610,8 +1957,9 @@ spec:
                     - Replace
                     type: string
                   claimName:
-                    description: ClaimName is an existing ReadWriteMany claim, in
-                      which each pod gets a directory. It is never changed or deleted.
+                    description: |-
+                      ClaimName is an existing claim, which is never changed or deleted. For members it must be ReadWriteMany, and
+                      each pod gets a directory in it.
                     maxLength: 253
                     minLength: 1
                     type: string
@@ -3861,7 +4209,7 @@ spec:
                     - type: string
                     description: |-
                       VolumeSize is the size of each claim; raise it to grow the volumes. With claimName or volume it is optional,
-                      and only sizes etcd's quota.
+                      and only sizes etcd's quota, or bounds the room that backups take.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
@@ -3909,6 +4257,64 @@ spec:
                   rule: '!has(self.storageClassName) || !has(self.volumeClaimTemplate)
                     || !has(self.volumeClaimTemplate.spec) || !has(self.volumeClaimTemplate.spec.storageClassName)
                     || self.volumeClaimTemplate.spec.storageClassName == self.storageClassName'
+              tls:
+                description: TLS turns on mutual TLS for clients and peers. It may
+                  be added to a running cluster, and removed.
+                properties:
+                  overlap:
+                    default: 1h
+                    description: |-
+                      Overlap is the time that clients get to load a new client Secret: before plain text is turned off, before the
+                      members show certificates of a new authority, and before the old authority is dropped.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 1h, or 0s
+                      rule: duration(self) >= duration('0s')
+                  secrets:
+                    description: Secrets names your own certificates, in place of
+                      the operator's.
+                    properties:
+                      client:
+                        description: Client is what the operator and its Jobs show
+                          members. Members admit every client of its authority.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      peer:
+                        description: Peer is what members show each other. It must
+                          cover *.NAME.NAMESPACE.svc.DOMAIN, as a server and as a
+                          client.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      server:
+                        description: Server is what members show clients. It must
+                          cover the same names, and should cover the client Service's.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - client
+                    - peer
+                    - server
+                    type: object
+                  validity:
+                    description: |-
+                      Validity is the life of a certificate that the operator issues; left out, 2160h. Each is renewed after two
+                      thirds of it. An authority lives forty times as long.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 10s to 17520h, such as 2160h
+                      rule: duration(self) >= duration('10s') && duration(self) <=
+                        duration('17520h')
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .validity
+                  message: 'the certificates in your Secrets have their own validity:
+                    remove validity, or remove secrets'
+                  rule: '!has(self.secrets) || !has(self.validity)'
               version:
                 description: Version is an etcd release, 3.5 or later, with or without
                   the leading v.
@@ -3926,11 +4332,37 @@ spec:
               message: 'size 0 pauses the cluster, which would erase temporary data:
                 add spec.storage, or delete the cluster'
               rule: self.size != 0 || has(self.storage)
+            - fieldPath: .backup.onOverflow
+              message: 'Stop would erase temporary data: add spec.storage, or use
+                Report'
+              rule: '!has(self.backup) || !has(self.backup.onOverflow) || self.backup.onOverflow
+                != ''Stop'' || has(self.storage)'
+            - fieldPath: .restore
+              message: 'a restore never overwrites a cluster: create a new one with
+                spec.restore'
+              rule: '!has(self.restore) || has(oldSelf.restore)'
           status:
             description: |-
               EtcdClusterStatus is what the operator last saw. It leaves out what changes in a settled cluster, such as the leader
               and the size of the database: `kubectl holdfast status` reads those from the members.
             properties:
+              backup:
+                description: BackupStatus sums up a cluster's backups.
+                properties:
+                  claimName:
+                    description: ClaimName is the claim that the next backup goes
+                      to.
+                    type: string
+                  lastBackup:
+                    description: LastBackup is the newest complete EtcdBackup of this
+                      cluster, and LastBackupTime when it was taken.
+                    type: string
+                  lastBackupTime:
+                    format: date-time
+                    type: string
+                required:
+                - claimName
+                type: object
               clusterID:
                 description: ClusterID is etcd's ID of the cluster, in hexadecimal.
                 type: string
@@ -4067,6 +4499,17 @@ spec:
                 description: Replicas is the number of pods.
                 format: int32
                 type: integer
+              restore:
+                description: RestoreStatus says what became of spec.restore.
+                properties:
+                  message:
+                    type: string
+                  state:
+                    description: RestoreState is how far a restore has come.
+                    type: string
+                required:
+                - state
+                type: object
               selector:
                 description: Selector selects the pods.
                 type: string
@@ -4092,6 +4535,27 @@ spec:
               summary:
                 description: Summary is the reason of the condition that matters most.
                 type: string
+              tls:
+                description: TLSStatus describes the protection that is in force.
+                properties:
+                  clientSecretName:
+                    description: ClientSecretName is a Secret with tls.crt, tls.key
+                      and ca.crt for clients.
+                    type: string
+                  encryption:
+                    description: Encryption is how far a cluster's traffic is protected.
+                    type: string
+                  notAfter:
+                    description: NotAfter is when the first of the certificates in
+                      use expires.
+                    format: date-time
+                    type: string
+                  warning:
+                    description: Warning is set unless all traffic is encrypted.
+                    type: string
+                required:
+                - encryption
+                type: object
               version:
                 description: Version is the oldest etcd version that a member reports.
                 type: string
