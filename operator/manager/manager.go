@@ -58,8 +58,10 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 		return fmt.Errorf("setting up the manager: %w", err)
 	}
 	recorder := m.GetEventRecorder("holdfast-operator")
+	etcd := members.New(o.Dial, o.ProbeTimeout)
+	etcd.Interceptors = o.Interceptors
 	clusters := &etcdcluster.Reconciler{
-		Client: m.GetClient(), Live: m.GetAPIReader(), Recorder: recorder, Members: members.New(o.Dial, o.ProbeTimeout),
+		Client: m.GetClient(), Live: m.GetAPIReader(), Recorder: recorder, Members: etcd,
 		Settings: decide.Settings{AgentImage: o.AgentImage, Domain: o.ClusterDomain, Poll: o.Poll, BusyPoll: o.BusyPoll, Patience: o.Patience},
 	}
 	volumes := &localvolume.Reconciler{

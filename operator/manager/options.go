@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"google.golang.org/grpc"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/holdfast-etcd/holdfast/operator/internal/version"
@@ -39,7 +40,9 @@ type Options struct {
 
 	// Dial opens connections to pods.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
-	Log  logr.Logger
+	// Interceptors wrap each call to etcd's API, as rest.Config.Wrap does for those to Kubernetes.
+	Interceptors []grpc.UnaryClientInterceptor
+	Log          logr.Logger
 }
 
 // Defaults are the options of a manager that is given no flags.

@@ -25,6 +25,9 @@ type Credentials struct{ Username, Password string }
 
 // Client keeps no connection between calls, since the next pod at an address may be another's.
 type Client struct {
+	// Interceptors wrap each call to etcd's API.
+	Interceptors []grpc.UnaryClientInterceptor
+
 	dial    Dialer
 	http    *http.Client
 	timeout time.Duration
@@ -47,7 +50,7 @@ func (c *Client) connect(ctx context.Context, ip string, user Credentials) (*cli
 		Logger:          zap.NewNop(),
 		MaxUnaryRetries: 1,
 		DialOptions: []grpc.DialOption{
-			grpc.WithNoProxy(),
+			grpc.WithNoProxy(), grpc.WithChainUnaryInterceptor(c.Interceptors...),
 			grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) { return c.dial(ctx, "tcp", address) }),
 		},
 	})
