@@ -16,7 +16,7 @@ func TestTheRunbookHasEveryReason(t *testing.T) {
 		return content
 	}
 	runbook := read("docs/runbook.md")
-	for _, source := range []string{"operator/internal/decide/reasons.go", "operator/internal/localvolume/status.go"} {
+	for _, source := range []string{"operator/internal/decide/reasons.go", "operator/internal/localvolume/status.go", "operator/internal/backup/decide.go"} {
 		reasons := regexp.MustCompile(`reason\w+ += "(\w+)"`).FindAllSubmatch(read(source), -1)
 		if len(reasons) == 0 {
 			t.Errorf("%s has no reasons", source)

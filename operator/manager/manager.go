@@ -21,8 +21,10 @@ import (
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup"
 	"github.com/holdfast-etcd/holdfast/operator/internal/decide"
 	"github.com/holdfast-etcd/holdfast/operator/internal/etcdcluster"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 	"github.com/holdfast-etcd/holdfast/operator/internal/localvolume"
 	"github.com/holdfast-etcd/holdfast/operator/internal/members"
 )
@@ -37,7 +39,7 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return err
 	}
-	cached, err := whatToCache(o.Namespace)
+	cached, err := whatToCache()
 	if err != nil {
 		return err
 	}
@@ -68,7 +70,12 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 		Client: m.GetClient(), Live: m.GetAPIReader(), Recorder: recorder,
 		Settings: localvolume.Settings{Roots: o.LocalVolumeRoots, Namespace: o.Namespace, Image: o.AgentImage, Retry: 2 * o.Poll},
 	}
-	err = errors.Join(clusters.Register(m), volumes.Register(m), m.AddHealthzCheck("ping", healthz.Ping), m.AddReadyzCheck("ping", healthz.Ping))
+	backups := &backup.Reconciler{
+		Client: m.GetClient(), Live: m.GetAPIReader(), Recorder: recorder,
+		Settings: backup.Settings{Image: o.AgentImage, Retry: 2 * o.Poll, Patience: o.Patience},
+	}
+	err = errors.Join(kube.IndexBackups(ctx, m.GetFieldIndexer()), clusters.Register(m), volumes.Register(m), backups.Register(m),
+		m.AddHealthzCheck("ping", healthz.Ping), m.AddReadyzCheck("ping", healthz.Ping))
 	if err != nil {
 		return err
 	}
@@ -76,11 +83,10 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 }
 
 // whatToCache keeps the operator's memory in step with its own clusters, and not with the size of Kubernetes.
-func whatToCache(namespace string) (cache.Options, error) {
-	ofClusters, clusterErr := labels.Parse(v1alpha1.LabelCluster)
-	ofSets, setErr := labels.Parse(v1alpha1.LabelVolumeSet)
+func whatToCache() (cache.Options, error) {
+	ofClusters, err := labels.Parse(v1alpha1.LabelCluster)
 	byObject := map[client.Object]cache.ByObject{
-		&batchv1.Job{}: {Label: ofSets, Namespaces: map[string]cache.Config{namespace: {}}},
+		&batchv1.Job{}: {Label: labels.SelectorFromSet(labels.Set{"app.kubernetes.io/managed-by": "holdfast"})},
 		&corev1.Node{}: {Transform: func(object any) (any, error) {
 			if node, ok := object.(*corev1.Node); ok {
 				node.ManagedFields, node.Annotations, node.Status = nil, nil, corev1.NodeStatus{Conditions: node.Status.Conditions}
@@ -91,5 +97,5 @@ func whatToCache(namespace string) (cache.Options, error) {
 	for _, kind := range etcdcluster.Labelled() {
 		byObject[kind] = cache.ByObject{Label: ofClusters}
 	}
-	return cache.Options{ByObject: byObject, DefaultTransform: cache.TransformStripManagedFields()}, errors.Join(clusterErr, setErr)
+	return cache.Options{ByObject: byObject, DefaultTransform: cache.TransformStripManagedFields()}, err
 }

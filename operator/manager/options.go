@@ -48,7 +48,7 @@ type Options struct {
 // Defaults are the options of a manager that is given no flags.
 func Defaults() Options {
 	return Options{
-		AgentImage:     "ghcr.io/holdfast-etcd/holdfast:" + version.Version,
+		AgentImage:     version.Image(),
 		ClusterDomain:  "cluster.local",
 		Namespace:      "holdfast-system",
 		LeaderElection: true,

@@ -7,12 +7,15 @@ rules:
     resources: [etcdclusters, localvolumesets]
     verbs: [get, list, watch, patch]
   - apiGroups: [etcd.holdfast.dev]
-    resources: [etcdclusters/status, localvolumesets/status]
+    resources: [etcdbackups]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [etcd.holdfast.dev]
+    resources: [etcdclusters/status, etcdbackups/status, localvolumesets/status]
     verbs: [patch]
   # To tell an uninstall from a deletion.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [etcdclusters.etcd.holdfast.dev, localvolumesets.etcd.holdfast.dev]
+    resourceNames: [etcdclusters.etcd.holdfast.dev, etcdbackups.etcd.holdfast.dev, localvolumesets.etcd.holdfast.dev]
     verbs: [get]
   - apiGroups: [apps]
     resources: [statefulsets]
@@ -28,7 +31,10 @@ rules:
     verbs: [list, watch, patch, delete]
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
-    verbs: [get, list, watch, patch, delete]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch, create, delete]
   # Only a LocalVolumeSet writes volumes.
   - apiGroups: [""]
     resources: [persistentvolumes]
@@ -71,9 +77,6 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]
-  - apiGroups: [batch]
-    resources: [jobs]
-    verbs: [list, watch, create, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 // Action is one write, to Kubernetes or to etcd. Its text completes "could not ...".
@@ -20,6 +21,22 @@ type Chain struct {
 	// Reason and Message, if set, make an event once the whole chain has succeeded.
 	Reason, Message string
 	Warning         bool
+}
+
+// Run carries out the chain, and returns the action that failed, if one did.
+func (c Chain) Run(ctx context.Context, do func(context.Context, Action) error) (Action, error) {
+	for _, a := range c.Actions {
+		if err := do(ctx, a); err != nil {
+			return a, err
+		}
+		log.FromContext(ctx).Info("Done", "action", a.String())
+	}
+	return nil, nil
+}
+
+// Writes does the actions of chains that go only to Kubernetes.
+func Writes(c client.Writer) func(context.Context, Action) error {
+	return func(ctx context.Context, a Action) error { return a.(Write).Do(ctx, c) }
 }
 
 // Write is an action on a Kubernetes object.

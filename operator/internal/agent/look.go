@@ -91,6 +91,7 @@ func (a *agent) takeSeat(ctx context.Context, p plan.Plan, found plan.Report, id
 	grant := p.Seats[a.Member].Grant
 	recovering := grant != nil && grant.Kind == plan.Recover
 	hasData := found.State == plan.Data
+	restoring := grant != nil && grant.Kind == plan.Restore && !hasData
 	if hasData && (a.restarted || p.Hold) {
 		if v := a.verify(); errors.Is(v.err, etcdfiles.ErrDamaged) {
 			found.State, found.Detail = plan.Damaged, v.err.Error()
@@ -109,13 +110,25 @@ func (a *agent) takeSeat(ctx context.Context, p plan.Plan, found plan.Report, id
 		if err := a.rebuild(ctx, p); err != nil {
 			return outcome{}, err
 		}
-	case !hasData && grant != nil && !recovering && (id.Token == "" || id.Token == p.Token):
-	default:
+	case hasData || grant == nil || recovering || id.Token != "" && id.Token != p.Token:
 		return outcome{report: found}, nil
+	case restoring && grant.Source == nil:
+		found.State, found.Detail = plan.Blank, ""
+		return outcome{report: found}, nil
+	case restoring:
+		if err := a.restore(ctx, p, grant); err != nil {
+			return outcome{}, err
+		}
 	}
 	if id.Token != p.Token {
 		id.Token = p.Token
 		if err := a.dir.Store(id); err != nil {
+			return outcome{}, err
+		}
+	}
+	// The token is stored first: data that no identity accounts for would be taken for a stranger's.
+	if restoring {
+		if err := a.dir.Commit(); err != nil {
 			return outcome{}, err
 		}
 	}

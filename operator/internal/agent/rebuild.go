@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/holdfast-etcd/holdfast/operator/internal/etcdfiles"
 	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
 )
 
@@ -27,24 +28,24 @@ func (a *agent) rebuild(ctx context.Context, p plan.Plan) error {
 	if err := a.dir.CopyAside("before-recovery-" + p.Token); err != nil {
 		return fmt.Errorf("keeping a copy before the recovery: %w", err)
 	}
-	if err := a.forceNewCluster(ctx, p); err != nil {
+	// etcd replays the log and drops the other members. The database file alone lacks the writes that are only in the log.
+	if err := a.runAlone(ctx, a.files, append(startFlags(p, nil), "--force-new-cluster")); err != nil {
 		return err
 	}
 	return a.files.RaiseRevision(revisionJump)
 }
 
-// forceNewCluster lets the image's own etcd replay the log and drop the other members. Restoring from the database
-// file would lose the writes that had only reached the log.
-func (a *agent) forceNewCluster(ctx context.Context, p plan.Plan) error {
-	// The raised revision is in no log entry, so later members must get the database and not a replay of the log.
-	// They do once the log starts at a snapshot.
-	command := append(a.command(startFlags(p, nil)...), "--force-new-cluster", "--snapshot-count=1")
+// runAlone has the image's own etcd serve as a cluster of one, and stops it. No client can reach it meanwhile.
+func (a *agent) runAlone(ctx context.Context, files etcdfiles.Dir, flags []string) error {
 	// The reporter has the probe port.
-	command = slices.DeleteFunc(command, func(arg string) bool { return strings.HasPrefix(arg, "--listen-metrics-urls=") })
-	health, err := healthURL(command)
+	command := slices.DeleteFunc(a.command(flags...), func(arg string) bool { return strings.HasPrefix(arg, "--listen-metrics-urls=") })
+	loopback, err := loopbackURL(command)
 	if err != nil {
 		return err
 	}
+	// The raised revision is in no log entry, so later members must get the database and not a replay of the log.
+	// They do once the log starts at a snapshot.
+	command = append(command, "--data-dir="+string(files), "--listen-client-urls="+loopback, "--snapshot-count=1")
 	etcd := exec.Command(command[0], command[1:]...)
 	etcd.Stderr = a.reporter.log
 	if err := etcd.Start(); err != nil {
@@ -53,23 +54,24 @@ func (a *agent) forceNewCluster(ctx context.Context, p plan.Plan) error {
 	running, exited := context.WithCancelCause(ctx)
 	done := make(chan struct{})
 	go func() {
-		exited(errors.Join(errors.New("etcd --force-new-cluster ended early; see the pod's log"), etcd.Wait()))
+		exited(errors.Join(errors.New("etcd ended early; see the pod's log"), etcd.Wait()))
 		close(done)
 	}()
-	err = awaitHealth(running, health)
+	err = awaitHealth(running, loopback+"/health?exclude=NOSPACE")
 	_ = etcd.Process.Signal(syscall.SIGTERM)
 	<-done
 	return err
 }
 
-func healthURL(command []string) (string, error) {
+func loopbackURL(command []string) (string, error) {
 	for _, arg := range command {
 		if value, ok := strings.CutPrefix(arg, "--listen-client-urls="); ok {
-			u, err := url.Parse(value)
+			first, _, _ := strings.Cut(value, ",")
+			u, err := url.Parse(first)
 			if err != nil {
 				return "", err
 			}
-			return u.Scheme + "://" + net.JoinHostPort("127.0.0.1", u.Port()) + "/health?exclude=NOSPACE", nil
+			return "http://" + net.JoinHostPort("127.0.0.1", u.Port()), nil
 		}
 	}
 	return "", errors.New("etcd's command has no --listen-client-urls")

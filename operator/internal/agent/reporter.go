@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/holdfast-etcd/holdfast/operator/internal/courier"
 	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
 )
 
@@ -17,6 +18,8 @@ type reporter struct {
 	address, cluster, member string
 	log                      io.Writer
 
+	// key is made with the first report.
+	key      courier.Key
 	current  atomic.Pointer[plan.Report]
 	listener net.Listener
 	server   *http.Server
@@ -27,7 +30,13 @@ func (r *reporter) busy(with string) error {
 }
 
 func (r *reporter) publish(report plan.Report) error {
-	report.Version, report.Cluster, report.Member = plan.Version, r.cluster, r.member
+	if r.key.Fingerprint == "" {
+		var err error
+		if r.key, err = courier.NewKey(); err != nil {
+			return err
+		}
+	}
+	report.Version, report.Cluster, report.Member, report.Key = plan.Version, r.cluster, r.member, r.key.Fingerprint
 	if old := r.current.Swap(&report); old == nil || old.State != report.State || old.Detail != report.Detail {
 		fmt.Fprintf(r.log, "holdfast-agent: etcd waits: state=%s volume=%q detail=%q\n", report.State, report.Volume, report.Detail)
 	}

@@ -39,7 +39,8 @@ type agent struct {
 	// restarted is true if etcd has already run in this pod. Only then is it worth reading all the data first.
 	restarted bool
 	// verdict is kept because reading all the data is slow.
-	verdict *verdict
+	verdict       *verdict
+	failedRestore failedRestore
 }
 
 // Run replaces the process with etcd once the volume agrees with the plan. Until then it serves a report of what it

@@ -24,10 +24,8 @@ func (d *decider) accept() {
 	if versionOK && storageOK {
 		d.record.Shape.Process = want
 	}
-	temporary := d.record.Shape.Storage.Mode() == v1alpha1.StorageTemporary ||
-		d.any(func(m *member) bool { return m.pod != nil && d.seated(m) && d.discards(m) })
 	switch {
-	case size == 0 && temporary && d.founded():
+	case size == 0 && d.temporary() && d.founded():
 		d.held = notef(reasonPauseRefused, "Size 0 would lose data that goes with its pod: move to persistent storage first, or delete the cluster")
 	case size == 0:
 		d.record.Size, d.record.SizeAwake = 0, cmp.Or(d.record.Size, d.record.SizeAwake)
@@ -36,6 +34,12 @@ func (d *decider) accept() {
 	case d.record.Size == 0:
 		d.record.Size, d.record.SizeAwake = cmp.Or(d.record.SizeAwake, size), 0
 	}
+}
+
+// temporary says whether to stop every pod would lose data.
+func (d *decider) temporary() bool {
+	return d.record.Shape.Storage.Mode() == v1alpha1.StorageTemporary ||
+		d.any(func(m *member) bool { return m.pod != nil && d.seated(m) && d.discards(m) })
 }
 
 // acceptVersion allows what etcd can do in a rolling restart: any patch release, or the next minor version.

@@ -68,6 +68,8 @@ func (d *decider) unready(quorumLost note) note {
 	switch {
 	case d.record.Version == 0:
 		return cmp.Or(d.held, d.working, notef(reasonDeleting, "The cluster is being deleted"))
+	case d.stoppedForBackups() && d.held.set():
+		return d.held
 	case d.record.Size == 0:
 		return notef(reasonPaused, "The cluster is paused, and keeps its volumes: raise size to wake it")
 	case quorumLost.set():

@@ -11,6 +11,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/errand"
 	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
 	"github.com/holdfast-etcd/holdfast/operator/internal/render"
 )
@@ -61,14 +62,20 @@ type decider struct {
 	// growForMove is true while a move waits for the cluster to have three members.
 	growForMove bool
 	rendered    *appsv1.StatefulSet
+	board       errand.Board
+	// orderedBackup keeps one decision from making two.
+	orderedBackup bool
+	// wake is the next time at which something is due, if anything is.
+	wake time.Time
 
 	// What the steps have to say: what is being done, what holds the spec back, and the other conditions.
-	working, outage, held, trouble, resizeBlocked, deletionBlocked note
+	working, outage, held, trouble, resizeBlocked, deletionBlocked, backupFailed note
 }
 
 // Decide is the operator's one decision function.
 func Decide(o Observation, s Settings) Decision {
 	d := &decider{Observation: o, Settings: s, names: render.NamesOf(o.Cluster), object: o.Cluster.DeepCopy()}
+	d.board.Runs = o.Errands
 	loaded := d.load()
 	d.classify()
 	switch {
@@ -76,7 +83,9 @@ func Decide(o Observation, s Settings) Decision {
 		d.finalize()
 	case loaded:
 		d.learnMembership()
+		d.keepBackupVolume()
 		d.accept()
+		d.growBackupClaim()
 		d.establishHistory()
 		d.recoverOnRequest()
 		d.sizeQuota()
@@ -85,6 +94,8 @@ func Decide(o Observation, s Settings) Decision {
 		d.clearAlarm()
 		d.releaseClaims()
 		d.keepWorkload()
+		d.keepBackups()
+		d.out.Chains = append(d.out.Chains, d.board.Chains()...)
 		d.save()
 	}
 	d.report()
@@ -105,6 +116,12 @@ func (d *decider) changeMembers() {
 		if step() {
 			return
 		}
+	}
+}
+
+func (d *decider) wakeAt(t time.Time) {
+	if d.wake.IsZero() || t.Before(d.wake) {
+		d.wake = t
 	}
 }
 

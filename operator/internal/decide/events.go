@@ -21,6 +21,9 @@ func eventsBetween(before, after v1alpha1.EtcdClusterStatus) []Event {
 	if after.Storage.Warning != "" && after.Storage.Warning != before.Storage.Warning {
 		events = append(events, Event{true, "DataAtRisk", after.Storage.Warning})
 	}
+	if r := after.Restore; r != nil && r.Message != "" && (before.Restore == nil || before.Restore.State != r.State) {
+		events = append(events, Event{r.State == v1alpha1.RestoreSkipped, "Restore" + string(r.State), r.Message})
+	}
 	for _, c := range after.Conditions {
 		old := meta.FindStatusCondition(before.Conditions, c.Type)
 		on := c.Status == metav1.ConditionTrue

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
 	"github.com/holdfast-etcd/holdfast/operator/internal/render"
 )
@@ -50,7 +51,7 @@ func (d *decider) explain(m *member) note {
 		return note{}
 	case m.pod == nil:
 		if d.Set != nil && d.Warnings[d.Set.UID] != "" {
-			return notef(reasonPodRefused, "Pod %s was not created: %s", m.name, clip(d.Warnings[d.Set.UID]))
+			return notef(reasonPodRefused, "Pod %s was not created: %s", m.name, kube.Clip(d.Warnings[d.Set.UID]))
 		}
 		return notef(reasonPodMissing, "Pod %s does not exist yet", m.name)
 	case m.nodeAway:
@@ -86,7 +87,7 @@ func (d *decider) explainReport(m *member) note {
 		return notef(reasonVolumeForeign, "The volume of %s holds %s. %s", m.name, r.Detail, next)
 	case plan.Damaged:
 		if d.lost(m) || !d.seated(m) {
-			return notef(reasonVolumeDamaged, "The data of %s is damaged (%s). %s", m.name, clip(r.Detail), next)
+			return notef(reasonVolumeDamaged, "The data of %s is damaged (%s). %s", m.name, kube.Clip(r.Detail), next)
 		}
 	case plan.Blank:
 		if d.lost(m) {
@@ -102,13 +103,13 @@ func (d *decider) explainReport(m *member) note {
 
 func (d *decider) explainPod(m *member) note {
 	if claim := d.Claims[render.MountedClaim(m.pod)]; claim != nil && claim.Status.Phase == corev1.ClaimPending {
-		if why := cmp.Or(d.Warnings[claim.UID], unschedulable(m.pod)); why != "" {
-			return notef(reasonClaimPending, "Claim %s is Pending (%s): see that class %q can provide a volume. Work goes on when it binds", claim.Name, clip(why), classOf(claim))
+		if why := cmp.Or(d.Warnings[claim.UID], kube.Unschedulable(m.pod)); why != "" {
+			return notef(reasonClaimPending, "Claim %s is Pending (%s): see that class %q can provide a volume. Work goes on when it binds", claim.Name, kube.Clip(why), classOf(claim))
 		}
 		return notef(reasonClaimPending, "Claim %s is Pending: waiting for class %q to provide a volume", claim.Name, classOf(claim))
 	}
-	if why := unschedulable(m.pod); why != "" {
-		return notef(reasonUnschedulable, "No node takes pod %s (%s): make room, or change podTemplate", m.name, clip(why))
+	if why := kube.Unschedulable(m.pod); why != "" {
+		return notef(reasonUnschedulable, "No node takes pod %s (%s): make room, or change podTemplate", m.name, kube.Clip(why))
 	}
 	for _, c := range slices.Concat(m.pod.Status.InitContainerStatuses, m.pod.Status.ContainerStatuses) {
 		if w := c.State.Waiting; w != nil && strings.Contains(w.Reason, "Image") {
@@ -125,7 +126,7 @@ func (d *decider) explainPod(m *member) note {
 	case m.podReady():
 		return notef(reasonUnreachable, "Pod %s does not answer the operator: see that network policies let it reach ports %d and %d", m.name, render.ClientPort, render.ProbePort)
 	case d.Warnings[m.pod.UID] != "" && m.pod.Status.Phase == corev1.PodPending && m.pod.Spec.NodeName != "":
-		return notef(reasonNotServing, "Pod %s has not started: %s", m.name, clip(d.Warnings[m.pod.UID]))
+		return notef(reasonNotServing, "Pod %s has not started: %s", m.name, kube.Clip(d.Warnings[m.pod.UID]))
 	}
 	return notef(reasonStarting, "Pod %s is starting", m.name)
 }
@@ -150,28 +151,9 @@ func lastWords(log string) string {
 				if _, cause, ok := strings.Cut(line, `"msg":`); ok {
 					line, _, _ = strings.Cut(cause, `,"stacktrace"`)
 				}
-				return " (" + clip(line) + ")"
+				return " (" + kube.Clip(line) + ")"
 			}
 		}
 	}
 	return ""
-}
-
-func unschedulable(pod *corev1.Pod) string {
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
-			return c.Message
-		}
-	}
-	return ""
-}
-
-// clip bounds text that others wrote.
-func clip(text string) string {
-	const most = 400
-	text = strings.TrimSuffix(strings.TrimSpace(text), ".")
-	if len(text) > most {
-		return strings.ToValidUTF8(text[:most], "") + "..."
-	}
-	return text
 }

@@ -27,6 +27,8 @@ func (d *decider) establishHistory() {
 	}
 	if !d.founded() {
 		d.found(pods)
+	} else if d.restoring() {
+		d.restore()
 	}
 	for _, m := range pods {
 		seat, seated := d.plan.Seats[m.name]
@@ -88,6 +90,9 @@ func (d *decider) chooseToken(pods []*member) {
 		d.plan.Token = tokens[0]
 	}
 	d.record.Adopting = d.plan.Token != "" && !d.known()
+	if d.plan.Token != "" || d.Cluster.Spec.Restore == nil {
+		d.record.Restore = nil
+	}
 }
 
 // found needs every volume to be blank: one that has not answered may hold an earlier history.
@@ -104,6 +109,10 @@ func (d *decider) found(pods []*member) {
 	}
 	d.working.offer(reasonFounding, "Waiting for every member's volume%s", d.obstacle(pods))
 	if !blank {
+		return
+	}
+	if d.Cluster.Spec.Restore != nil {
+		d.restore()
 		return
 	}
 	founders := pods[:d.record.Size]

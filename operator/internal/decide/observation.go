@@ -11,6 +11,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/errand"
 	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
 )
 
@@ -48,8 +49,16 @@ type Observation struct {
 	// Warnings holds the latest warning event of each object that is waiting for something.
 	Warnings map[types.UID]string
 
-	// Probes are keyed by the UID of the pod that was asked.
+	// Backups and BackupClaim are read for a cluster that has spec.backup, and RestoreFrom for one that names a backup.
+	Backups     []v1alpha1.EtcdBackup
+	BackupClaim *corev1.PersistentVolumeClaim
+	RestoreFrom *v1alpha1.EtcdBackup
+	// Errands are the Jobs that check the backup volume and that serve a restore.
+	Errands errand.Runs
+
+	// Probes and Offers are keyed by the UID of the pod that was asked.
 	Probes map[types.UID]Probe
+	Offers map[types.UID]plan.Offer
 
 	// Refusals are the actions of an earlier decision on this same observation that were refused.
 	Refusals []Refusal

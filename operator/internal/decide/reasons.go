@@ -17,6 +17,7 @@ const (
 	reasonMoving      = "Moving"
 	reasonResizing    = "Resizing"
 	reasonRecovering  = "Recovering"
+	reasonRestoring   = "Restoring"
 	reasonOutage      = "RestartCausesOutage"
 	reasonWaiting     = "WaitingForMembers"
 	reasonPausing     = "Pausing"
@@ -33,6 +34,12 @@ const (
 	reasonResizeBlocked    = "ResizeBlocked"
 	reasonCredentials      = "CredentialsNeeded"
 	reasonWriteRefused     = "WriteRefused"
+	reasonRestoreFailed    = "RestoreFailed"
+	reasonStopped          = "StoppedForBackups"
+
+	// BackupFailed is true. It also passes on the reason of a backup that has failed, or that cannot start.
+	reasonSchedule     = "ScheduleUnreadable"
+	reasonBackupVolume = "BackupVolumeUnusable"
 
 	// ResizeBlocked is true.
 	reasonShrink        = "ShrinkRefused"

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 )
 
 // annotationRequested holds the time of the last request for a size, so that a silent resizer can be noticed.
@@ -25,40 +26,57 @@ func (d *decider) grow(want resource.Quantity) bool {
 	if m == nil {
 		return true
 	}
-	claim := m.claim
+	g := growth{claim: m.claim, want: want, user: m, instead: "or set storage.changePolicy to Replace"}
+	g.back = "set volumeSize back to " + d.record.Shape.Storage.VolumeSize.String()
+	if want.Cmp(*d.record.Shape.Storage.VolumeSize) == 0 {
+		g.back = "run `kubectl holdfast replace " + m.name + "`"
+	}
+	d.working.offer(reasonResizing, "Growing claim %s from %s to %s. %s", m.claim.Name, new(capacity(m.claim)), &want, othersWait)
+	d.resizeBlocked = d.growClaim(g)
+	return false
+}
+
+// growth is one claim that is too small.
+type growth struct {
+	claim *corev1.PersistentVolumeClaim
+	want  resource.Quantity
+	// user is the member that has the claim mounted. A claim with none is attached only for the time of a Job.
+	user *member
+	// back and instead are the ways out: to give up, and to do without an expansion.
+	back, instead string
+}
+
+// growClaim takes the next step, or says what stands in the way.
+func (d *decider) growClaim(g growth) (blocked note) {
+	claim, want, m := g.claim, g.want, g.user
 	have, asked := capacity(claim), requested(claim)
 	block := func(reason, cause, wayOut string) {
-		d.resizeBlocked = notef(reason, "Claim %s cannot grow from %s to %s: %s. %s", claim.Name, &have, &want, cause, wayOut)
+		blocked = notef(reason, "Claim %s cannot grow from %s to %s: %s. %s", claim.Name, &have, &want, cause, wayOut)
 	}
-	back := "set volumeSize back to " + d.record.Shape.Storage.VolumeSize.String()
-	if want.Cmp(*d.record.Shape.Storage.VolumeSize) == 0 {
-		back = "run `kubectl holdfast replace " + m.name + "`"
-	}
-	d.working.offer(reasonResizing, "Growing claim %s from %s to %s. %s", claim.Name, &have, &want, othersWait)
 	since, _ := time.Parse(time.RFC3339Nano, claim.Annotations[annotationRequested])
 	failure := resizeError(claim)
 
 	switch refusal := d.refusalOf(claim); {
 	case asked.Cmp(want) < 0 && !d.expandable(claim):
-		block(reasonCannotExpand, "class \""+classOf(claim)+"\" does not allow expansion", "Set allowVolumeExpansion on the class, or "+back+", or set storage.changePolicy to Replace")
+		block(reasonCannotExpand, "class \""+classOf(claim)+"\" does not allow expansion", "Set allowVolumeExpansion on the class, or "+g.back+", "+g.instead)
 	case refusal != "":
-		block(reasonPatchRefused, refusal, "Remove the cause, or "+back)
+		block(reasonPatchRefused, refusal, "Remove the cause, or "+g.back)
 	case asked.Cmp(want) < 0, since.IsZero():
 		d.request(claim, max(asked.Value(), want.Value()), want)
-	case d.needsDetach(m, since) && d.detach(m, want):
+	case m != nil && d.needsDetach(m, since) && d.detach(m, want):
 	case asked.Cmp(want) > 0 && failure != "":
 		d.request(claim, want.Value(), want)
 	case failure != "" && !staleFailure(claim):
-		block(reasonBackendFailed, failure, "Mend the storage back end, or ask for a smaller size, or "+back)
+		block(reasonBackendFailed, failure, "Mend the storage back end, or ask for a smaller size, or "+g.back)
 	case !resizerAnswered(claim) && d.Now.Sub(since) > d.Patience, d.Now.Sub(since) > slowResizer*d.Patience:
-		block(reasonResizerSilent, "no resizer has finished the request", "See that the resizer of class \""+classOf(claim)+"\" runs, or "+back)
-	case awaitsNode(claim) && m.present():
+		block(reasonResizerSilent, "no resizer has finished the request", "See that the resizer of class \""+classOf(claim)+"\" runs, or "+g.back)
+	case m != nil && awaitsNode(claim) && m.present():
 		// The kubelet grows the file system at its next look at the pod.
 		if last, _ := time.Parse(time.RFC3339Nano, m.pod.Annotations[annotationRefresh]); d.Now.Sub(last) > d.Poll/6 {
 			d.refresh(m)
 		}
 	}
-	return false
+	return blocked
 }
 
 // tooSmall leaves out claims that cannot grow now: they get their turn once they are bound and in use.
@@ -116,7 +134,7 @@ func capacity(claim *corev1.PersistentVolumeClaim) resource.Quantity {
 func resizeError(claim *corev1.PersistentVolumeClaim) string {
 	for _, c := range claim.Status.Conditions {
 		if c.Type == corev1.PersistentVolumeClaimControllerResizeError || c.Type == corev1.PersistentVolumeClaimNodeResizeError {
-			return cmp.Or(clip(c.Message), string(c.Type))
+			return cmp.Or(kube.Clip(c.Message), string(c.Type))
 		}
 	}
 	switch state := claim.Status.AllocatedResourceStatuses[corev1.ResourceStorage]; state {

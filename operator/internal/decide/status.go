@@ -6,11 +6,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 )
 
 // report turns what the steps have found into the status, the events and the time of the next look.
@@ -26,6 +26,8 @@ func (d *decider) report() {
 		Selector:           labels.FormatLabels(d.names.Selector()),
 		Endpoint:           d.names.Endpoint(cmp.Or(d.record.Shape.Domain, d.Domain)),
 		Storage:            d.storageStatus(),
+		Backup:             d.backupStatus(),
+		Restore:            d.restoreStatus(),
 		Volumes:            d.trackedVolumes(),
 		Conditions:         slices.Clone(d.Cluster.Status.Conditions),
 	}
@@ -44,10 +46,17 @@ func (d *decider) report() {
 	d.alarm(v1alpha1.ConditionQuorumLost, quorumLost)
 	d.alarm(v1alpha1.ConditionResizeBlocked, d.resizeBlocked)
 	d.alarm(v1alpha1.ConditionDeletionBlocked, d.deletionBlocked)
+	d.alarm(v1alpha1.ConditionBackupFailed, d.backupFailed)
 	s.Summary = cmp.Or(d.deletionBlocked, quorumLost, d.resizeBlocked, d.held, degraded, d.working, unready, note{reason: reasonReady}).reason
+	if s.Summary == reasonReady && d.backupFailed.set() {
+		s.Summary = v1alpha1.ConditionBackupFailed
+	}
 
 	d.out.Events = eventsBetween(d.Cluster.Status, *s)
 	d.out.After = d.nextLook(progressing || degraded.set() || quorumLost.set())
+	if !d.wake.IsZero() {
+		d.out.After = min(d.out.After, max(d.BusyPoll, d.wake.Sub(d.Now)))
+	}
 }
 
 func (d *decider) noteRefusals() {
@@ -55,7 +64,7 @@ func (d *decider) noteRefusals() {
 		if r.Denied {
 			d.needCredentials(r.Cause)
 		}
-		d.held.offer(reasonWriteRefused, "Could not %s: %s. Remove the cause, and the operator tries again", r.Action, clip(r.Cause))
+		d.held.offer(reasonWriteRefused, "Could not %s: %s. Remove the cause, and the operator tries again", r.Action, kube.Clip(r.Cause))
 	}
 }
 
@@ -64,14 +73,7 @@ func (d *decider) alarm(kind string, n note) {
 }
 
 func (d *decider) condition(kind string, is bool, n note) {
-	c := metav1.Condition{
-		Type: kind, Status: metav1.ConditionFalse, Reason: n.reason, Message: n.message,
-		ObservedGeneration: d.Cluster.Generation, LastTransitionTime: metav1.NewTime(d.Now.Truncate(time.Second)),
-	}
-	if is {
-		c.Status = metav1.ConditionTrue
-	}
-	meta.SetStatusCondition(&d.out.Status.Conditions, c)
+	kube.Conditions{List: &d.out.Status.Conditions, Generation: d.Cluster.Generation, Now: d.Now}.Set(kind, is, n.reason, n.message)
 }
 
 // nextLook slows down for a cluster that has been waiting for long, most likely for a person.
@@ -79,7 +81,7 @@ func (d *decider) nextLook(unsettled bool) time.Duration {
 	if len(d.out.First)+len(d.out.Chains) > 0 && len(d.Refusals) == 0 {
 		return d.BusyPoll
 	}
-	if !unsettled && !d.held.set() && !d.any(func(m *member) bool { return d.ready(m) && !m.serving }) {
+	if !unsettled && !d.held.set() && len(d.Errands) == 0 && !d.any(func(m *member) bool { return d.ready(m) && !m.serving }) {
 		return d.Poll
 	}
 	recent := slices.ContainsFunc(d.out.Status.Conditions, func(c metav1.Condition) bool {

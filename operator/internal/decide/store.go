@@ -93,6 +93,9 @@ func (d *decider) beginRecord() {
 }
 
 func (d *decider) wantedSize() int {
+	if d.stoppedForBackups() {
+		return 0
+	}
 	if d.Cluster.Spec.Size == nil {
 		return 3
 	}

@@ -17,8 +17,8 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/etcdconn"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
-	"github.com/holdfast-etcd/holdfast/operator/internal/members"
 	"github.com/holdfast-etcd/holdfast/operator/internal/render"
 )
 
@@ -35,7 +35,7 @@ func (r *Reconciler) observe(ctx context.Context, from client.Reader, key client
 		}
 	}
 	for _, read := range []func(context.Context, client.Reader, *decide.Observation) error{
-		readNamed, r.readPods, r.readClaims, readVolumes, r.readClasses, r.readWarnings,
+		readNamed, r.readPods, r.readClaims, readVolumes, r.readClasses, r.readBackups, r.readWarnings,
 	} {
 		if err := read(ctx, from, &o); err != nil {
 			return o, err
@@ -144,18 +144,18 @@ func (r *Reconciler) readClasses(ctx context.Context, _ client.Reader, o *decide
 }
 
 // credentials are none if the Secret is missing; etcd's refusal then says what is needed.
-func (r *Reconciler) credentials(ctx context.Context, c *v1alpha1.EtcdCluster) (members.Credentials, error) {
+func (r *Reconciler) credentials(ctx context.Context, c *v1alpha1.EtcdCluster) (etcdconn.Access, error) {
 	if c.Spec.CredentialsSecretName == "" {
-		return members.Credentials{}, nil
+		return etcdconn.Access{}, nil
 	}
 	secret, err := kube.Find[corev1.Secret](ctx, r.Live, c.Namespace, c.Spec.CredentialsSecretName)
 	if secret == nil {
-		return members.Credentials{}, err
+		return etcdconn.Access{}, err
 	}
-	return members.Credentials{Username: string(secret.Data["username"]), Password: string(secret.Data["password"])}, nil
+	return etcdconn.ReadAccess(secret.Data, nil)
 }
 
-func (r *Reconciler) probe(ctx context.Context, byName map[string]*corev1.Pod, user members.Credentials) map[types.UID]decide.Probe {
+func (r *Reconciler) probe(ctx context.Context, byName map[string]*corev1.Pod, user etcdconn.Access) map[types.UID]decide.Probe {
 	pods := slices.DeleteFunc(slices.Collect(maps.Values(byName)), func(pod *corev1.Pod) bool {
 		return pod.Status.PodIP == "" || pod.DeletionTimestamp != nil
 	})

@@ -14,6 +14,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/action"
 	"github.com/holdfast-etcd/holdfast/operator/internal/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/etcdconn"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 	"github.com/holdfast-etcd/holdfast/operator/internal/members"
 )
@@ -39,7 +40,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	cached.Probes = r.probe(ctx, cached.Pods, user)
+	cached.Probes, cached.Offers = r.probe(ctx, cached.Pods, user), r.offers(ctx, cached.Errands)
 	d := decide.Decide(cached, r.Settings)
 	if len(d.First)+len(d.Chains) == 0 && sameStatus(cached.Cluster, d) {
 		return reconcile.Result{RequeueAfter: d.After}, nil
@@ -50,7 +51,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	// Probes are kept by UID, so a pod that has been replaced since counts as silent.
-	o.Probes = cached.Probes
+	o.Probes, o.Offers = cached.Probes, cached.Offers
 	d = decide.Decide(o, r.Settings)
 	result := r.act(ctx, o, user, d)
 	if len(result.refusals) > 0 {
@@ -82,38 +83,33 @@ type outcome struct {
 }
 
 // act returns no error: whatever has failed is decided again at the next look, which is soon.
-func (r *Reconciler) act(ctx context.Context, o decide.Observation, user members.Credentials, d decide.Decision) outcome {
+func (r *Reconciler) act(ctx context.Context, o decide.Observation, user etcdconn.Access, d decide.Decision) outcome {
 	var result outcome
-	run := func(actions []action.Action) bool {
-		for _, a := range actions {
-			err := r.do(ctx, o, user, a)
-			switch {
-			case err == nil:
-				log.FromContext(ctx).Info("Done", "action", a.String())
-				continue
-			case action.Refused(err) || members.Denied(err):
-				result.refusals = append(result.refusals, decide.Refusal{Action: a, Cause: err.Error(), Denied: members.Denied(err)})
-			case action.Outdated(err) || members.NotYet(err) || ctx.Err() != nil:
-				log.FromContext(ctx).V(1).Info("Put off", "action", a.String(), "cause", err.Error())
-			default:
-				log.FromContext(ctx).Error(err, "Failed", "action", a.String())
-			}
-			return false
+	run := func(chain action.Chain) bool {
+		a, err := chain.Run(ctx, func(ctx context.Context, a action.Action) error { return r.do(ctx, o, user, a) })
+		switch {
+		case err == nil:
+		case action.Refused(err) || etcdconn.Denied(err):
+			result.refusals = append(result.refusals, decide.Refusal{Action: a, Cause: err.Error(), Denied: etcdconn.Denied(err)})
+		case action.Outdated(err) || members.NotYet(err) || ctx.Err() != nil:
+			log.FromContext(ctx).V(1).Info("Put off", "action", a.String(), "cause", err.Error())
+		default:
+			log.FromContext(ctx).Error(err, "Failed", "action", a.String())
 		}
-		return true
+		return err == nil
 	}
-	if result.recorded = run(d.First); !result.recorded {
+	if result.recorded = run(action.Chain{Actions: d.First}); !result.recorded {
 		return result
 	}
 	for _, chain := range d.Chains {
-		if run(chain.Actions) && chain.Reason != "" {
+		if run(chain) && chain.Reason != "" {
 			kube.Tell(r.Recorder, o.Cluster, chain.Warning, chain.Reason, chain.Message)
 		}
 	}
 	return result
 }
 
-func (r *Reconciler) do(ctx context.Context, o decide.Observation, user members.Credentials, a action.Action) error {
+func (r *Reconciler) do(ctx context.Context, o decide.Observation, user etcdconn.Access, a action.Action) error {
 	switch a := a.(type) {
 	case action.Write:
 		return a.Do(ctx, r.Client)

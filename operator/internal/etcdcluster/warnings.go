@@ -2,15 +2,16 @@ package etcdcluster
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-etcd/holdfast/operator/internal/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 )
 
 // readWarnings finds out why something waits, where only an event says so. Events are too many to cache, so they are
@@ -24,7 +25,10 @@ func (r *Reconciler) readWarnings(ctx context.Context, _ client.Reader, o *decid
 	if o.Set != nil && len(o.Pods) < int(*o.Set.Spec.Replicas) && old(o.Set) {
 		waiting = append(waiting, o.Set)
 	}
-	for _, claim := range o.Claims {
+	for _, claim := range append(slices.Collect(maps.Values(o.Claims)), o.BackupClaim) {
+		if claim == nil {
+			continue
+		}
 		short := claim.Status.Capacity.Storage().Cmp(*claim.Spec.Resources.Requests.Storage()) < 0
 		if short && (old(claim) || claim.Status.Phase == corev1.ClaimBound) {
 			waiting = append(waiting, claim)
@@ -37,24 +41,9 @@ func (r *Reconciler) readWarnings(ctx context.Context, _ client.Reader, o *decid
 	}
 	o.Warnings = map[types.UID]string{}
 	for _, object := range waiting {
-		var list corev1.EventList
-		err := r.Live.List(ctx, &list, client.InNamespace(object.GetNamespace()), client.MatchingFields{"involvedObject.uid": string(object.GetUID())})
-		if err != nil {
+		var err error
+		if o.Warnings[object.GetUID()], err = kube.LastWarning(ctx, r.Live, object, object != client.Object(o.Set)); err != nil {
 			return err
-		}
-		// A StatefulSet's warning is out of date once it has told of a success. Claims and pods repeat routine news.
-		if object != client.Object(o.Set) {
-			list.Items = slices.DeleteFunc(list.Items, func(e corev1.Event) bool { return e.Type != corev1.EventTypeWarning })
-		}
-		if len(list.Items) == 0 {
-			continue
-		}
-		latest := slices.MaxFunc(list.Items, func(a, b corev1.Event) int {
-			order, _ := resourceversion.CompareResourceVersion(a.ResourceVersion, b.ResourceVersion)
-			return order
-		})
-		if latest.Type == corev1.EventTypeWarning {
-			o.Warnings[object.GetUID()] = latest.Message
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 )
 
 // workers is high because a reconcile mostly waits for pods' answers, and a sick cluster must not hold up the others.
@@ -32,21 +34,13 @@ func Labelled() []client.Object {
 // Register adds the controller to a manager.
 func (r *Reconciler) Register(m manager.Manager) error {
 	b := builder.ControllerManagedBy(m).For(&v1alpha1.EtcdCluster{}).WithOptions(controller.Options{MaxConcurrentReconciles: workers})
-	for _, kind := range Labelled() {
-		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(byLabel))
+	for _, kind := range append(Labelled(), &batchv1.Job{}, &v1alpha1.EtcdBackup{}) {
+		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(kube.ToCluster))
 	}
 	return b.
 		Watches(&corev1.PersistentVolume{}, handler.EnqueueRequestsFromMapFunc(r.byVolume)).
 		Watches(&storagev1.StorageClass{}, handler.EnqueueRequestsFromMapFunc(r.every)).
 		Complete(r)
-}
-
-func byLabel(_ context.Context, o client.Object) []reconcile.Request {
-	name := o.GetLabels()[v1alpha1.LabelCluster]
-	if name == "" {
-		return nil
-	}
-	return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: o.GetNamespace(), Name: name}}}
 }
 
 func (r *Reconciler) byVolume(ctx context.Context, o client.Object) []reconcile.Request {

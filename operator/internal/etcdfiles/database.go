@@ -16,14 +16,19 @@ var (
 	keyBucket        = []byte("key")
 	metaBucket       = []byte("meta")
 	appliedIndex     = []byte("consistent_index")
+	appliedTerm      = []byte("term")
 	scheduledCompact = []byte("scheduledCompactRev")
+	clusterBucket    = []byte("cluster")
+	clusterVersion   = []byte("clusterVersion")
 )
+
+const lockTimeout = time.Second
 
 // errBusy is a database that another process has open.
 var errBusy = bolterrors.ErrTimeout
 
 func (d Dir) open(readOnly bool) (*bolt.DB, error) {
-	return bolt.Open(d.Database(), 0o600, &bolt.Options{ReadOnly: readOnly, Timeout: time.Second, NoFreelistSync: true})
+	return bolt.Open(d.Database(), 0o600, &bolt.Options{ReadOnly: readOnly, Timeout: lockTimeout, NoFreelistSync: true})
 }
 
 // walkDatabase visits every key, and returns the index of the last entry that was applied. bbolt's own check runs in a
@@ -61,17 +66,25 @@ func (d Dir) RaiseRevision(by uint64) error {
 		return err
 	}
 	err = db.Update(func(tx *bolt.Tx) error {
-		keys, meta := tx.Bucket(keyBucket), tx.Bucket(metaBucket)
-		if keys == nil || meta == nil {
-			return errors.New("the database is not one of etcd's")
+		newest, err := newestRevision(tx)
+		if err != nil {
+			return err
 		}
-		// A compaction can have removed the newest revision, if that was a deletion.
-		last, _ := keys.Cursor().Last()
-		raised := max(leadingNumber(last), leadingNumber(meta.Get(scheduledCompact))) + by
-		revision := binary.BigEndian.AppendUint64(append(binary.BigEndian.AppendUint64(nil, raised), '_'), 0)
-		return errors.Join(keys.Put(revision, []byte{}), meta.Put(scheduledCompact, revision))
+		revision := binary.BigEndian.AppendUint64(append(binary.BigEndian.AppendUint64(nil, newest+by), '_'), 0)
+		return errors.Join(tx.Bucket(keyBucket).Put(revision, []byte{}), tx.Bucket(metaBucket).Put(scheduledCompact, revision))
 	})
 	return errors.Join(err, db.Close())
+}
+
+// newestRevision is 1 for a database that was never written, as etcd has it.
+func newestRevision(tx *bolt.Tx) (uint64, error) {
+	keys, meta := tx.Bucket(keyBucket), tx.Bucket(metaBucket)
+	if keys == nil || meta == nil {
+		return 0, errors.New("the database is not one of etcd's")
+	}
+	// A compaction can have removed the newest revision, if that was a deletion.
+	last, _ := keys.Cursor().Last()
+	return max(1, leadingNumber(last), leadingNumber(meta.Get(scheduledCompact))), nil
 }
 
 // leadingNumber reads an index, or the main part of a revision.

@@ -1,4 +1,4 @@
-// Package kube holds the reads and writes that both controllers make.
+// Package kube holds the reads and writes that the controllers share, and what they make of Kubernetes's answers.
 package kube
 
 import (
@@ -12,8 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/render"
 )
 
 // Find is Get with nil for an object that does not exist.
@@ -26,6 +28,18 @@ func Find[T any, P interface {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return object, nil
+}
+
+// ToCluster leads from a backup, or from an object of the operator's, to the cluster that it is for.
+func ToCluster(_ context.Context, o client.Object) []reconcile.Request {
+	name := render.ClusterOf(o)
+	if b, ok := o.(*v1alpha1.EtcdBackup); ok {
+		name = b.Spec.ClusterName
+	}
+	if name == "" {
+		return nil
+	}
+	return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: o.GetNamespace(), Name: name}}}
 }
 
 // Uninstalling says whether the CRD of one of our resources is being deleted. That deletes every such object, and is

@@ -14,6 +14,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 	"github.com/holdfast-etcd/holdfast/operator/internal/render"
 )
 
@@ -68,22 +69,13 @@ func (d *decider) dropJobs() {
 	}
 }
 
-func ending(job *batchv1.Job) *batchv1.JobCondition {
-	for _, c := range job.Status.Conditions {
-		if (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue {
-			return &c
-		}
-	}
-	return nil
-}
-
-func finished(job *batchv1.Job) bool { return ending(job) != nil }
+func finished(job *batchv1.Job) bool { return kube.JobEnding(job) != nil }
 func succeeded(job *batchv1.Job) bool {
-	return finished(job) && ending(job).Type == batchv1.JobComplete
+	return finished(job) && kube.JobEnding(job).Type == batchv1.JobComplete
 }
 
 func (d *decider) expired(job *batchv1.Job) bool {
-	return d.now.Sub(ending(job).LastTransitionTime.Time) > d.Retry
+	return d.now.Sub(kube.JobEnding(job).LastTransitionTime.Time) > d.Retry
 }
 
 // job mounts the allowed root and not the path itself: the kubelet would follow a symbolic link, and the agent does not.

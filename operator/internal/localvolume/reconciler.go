@@ -76,7 +76,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	var errs []error
 	for _, chain := range d.chains {
-		switch err := r.run(ctx, chain); {
+		switch _, err := chain.Run(ctx, action.Writes(r.Client)); {
 		case action.Outdated(err):
 		case err != nil:
 			kube.Tell(r.Recorder, o.set, true, "WriteFailed", err.Error())
@@ -95,16 +95,6 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	return again, nil
-}
-
-func (r *Reconciler) run(ctx context.Context, chain action.Chain) error {
-	for _, a := range chain.Actions {
-		if err := a.(action.Write).Do(ctx, r.Client); err != nil {
-			return err
-		}
-		log.FromContext(ctx).Info("Done", "action", a.String())
-	}
-	return nil
 }
 
 func (r *Reconciler) observe(ctx context.Context, from client.Reader, name string) (observation, error) {

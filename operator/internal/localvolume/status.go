@@ -3,13 +3,13 @@ package localvolume
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 	"github.com/holdfast-etcd/holdfast/operator/internal/retire"
 )
 
@@ -63,14 +63,7 @@ func describe(p v1alpha1.PathProblem) string {
 }
 
 func (d *decider) condition(kind string, is bool, reason, message string) {
-	c := metav1.Condition{
-		Type: kind, Status: metav1.ConditionFalse, Reason: reason, Message: message,
-		ObservedGeneration: d.set.Generation, LastTransitionTime: metav1.NewTime(d.now.Truncate(time.Second)),
-	}
-	if is {
-		c.Status = metav1.ConditionTrue
-	}
-	meta.SetStatusCondition(&d.status.Conditions, c)
+	kube.Conditions{List: &d.status.Conditions, Generation: d.set.Generation, Now: d.now}.Set(kind, is, reason, message)
 }
 
 // news are the warnings that a new status holds and the old one did not.

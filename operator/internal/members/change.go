@@ -9,13 +9,14 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/etcdconn"
 )
 
 // Change carries out an action on etcd, at the pod with the given address.
-func (c *Client) Change(ctx context.Context, ip string, user Credentials, a action.Change) error {
+func (c *Client) Change(ctx context.Context, ip string, access etcdconn.Access, a action.Change) error {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	etcd, err := c.connect(ctx, ip, user)
+	etcd, err := c.connect(ctx, ip, access)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"github.com/holdfast-etcd/holdfast/operator/internal/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/etcdconn"
 	"github.com/holdfast-etcd/holdfast/operator/internal/gauges"
 	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
 	"github.com/holdfast-etcd/holdfast/operator/internal/render"
@@ -21,7 +22,7 @@ import (
 const largestAnswer = 4 << 20
 
 // Probe asks a pod how it is. What does not answer in time is left out of the result.
-func (c *Client) Probe(ctx context.Context, ip string, user Credentials) decide.Probe {
+func (c *Client) Probe(ctx context.Context, ip string, access etcdconn.Access) decide.Probe {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	var p decide.Probe
@@ -39,14 +40,14 @@ func (c *Client) Probe(ctx context.Context, ip string, user Credentials) decide.
 	if !p.Healthy {
 		return p
 	}
-	if err := c.ask(ctx, ip, user, &p); Denied(err) {
+	if err := c.ask(ctx, ip, access, &p); etcdconn.Denied(err) {
 		p.Denied = rpctypes.ErrorDesc(err)
 	}
 	return p
 }
 
-func (c *Client) ask(ctx context.Context, ip string, user Credentials, p *decide.Probe) error {
-	etcd, err := c.connect(ctx, ip, user)
+func (c *Client) ask(ctx context.Context, ip string, access etcdconn.Access, p *decide.Probe) error {
+	etcd, err := c.connect(ctx, ip, access)
 	if err != nil {
 		return err
 	}
@@ -76,6 +77,17 @@ func (c *Client) ask(ctx context.Context, ip string, user Credentials, p *decide
 		p.Peers = append(p.Peers, decide.Peer{ID: m.ID, URL: strings.Join(m.PeerURLs, ","), Learner: m.IsLearner, Started: m.Name != ""})
 	}
 	return nil
+}
+
+// Offer asks a pod that serves a backup volume. The zero value is no answer.
+func (c *Client) Offer(ctx context.Context, ip string) plan.Offer {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	var offer plan.Offer
+	if _, body := c.get(ctx, ip, plan.OfferPath); json.Unmarshal(body, &offer) != nil || offer.Version != plan.Version {
+		return plan.Offer{}
+	}
+	return offer
 }
 
 // get returns the code zero if there is no answer.

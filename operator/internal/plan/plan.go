@@ -50,6 +50,8 @@ type Grant struct {
 	// InitialCluster is etcd's --initial-cluster.
 	InitialCluster string    `json:"initialCluster,omitempty"`
 	Since          time.Time `json:"since"`
+	// Source is set for a restore, while a pod serves the snapshot.
+	Source *Source `json:"source,omitempty"`
 }
 
 // GrantKind is what a grant allows.
@@ -63,6 +65,8 @@ const (
 	Join GrantKind = "Join"
 	// Recover makes a volume's data the start of a new history, with this member as the only voter.
 	Recover GrantKind = "Recover"
+	// Restore makes a snapshot the data of a blank volume, with this member as the only voter.
+	Restore GrantKind = "Restore"
 )
 
 // Parse reads a plan, and refuses one in a format that it does not know.
@@ -83,6 +87,9 @@ func (p Plan) Revision(pod string) string {
 	var grant Grant
 	if seat.Grant != nil {
 		grant = *seat.Grant
+	}
+	if grant.Source != nil {
+		grant.InitialCluster += fmt.Sprint(*grant.Source)
 	}
 	return Digest(p.Token, seat.Volume, string(grant.Kind), grant.InitialCluster, p.SetAside[pod], fmt.Sprint(p.QuotaBytes, p.Hold))
 }

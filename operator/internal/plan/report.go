@@ -18,6 +18,8 @@ type Report struct {
 	Detail string `json:"detail,omitempty"`
 	// PlanRevision is the revision of the plan that has reached the pod.
 	PlanRevision string `json:"planRevision,omitempty"`
+	// Key is the fingerprint of the key with which this agent would fetch a snapshot.
+	Key string `json:"key,omitempty"`
 	// Log is read from the stopped files while the plan holds etcd.
 	Log *Log `json:"log,omitempty"`
 }

@@ -31,18 +31,18 @@ var podName = []corev1.EnvVar{{Name: "POD_NAME", ValueFrom: &corev1.EnvVarSource
 
 func (n Names) podTemplate(s Shape, agentImage string) corev1.PodTemplateSpec {
 	user := s.Process.Pod.DeepCopy()
-	security := podSecurity(user.Spec.SecurityContext)
+	security := PodSecurity(user.Spec.SecurityContext)
 	bin := corev1.VolumeMount{Name: "holdfast-bin", MountPath: binPath}
 	data := corev1.VolumeMount{Name: DataVolume, MountPath: dataPath}
 	if s.Storage.Volume != nil || s.Storage.ClaimName != "" || s.Storage.VolumeSize != nil {
 		data.SubPathExpr = "$(POD_NAME)"
 	}
 
-	inits := []corev1.Container{container("install-agent", agentImage, user.Spec.Resources, bin)}
+	inits := []corev1.Container{Confined("install-agent", agentImage, user.Spec.Resources, bin)}
 	inits[0].Command = []string{AgentPath, "install", "--to=" + binPath + "/holdfast-agent"}
 	if s.Storage.Volume != nil && s.Storage.Volume.HostPath != nil {
 		// The kubelet makes the pod's directory as root, and applies no fsGroup to a host path.
-		prepare := container("prepare-volume", agentImage, user.Spec.Resources, data)
+		prepare := Confined("prepare-volume", agentImage, user.Spec.Resources, data)
 		prepare.Command = []string{AgentPath, "prepare", "--volume=" + dataPath,
 			fmt.Sprint("--user=", *security.RunAsUser), fmt.Sprint("--group=", *security.RunAsGroup)}
 		prepare.SecurityContext.RunAsUser, prepare.SecurityContext.RunAsNonRoot = new(int64(0)), new(false)
@@ -50,7 +50,7 @@ func (n Names) podTemplate(s Shape, agentImage string) corev1.PodTemplateSpec {
 		inits = append(inits, prepare)
 	}
 
-	etcd := container(Container, s.Process.Repository+":"+s.Process.Version, user.Spec.Resources,
+	etcd := Confined(Container, s.Process.Repository+":"+s.Process.Version, user.Spec.Resources,
 		data, bin, corev1.VolumeMount{Name: "holdfast-plan", MountPath: planPath, ReadOnly: true})
 	etcd.Command = n.command(s)
 	etcd.Ports = []corev1.ContainerPort{
@@ -84,7 +84,8 @@ func (n Names) podTemplate(s Shape, agentImage string) corev1.PodTemplateSpec {
 	}
 }
 
-func container(name, image string, resources *corev1.ResourceRequirements, mounts ...corev1.VolumeMount) corev1.Container {
+// Confined is a container that meets the restricted Pod Security level, with a root file system that is read-only.
+func Confined(name, image string, resources *corev1.ResourceRequirements, mounts ...corev1.VolumeMount) corev1.Container {
 	c := corev1.Container{
 		Name:                     name,
 		Image:                    image,
@@ -165,7 +166,8 @@ func (n Names) volumes(s Storage) []corev1.Volume {
 	return append(volumes, data)
 }
 
-func podSecurity(user *corev1.PodSecurityContext) *corev1.PodSecurityContext {
+// PodSecurity fills in the defaults, in the value that it is given.
+func PodSecurity(user *corev1.PodSecurityContext) *corev1.PodSecurityContext {
 	s := cmp.Or(user, &corev1.PodSecurityContext{})
 	s.RunAsUser = cmp.Or(s.RunAsUser, new(nonRootID))
 	s.RunAsGroup = cmp.Or(s.RunAsGroup, new(nonRootID))

@@ -36,6 +36,9 @@ type Record struct {
 	SizeAwake int `json:"sizeAwake,omitempty"`
 	// Detach is the last stop of a member for a driver that grows only detached volumes.
 	Detach *Detach `json:"detach,omitempty"`
+
+	Backup  BackupRecord   `json:"backup,omitzero"`
+	Restore *RestoreRecord `json:"restore,omitempty"`
 }
 
 // Detach is one attempt to grow one claim while its pod is kept away.

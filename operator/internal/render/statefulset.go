@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"encoding/json"
 	"strconv"
 
@@ -46,22 +47,24 @@ func (n Names) claimTemplates(s Shape) []corev1.PersistentVolumeClaim {
 	if s.Storage.Mode() != v1alpha1.StorageClaims {
 		return nil
 	}
-	var user v1alpha1.ClaimTemplate
-	if s.Storage.VolumeClaimTemplate != nil {
-		user = *s.Storage.VolumeClaimTemplate.DeepCopy()
-	}
-	claim := corev1.PersistentVolumeClaim{
-		ObjectMeta: metav1.ObjectMeta{
-			Name:        DataVolume,
-			Labels:      overlay(overlay(n.labels(), user.Metadata.Labels), n.Selector()),
-			Annotations: overlay(user.Metadata.Annotations, map[string]string{annotationLayout: strconv.Itoa(s.Layout)}),
-		},
-		Spec: user.Spec,
-	}
-	claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{s.Storage.AccessModes}
-	claim.Spec.StorageClassName = s.Storage.StorageClassName
-	claim.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: *s.Storage.VolumeSize}
+	claim := newClaim(s.Storage.Claim, n.labels(), n.Selector())
+	claim.Name, claim.Annotations[annotationLayout] = DataVolume, strconv.Itoa(s.Layout)
 	return []corev1.PersistentVolumeClaim{claim}
+}
+
+// newClaim has no name. The user's labels win over the usual ones, but not over the selector.
+func newClaim(spec v1alpha1.Claim, usual, selector map[string]string) corev1.PersistentVolumeClaim {
+	user := cmp.Or(spec.VolumeClaimTemplate.DeepCopy(), &v1alpha1.ClaimTemplate{})
+	claim := corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Labels: overlay(overlay(usual, user.Metadata.Labels), selector), Annotations: overlay(user.Metadata.Annotations, nil)},
+		Spec:       user.Spec,
+	}
+	if spec.AccessModes != "" || len(claim.Spec.AccessModes) == 0 {
+		claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{cmp.Or(spec.AccessModes, corev1.ReadWriteOnce)}
+	}
+	claim.Spec.StorageClassName = cmp.Or(spec.StorageClassName, claim.Spec.StorageClassName)
+	claim.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: *spec.VolumeSize}
+	return claim
 }
 
 // ShapeOf reads back the shape that a StatefulSet was made from, for a cluster whose plan was deleted.

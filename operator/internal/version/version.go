@@ -3,3 +3,6 @@ package version
 
 // Version is set at link time for a release. It is also the tag of the image.
 var Version = "dev"
+
+// Image is the operator's image of this version.
+func Image() string { return "ghcr.io/holdfast-etcd/holdfast:" + Version }

@@ -1,7 +1,6 @@
 package volume
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -44,13 +43,7 @@ func (d Dir) CopyAside(label string) error {
 	if err := os.CopyFS(partial, os.DirFS(d.Data())); err != nil {
 		return err
 	}
-	err = filepath.WalkDir(partial, func(path string, _ fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		return syncPath(path)
-	})
-	if err != nil {
+	if err := syncTree(partial); err != nil {
 		return err
 	}
 	if err := rename(partial, whole); err != nil {

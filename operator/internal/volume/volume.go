@@ -3,6 +3,7 @@
 //	identity.json   whose directory this is
 //	lock            held for as long as etcd or the agent works here
 //	data/           etcd's data directory
+//	staging/        a snapshot that is being restored
 //	set-aside/      data that was in doubt, newest last
 //
 // Anything else in it, such as lost+found, is left alone.
@@ -49,6 +50,17 @@ func (*GarbledError) Error() string { return "identity.json is garbled" }
 // Data is etcd's data directory.
 func (d Dir) Data() string { return filepath.Join(string(d), "data") }
 
+// Staging is where a data directory is made that does not count until it is whole.
+func (d Dir) Staging() string { return filepath.Join(string(d), "staging") }
+
+// Commit makes the staged directory the data.
+func (d Dir) Commit() error {
+	if err := syncTree(d.Staging()); err != nil {
+		return err
+	}
+	return rename(d.Staging(), d.Data())
+}
+
 func (d Dir) identityPath() string { return filepath.Join(string(d), "identity.json") }
 
 // Identity reads the identity. The error is fs.ErrNotExist on a volume that has none, and may be a *GarbledError.
@@ -91,6 +103,15 @@ func rename(from, to string) error {
 		return err
 	}
 	return errors.Join(syncPath(filepath.Dir(to)), syncPath(filepath.Dir(from)))
+}
+
+func syncTree(dir string) error {
+	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		return syncPath(path)
+	})
 }
 
 func syncPath(path string) error {

@@ -1,0 +1,102 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path"
+
+	"github.com/spf13/cobra"
+
+	impl "github.com/holdfast-etcd/holdfast/operator/internal/agent"
+	"github.com/holdfast-etcd/holdfast/operator/internal/courier"
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+	"github.com/holdfast-etcd/holdfast/operator/internal/snapshot"
+)
+
+// shelfFlags are those of every command that works on a backup volume.
+type shelfFlags struct {
+	volume, path, result string
+	capacity             int64
+}
+
+// shelfWork returns the snapshot that it has stored, if any.
+type shelfWork func(context.Context, snapshot.Shelf) (*plan.Snapshot, error)
+
+func backupCommand() *cobra.Command {
+	var f shelfFlags
+	cmd := &cobra.Command{Use: "backup", Short: "Work on a backup volume"}
+	cmd.PersistentFlags().StringVar(&f.volume, "volume", "", "where the volume is mounted")
+	cmd.PersistentFlags().StringVar(&f.path, "path", "", "the snapshot, relative to the volume")
+	cmd.PersistentFlags().StringVar(&f.result, "result", os.DevNull, "where to write the outcome, as JSON")
+	cmd.PersistentFlags().Int64Var(&f.capacity, "capacity", 0, "the most bytes that the volume may hold; 0 leaves that to its file system")
+
+	var need int64
+	check := f.command("check", "Show that the volume takes a snapshot", f.locked(func(w *snapshot.Writer) error { return w.Check(need) }))
+	check.Flags().Int64Var(&need, "need", 0, "its size in bytes")
+	cmd.AddCommand(check, f.takeCommand(),
+		f.command("erase", "Remove a snapshot", f.locked(func(w *snapshot.Writer) error { return w.Erase(path.Base(f.path)) })),
+		f.serverCommand("give", "Verify a snapshot, and serve it", courier.Server.Give),
+		f.serverCommand("accept", "Store the snapshot that is sent", courier.Server.Accept),
+		f.serverCommand("list", "Serve a list of the snapshots", func(s courier.Server, ctx context.Context, _ string) error { return s.List(ctx) }))
+	return cmd
+}
+
+func (f *shelfFlags) takeCommand() *cobra.Command {
+	var t impl.Taking
+	cmd := f.command("take", "Stream a snapshot from a healthy member", func(ctx context.Context, shelf snapshot.Shelf) (*plan.Snapshot, error) {
+		t.Path = f.path
+		taken, err := t.Take(ctx, shelf)
+		return &taken, err
+	})
+	cmd.Flags().StringVar(&t.Cluster, "cluster", "", "namespace/name of the cluster")
+	cmd.Flags().StringVar(&t.ClusterID, "cluster-id", "", "etcd's ID of the cluster")
+	cmd.Flags().StringArrayVar(&t.Endpoints, "endpoint", nil, "a member's URL; may be repeated")
+	cmd.Flags().StringVar(&t.Credentials, "credentials", "", "a directory with username and password")
+	cmd.Flags().StringVar(&t.Certificate, "certificate", "", "a directory with tls.crt, tls.key and ca.crt")
+	return cmd
+}
+
+func (f *shelfFlags) serverCommand(use, short string, serve func(courier.Server, context.Context, string) error) *cobra.Command {
+	var s courier.Server
+	cmd := f.command(use, short, func(ctx context.Context, shelf snapshot.Shelf) (*plan.Snapshot, error) {
+		s.Shelf = shelf
+		return nil, serve(s, ctx, f.path)
+	})
+	cmd.Flags().StringVar(&s.Client, "client", "", "fingerprint of the one key that is admitted")
+	cmd.Flags().StringVar(&s.Listen, "listen", "", "address of the stream")
+	cmd.Flags().StringVar(&s.Probe, "probe", "", "address of the offer")
+	cmd.Flags().DurationVar(&s.Idle, "idle", 0, "end after this long, once no request is under way; 0 is never")
+	return require(cmd, "client", "listen", "probe")
+}
+
+func (f *shelfFlags) locked(do func(*snapshot.Writer) error) shelfWork {
+	return func(ctx context.Context, shelf snapshot.Shelf) (*plan.Snapshot, error) {
+		w, err := shelf.Lock(ctx, path.Dir(f.path))
+		if err != nil {
+			return nil, err
+		}
+		defer w.Close()
+		return nil, do(w)
+	}
+}
+
+func (f *shelfFlags) command(use, short string, work shelfWork) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		result := plan.Result{Version: plan.Version}
+		shelf, err := snapshot.Open(f.volume, f.capacity)
+		if err == nil {
+			result.Snapshot, err = work(cmd.Context(), shelf)
+		}
+		if err != nil {
+			// A termination message has room for 4096 bytes.
+			result.Snapshot, result.Failure = nil, plan.Failuref(plan.Interrupted, "%.600s", err)
+			if known, ok := errors.AsType[*plan.Failure](err); ok {
+				result.Failure = known
+			}
+		}
+		content, encodeErr := json.Marshal(result)
+		return errors.Join(err, encodeErr, os.WriteFile(f.result, content, 0o600))
+	}}
+}

@@ -1,0 +1,68 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/etcdfiles"
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+	"github.com/holdfast-etcd/holdfast/operator/internal/snapshot"
+)
+
+// failedRestore is kept for a while, so that the agent mostly tells of the failure and seldom repeats the download.
+type failedRestore struct {
+	source plan.Source
+	err    error
+	again  time.Time
+}
+
+// restore makes a snapshot the data of a cluster of one, in the volume's staging directory. The image's own etcd writes
+// the first log, so the files have the format of the version that will run on them.
+func (a *agent) restore(ctx context.Context, p plan.Plan, grant *plan.Grant) (err error) {
+	if last := a.failedRestore; last.source == *grant.Source && time.Now().Before(last.again) {
+		return last.err
+	}
+	if err := a.reporter.busy("restoring the snapshot"); err != nil {
+		return err
+	}
+	files, began := etcdfiles.Dir(a.dir.Staging()), time.Now()
+	defer func() {
+		if err != nil {
+			err = errors.Join(fmt.Errorf("restoring the snapshot: %w", err), os.RemoveAll(string(files)))
+			a.failedRestore = failedRestore{*grant.Source, err, time.Now().Add(time.Second + 3*time.Since(began))}
+		}
+	}()
+	if err := errors.Join(os.RemoveAll(string(files)), os.MkdirAll(filepath.Dir(files.Database()), 0o700)); err != nil {
+		return err
+	}
+	if err := a.fetch(ctx, *grant.Source, files.Database()); err != nil {
+		return err
+	}
+	if err := files.Disown(); err != nil {
+		return err
+	}
+	if err := a.runAlone(ctx, files, startFlags(p, &plan.Grant{Kind: plan.Found, InitialCluster: grant.InitialCluster})); err != nil {
+		return err
+	}
+	return files.RaiseRevision(revisionJump)
+}
+
+func (a *agent) fetch(ctx context.Context, from plan.Source, database string) error {
+	f, err := os.OpenFile(database, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if err := a.reporter.key.Dial(from.Address, from.Key).Fetch(ctx, f, from.SHA256); err != nil {
+		return err
+	}
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Truncate(info.Size()-snapshot.Trailer), f.Sync())
+}

@@ -1,0 +1,194 @@
+// Package backup is the controller of EtcdBackups. It works on all the backups that name one cluster together, whether
+// or not that cluster exists, and runs one Job at a time on each claim. Which backups there should be is for the
+// cluster's own controller to say.
+package backup
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/errand"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
+	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+)
+
+// annotationPlace holds CLAIM/ID from before the first Job. A copy of the object, as a backup tool makes, therefore
+// finds the snapshot again, while a later backup of the same name gets another file.
+const annotationPlace = "etcd.holdfast.dev/place"
+
+// The reasons of a backup's conditions, beside those of package errand and the agent's causes.
+const (
+	reasonComplete    = "Complete"
+	reasonRunning     = "Running"
+	reasonQueued      = "Queued"
+	reasonNoMember    = "WaitingForMembers"
+	reasonNoClaim     = "ClaimMissing"
+	reasonNoCluster   = "ClusterNotFound"
+	reasonNoVolume    = "NoBackupVolume"
+	reasonEraseFailed = "EraseFailed"
+	reasonFine        = "AsExpected"
+)
+
+// Settings are the same for every backup.
+type Settings struct {
+	Image string
+	// Retry is the rest between attempts to erase, and Patience how long a pod may take to start.
+	Retry, Patience time.Duration
+}
+
+type observation struct {
+	now   time.Time
+	names render.Names
+	// cluster is nil if there is none.
+	cluster *v1alpha1.EtcdCluster
+	backups []v1alpha1.EtcdBackup
+	// claims are those of the backups that are not at rest.
+	claims map[string]*corev1.PersistentVolumeClaim
+	runs   errand.Runs
+	// uninstalling is true while the CRD is being deleted, which is nobody's consent to erase a snapshot.
+	uninstalling bool
+	// refusal is why an earlier decision on this observation could not make its Job.
+	refusal string
+}
+
+type decision struct {
+	chains []action.Chain
+	// statuses are by name, for every backup that is not at rest.
+	statuses map[string]v1alpha1.EtcdBackupStatus
+}
+
+type decider struct {
+	observation
+	Settings
+	board errand.Board
+	out   decision
+	// taken holds the claims for which this decision has ordered a Job.
+	taken map[string]bool
+}
+
+// item is one backup under decision.
+type item struct {
+	*v1alpha1.EtcdBackup
+	kube.Conditions
+	status      *v1alpha1.EtcdBackupStatus
+	claim, path string
+}
+
+func decide(o observation, s Settings) decision {
+	d := &decider{observation: o, Settings: s, board: errand.Board{Runs: o.runs}, taken: map[string]bool{}}
+	d.out.statuses = map[string]v1alpha1.EtcdBackupStatus{}
+	queue := slices.DeleteFunc(slices.Clone(o.backups), func(b v1alpha1.EtcdBackup) bool { return atRest(&b) })
+	// Erasing goes first, since it makes room.
+	slices.SortFunc(queue, func(a, b v1alpha1.EtcdBackup) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	})
+	for _, b := range queue {
+		it := item{EtcdBackup: &b, status: b.Status.DeepCopy()}
+		it.Conditions = kube.Conditions{List: &it.status.Conditions, Generation: b.Generation, Now: o.now}
+		it.claim, it.path = placeOf(&b)
+		if b.DeletionTimestamp != nil {
+			d.erase(it)
+		} else {
+			d.take(it)
+		}
+		d.out.statuses[b.Name] = *it.status
+	}
+	d.out.chains = append(d.out.chains, d.board.Chains()...)
+	return d.out
+}
+
+func rank(b v1alpha1.EtcdBackup) int {
+	if b.DeletionTimestamp != nil {
+		return 0
+	}
+	return 1
+}
+
+func atRest(b *v1alpha1.EtcdBackup) bool {
+	if b.DeletionTimestamp != nil {
+		return !controllerutil.ContainsFinalizer(b, v1alpha1.Finalizer)
+	}
+	return meta.IsStatusConditionTrue(b.Status.Conditions, v1alpha1.ConditionComplete) || meta.IsStatusConditionTrue(b.Status.Conditions, v1alpha1.ConditionFailed)
+}
+
+// placeOf is empty for a backup that has not begun. The path is always one of the backup's own name.
+func placeOf(b *v1alpha1.EtcdBackup) (claim, path string) {
+	claim, id, ok := strings.Cut(b.Annotations[annotationPlace], "/")
+	if !ok || claim == "" || len(id) != idLength || strings.Trim(id, "0123456789abcdef") != "" {
+		return "", ""
+	}
+	return claim, fmt.Sprintf("%s/%s-%s.db", b.Spec.ClusterName, b.Name, id)
+}
+
+func (d *decider) order(it item, kind errand.Kind, id string) errand.Order {
+	return errand.Order{Names: d.names, Kind: kind, ID: string(it.UID) + id, Image: d.Image, Claim: it.claim, Path: it.path, Cluster: d.cluster}
+}
+
+// run orders a Job when its claim is free. Until the Job has ended, waiting says how it stands.
+func (d *decider) run(o errand.Order) (run errand.Run, reason, message string) {
+	if _, exists := d.runs[o.JobName()]; !exists {
+		for _, other := range d.runs {
+			if other.Claim() == o.Claim && other.Active() {
+				reason, message = other.Obstacle(d.now, d.Patience)
+				return run, cmp.Or(reason, reasonQueued), cmp.Or(message, "Another Job is working on claim "+o.Claim)
+			}
+		}
+		if d.taken[o.Claim] {
+			return run, reasonQueued, "Another Job is working on claim " + o.Claim
+		}
+		d.taken[o.Claim] = true
+	}
+	run = d.board.Want(o)
+	if run.Job == nil && d.refusal != "" {
+		return run, errand.ReasonPodRefused, fmt.Sprintf("Job %s was not created: %s", o.JobName(), kube.Clip(d.refusal))
+	}
+	reason, message = run.Obstacle(d.now, d.Patience)
+	return run, cmp.Or(reason, reasonRunning), cmp.Or(message, "Job "+o.JobName()+" is at work")
+}
+
+// erase lets a backup go once its snapshot has. With its claim gone or going, as in a namespace that is being deleted,
+// there is nothing to erase.
+func (d *decider) erase(it item) {
+	if claim := d.claims[it.claim]; claim != nil && claim.DeletionTimestamp == nil && !d.uninstalling {
+		run, reason, message := d.run(d.order(it, errand.Erase, ""))
+		result, _, ended := run.Outcome()
+		if result.Failure != nil {
+			d.board.Repeat(run, d.now, d.Retry)
+			reason, message = reasonEraseFailed, kube.Clip(result.Failure.Detail)
+		}
+		if !ended || result.Failure != nil {
+			if reason != reasonRunning && reason != reasonQueued {
+				it.Set(v1alpha1.ConditionDeletionBlocked, true, reason, message+". To give up the backup and leave its file, remove its finalizer")
+			}
+			return
+		}
+	}
+	released := it.EtcdBackup.DeepCopy()
+	controllerutil.RemoveFinalizer(released, v1alpha1.Finalizer)
+	d.patch(it, released)
+}
+
+func (d *decider) patch(it item, to *v1alpha1.EtcdBackup) {
+	d.out.chains = append(d.out.chains, action.Chain{Actions: []action.Action{action.Patch{From: it.EtcdBackup, To: to}}})
+}
+
+func (it item) wait(reason, message string) {
+	it.Set(v1alpha1.ConditionComplete, false, reason, message)
+	it.Set(v1alpha1.ConditionFailed, false, reasonFine, "")
+}
+
+func (it item) fail(reason, format string, args ...any) {
+	it.Set(v1alpha1.ConditionComplete, false, reason, fmt.Sprintf(format, args...))
+	it.Set(v1alpha1.ConditionFailed, true, reason, fmt.Sprintf(format, args...))
+	it.status.Time = new(metav1.NewMicroTime(it.Now))
+}

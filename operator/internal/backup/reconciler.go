@@ -1,0 +1,116 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/errand"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
+	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+)
+
+// Reconciler needs all of its fields. A request names a cluster.
+type Reconciler struct {
+	// Client reads from the cache, and Live past it.
+	Client   client.Client
+	Live     client.Reader
+	Recorder events.EventRecorder
+	Settings Settings
+}
+
+// Register adds the controller to a manager.
+func (r *Reconciler) Register(m manager.Manager) error {
+	b := builder.ControllerManagedBy(m).Named("etcdbackup").WithOptions(controller.Options{MaxConcurrentReconciles: 4})
+	for _, kind := range []client.Object{&v1alpha1.EtcdBackup{}, &batchv1.Job{}, &corev1.Pod{}, &corev1.PersistentVolumeClaim{}} {
+		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(kube.ToCluster))
+	}
+	return b.Watches(&v1alpha1.EtcdCluster{}, &handler.EnqueueRequestForObject{}).Complete(r)
+}
+
+// Reconcile acts only on what it has read past the cache.
+func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	var o observation
+	var d decision
+	var again reconcile.Result
+	for _, from := range []client.Reader{r.Client, r.Live} {
+		var err error
+		if o, err = r.observe(ctx, from, request.NamespacedName); err != nil {
+			return reconcile.Result{}, err
+		}
+		if d = decide(o, r.Settings); len(d.statuses) > 0 {
+			again.RequeueAfter = r.Settings.Retry / 12
+		}
+		if len(d.chains) == 0 && len(changed(o, d)) == 0 {
+			return again, nil
+		}
+	}
+	var errs []error
+	for _, chain := range d.chains {
+		_, err := chain.Run(ctx, action.Writes(r.Client))
+		if action.Refused(err) {
+			o.refusal = err.Error()
+			d = decide(o, r.Settings)
+		} else if !action.Outdated(err) {
+			errs = append(errs, err)
+		}
+	}
+	for _, b := range changed(o, d) {
+		status := d.statuses[b.Name]
+		err := kube.SetStatus(ctx, r.Client, &b, status)
+		errs = append(errs, client.IgnoreNotFound(err))
+		for _, c := range status.Conditions {
+			if err == nil && meta.IsStatusConditionTrue(status.Conditions, c.Type) && !meta.IsStatusConditionTrue(b.Status.Conditions, c.Type) {
+				kube.Tell(r.Recorder, &b, c.Type != v1alpha1.ConditionComplete, c.Type, c.Message)
+			}
+		}
+	}
+	if err := errors.Join(errs...); err != nil {
+		return reconcile.Result{}, err
+	}
+	return again, nil
+}
+
+func changed(o observation, d decision) []v1alpha1.EtcdBackup {
+	return slices.DeleteFunc(slices.Clone(o.backups), func(b v1alpha1.EtcdBackup) bool {
+		status, decided := d.statuses[b.Name]
+		return !decided || equality.Semantic.DeepEqual(b.Status, status)
+	})
+}
+
+func (r *Reconciler) observe(ctx context.Context, from client.Reader, key client.ObjectKey) (observation, error) {
+	o := observation{now: time.Now(), names: render.Names{Namespace: key.Namespace, Name: key.Name}, claims: map[string]*corev1.PersistentVolumeClaim{}}
+	var errs [3]error
+	o.backups, errs[0] = kube.Backups(ctx, from, from != r.Live, key)
+	o.cluster, errs[1] = kube.Find[v1alpha1.EtcdCluster](ctx, from, key.Namespace, key.Name)
+	o.runs, errs[2] = errand.Observe(ctx, from, r.Live, o.names, errand.Take, errand.Erase)
+	err := errors.Join(errs[:]...)
+	deleting := false
+	for _, b := range o.backups {
+		name, _ := placeOf(&b)
+		if _, read := o.claims[name]; err == nil && name != "" && !read && !atRest(&b) {
+			// A claim of the user's is not in the cache.
+			o.claims[name], err = kube.Find[corev1.PersistentVolumeClaim](ctx, r.Live, key.Namespace, name)
+		}
+		deleting = deleting || b.DeletionTimestamp != nil
+	}
+	if err == nil && deleting {
+		o.uninstalling, err = kube.Uninstalling(ctx, r.Live, "etcdbackups")
+	}
+	return o, err
+}

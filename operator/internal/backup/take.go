@@ -1,0 +1,127 @@
+package backup
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/errand"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+	"github.com/holdfast-etcd/holdfast/operator/internal/snapshot"
+)
+
+const (
+	attempts = 3
+	idLength = 8
+)
+
+func (d *decider) take(it item) {
+	if it.path == "" || !controllerutil.ContainsFinalizer(it, v1alpha1.Finalizer) {
+		d.place(it)
+		return
+	}
+	it.status.ClaimName, it.status.Path = it.claim, it.path
+	o := d.takeOrder(it)
+	_, begun := d.runs[o.JobName()]
+	// A copy of a backup object has its snapshot already, and needs no member.
+	copied := !strings.HasSuffix(it.Annotations[annotationPlace], "/"+id(it))
+	switch claim := d.claims[it.claim]; {
+	case begun:
+	case claim == nil || claim.DeletionTimestamp != nil:
+		if d.cluster != nil && d.cluster.Spec.Backup != nil && d.names.BackupClaim(d.cluster.Spec.Backup.Storage) == it.claim || copied {
+			it.wait(reasonNoClaim, "Claim "+it.claim+" does not exist, or is being deleted")
+		} else {
+			it.fail(reasonNoClaim, "Claim %s has gone: create another backup", it.claim)
+		}
+		return
+	case copied:
+		o.Args = nil
+	case d.cluster == nil:
+		it.fail(reasonNoCluster, "EtcdCluster %s was deleted before its snapshot was taken", d.names.Name)
+		return
+	case d.cluster.Status.ReadyMembers == 0:
+		it.wait(reasonNoMember, "No member of "+d.names.Name+" serves. The snapshot is taken when one does")
+		return
+	}
+	run, reason, message := d.run(o)
+	if result, _, ended := run.Outcome(); ended {
+		it.conclude(result)
+		return
+	}
+	if !begun && !copied {
+		it.status.ClusterID = d.cluster.Status.ClusterID
+	}
+	it.wait(reason, message)
+}
+
+func id(it item) string { return plan.Digest(string(it.UID))[:idLength] }
+
+// place chooses the file, and puts the finalizer on before anything that it must clean up.
+func (d *decider) place(it item) {
+	placed := it.EtcdBackup.DeepCopy()
+	switch {
+	case it.path != "":
+	case d.cluster == nil:
+		it.fail(reasonNoCluster, "There is no EtcdCluster %s in this namespace: create a backup with another clusterName", d.names.Name)
+		return
+	case d.cluster.Spec.Backup == nil:
+		it.fail(reasonNoVolume, "EtcdCluster %s has no volume for backups: set its spec.backup.storage, and create another backup", d.names.Name)
+		return
+	default:
+		metav1.SetMetaDataAnnotation(&placed.ObjectMeta, annotationPlace, d.names.BackupClaim(d.cluster.Spec.Backup.Storage)+"/"+id(it))
+	}
+	controllerutil.AddFinalizer(placed, v1alpha1.Finalizer)
+	d.patch(it, placed)
+}
+
+func (d *decider) takeOrder(it item) errand.Order {
+	o := d.order(it, errand.Take, fmt.Sprint(it.Status.FailedAttempts))
+	c := d.cluster
+	if c == nil {
+		return o
+	}
+	if spec := c.Spec.Backup; spec != nil && d.names.BackupClaim(spec.Storage) == it.claim && d.claims[it.claim] != nil {
+		o.Capacity = errand.Capacity(spec.Storage, d.claims[it.claim])
+	}
+	o.Args = []string{"--cluster=" + d.names.String(), "--cluster-id=" + c.Status.ClusterID}
+	// Each attempt begins with another member, in case one gives bad snapshots.
+	serving := slices.DeleteFunc(slices.Clone(c.Status.Members), func(m v1alpha1.MemberStatus) bool { return !m.Ready })
+	for i := range serving {
+		member := serving[(i+int(it.Status.FailedAttempts))%len(serving)]
+		o.Args = append(o.Args, "--endpoint="+d.names.MemberEndpoint(c.Status.Endpoint, member.Name))
+	}
+	if c.Spec.CredentialsSecretName != "" {
+		o.Secrets = append(o.Secrets, errand.Secret{Flag: "credentials", Name: c.Spec.CredentialsSecretName})
+	}
+	if c.Status.TLS.ClientSecretName != "" {
+		o.Secrets = append(o.Secrets, errand.Secret{Flag: "certificate", Name: c.Status.TLS.ClientSecretName})
+	}
+	return o
+}
+
+func (it item) conclude(result plan.Result) {
+	s, f := result.Snapshot, result.Failure
+	switch {
+	case f == nil && s != nil:
+		it.status.Size, it.status.Revision, it.status.SHA256 = s.Size, s.Revision, s.SHA256
+		it.status.EtcdVersion, it.status.ClusterID, it.status.Time = s.EtcdVersion, s.ClusterID, new(metav1.NewMicroTime(s.Time))
+		it.Set(v1alpha1.ConditionComplete, true, reasonComplete, fmt.Sprintf("Revision %d is in %s on claim %s, and takes %s", s.Revision, it.path, it.claim, snapshot.Bytes(s.Size)))
+		it.Set(v1alpha1.ConditionFailed, false, reasonFine, "")
+	case f == nil:
+		it.fail(string(plan.Interrupted), "The agent named no snapshot: see that its image is the operator's")
+	case f.Cause == plan.DoesNotFit:
+		it.status.Size = f.Size
+		it.fail(string(f.Cause), "Claim %s is too small (%s): raise backup.storage.volumeSize, lower maxBackups, or delete backups", it.claim, f.Detail)
+	case f.Cause != plan.SnapshotMissing && it.status.FailedAttempts+1 < attempts:
+		it.status.FailedAttempts++
+		it.wait(reasonQueued, "An attempt failed ("+kube.Clip(f.Detail)+"), and another follows")
+	default:
+		it.status.FailedAttempts++
+		it.fail(string(f.Cause), "No snapshot is at %s on claim %s: %s", it.path, it.claim, kube.Clip(f.Detail))
+	}
+}

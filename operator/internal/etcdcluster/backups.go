@@ -1,0 +1,49 @@
+package etcdcluster
+
+import (
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/errand"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+)
+
+// readBackups costs a cluster that has neither backups nor a restore no request.
+func (r *Reconciler) readBackups(ctx context.Context, from client.Reader, o *decide.Observation) error {
+	n, spec := render.NamesOf(o.Cluster), o.Cluster.Spec
+	if spec.Backup == nil && spec.Restore == nil {
+		from = r.Client
+	}
+	var errs [4]error
+	o.Errands, errs[0] = errand.Observe(ctx, from, r.Live, n, errand.Check, errand.Give)
+	if spec.Backup != nil {
+		o.Backups, errs[1] = kube.Backups(ctx, from, from != r.Live, client.ObjectKeyFromObject(o.Cluster))
+		name := n.BackupClaim(spec.Backup.Storage)
+		// The cache lacks a claim that is not labelled as ours.
+		if o.BackupClaim, errs[2] = kube.Find[corev1.PersistentVolumeClaim](ctx, from, n.Namespace, name); o.BackupClaim == nil && from != r.Live {
+			o.BackupClaim, errs[2] = kube.Find[corev1.PersistentVolumeClaim](ctx, r.Live, n.Namespace, name)
+		}
+	}
+	if spec.Restore != nil && spec.Restore.BackupName != "" {
+		o.RestoreFrom, errs[3] = kube.Find[v1alpha1.EtcdBackup](ctx, from, n.Namespace, spec.Restore.BackupName)
+	}
+	return errors.Join(errs[:]...)
+}
+
+func (r *Reconciler) offers(ctx context.Context, runs errand.Runs) map[types.UID]plan.Offer {
+	offers := map[types.UID]plan.Offer{}
+	for _, run := range runs {
+		if run.Kind() == errand.Give && run.Active() && run.Job != nil && run.Pod != nil && run.Pod.Status.PodIP != "" {
+			offers[run.Pod.UID] = r.Members.Offer(ctx, run.Pod.Status.PodIP)
+		}
+	}
+	return offers
+}

@@ -1,0 +1,30 @@
+package kube
+
+import (
+	"context"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+)
+
+const byCluster = "spec.clusterName"
+
+// IndexBackups lets [Backups] read from a cache.
+func IndexBackups(ctx context.Context, cache client.FieldIndexer) error {
+	return cache.IndexField(ctx, &v1alpha1.EtcdBackup{}, byCluster, func(o client.Object) []string {
+		return []string{o.(*v1alpha1.EtcdBackup).Spec.ClusterName}
+	})
+}
+
+// Backups are those that name a cluster. Only a cache is asked to select them, which an API server before 1.31 cannot.
+func Backups(ctx context.Context, from client.Reader, cached bool, cluster client.ObjectKey) ([]v1alpha1.EtcdBackup, error) {
+	options := []client.ListOption{client.InNamespace(cluster.Namespace)}
+	if cached {
+		options = append(options, client.MatchingFields{byCluster: cluster.Name})
+	}
+	var list v1alpha1.EtcdBackupList
+	err := from.List(ctx, &list, options...)
+	return slices.DeleteFunc(list.Items, func(b v1alpha1.EtcdBackup) bool { return b.Spec.ClusterName != cluster.Name }), err
+}

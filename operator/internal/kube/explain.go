@@ -1,0 +1,61 @@
+package kube
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// LastWarning is the message of an object's latest event, if that is a warning. A workload's warning is out of date
+// once it has told of a success; claims and pods are chatty, and repeat routine news that is to be passed over.
+func LastWarning(ctx context.Context, live client.Reader, object client.Object, chatty bool) (string, error) {
+	var list corev1.EventList
+	err := live.List(ctx, &list, client.InNamespace(object.GetNamespace()), client.MatchingFields{"involvedObject.uid": string(object.GetUID())})
+	events := slices.DeleteFunc(list.Items, func(e corev1.Event) bool { return chatty && e.Type != corev1.EventTypeWarning })
+	if len(events) == 0 {
+		return "", err
+	}
+	latest := slices.MaxFunc(events, func(a, b corev1.Event) int {
+		order, _ := resourceversion.CompareResourceVersion(a.ResourceVersion, b.ResourceVersion)
+		return order
+	})
+	if latest.Type != corev1.EventTypeWarning {
+		return "", nil
+	}
+	return latest.Message, nil
+}
+
+// Unschedulable is why no node takes a pod, or empty.
+func Unschedulable(pod *corev1.Pod) string {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
+			return c.Message
+		}
+	}
+	return ""
+}
+
+// JobEnding is the condition with which a Job has ended, or nil.
+func JobEnding(job *batchv1.Job) *batchv1.JobCondition {
+	for _, c := range job.Status.Conditions {
+		if (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue {
+			return &c
+		}
+	}
+	return nil
+}
+
+// Clip bounds text that others wrote, for use inside a sentence.
+func Clip(text string) string {
+	const most = 400
+	text = strings.TrimSuffix(strings.TrimSpace(text), ".")
+	if len(text) > most {
+		return strings.ToValidUTF8(text[:most], "") + "..."
+	}
+	return text
+}

@@ -1,0 +1,65 @@
+// Package schedule reads when backups are due.
+package schedule
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	_ "time/tzdata" // The operator's image has no files of time zones.
+
+	"github.com/robfig/cron/v3"
+)
+
+// Schedule is a series of times.
+type Schedule struct{ cron.Schedule }
+
+// Parse reads a cron expression in a time zone, or in UTC if that is empty.
+func Parse(expression, zone string, now time.Time) (Schedule, error) {
+	location, err := time.LoadLocation(zone)
+	if err != nil || zone == "Local" {
+		return Schedule{}, fmt.Errorf("timeZone %q is not an IANA name, such as Europe/Berlin", zone)
+	}
+	if strings.Contains(expression, "TZ=") {
+		return Schedule{}, errors.New("the time zone belongs in timeZone")
+	}
+	parsed, err := cron.ParseStandard(strings.TrimSpace(expression))
+	switch s := parsed.(type) {
+	case *cron.SpecSchedule:
+		s.Location = location
+	case cron.ConstantDelaySchedule:
+		// The library would make one second of any shorter time.
+		if given, _ := time.ParseDuration(strings.Fields(expression)[1]); given < time.Second {
+			return Schedule{}, errors.New("the shortest time between backups is 1s")
+		}
+		parsed = every(s.Delay)
+	}
+	if err == nil && parsed.Next(now).IsZero() {
+		err = errors.New("no such day ever comes")
+	}
+	return Schedule{parsed}, err
+}
+
+// every falls on multiples of its period, so that its times do not depend on when it is asked.
+type every time.Duration
+
+func (e every) Next(after time.Time) time.Time {
+	return after.Truncate(time.Duration(e)).Add(time.Duration(e))
+}
+
+// Due is the latest time that is after since and not after now. Of many that were missed, only that one is made up.
+func (s Schedule) Due(since, now time.Time) (due time.Time, ok bool) {
+	// Looking back in widening steps is quick however long the gap.
+	for back := time.Second; ; back *= 2 {
+		from, last := now.Add(-back), back >= min(now.Sub(since), 1<<61)
+		if from.Before(since) {
+			from = since
+		}
+		for t := s.Next(from); !t.IsZero() && !t.After(now); t = s.Next(t) {
+			due, ok = t, true
+		}
+		if ok || last {
+			return due, ok
+		}
+	}
+}

@@ -1,0 +1,55 @@
+// Package snapshot is the format of a backup volume:
+//
+//	CLUSTER/NAME-ID.db       a snapshot, byte for byte as `etcdctl snapshot save` writes it
+//	CLUSTER/NAME-ID.db.json  what it holds and where it came from
+//	CLUSTER/lock             held by whoever writes in the directory
+//	CLUSTER/partial          the file that is being written
+//
+// A snapshot gets its name only once it is whole, synced and verified.
+package snapshot
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+)
+
+// Trailer is the length of the hash that etcd puts after the database.
+const Trailer = sha256.Size
+
+// Copy passes on a snapshot of a known size, checks it against its trailer, and returns the SHA-256 of all of it. Both
+// hashes come from one pass, since the second is the first carried on.
+func Copy(to io.Writer, from io.Reader, size int64) (string, error) {
+	const sector = 512
+	if size <= Trailer || size%sector != Trailer {
+		return "", plan.Failuref(plan.SnapshotDamaged, "its %d bytes do not end in etcd's hash, so it is cut short, or was not saved as a snapshot", size)
+	}
+	hash, trailer := sha256.New(), make([]byte, Trailer)
+	copied, err := io.CopyBuffer(io.MultiWriter(to, hash), io.LimitReader(from, size-Trailer), make([]byte, 256<<10))
+	if err == nil {
+		_, err = io.ReadFull(from, trailer)
+	}
+	switch {
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return "", plan.Failuref(plan.Interrupted, "the stream ended after %d of %d bytes", copied, size)
+	case err != nil:
+		return "", err
+	case !bytes.Equal(hash.Sum(nil), trailer):
+		return "", plan.Failuref(plan.SnapshotDamaged, "its content does not match the hash that etcd put at its end, so it was altered")
+	}
+	_, err = io.MultiWriter(to, hash).Write(trailer)
+	return hex.EncodeToString(hash.Sum(nil)), err
+}
+
+// CopyKnown is Copy for a snapshot whose SHA-256 is known beforehand.
+func CopyKnown(to io.Writer, from io.Reader, size int64, want string) error {
+	sum, err := Copy(to, from, size)
+	if err == nil && sum != want {
+		return plan.Failuref(plan.SnapshotDamaged, "its SHA-256 is %s, and should be %s", sum, want)
+	}
+	return err
+}
