@@ -54,6 +54,7 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 		cmd.PersistentPreRunE = func(*cobra.Command, []string) error { return s.connect(flags) }
 		root.AddCommand(cmd)
 	}
+	root.AddCommand(convertCommand(s))
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(out)
 	root.SetErr(errOut)

@@ -1,0 +1,176 @@
+package convert
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+var update = flag.Bool("update", false, "write testdata/*.want anew")
+
+func samples(t testing.TB) map[string][]byte {
+	found := map[string][]byte{}
+	for _, name := range []string{"etcd-io.yaml", "coreos.yaml", "third-party.yaml", "get.json"} {
+		content, err := os.ReadFile(filepath.Join("testdata", name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		found[name] = content
+	}
+	return found
+}
+
+// transcript is all that a user sees.
+func transcript(content string, o Options) string {
+	result, err := Files([]File{{Name: "in", Content: []byte(content)}}, o)
+	if err != nil {
+		return "error: " + err.Error()
+	}
+	var text strings.Builder
+	for _, note := range result.Notes {
+		fmt.Fprintln(&text, "#", note)
+	}
+	return text.String() + string(result.YAML)
+}
+
+func TestSamples(t *testing.T) {
+	for name, content := range samples(t) {
+		got, path := transcript(string(content), Options{}), filepath.Join("testdata", name+".want")
+		if *update {
+			if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if want, err := os.ReadFile(path); err != nil || got != string(want) {
+			t.Errorf("%s gave this, which is not %s (%v):\n%s", name, path, err, got)
+		}
+	}
+}
+
+func TestTheFormOfAFileChangesNothing(t *testing.T) {
+	for name, content := range samples(t) {
+		text := string(content)
+		wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+		for form, variant := range map[string]string{
+			"CRLF":            strings.ReplaceAll(text, "\n", "\r\n"),
+			"BOM":             "\ufeff" + text,
+			"UTF-16":          wide,
+			"comments":        "# first\n" + strings.ReplaceAll(text, "\n", " # why\n"),
+			"empty documents": "---\n---\n# nothing\n---\n" + text + "---\n\n---\n",
+			"no last newline": strings.TrimSpace(text),
+		} {
+			if got := transcript(variant, Options{}); got != transcript(text, Options{}) {
+				t.Errorf("%s with %s gave:\n%s", name, form, got)
+			}
+		}
+	}
+}
+
+func etcdIO(spec string) string {
+	return "{apiVersion: operator.etcd.io/v1alpha1, kind: EtcdCluster, metadata: {name: a}, spec: {" + spec + "}}\n"
+}
+
+func coreOS(spec string) string {
+	return "{apiVersion: etcd.database.coreos.com/v1beta2, kind: EtcdCluster, metadata: {name: a}, spec: {" + spec + "}}\n"
+}
+
+const fine = "size: 3, version: v3.6.1, "
+
+func TestWhatUsersAreTold(t *testing.T) {
+	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	for i := 1; i < 12; i++ {
+		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
+	}
+	for _, c := range []struct {
+		input   string
+		options Options
+		want    string
+	}{
+		{coreOS("size: 3"), Options{}, "error: in: document 1 (a): spec.version: is missing, so the old operator ran 3.2.13. etcd 3.2.13 is older than 3.5"},
+		{coreOS("version: 3.3.10"), Options{}, "one minor version at a time: to 3.4, then 3.5."},
+		{coreOS("version: 3.3.10"), Options{Version: "v3.7.4"}, "\n  version: v3.7.4\n"},
+		{coreOS(fine), Options{Version: "3.4.0"}, "error: --version: etcd 3.4.0 is older"},
+		{coreOS("version: 3.5"), Options{}, `spec.version: "3.5" is no full etcd release number`},
+		{etcdIO(fine) + "---\n" + etcdIO("size: three, version: v3.6.1"), Options{}, "error: in: document 2 (a): spec.size: must be a whole number"},
+		{etcdIO("size: 11, version: v3.6.1"), Options{}, "spec.size: is 11, and must be from 0 to 9"},
+		{etcdIO("size: 0, version: v3.6.1"), Options{}, "a cluster without storage cannot pause"},
+		{etcdIO(fine + "storageSpec: {volumeSizeRequest: lots}"), Options{}, "error: in: document 1 (a): spec.storageSpec.volumeSizeRequest: quantities must match"},
+		{etcdIO(fine + `storageSpec: {volumeSizeRequest: "1e999999999"}`), Options{}, "too large for a quantity"},
+		{etcdIO(fine + "storageSpec: {volumeSizeRequest: 1Gi, accessModes: ReadOnlyMany}"), Options{}, "etcd must write"},
+		{etcdIO(fine + "podTemplate: {spec: {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {}}}}}"), Options{}, "would be refused"},
+		{etcdIO(fine + "sise: 5"), Options{}, "# in: document 1 (a): spec.sise: not carried over: it is no known field"},
+		{etcdIO(fine + "sise: 5"), Options{Strict: true}, "error: in: document 1 (a): spec.sise: not carried over"},
+		{coreOS(fine + "pod: {tolerations: [{kee: a}]}"), Options{}, "spec.pod.tolerations[0].kee: not carried over"},
+		{coreOS(fine + `"a\eb": 1`), Options{}, `spec.a\x1bb: not carried over`},
+		{coreOS(fine + "backup: {storageType: S3, s3: {s3Bucket: b}}"), Options{}, "so this cluster has none"},
+		{strings.Replace(etcdIO(fine), "name: a", "name: a.b", 1), Options{}, `metadata.name: "a.b" cannot name Services`},
+		{strings.Replace(etcdIO(fine), "v1alpha1", "v2", 1), Options{}, "the version that can be converted is operator.etcd.io/v1alpha1"},
+		{"kind: EtcdCluster\n", Options{}, "apiVersion: is empty"},
+		{"{apiVersion: operator.etcd.io/v1alpha1, kind: EtcdClusterList, items: [{metadata: {name: a}, spec: {size: x}}]}", Options{}, "document 1, item 1 (a): spec.size"},
+		{"kind: A\nkind: B\n", Options{}, `the key "kind" is given twice: is a --- missing?`},
+		{"a: &a {b: 1}\nc: {<<: *a, b: 2}\n", Options{}, "c:\n  b: 2\n"},
+		{"a:\n\tb: 1\n", Options{}, "indent with spaces"},
+		{"just words", Options{}, "must be a mapping"},
+		{"\xff\x00", Options{}, "save it as UTF-8"},
+		{"# nothing\n", Options{}, "the input holds no document"},
+		{bomb, Options{}, "excessive aliasing"},
+		{"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 1000) + "]", Options{}, "aliases expand the file"},
+		{"a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), Options{}, "nested more than 100 levels"},
+		{strings.Repeat("#", MaxBytes+1), Options{}, "larger than 8 MiB"},
+	} {
+		if got := transcript(c.input, c.options); !strings.Contains(got, c.want) {
+			t.Errorf("%s\ngave: %.500s\nwant: %s", clip(c.input), got, c.want)
+		}
+	}
+}
+
+func TestStrictTakesWhatKubectlGetPrints(t *testing.T) {
+	if got := transcript(string(samples(t)["get.json"]), Options{Strict: true}); strings.HasPrefix(got, "error") {
+		t.Error(got)
+	}
+}
+
+func TestTLSNeverBecomesPlainText(t *testing.T) {
+	for _, input := range []string{
+		etcdIO(fine + "tls: {}"),
+		etcdIO(fine + "tls: {provider: unheard-of}"),
+		etcdIO(fine + "etcdOptions: [--auto-tls]"),
+		etcdIO(fine + "etcdOptions: [--peer-cert-file, /etc/peer.crt]"),
+		etcdIO(fine + `etcdOptions: ["--listen-client-urls=https://0.0.0.0:2379"]`),
+		coreOS(fine + "tls: {static: {member: {peerSecret: p, serverSecret: s}, operatorSecret: c}}"),
+		coreOS(fine + "TLS: {static: {member: {peerSecret: p}}}"),
+		coreOS(fine + "TLS: {static: {serverSecretName: s}}"),
+		coreOS(fine + `pod: {etcdEnv: [{name: ETCD_AUTO_TLS, value: "true"}]}`),
+	} {
+		if got := transcript(input, Options{}); !strings.Contains(got, "\n  tls:") {
+			t.Errorf("%sgave: %s", input, got)
+		}
+	}
+}
+
+// FuzzFiles holds that nothing panics, and that a result is settled: converting it again changes nothing.
+func FuzzFiles(f *testing.F) {
+	for _, content := range samples(f) {
+		f.Add(content)
+	}
+	f.Add([]byte("a: &a {b: [1, 2.5, yes, ~]}\nc: {<<: *a}\n"))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		first, err := Files([]File{{Name: "in", Content: content}}, Options{})
+		if err != nil {
+			if !strings.HasPrefix(err.Error(), "in: ") && !strings.Contains(err.Error(), "no document") {
+				t.Fatalf("the error names no file: %v", err)
+			}
+			return
+		}
+		second, err := Files([]File{{Name: "out", Content: first.YAML}}, Options{Strict: true})
+		if err != nil || second.Clusters > 0 || !bytes.Equal(first.YAML, second.YAML) {
+			t.Fatalf("the result\n%s\nbecame\n%s\nwith the error %v", first.YAML, second.YAML, err)
+		}
+	})
+}

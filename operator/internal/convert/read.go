@@ -1,0 +1,186 @@
+package convert
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	strictjson "sigs.k8s.io/json"
+)
+
+const (
+	// MaxBytes bounds all the input of one conversion.
+	MaxBytes = 8 << 20
+	// A file's aliases may expand it to twice its size, and aliasRoom more.
+	aliasRoom = 1 << 20
+	maxDepth  = 100
+)
+
+// reader gives the documents of one file as JSON values. YAML is read as kubectl reads it, in version 1.1.
+type reader struct {
+	next func() (any, error)
+	// room is how much more the documents may hold, counted as one for each node and for each byte of text.
+	room int
+}
+
+func newReader(content []byte) (*reader, error) {
+	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err != nil || !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0 {
+		return nil, errors.New("it is not text in UTF-8, or in UTF-16 with a byte order mark: save it as UTF-8")
+	}
+	// Files that were joined each bring their mark.
+	content = bytes.ReplaceAll(content, []byte("\n\ufeff"), []byte("\n"))
+	r := &reader{room: 2*len(content) + aliasRoom, next: yamlDocuments(content)}
+	if isJSON(content) {
+		r.next = jsonDocuments(content)
+	}
+	return r, nil
+}
+
+// read returns io.EOF after the last document, and nil for an empty one.
+func (r *reader) read() (any, error) {
+	document, err := r.next()
+	if err != nil {
+		return nil, err
+	}
+	return r.plain(document, 0)
+}
+
+func isJSON(content []byte) bool {
+	decoder := json.NewDecoder(bytes.NewReader(content))
+	for {
+		if err := decoder.Decode(new(json.RawMessage)); err != nil {
+			return errors.Is(err, io.EOF)
+		}
+	}
+}
+
+func jsonDocuments(content []byte) func() (any, error) {
+	decoder := json.NewDecoder(bytes.NewReader(content))
+	return func() (document any, err error) {
+		var raw json.RawMessage
+		if err := decoder.Decode(&raw); err != nil {
+			return nil, err
+		}
+		repeated, err := strictjson.UnmarshalStrict(raw, &document)
+		return document, errors.Join(append(repeated, err)...)
+	}
+}
+
+func yamlDocuments(content []byte) func() (any, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(content))
+	return func() (any, error) {
+		var document yamlDocument
+		err := decoder.Decode(&document)
+		if err != nil && !errors.Is(err, io.EOF) {
+			err = fmt.Errorf("%w%s", err, advice(content))
+		}
+		return document.value, err
+	}
+}
+
+// advice names what pasting leaves in a file, and the parser's message does not show.
+func advice(content []byte) string {
+	for _, known := range []struct{ sign, text string }{
+		{"\n```", "remove the Markdown fence"},
+		{"\n\t", "a line begins with a tab: indent with spaces"},
+		{"\u00a0", "the file has a no-break space: use a plain one"},
+		{"{{", "render a template before you convert it"},
+	} {
+		if bytes.Contains(content, []byte(known.sign)) {
+			return " (" + known.text + ")"
+		}
+	}
+	return ""
+}
+
+type yamlDocument struct{ value any }
+
+// UnmarshalYAML reads a document twice. The parser's own strict mode would take a key that overrides a merged one for
+// a repeated key, and the ordered form has only the keys that were written.
+func (d *yamlDocument) UnmarshalYAML(decode func(any) error) error {
+	if err := decode(&d.value); err != nil {
+		return err
+	}
+	var written yaml.MapSlice
+	if _, isMapping := d.value.(map[any]any); !isMapping || decode(&written) != nil {
+		return nil
+	}
+	return repeatedKey(written)
+}
+
+func repeatedKey(value any) error {
+	switch value := value.(type) {
+	case yaml.MapSlice:
+		seen := map[any]bool{}
+		for _, item := range value {
+			if seen[item.Key] {
+				return fmt.Errorf("the key %s is given twice: is a --- missing?", describe(item.Key))
+			}
+			seen[item.Key] = true
+			if err := repeatedKey(item.Value); err != nil {
+				return err
+			}
+		}
+	case []any:
+		for _, item := range value {
+			if err := repeatedKey(item); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// plain copies a value into JSON's types, and stops as soon as it is too large or too deep.
+func (r *reader) plain(value any, depth int) (_ any, err error) {
+	text, _ := value.(string)
+	if r.room -= 1 + len(text); r.room < 0 {
+		return nil, fmt.Errorf("its aliases expand the file to more than twice its size plus %d MiB", aliasRoom>>20)
+	}
+	if depth > maxDepth {
+		return nil, fmt.Errorf("it is nested more than %d levels deep", maxDepth)
+	}
+	switch value := value.(type) {
+	case map[any]any:
+		return plainMapping(r, value, depth)
+	case map[string]any:
+		return plainMapping(r, value, depth)
+	case []any:
+		list := make([]any, len(value))
+		for i := 0; i < len(value) && err == nil; i++ {
+			list[i], err = r.plain(value[i], depth+1)
+		}
+		return list, err
+	case int:
+		return int64(value), nil
+	case float64:
+		if math.IsNaN(value) || math.IsInf(value, 0) {
+			return nil, fmt.Errorf("it has the number %v, which JSON and so Kubernetes cannot hold", value)
+		}
+	}
+	return value, nil
+}
+
+func plainMapping[K comparable](r *reader, value map[K]any, depth int) (any, error) {
+	mapping := make(map[string]any, len(value))
+	for key, member := range value {
+		name := fmt.Sprint(key)
+		if _, taken := mapping[name]; taken {
+			return nil, fmt.Errorf("the key %s is given twice", describe(name))
+		}
+		r.room -= len(name)
+		var err error
+		if mapping[name], err = r.plain(member, depth+1); err != nil {
+			return nil, err
+		}
+	}
+	return mapping, nil
+}

@@ -1,0 +1,93 @@
+package convert
+
+import (
+	"maps"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+)
+
+func (c *conversion) scheduling(f fields) {
+	if selector := take[map[string]string](f, "nodeSelector"); len(selector) > 0 {
+		c.pod().Spec.NodeSelector = selector
+	}
+	if tolerations := take[[]corev1.Toleration](f, "tolerations"); len(tolerations) > 0 {
+		c.pod().Spec.Tolerations = tolerations
+	}
+	affinity := take[*corev1.Affinity](f, "affinity")
+	if affinity == nil {
+		return
+	}
+	c.pod().Spec.Affinity = affinity
+	var selectors []*metav1.LabelSelector
+	collect := func(required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
+		for _, term := range required {
+			selectors = append(selectors, term.LabelSelector)
+		}
+		for _, term := range preferred {
+			selectors = append(selectors, term.PodAffinityTerm.LabelSelector)
+		}
+	}
+	if a := affinity.PodAffinity; a != nil {
+		collect(a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+	if a := affinity.PodAntiAffinity; a != nil {
+		collect(a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+	if len(slices.DeleteFunc(selectors, func(s *metav1.LabelSelector) bool { return s == nil || !c.relabel(s) })) > 0 {
+		c.remark(f.at("affinity"), "its terms selected pods by the old operator's labels, and now select them by Holdfast's")
+	}
+}
+
+// relabel points a selector of the old operator's pods at ours, and says whether it was one.
+func (c *conversion) relabel(s *metav1.LabelSelector) (changed bool) {
+	old := c.api.Selector(c.out.Name)
+	// counterpart gives our label for one of the old ones, if the values include the one that the old pods had.
+	counterpart := func(key string, values ...string) string {
+		if value, ok := old[key]; !ok || !slices.Contains(values, value) {
+			return key
+		}
+		changed = true
+		if key == "app" && !c.api.InPlace() {
+			return "app.kubernetes.io/name"
+		}
+		return v1alpha1.LabelCluster
+	}
+	for key, value := range maps.Clone(s.MatchLabels) {
+		delete(s.MatchLabels, key)
+		s.MatchLabels[counterpart(key, value)] = value
+	}
+	for i, r := range s.MatchExpressions {
+		if r.Operator == metav1.LabelSelectorOpIn {
+			s.MatchExpressions[i].Key = counterpart(r.Key, r.Values...)
+		}
+	}
+	if changed && !c.api.InPlace() {
+		s.MatchExpressions = append(s.MatchExpressions, ofStatefulSet)
+	}
+	return changed
+}
+
+// ofStatefulSet tells our pods from the CoreOS operator's, which carry the cluster's label during a live migration.
+// Without it, members that must keep apart would need twice the nodes then.
+var ofStatefulSet = metav1.LabelSelectorRequirement{Key: appsv1.StatefulSetPodNameLabel, Operator: metav1.LabelSelectorOpExists}
+
+// keepApart is the CoreOS operator's antiAffinity: never two members on one node.
+func (c *conversion) keepApart() {
+	spec := &c.pod().Spec
+	if spec.Affinity == nil {
+		spec.Affinity = &corev1.Affinity{}
+	}
+	if spec.Affinity.PodAntiAffinity == nil {
+		spec.Affinity.PodAntiAffinity = &corev1.PodAntiAffinity{}
+	}
+	required := &spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	*required = append(*required, corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{
+		MatchLabels:      map[string]string{v1alpha1.LabelCluster: c.out.Name},
+		MatchExpressions: []metav1.LabelSelectorRequirement{ofStatefulSet},
+	}})
+}

@@ -1,0 +1,84 @@
+package legacy
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Annotation holds the [Migration] on an EtcdCluster, from `migrate start` to the end of `migrate finish`.
+const Annotation = "etcd.holdfast.dev/migration"
+
+// Version is the format of a [Migration].
+const Version = 1
+
+// Phase is how far a migration has come. The plugin asks, and the operator answers.
+type Phase string
+
+// The phases.
+const (
+	// Started is asked for by `start`. The old members run on, and are not touched.
+	Started Phase = "Started"
+	// Reverting is asked for by `revert`, and answered with Reverted once only the old members are left.
+	Reverting Phase = "Reverting"
+	Reverted  Phase = "Reverted"
+	// Finishing is asked for by `finish`, and answered with Finished once no old pod is left. There is no way back.
+	Finishing Phase = "Finishing"
+	Finished  Phase = "Finished"
+)
+
+// Migration is the old cluster as `start` found it, and the phase.
+type Migration struct {
+	Version int   `json:"version"`
+	Phase   Phase `json:"phase"`
+	From    API   `json:"from"`
+	// ClusterID is etcd's, in hexadecimal.
+	ClusterID string `json:"clusterID"`
+	// Peers holds each old member's peer URL, by the name of its pod.
+	Peers map[string]string `json:"peers"`
+	// Domain is the DNS domain in those URLs, for members that are adopted in place.
+	Domain string `json:"domain,omitempty"`
+	// DataDir is where such a member has its data, relative to the root of its volume, with $(POD_NAME) for its name.
+	// It is empty if the data is on no volume.
+	DataDir string `json:"dataDir,omitempty"`
+	// QuotaBytes is the quota that was written into etcdOptions, since the one for volumeSize would have been too small.
+	QuotaBytes int64 `json:"quotaBytes,omitempty"`
+	// TLS is true if the old members speak it.
+	TLS bool `json:"tls,omitempty"`
+}
+
+// Of reads an EtcdCluster's migration. It is nil if there is none.
+func Of(cluster metav1.Object) (*Migration, error) {
+	text, ok := cluster.GetAnnotations()[Annotation]
+	if !ok {
+		return nil, nil
+	}
+	var m Migration
+	err := json.Unmarshal([]byte(text), &m)
+	switch {
+	case m.Version > Version:
+		return nil, fmt.Errorf("it has format version %d, and this program reads version %d", m.Version, Version)
+	case err != nil:
+		return nil, fmt.Errorf("it is not valid JSON: %w", err)
+	case m.From != EtcdIO && m.From != CoreOS, m.ClusterID == "", len(m.Peers) == 0,
+		!slices.Contains([]Phase{Started, Reverting, Reverted, Finishing, Finished}, m.Phase):
+		return nil, errors.New("it lacks a known source, a known phase, the cluster ID or the members")
+	}
+	return &m, nil
+}
+
+// Mark stores the migration on an EtcdCluster, in the given phase.
+func (m Migration) Mark(cluster *metav1.ObjectMeta, phase Phase) {
+	m.Version, m.Phase = Version, phase
+	text, err := json.Marshal(m)
+	if err != nil {
+		panic(err) // It holds nothing but strings and numbers.
+	}
+	metav1.SetMetaDataAnnotation(cluster, Annotation, string(text))
+}
+
+// Committed says whether `finish` has begun.
+func (m Migration) Committed() bool { return m.Phase == Finishing || m.Phase == Finished }
