@@ -13,12 +13,14 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
@@ -50,6 +52,7 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 		statusCommand(s),
 		replaceCommand(s),
 		recoverCommand(s),
+		backupCommand(s),
 	} {
 		cmd.PersistentPreRunE = func(*cobra.Command, []string) error { return s.connect(flags) }
 		root.AddCommand(cmd)
@@ -66,6 +69,7 @@ type session struct {
 	out       io.Writer
 	errOut    io.Writer
 	namespace string
+	config    *rest.Config
 	client    client.Client
 	core      corev1client.CoreV1Interface
 }
@@ -75,12 +79,12 @@ func (s *session) connect(flags *genericclioptions.ConfigFlags) error {
 	if err != nil {
 		return err
 	}
-	cfg.QPS = -1
+	cfg.QPS, s.config = -1, cfg
 	if s.namespace, _, err = flags.ToRawKubeConfigLoader().Namespace(); err != nil {
 		return err
 	}
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(corev1.AddToScheme(scheme), batchv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return err
 	}
 	if s.client, err = client.New(cfg, client.Options{Scheme: scheme}); err != nil {

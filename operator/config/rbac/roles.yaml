@@ -45,10 +45,10 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
     verbs: [list, watch]
-  # For spec.credentialsSecretName. Remove it if no cluster has etcd's authentication on.
+  # For spec.tls and spec.credentialsSecretName. Secrets are read by name, and never listed.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [get]
+    verbs: [get, create, update, delete]
   - apiGroups: [""]
     resources: [events]
     verbs: [list]

@@ -42,6 +42,17 @@ type MoveLeader struct {
 	ID     uint64
 }
 
+// SetPeerURLs changes where the others call a member.
+type SetPeerURLs struct {
+	Via
+	Member string
+	ID     uint64
+	URLs   []string
+}
+
+// Defragment has Via rewrite its database. That goes on after the call has been given up.
+type Defragment struct{ Via }
+
 // Disarm clears every NOSPACE alarm.
 type Disarm struct{ Via }
 
@@ -50,3 +61,5 @@ func (a Promote) String() string      { return fmt.Sprintf("promote %s", a.Membe
 func (a RemoveMember) String() string { return fmt.Sprintf("remove member %s", a.Member) }
 func (a MoveLeader) String() string   { return fmt.Sprintf("hand the lead to %s", a.Member) }
 func (Disarm) String() string         { return "clear the NOSPACE alarm" }
+func (a SetPeerURLs) String() string  { return fmt.Sprintf("change the peer URLs of %s", a.Member) }
+func (a Defragment) String() string   { return fmt.Sprintf("defragment %s", a.Via) }

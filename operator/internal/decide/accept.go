@@ -16,6 +16,7 @@ const othersWait = "Other changes to the spec wait until then"
 // accept copies the spec into the record as far as it can be met. Everything after it works from the record.
 func (d *decider) accept() {
 	want, size := render.ProcessOf(d.Cluster.Spec), d.wantedSize()
+	want.TLS = d.record.Shape.Process.TLS
 	versionOK := d.acceptVersion(want.Version)
 	storageOK := d.acceptStorage(render.StorageOf(d.Cluster.Spec))
 	if d.resizeBlocked.set() {

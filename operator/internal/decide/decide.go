@@ -86,6 +86,7 @@ func Decide(o Observation, s Settings) Decision {
 		d.keepBackupVolume()
 		d.accept()
 		d.growBackupClaim()
+		d.keepTLS()
 		d.establishHistory()
 		d.recoverOnRequest()
 		d.sizeQuota()
@@ -112,7 +113,7 @@ func (d *decider) changeMembers() {
 		return
 	}
 	d.setAsideOldData()
-	for _, step := range []func() bool{d.replaceOnRequest, d.removeLost, d.promote, d.vacate, d.join, d.move, d.scaleDown, d.roll} {
+	for _, step := range []func() bool{d.replaceOnRequest, d.removeLost, d.promote, d.vacate, d.join, d.move, d.scaleDown, d.roll, d.defragment} {
 		if step() {
 			return
 		}

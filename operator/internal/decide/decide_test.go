@@ -142,7 +142,7 @@ func TestAStuckLearnerGivesWay(t *testing.T) {
 	f.addPod(4)
 	f.answers(3, Probe{})
 	f.reports(4, plan.Blank, nonce(4))
-	f.peers = append(f.peers, Peer{ID: memberID(3), URL: names.PeerURL("demo-3", settings.Domain), Learner: true})
+	f.peers = append(f.peers, Peer{ID: memberID(3), URL: names.PeerURL("http", "demo-3", settings.Domain), Learner: true})
 	f.plan.Seats["demo-3"] = plan.Seat{Volume: nonce(3), Learner: true, Grant: &plan.Grant{Kind: plan.Join, Since: now}}
 	f.catchUp()
 	expectActions(t, f.decide())

@@ -117,7 +117,7 @@ func (d *decider) workload() []client.Object {
 }
 
 func (d *decider) trimmings() []client.Object {
-	objects := appendIf(nil, d.Budget != nil, d.Budget)
+	objects := appendIf(d.ownSecrets(), d.Budget != nil, d.Budget)
 	objects = appendIf(objects, d.Client != nil, d.Client)
 	objects = appendIf(objects, d.Headless != nil, d.Headless)
 	return appendIf(objects, d.Plan != nil, d.Plan)

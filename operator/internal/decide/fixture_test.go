@@ -69,7 +69,7 @@ func settled(size int, storage *v1alpha1.Storage) *fixture {
 	for ordinal := range size {
 		f.addPod(ordinal)
 		f.plan.Seats[names.Pod(ordinal)] = plan.Seat{Volume: nonce(ordinal), ID: hex(memberID(ordinal))}
-		f.peers = append(f.peers, Peer{ID: memberID(ordinal), URL: names.PeerURL(names.Pod(ordinal), settings.Domain), Started: true})
+		f.peers = append(f.peers, Peer{ID: memberID(ordinal), URL: names.PeerURL("http", names.Pod(ordinal), settings.Domain), Started: true})
 	}
 	f.catchUp()
 	f.Cluster.Status = f.decide().Status

@@ -108,7 +108,7 @@ func (d *decider) found(pods []*member) {
 		return
 	}
 	d.working.offer(reasonFounding, "Waiting for every member's volume%s", d.obstacle(pods))
-	if !blank {
+	if !blank || d.awaitsCertificates() {
 		return
 	}
 	if d.Cluster.Spec.Restore != nil {

@@ -119,11 +119,16 @@ func (d *decider) promote() bool {
 
 func (d *decider) initialCluster() string {
 	var peers []string
+	add := func(name string, peer Peer) {
+		for url := range strings.SplitSeq(peer.URL, ",") {
+			peers = append(peers, name+"="+url)
+		}
+	}
 	for _, m := range d.where(func(m *member) bool { return m.peer != nil }) {
-		peers = append(peers, m.name+"="+m.peer.URL)
+		add(m.name, *m.peer)
 	}
 	for _, peer := range d.strangers {
-		peers = append(peers, hex(peer.ID)+"="+peer.URL)
+		add(hex(peer.ID), peer)
 	}
 	return strings.Join(peers, ",")
 }

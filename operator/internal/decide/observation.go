@@ -49,6 +49,9 @@ type Observation struct {
 	// Warnings holds the latest warning event of each object that is waiting for something.
 	Warnings map[types.UID]string
 
+	// Secrets are those that the spec names, and for a cluster that has TLS its own.
+	Secrets map[string]*corev1.Secret
+
 	// Backups and BackupClaim are read for a cluster that has spec.backup, and RestoreFrom for one that names a backup.
 	Backups     []v1alpha1.EtcdBackup
 	BackupClaim *corev1.PersistentVolumeClaim
@@ -76,14 +79,16 @@ type Probe struct {
 	Peers  []Peer
 	// Denied is why the operator was not let in.
 	Denied string
+	// Certificate is the fingerprint of the one that a healthy member showed, if the operator trusts that.
+	Certificate string
 }
 
 // MemberState is a member's account of itself.
 type MemberState struct {
 	ClusterID, ID, Leader uint64
 	Version               string
-	// Bytes is the size of the database.
-	Bytes int64
+	// Bytes is the size of the database, and BytesInUse what a defragmentation would leave of it.
+	Bytes, BytesInUse int64
 	// NoSpace is true while any member's alarm is raised. Quota, the one that this member runs with, is then set.
 	NoSpace bool
 	Quota   int64
@@ -91,7 +96,8 @@ type MemberState struct {
 
 // Peer is an entry of etcd's member list.
 type Peer struct {
-	ID      uint64
+	ID uint64
+	// URL has commas between several.
 	URL     string
 	Learner bool
 	// Started is false until the member has run for the first time.

@@ -72,9 +72,7 @@ func (d *decider) growClaim(g growth) (blocked note) {
 		block(reasonResizerSilent, "no resizer has finished the request", "See that the resizer of class \""+classOf(claim)+"\" runs, or "+g.back)
 	case m != nil && awaitsNode(claim) && m.present():
 		// The kubelet grows the file system at its next look at the pod.
-		if last, _ := time.Parse(time.RFC3339Nano, m.pod.Annotations[annotationRefresh]); d.Now.Sub(last) > d.Poll/6 {
-			d.refresh(m)
-		}
+		d.refreshNowAndThen(m)
 	}
 	return blocked
 }

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -55,7 +56,7 @@ func (d *decider) classify() {
 	}
 	if d.via != nil {
 		for _, peer := range d.via.probe.Peers {
-			if i := slices.IndexFunc(d.members, func(m *member) bool { return d.peerURL(m) == peer.URL }); i >= 0 {
+			if i := slices.IndexFunc(d.members, func(m *member) bool { return d.isAt(m, peer) }); i >= 0 {
 				d.members[i].peer = &peer
 			} else {
 				d.strangers = append(d.strangers, peer)
@@ -90,7 +91,7 @@ func (d *decider) takeProbe(m *member, p Probe) {
 	if p.Status != nil && d.record.ClusterID != "" && hex(p.Status.ClusterID) != d.record.ClusterID {
 		return
 	}
-	if p.Peers != nil && !slices.ContainsFunc(p.Peers, func(peer Peer) bool { return peer.URL == d.peerURL(m) }) {
+	if p.Peers != nil && !slices.ContainsFunc(p.Peers, func(peer Peer) bool { return d.isAt(m, peer) }) {
 		return
 	}
 	m.probe = p
@@ -99,7 +100,18 @@ func (d *decider) takeProbe(m *member, p Probe) {
 	}
 }
 
-func (d *decider) peerURL(m *member) string { return d.names.PeerURL(m.name, d.record.Shape.Domain) }
+// peerURL is for a member that is yet to start.
+func (d *decider) peerURL(m *member) string {
+	return d.names.PeerURL(d.record.Shape.Process.Scheme(), m.name, d.record.Shape.Domain)
+}
+
+// isAt says whether an entry of the member list has this member's address, under either scheme.
+func (d *decider) isAt(m *member, peer Peer) bool {
+	return slices.ContainsFunc(strings.Split(peer.URL, ","), func(url string) bool {
+		scheme, _, _ := strings.Cut(url, ":")
+		return url == d.names.PeerURL(scheme, m.name, d.record.Shape.Domain)
+	})
+}
 
 // known says whether etcd's member list was read.
 func (r roster) known() bool { return r.via != nil }

@@ -126,6 +126,12 @@ func (d *decider) savePlan() {
 	}
 }
 
+func (d *decider) refreshNowAndThen(m *member) {
+	if last, _ := time.Parse(time.RFC3339Nano, m.pod.Annotations[annotationRefresh]); d.Now.Sub(last).Abs() > d.Poll/6 {
+		d.refresh(m)
+	}
+}
+
 func (d *decider) refresh(m *member) {
 	pod := m.pod.DeepCopy()
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, annotationRefresh, d.Now.UTC().Format(time.RFC3339Nano))

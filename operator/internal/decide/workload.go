@@ -14,7 +14,7 @@ func (d *decider) keepWorkload() {
 	d.keepService(d.Headless, d.names.Headless())
 	d.keepService(d.Client, d.names.Client())
 	d.keepBudget()
-	if d.record.Size > 0 && (d.awaitsClaims() || d.awaitsBackupVolume()) {
+	if d.record.Size > 0 && (d.awaitsClaims() || d.awaitsBackupVolume() || d.Set == nil && d.awaitsCertificates()) {
 		return
 	}
 	want := d.wantedSet()

@@ -17,7 +17,6 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/decide"
-	"github.com/holdfast-etcd/holdfast/operator/internal/etcdconn"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 	"github.com/holdfast-etcd/holdfast/operator/internal/render"
 )
@@ -35,7 +34,7 @@ func (r *Reconciler) observe(ctx context.Context, from client.Reader, key client
 		}
 	}
 	for _, read := range []func(context.Context, client.Reader, *decide.Observation) error{
-		readNamed, r.readPods, r.readClaims, readVolumes, r.readClasses, r.readBackups, r.readWarnings,
+		readNamed, r.readPods, r.readClaims, readVolumes, r.readClasses, r.readBackups, r.readSecrets, r.readWarnings,
 	} {
 		if err := read(ctx, from, &o); err != nil {
 			return o, err
@@ -143,26 +142,14 @@ func (r *Reconciler) readClasses(ctx context.Context, _ client.Reader, o *decide
 	return err
 }
 
-// credentials are none if the Secret is missing; etcd's refusal then says what is needed.
-func (r *Reconciler) credentials(ctx context.Context, c *v1alpha1.EtcdCluster) (etcdconn.Access, error) {
-	if c.Spec.CredentialsSecretName == "" {
-		return etcdconn.Access{}, nil
-	}
-	secret, err := kube.Find[corev1.Secret](ctx, r.Live, c.Namespace, c.Spec.CredentialsSecretName)
-	if secret == nil {
-		return etcdconn.Access{}, err
-	}
-	return etcdconn.ReadAccess(secret.Data, nil)
-}
-
-func (r *Reconciler) probe(ctx context.Context, byName map[string]*corev1.Pod, user etcdconn.Access) map[types.UID]decide.Probe {
-	pods := slices.DeleteFunc(slices.Collect(maps.Values(byName)), func(pod *corev1.Pod) bool {
+func (r *Reconciler) probe(ctx context.Context, o decide.Observation) map[types.UID]decide.Probe {
+	pods := slices.DeleteFunc(slices.Collect(maps.Values(o.Pods)), func(pod *corev1.Pod) bool {
 		return pod.Status.PodIP == "" || pod.DeletionTimestamp != nil
 	})
 	answers := make([]decide.Probe, len(pods))
 	var asking sync.WaitGroup
 	for i, pod := range pods {
-		asking.Go(func() { answers[i] = r.Members.Probe(ctx, pod.Status.PodIP, user) })
+		asking.Go(func() { answers[i] = r.Members.Probe(ctx, target(o, pod)) })
 	}
 	asking.Wait()
 	probes := map[types.UID]decide.Probe{}

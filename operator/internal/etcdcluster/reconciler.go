@@ -36,11 +36,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err != nil || cached.Cluster == nil {
 		return reconcile.Result{}, err
 	}
-	user, err := r.credentials(ctx, cached.Cluster)
-	if err != nil {
-		return reconcile.Result{}, err
-	}
-	cached.Probes, cached.Offers = r.probe(ctx, cached.Pods, user), r.offers(ctx, cached.Errands)
+	cached.Probes, cached.Offers = r.probe(ctx, cached), r.offers(ctx, cached.Errands)
 	d := decide.Decide(cached, r.Settings)
 	if len(d.First)+len(d.Chains) == 0 && sameStatus(cached.Cluster, d) {
 		return reconcile.Result{RequeueAfter: d.After}, nil
@@ -53,7 +49,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	// Probes are kept by UID, so a pod that has been replaced since counts as silent.
 	o.Probes, o.Offers = cached.Probes, cached.Offers
 	d = decide.Decide(o, r.Settings)
-	result := r.act(ctx, o, user, d)
+	result := r.act(ctx, o, d)
 	if len(result.refusals) > 0 {
 		o.Refusals = result.refusals
 		d = decide.Decide(o, r.Settings)
@@ -83,10 +79,10 @@ type outcome struct {
 }
 
 // act returns no error: whatever has failed is decided again at the next look, which is soon.
-func (r *Reconciler) act(ctx context.Context, o decide.Observation, user etcdconn.Access, d decide.Decision) outcome {
+func (r *Reconciler) act(ctx context.Context, o decide.Observation, d decide.Decision) outcome {
 	var result outcome
 	run := func(chain action.Chain) bool {
-		a, err := chain.Run(ctx, func(ctx context.Context, a action.Action) error { return r.do(ctx, o, user, a) })
+		a, err := chain.Run(ctx, func(ctx context.Context, a action.Action) error { return r.do(ctx, o, a) })
 		switch {
 		case err == nil:
 		case action.Refused(err) || etcdconn.Denied(err):
@@ -109,12 +105,12 @@ func (r *Reconciler) act(ctx context.Context, o decide.Observation, user etcdcon
 	return result
 }
 
-func (r *Reconciler) do(ctx context.Context, o decide.Observation, user etcdconn.Access, a action.Action) error {
+func (r *Reconciler) do(ctx context.Context, o decide.Observation, a action.Action) error {
 	switch a := a.(type) {
 	case action.Write:
 		return a.Do(ctx, r.Client)
 	case action.Change:
-		return r.Members.Change(ctx, o.Pods[a.Pod()].Status.PodIP, user, a)
+		return r.Members.Change(ctx, target(o, o.Pods[a.Pod()]), a)
 	}
 	return errors.ErrUnsupported
 }

@@ -7,16 +7,17 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/holdfast-etcd/holdfast/operator/internal/action"
-	"github.com/holdfast-etcd/holdfast/operator/internal/etcdconn"
 )
 
-// Change carries out an action on etcd, at the pod with the given address.
-func (c *Client) Change(ctx context.Context, ip string, access etcdconn.Access, a action.Change) error {
+// Change carries out an action on etcd.
+func (c *Client) Change(ctx context.Context, t Target, a action.Change) error {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	etcd, err := c.connect(ctx, ip, access)
+	etcd, err := c.connect(ctx, t)
 	if err != nil {
 		return err
 	}
@@ -32,6 +33,12 @@ func (c *Client) Change(ctx context.Context, ip string, access etcdconn.Access, 
 		_, err = cluster.MemberRemove(ctx, &pb.MemberRemoveRequest{ID: a.ID})
 	case action.MoveLeader:
 		_, err = maintenance.MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: a.ID})
+	case action.SetPeerURLs:
+		_, err = cluster.MemberUpdate(ctx, &pb.MemberUpdateRequest{ID: a.ID, PeerURLs: a.URLs})
+	case action.Defragment:
+		if _, err = maintenance.Defragment(ctx, &pb.DefragmentRequest{}); status.Code(err) == codes.DeadlineExceeded {
+			return nil
+		}
 	case action.Disarm:
 		err = disarm(ctx, maintenance)
 	default:

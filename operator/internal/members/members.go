@@ -3,6 +3,7 @@
 package members
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/http"
@@ -36,7 +37,16 @@ func New(dial Dialer, timeout time.Duration) *Client {
 	}}
 }
 
-func (c *Client) connect(ctx context.Context, ip string, access etcdconn.Access) (*clientv3.Client, error) {
-	return access.Connect(ctx, render.Address(ip, render.ClientPort), grpc.WithNoProxy(), grpc.WithChainUnaryInterceptor(c.Interceptors...),
-		grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) { return c.dial(ctx, "tcp", address) }))
+// Target is one pod.
+type Target struct {
+	IP string
+	// Secure is the member's URL if it speaks TLS. Its name is what the certificate must cover, and is never looked up.
+	Secure string
+	etcdconn.Access
+}
+
+func (c *Client) connect(ctx context.Context, t Target) (*clientv3.Client, error) {
+	address := render.Address(t.IP, render.ClientPort)
+	return t.Connect(ctx, cmp.Or(t.Secure, address), grpc.WithNoProxy(), grpc.WithChainUnaryInterceptor(c.Interceptors...),
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return c.dial(ctx, "tcp", address) }))
 }

@@ -2,15 +2,18 @@ package members
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"io"
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
+	"github.com/holdfast-etcd/holdfast/operator/internal/certs"
 	"github.com/holdfast-etcd/holdfast/operator/internal/decide"
 	"github.com/holdfast-etcd/holdfast/operator/internal/etcdconn"
 	"github.com/holdfast-etcd/holdfast/operator/internal/gauges"
@@ -22,11 +25,11 @@ import (
 const largestAnswer = 4 << 20
 
 // Probe asks a pod how it is. What does not answer in time is left out of the result.
-func (c *Client) Probe(ctx context.Context, ip string, access etcdconn.Access) decide.Probe {
+func (c *Client) Probe(ctx context.Context, t Target) decide.Probe {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	var p decide.Probe
-	switch code, body := c.get(ctx, ip, plan.ReportPath); code {
+	switch code, body := c.get(ctx, t.IP, plan.ReportPath); code {
 	case http.StatusOK:
 		var report plan.Report
 		if json.Unmarshal(body, &report) == nil && report.Version == plan.Version {
@@ -34,20 +37,29 @@ func (c *Client) Probe(ctx context.Context, ip string, access etcdconn.Access) d
 		}
 	case http.StatusNotFound:
 		p.Running = true
-		code, _ := c.get(ctx, ip, render.HealthPath)
+		code, _ := c.get(ctx, t.IP, render.HealthPath)
 		p.Healthy = code == http.StatusOK
 	}
 	if !p.Healthy {
 		return p
 	}
-	if err := c.ask(ctx, ip, access, &p); etcdconn.Denied(err) {
+	if err := c.ask(ctx, t, &p); etcdconn.Denied(err) {
 		p.Denied = rpctypes.ErrorDesc(err)
 	}
 	return p
 }
 
-func (c *Client) ask(ctx context.Context, ip string, access etcdconn.Access, p *decide.Probe) error {
-	etcd, err := c.connect(ctx, ip, access)
+func (c *Client) ask(ctx context.Context, t Target, p *decide.Probe) error {
+	if t.TLS != nil {
+		var shown atomic.Value
+		defer func() { p.Certificate, _ = shown.Load().(string) }()
+		t.TLS = t.TLS.Clone()
+		t.TLS.VerifyConnection = func(state tls.ConnectionState) error {
+			shown.Store(certs.Fingerprint(state.PeerCertificates[0].Raw))
+			return nil
+		}
+	}
+	etcd, err := c.connect(ctx, t)
 	if err != nil {
 		return err
 	}
@@ -58,12 +70,12 @@ func (c *Client) ask(ctx context.Context, ip string, access etcdconn.Access, p *
 	}
 	p.Status = &decide.MemberState{
 		ClusterID: status.Header.ClusterId, ID: status.Header.MemberId, Leader: status.Leader,
-		Version: status.Version, Bytes: status.DbSize, Quota: status.DbSizeQuota,
+		Version: status.Version, Bytes: status.DbSize, BytesInUse: status.DbSizeInUse, Quota: status.DbSizeQuota,
 		NoSpace: slices.ContainsFunc(status.Errors, func(e string) bool { return strings.Contains(e, "NOSPACE") }),
 	}
 	if p.Status.NoSpace && p.Status.Quota == 0 {
 		// Before 3.6, and for the default, only the metrics have it.
-		_, body := c.get(ctx, ip, gauges.Path)
+		_, body := c.get(ctx, t.IP, gauges.Path)
 		p.Status.Quota = gauges.Parse(body).Quota
 	}
 	if status.IsLearner {

@@ -62,14 +62,19 @@ func (n Names) Selector() map[string]string { return map[string]string{v1alpha1.
 // Owns says whether an object is labelled as this cluster's.
 func (n Names) Owns(o metav1.Object) bool { return o.GetLabels()[v1alpha1.LabelCluster] == n.Name }
 
+// Host is a member's name in DNS.
+func (n Names) Host(pod, domain string) string {
+	return pod + "." + n.Name + "." + n.Namespace + ".svc." + domain
+}
+
 // PeerURL is where the other members reach a member.
-func (n Names) PeerURL(pod, domain string) string { return n.url(pod+"."+n.Name, domain, PeerPort) }
+func (n Names) PeerURL(scheme, pod, domain string) string {
+	return scheme + "://" + Address(n.Host(pod, domain), PeerPort)
+}
 
 // Endpoint is where clients reach the cluster.
-func (n Names) Endpoint(domain string) string { return n.url(n.ClientService(), domain, ClientPort) }
-
-func (n Names) url(host, domain string, port int) string {
-	return "http://" + Address(host+"."+n.Namespace+".svc."+domain, port)
+func (n Names) Endpoint(scheme, domain string) string {
+	return scheme + "://" + Address(n.ClientService()+"."+n.Namespace+".svc."+domain, ClientPort)
 }
 
 // Address joins a name or an IP address of either family with a port.

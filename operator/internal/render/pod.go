@@ -58,7 +58,7 @@ func (n Names) podTemplate(s Shape, agentImage string) corev1.PodTemplateSpec {
 	}
 	addProbes(&etcd, s.Process.Version)
 
-	return corev1.PodTemplateSpec{
+	pod := corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{
 			Labels: overlay(overlay(n.labels(), user.Metadata.Labels), n.Selector()),
 			Annotations: overlay(user.Metadata.Annotations, map[string]string{
@@ -82,6 +82,8 @@ func (n Names) podTemplate(s Shape, agentImage string) corev1.PodTemplateSpec {
 			EnableServiceLinks: new(false),
 		},
 	}
+	n.secure(&pod, s.Process.TLS)
+	return pod
 }
 
 // Confined is a container that meets the restricted Pod Security level, with a root file system that is read-only.
@@ -113,12 +115,13 @@ func (n Names) command(s Shape) []string {
 		"--listen=" + Address("", ProbePort),
 		"--", "/usr/local/bin/etcd",
 		"--name=$(POD_NAME)",
-		"--listen-client-urls=http://" + Address("0.0.0.0", ClientPort),
-		"--listen-peer-urls=http://" + Address("0.0.0.0", PeerPort),
 		"--listen-metrics-urls=http://" + Address("0.0.0.0", ProbePort),
-		"--advertise-client-urls=" + n.url("$(POD_NAME)."+n.Name, s.Domain, ClientPort),
-		"--initial-advertise-peer-urls=" + n.PeerURL("$(POD_NAME)", s.Domain),
+		"--advertise-client-urls=" + s.Process.Scheme() + "://" + Address(n.Host("$(POD_NAME)", s.Domain), ClientPort),
+		"--initial-advertise-peer-urls=" + n.PeerURL(s.Process.Scheme(), "$(POD_NAME)", s.Domain),
+		// By itself etcd keeps every revision, until its quota stops it.
+		"--auto-compaction-retention=1h",
 	}
+	command = append(command, listenFlags(s.Process)...)
 	for _, option := range s.Process.Options {
 		command = append(command, Literal(option))
 	}

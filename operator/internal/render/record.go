@@ -36,7 +36,10 @@ type Record struct {
 	SizeAwake int `json:"sizeAwake,omitempty"`
 	// Detach is the last stop of a member for a driver that grows only detached volumes.
 	Detach *Detach `json:"detach,omitempty"`
+	// Defragmented is when each member last was, by name.
+	Defragmented map[string]time.Time `json:"defragmented,omitempty"`
 
+	TLS     TLSRecord      `json:"tls,omitzero"`
 	Backup  BackupRecord   `json:"backup,omitzero"`
 	Restore *RestoreRecord `json:"restore,omitempty"`
 }

@@ -34,6 +34,7 @@ type Process struct {
 	Version    string               `json:"version"`
 	Options    []string             `json:"options,omitempty"`
 	Pod        v1alpha1.PodTemplate `json:"pod,omitzero"`
+	TLS        *TLS                 `json:"tls,omitempty"`
 }
 
 // Storage is spec.storage without its policies. The zero value is an emptyDir.
@@ -42,7 +43,7 @@ type Storage struct {
 	Volume         *corev1.VolumeSource `json:"volume,omitempty"`
 }
 
-// ProcessOf takes the process from a spec.
+// ProcessOf takes the process from a spec. It has no TLS, which is reached in stages.
 func ProcessOf(spec v1alpha1.EtcdClusterSpec) Process {
 	p := Process{Repository: spec.ImageRepository, Version: "v" + strings.TrimPrefix(spec.Version, "v"), Options: spec.EtcdOptions}
 	if spec.PodTemplate != nil {

@@ -1,0 +1,124 @@
+package certs
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
+	"net"
+	"slices"
+	"time"
+)
+
+const (
+	// authorityLives is an authority's life in those of its certificates. Like them, it is renewed for its last third.
+	authorityLives = 40
+	// skew allows for a node whose clock is behind.
+	skew = 5 * time.Minute
+	// ClientName is the common name of the client's certificate, which etcd's authentication takes for a user's name.
+	ClientName = "holdfast-client"
+)
+
+// Authorities are the two that the operator keeps for a cluster. With one, any client could pose as a member.
+type Authorities struct{ Peer, Client Pair }
+
+// Request is what the certificates of one cluster are to say.
+type Request struct {
+	// Cluster is namespace/name.
+	Cluster                string
+	PeerNames, ServerNames []string
+	Now                    time.Time
+	Validity               time.Duration
+}
+
+// NewAuthorities makes both.
+func NewAuthorities(r Request) (Authorities, error) {
+	authority := func(role string) (Pair, error) {
+		return sign(&x509.Certificate{
+			Subject:   pkix.Name{Organization: []string{"Holdfast"}, OrganizationalUnit: []string{r.Cluster}, CommonName: role + " authority of " + r.Now.UTC().Format(time.DateOnly)},
+			NotBefore: r.Now.Add(-skew), NotAfter: r.Now.Add(authorityLives * r.Validity),
+			IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign,
+		}, nil)
+	}
+	peer, peerErr := authority("peer")
+	client, clientErr := authority("client")
+	return Authorities{peer, client}, errors.Join(peerErr, clientErr)
+}
+
+// Due says whether they are missing, or near enough to their end to be replaced.
+func (a Authorities) Due(r Request) bool {
+	return slices.ContainsFunc([]Pair{a.Peer, a.Client}, func(p Pair) bool {
+		leaf := p.leaf()
+		return leaf == nil || leaf.NotAfter.Sub(r.Now) < authorityLives*(r.Validity/3)
+	})
+}
+
+// Issue gives the material that is wanted now, and when that is to be renewed. It keeps the leaves that are in use
+// for as long as they are right.
+func (a Authorities) Issue(r Request, inUse Leaves) (_ Material, renewal time.Time, _ error) {
+	peer, peerErr := tls.X509KeyPair(a.Peer.Cert, a.Peer.Key)
+	client, clientErr := tls.X509KeyPair(a.Client.Cert, a.Client.Key)
+	if err := errors.Join(peerErr, clientErr); err != nil {
+		return Material{}, renewal, err
+	}
+	m := Material{inUse, Trust{NewBundle(a.Peer.Cert), NewBundle(a.Client.Cert), NewBundle(a.Client.Cert)}}
+	asServer, asClient := x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth
+	leaves := []struct {
+		into  *Pair
+		by    *tls.Certificate
+		name  string
+		hosts []string
+		uses  []x509.ExtKeyUsage
+	}{
+		{&m.Peer, &peer, "peer", r.PeerNames, []x509.ExtKeyUsage{asServer}},
+		// With names in it, etcd would look the caller's address up in DNS, which lags behind a pod's restart.
+		{&m.PeerClient, &peer, "peer", nil, []x509.ExtKeyUsage{asClient}},
+		// etcd's JSON gateway calls its own server with this one.
+		{&m.Server, &client, "server", r.ServerNames, []x509.ExtKeyUsage{asServer, asClient}},
+		{&m.Client, &client, ClientName, nil, []x509.ExtKeyUsage{asClient}},
+	}
+	renewal = inUse.NotAfter().Add(-r.Validity / 3)
+	right := r.Now.Before(renewal) && renewal.Sub(r.Now) < r.Validity
+	for _, l := range leaves {
+		leaf := l.into.leaf()
+		right = right && leaf.CheckSignatureFrom(l.by.Leaf) == nil && slices.Equal(leaf.DNSNames, l.hosts)
+	}
+	if right {
+		return m, renewal, nil
+	}
+	for _, l := range leaves {
+		template := &x509.Certificate{
+			Subject: pkix.Name{CommonName: l.name}, DNSNames: l.hosts, NotBefore: r.Now.Add(-skew), NotAfter: r.Now.Add(r.Validity),
+			KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: l.uses,
+		}
+		if l.into == &m.Server {
+			template.IPAddresses = []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback}
+		}
+		var err error
+		if *l.into, err = sign(template, l.by); err != nil {
+			return Material{}, renewal, err
+		}
+	}
+	return m, r.Now.Add(r.Validity - r.Validity/3), nil
+}
+
+// sign makes a key and its certificate. With no authority, that signs itself.
+func sign(template *x509.Certificate, by *tls.Certificate) (Pair, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return Pair{}, err
+	}
+	if by == nil {
+		by = &tls.Certificate{Leaf: template, PrivateKey: key}
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, by.Leaf, key.Public(), by.PrivateKey)
+	if err != nil {
+		return Pair{}, err
+	}
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	return Pair{encodeCertificate(der), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})}, err
+}

@@ -1,0 +1,64 @@
+package certs
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// largestBundle is about twenty authorities. A bundle is written into each pod's annotations, and into the record.
+const largestBundle = 32 << 10
+
+// Given is the content of a Secret in cert-manager's layout.
+type Given map[string][]byte
+
+// Pair is its certificate and key.
+func (g Given) Pair() Pair { return Pair{g["tls.crt"], g["tls.key"]} }
+
+// Bundle is its authorities.
+func (g Given) Bundle() Bundle { return NewBundle(g["ca.crt"]) }
+
+// Check says why etcd, or its clients, would refuse the certificate for these hosts and uses.
+func (g Given) Check(now time.Time, hosts []string, uses ...x509.ExtKeyUsage) error {
+	for _, key := range []string{"tls.crt", "tls.key", "ca.crt"} {
+		if len(g[key]) == 0 {
+			return fmt.Errorf("it has no key %s", key)
+		}
+	}
+	pair, err := tls.X509KeyPair(g["tls.crt"], g["tls.key"])
+	if err != nil {
+		return errors.New("its tls.crt and tls.key are not a certificate and its key, in PEM")
+	}
+	options := x509.VerifyOptions{Roots: x509.NewCertPool(), Intermediates: x509.NewCertPool(), CurrentTime: now}
+	if bundle := g.Bundle(); len(bundle) > largestBundle {
+		return fmt.Errorf("its ca.crt has more than %d KiB of certificates", largestBundle>>10)
+	} else if !options.Roots.AppendCertsFromPEM([]byte(bundle)) {
+		return errors.New("its ca.crt holds no certificate in PEM")
+	}
+	options.Intermediates.AppendCertsFromPEM(g["tls.crt"])
+	// The library's own message has the present time in it, and so would change at every look.
+	if now.After(pair.Leaf.NotAfter) || now.Before(pair.Leaf.NotBefore) {
+		return fmt.Errorf("its certificate is valid only from %s to %s", pair.Leaf.NotBefore.Format(time.RFC3339), pair.Leaf.NotAfter.Format(time.RFC3339))
+	}
+	for _, use := range uses {
+		options.KeyUsages = []x509.ExtKeyUsage{use}
+		_, err := pair.Leaf.Verify(options)
+		switch invalid, _ := errors.AsType[x509.CertificateInvalidError](err); {
+		case err == nil:
+		case invalid.Reason == x509.IncompatibleUsage:
+			return fmt.Errorf("its certificate lacks the usage %q", map[bool]string{true: "server auth", false: "client auth"}[use == x509.ExtKeyUsageServerAuth])
+		case invalid.Reason == x509.Expired:
+			return errors.New("an authority of its certificate has expired")
+		default:
+			return errors.New("its certificate was not issued by an authority in its ca.crt")
+		}
+	}
+	for _, host := range hosts {
+		if pair.Leaf.VerifyHostname(host) != nil {
+			return fmt.Errorf("its certificate does not cover %s", host)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,141 @@
+package decide
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+)
+
+// keepTLS turns TLS on or off by way of the mixed stage. While the members' listeners change, etcd's member list has
+// both URLs of each, and peers try one after the other. So any pods may restart at any moment, and find each other.
+func (d *decider) keepTLS() {
+	spec, process := d.Cluster.Spec.TLS, &d.record.Shape.Process
+	restage := func(mixed bool) {
+		process.TLS = &render.TLS{Mixed: mixed, Peers: process.TLS.Peers, Clients: process.TLS.Clients}
+	}
+	switch {
+	case spec != nil && !d.keepCertificates(*spec):
+	case process.TLS == nil:
+		d.dropSecrets()
+	case spec == nil && d.neverServed():
+		process.TLS, d.record.TLS = nil, render.TLSRecord{Forced: d.founded()}
+	case spec != nil && process.TLS.Mixed:
+		if d.advertise("http", "https") && d.overlapIsOver(*spec, time.Time{}, "plain text is turned off") {
+			restage(false)
+		}
+		d.working.offer(reasonEncrypting, "Turning TLS on, which restarts each member twice%s", d.obstacle(d.where(d.votes)))
+	case spec != nil:
+		d.advertise("https")
+	case !process.TLS.Mixed:
+		if d.advertise("http", "https") {
+			restage(true)
+		}
+	case d.advertise("http"):
+		process.TLS, d.record.TLS = nil, render.TLSRecord{}
+	}
+	if spec == nil && process.TLS != nil {
+		d.working.offer(reasonEncrypting, "Turning TLS off, which restarts each member twice%s", d.obstacle(d.where(d.votes)))
+	}
+	d.restartDistrustful()
+}
+
+// neverServed is a cluster that needs no stages: a new one, or one that takes up data and finds no quorum, as it does
+// while it has TLS and the data's member list has none, or the other way round.
+func (d *decider) neverServed() bool {
+	return d.record.ClusterID == "" && !d.quorate() && (d.record.Adopting || !d.founded())
+}
+
+// membersAreCurrent says whether every member runs the accepted process, and every pod that could start would.
+func (d *decider) membersAreCurrent() bool {
+	if !d.founded() || d.record.Size == 0 {
+		return !d.any(func(m *member) bool { return m.pod != nil && !d.record.Shape.Process.Runs(m.pod) })
+	}
+	return d.othersSteady(nil) && !d.any(func(m *member) bool {
+		return d.outdated(m) || m.ordinal < d.target() && !m.serving || m.peer != nil && render.TLSOf(m.pod) != nil && m.probe.Certificate == ""
+	})
+}
+
+// advertise gives each member a peer URL of each of these schemes, and is true once all have them.
+func (d *decider) advertise(schemes ...string) bool {
+	if !d.known() || !d.membersAreCurrent() {
+		return false
+	}
+	for _, m := range d.where(func(m *member) bool { return m.peer != nil }) {
+		var urls []string
+		for _, scheme := range schemes {
+			urls = append(urls, d.names.PeerURL(scheme, m.name, d.record.Shape.Domain))
+		}
+		if !slices.Equal(slices.Sorted(strings.SplitSeq(m.peer.URL, ",")), urls) {
+			d.working.offer(reasonEncrypting, "Changing the peer URLs of %s", m.name)
+			d.do(action.SetPeerURLs{Via: action.Via(d.via.name), Member: m.name, ID: m.peer.ID, URLs: urls})
+			return false
+		}
+	}
+	return true
+}
+
+// restartDistrustful follows a change that could not wait for its stages, as when certificates have expired before the
+// members trusted the next authority. No client can connect, and a member that restarts cannot join the rest, so they
+// all go at once.
+func (d *decider) restartDistrustful() {
+	if !d.record.TLS.Forced || !d.setIsCurrent() {
+		return
+	}
+	due := d.where(func(m *member) bool { return d.outdated(m) && !d.discards(m) && !m.nodeAway })
+	for _, m := range due {
+		d.restart(m)
+	}
+	d.record.TLS.Forced = len(due) > 0
+}
+
+// awaitsCertificates keeps a cluster that is meant to be encrypted from starting in plain text.
+func (d *decider) awaitsCertificates() bool {
+	return d.Cluster.Spec.TLS != nil && d.record.Shape.Process.TLS == nil && d.record.ClusterID == "" && d.plan.Token == ""
+}
+
+func (d *decider) dropSecrets() {
+	if !d.any(func(m *member) bool { return m.pod != nil && render.TLSOf(m.pod) != nil }) && len(d.ownSecrets()) > 0 && d.setIsCurrent() {
+		d.tearDown(d.ownSecrets())
+	}
+}
+
+// ownSecrets ends with the client's, by which status remembers that there are any.
+func (d *decider) ownSecrets() []client.Object {
+	var own []client.Object
+	for _, name := range []string{d.names.AuthoritySecret(), d.names.MemberSecret(), d.names.ClientSecret()} {
+		own = appendIf(own, d.Secrets[name] != nil && d.names.Owns(d.Secrets[name]), d.Secrets[name])
+	}
+	return own
+}
+
+func (d *decider) tlsStatus() v1alpha1.TLSStatus {
+	if d.record.Version == 0 {
+		return d.Cluster.Status.TLS
+	}
+	process := d.record.Shape.Process
+	some, all := process.TLS != nil, process.Scheme() == "https" || d.awaitsCertificates()
+	for _, pod := range d.Pods {
+		t := render.TLSOf(pod)
+		some, all = some || t != nil, all && t != nil && !t.Mixed
+	}
+	s := v1alpha1.TLSStatus{Encryption: v1alpha1.EncryptionMutual}
+	if !all && some {
+		s.Encryption, s.Warning = v1alpha1.EncryptionPartial, "Members still take plain text, from anyone who can reach them"
+	} else if !all {
+		s.Encryption, s.Warning = v1alpha1.EncryptionNone, "Traffic is not encrypted, and anyone who can reach the pods can read and write: set spec.tls"
+	}
+	if secret := d.Secrets[d.names.ClientSecret()]; secret != nil && d.names.Owns(secret) {
+		s.ClientSecretName = secret.Name
+	}
+	if _, inUse, _ := d.names.ReadSecrets(d.Secrets); !inUse.NotAfter().IsZero() {
+		s.NotAfter = new(metav1.NewTime(inUse.NotAfter()))
+	}
+	return s
+}

@@ -1,0 +1,61 @@
+package etcdcluster
+
+import (
+	"context"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/etcdconn"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
+	"github.com/holdfast-etcd/holdfast/operator/internal/members"
+	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+)
+
+// readSecrets asks for each by name. The operator has no right to list or watch Secrets, and so no cache of them.
+func (r *Reconciler) readSecrets(ctx context.Context, _ client.Reader, o *decide.Observation) error {
+	n, spec := render.NamesOf(o.Cluster), o.Cluster.Spec
+	names := []string{spec.CredentialsSecretName}
+	encrypted := spec.TLS != nil || o.Cluster.Status.TLS.ClientSecretName != ""
+	for _, pod := range o.Pods {
+		encrypted = encrypted || render.TLSOf(pod) != nil
+	}
+	if encrypted {
+		names = append(names, n.AuthoritySecret(), n.MemberSecret(), n.ClientSecret())
+	}
+	if spec.TLS != nil && spec.TLS.Secrets != nil {
+		names = append(names, spec.TLS.Secrets.Peer, spec.TLS.Secrets.Server, spec.TLS.Secrets.Client)
+	}
+	o.Secrets = map[string]*corev1.Secret{}
+	for _, name := range names {
+		if name == "" || o.Secrets[name] != nil {
+			continue
+		}
+		var err error
+		if o.Secrets[name], err = kube.Find[corev1.Secret](ctx, r.Live, n.Namespace, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// target is how to reach a pod. With a Secret missing or garbled it has less to show, and the member's refusal says so.
+func target(o decide.Observation, pod *corev1.Pod) members.Target {
+	data := func(name string) map[string][]byte {
+		if secret := o.Secrets[name]; secret != nil {
+			return secret.Data
+		}
+		return nil
+	}
+	t := members.Target{IP: pod.Status.PodIP}
+	var certificate map[string][]byte
+	if render.TLSOf(pod) != nil {
+		n := render.NamesOf(o.Cluster)
+		t.Secure = strings.Replace(n.MemberEndpoint(o.Cluster.Status.Endpoint, pod.Name), "http:", "https:", 1)
+		certificate = data(n.ClientSecret())
+	}
+	t.Access, _ = etcdconn.ReadAccess(data(o.Cluster.Spec.CredentialsSecretName), certificate)
+	return t
+}

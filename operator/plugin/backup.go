@@ -1,0 +1,124 @@
+package plugin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/courier"
+	"github.com/holdfast-etcd/holdfast/operator/internal/errand"
+	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+	"github.com/holdfast-etcd/holdfast/operator/internal/snapshot"
+)
+
+func backupCommand(s *session) *cobra.Command {
+	cmd := &cobra.Command{Use: "backup", Short: "Take snapshots, and move them into and out of backup claims", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(backupCreateCommand(s), backupListCommand(s), downloadCommand(s), uploadCommand(s))
+	return cmd
+}
+
+func backupCreateCommand(s *session) *cobra.Command {
+	var name string
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use:   "create CLUSTER",
+		Short: "Take a backup, which stays until its EtcdBackup is deleted",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return s.createBackup(cmd.Context(), args[0], name, timeout)
+		},
+	}
+	cmd.Flags().StringVar(&name, "name", "", "name of the EtcdBackup; by default the cluster's, with a suffix")
+	cmd.Flags().DurationVar(&timeout, "timeout", 30*time.Minute, "how long to wait for it; 0 does not wait")
+	return cmd
+}
+
+func (s *session) createBackup(ctx context.Context, cluster, name string, timeout time.Duration) error {
+	c, err := s.cluster(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	if c.Spec.Backup == nil {
+		return fmt.Errorf("cluster %s has no volume for backups: set its spec.backup.storage", cluster)
+	}
+	b := &v1alpha1.EtcdBackup{
+		ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name, GenerateName: cluster + "-"},
+		Spec:       v1alpha1.EtcdBackupSpec{ClusterName: cluster},
+	}
+	if err := s.client.Create(ctx, b); err != nil {
+		return err
+	}
+	fmt.Fprintf(s.out, "Created EtcdBackup %s.\n", b.Name)
+	if timeout == 0 {
+		return nil
+	}
+	state := &metav1.Condition{Message: "The operator has not taken it up"}
+	err = wait.PollUntilContextTimeout(ctx, pollInterval, timeout, false, func(context.Context) (bool, error) {
+		err := s.client.Get(ctx, client.ObjectKeyFromObject(b), b)
+		state = cmp.Or(meta.FindStatusCondition(b.Status.Conditions, v1alpha1.ConditionComplete), state)
+		if meta.IsStatusConditionTrue(b.Status.Conditions, v1alpha1.ConditionFailed) {
+			return false, errors.New("the backup failed: " + state.Message)
+		}
+		return state.Status == metav1.ConditionTrue, err
+	})
+	if wait.Interrupted(err) {
+		return fmt.Errorf("the backup is not complete yet, and goes on: %s", state.Message)
+	}
+	if err == nil {
+		fmt.Fprintf(s.out, "%s.\nSHA-256: %s\n", state.Message, b.Status.SHA256)
+	}
+	return err
+}
+
+func backupListCommand(s *session) *cobra.Command {
+	var v visit
+	cmd := &cobra.Command{
+		Use:   "list --claim CLAIM",
+		Short: "List the snapshots that are on a claim, with or without an EtcdBackup",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return s.visit(cmd.Context(), v, errand.List, func(c courier.Client, _ plan.Offer) error { return s.listSnapshots(cmd.Context(), c) })
+		},
+	}
+	v.bind(cmd)
+	cobra.CheckErr(cmd.MarkFlagRequired("claim"))
+	return cmd
+}
+
+func (s *session) listSnapshots(ctx context.Context, c courier.Client) error {
+	all, err := c.List(ctx)
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(all, func(a, b plan.Snapshot) int { return a.Time.Compare(b.Time) })
+	table := tabwriter.NewWriter(s.out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "PATH\tTIME\tSIZE\tREVISION\tETCD\tCLUSTER")
+	for _, one := range all {
+		revision := "-"
+		if one.Revision > 0 {
+			revision = fmt.Sprint(one.Revision)
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", printable(one.Path), one.Time.Format(time.RFC3339), snapshot.Bytes(one.Size), revision,
+			printable(dash(cmp.Or(one.EtcdVersion, one.DataVersion))), printable(dash(one.Cluster)))
+	}
+	return table.Flush()
+}
+
+// printable quotes text from a volume that would act on a terminal.
+func printable(text string) string {
+	if quoted := fmt.Sprintf("%q", text); quoted[1:len(quoted)-1] != text {
+		return quoted
+	}
+	return text
+}
