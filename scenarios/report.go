@@ -20,7 +20,7 @@ func forPeople(format string) bool { return format == "pretty" || format == "pro
 
 // print writes one scenario that has ended. passed is the number of its steps that did.
 func (o Options) print(r Result, steps []string, passed int) {
-	paint := map[Outcome]colors.ColorFunc{Passed: colors.Green, Failed: colors.Red, Skipped: colors.Yellow}[r.Outcome]
+	paint := map[Outcome]colors.ColorFunc{Passed: colors.Green, Failed: colors.Red, Skipped: colors.Yellow, Inconclusive: colors.Yellow}[r.Outcome]
 	out := colors.Uncolored(o.Output)
 	if o.Colors {
 		out = o.Output
@@ -28,7 +28,7 @@ func (o Options) print(r Result, steps []string, passed int) {
 	switch {
 	case r.Detail == interrupted:
 	case o.Format == "progress":
-		fmt.Fprint(out, paint(map[Outcome]string{Passed: ".", Failed: "F", Skipped: "-"}[r.Outcome]))
+		fmt.Fprint(out, paint(map[Outcome]string{Passed: ".", Failed: "F", Skipped: "-", Inconclusive: "?"}[r.Outcome]))
 	case o.Format == "pretty":
 		fmt.Fprintf(out, "%s %s (%s:%d, %.1fs)\n", paint(strings.ToUpper(string(r.Outcome))), r.Name, r.File, r.Line, r.Duration.Seconds())
 		for i, step := range steps {
@@ -46,7 +46,7 @@ func (o Options) print(r Result, steps []string, passed int) {
 func Summarize(out io.Writer, results []Result) map[Outcome]int {
 	counts := map[Outcome]int{}
 	fmt.Fprintln(out)
-	for _, outcome := range []Outcome{Passed, Skipped, Failed} {
+	for _, outcome := range []Outcome{Passed, Skipped, Inconclusive, Failed} {
 		for _, r := range results {
 			if r.Outcome != outcome {
 				continue
@@ -57,7 +57,11 @@ func Summarize(out io.Writer, results []Result) map[Outcome]int {
 			}
 		}
 	}
-	fmt.Fprintf(out, "%d scenarios: %d passed, %d failed, %d skipped\n", len(results), counts[Passed], counts[Failed], counts[Skipped])
+	fmt.Fprintf(out, "%d scenarios: %d passed, %d failed, %d skipped", len(results), counts[Passed], counts[Failed], counts[Skipped])
+	if counts[Inconclusive] > 0 {
+		fmt.Fprintf(out, ", %d inconclusive", counts[Inconclusive])
+	}
+	fmt.Fprintln(out)
 	return counts
 }
 

@@ -2,6 +2,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,11 +44,13 @@ type Options struct {
 // Outcome is how a scenario ended.
 type Outcome string
 
-// The outcomes. A scenario that an interrupt has cut short is skipped.
+// The outcomes. A scenario that an interrupt has cut short is skipped. One with a check that could not be made is
+// inconclusive.
 const (
-	Passed  Outcome = "passed"
-	Failed  Outcome = "failed"
-	Skipped Outcome = "skipped"
+	Passed       Outcome = "passed"
+	Failed       Outcome = "failed"
+	Skipped      Outcome = "skipped"
+	Inconclusive Outcome = "inconclusive"
 )
 
 const interrupted = "interrupted"
@@ -61,7 +64,24 @@ type Result struct {
 	Detail string
 	// Duration runs from the first step to the last promise, and for a world of its own includes its start and stop.
 	Duration time.Duration
+
+	// Cause is alike for like failures: the promise that was broken, or else the step that failed.
+	Cause string
+	// Evidence is the folder of a failure's logs, events and objects.
+	Evidence string
+	// Steps are those that ran.
+	Steps []Taken
+	// Journal is set in a world that serves [world.Staging], and Timeline for a failure.
+	Journal  []world.Entry
+	Timeline []Span
 }
+
+type (
+	// Taken is a step that has run.
+	Taken = steps.Taken
+	// Span is one state or event in a lane of a timeline.
+	Span = steps.Span
+)
 
 // Run returns an error only for bad input, before any scenario has started.
 func Run(ctx context.Context, o Options) ([]Result, error) {
@@ -164,8 +184,11 @@ func (t *trial) end(scenario *godog.Scenario, stepErr error) (added error) {
 		if stepErr == nil {
 			added = t.scene.CheckPromises()
 		}
-		result.Duration = time.Since(t.began)
-		added = errors.Join(added, t.tidy(stepErr != nil || added != nil))
+		result.Duration, result.Steps = time.Since(t.began), t.scene.Taken()
+		if t.Worlds.Lacks(world.Staging) == "" {
+			result.Journal = t.world.Journal()
+		}
+		added = errors.Join(added, t.tidy(&result, errors.Join(stepErr, added)))
 		if !t.world.Shared() {
 			result.Duration = time.Since(t.began)
 		}
@@ -175,8 +198,10 @@ func (t *trial) end(scenario *godog.Scenario, stepErr error) (added error) {
 		result.Outcome, result.Detail = Skipped, t.unserved
 	case t.ctx.Err() != nil && (err != nil || t.world == nil):
 		result.Outcome, result.Detail = Skipped, interrupted
+	case errors.Is(err, steps.ErrInconclusive):
+		result.Outcome, result.Detail = Inconclusive, err.Error()
 	case err != nil:
-		result.Outcome, result.Detail = Failed, err.Error()
+		result.Outcome, result.Detail, result.Cause = Failed, err.Error(), steps.Cause(err)
 	}
 	var sentences []string
 	for _, step := range scenario.Steps {
@@ -184,6 +209,7 @@ func (t *trial) end(scenario *godog.Scenario, stepErr error) (added error) {
 	}
 	if result.Outcome == Failed && t.passed < len(sentences) {
 		result.Detail = sentences[t.passed] + "\n" + result.Detail
+		result.Cause = cmp.Or(result.Cause, "failed step: "+scenario.Steps[t.passed].Text)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -192,13 +218,13 @@ func (t *trial) end(scenario *godog.Scenario, stepErr error) (added error) {
 	return added
 }
 
-func (t *trial) tidy(failed bool) (err error) {
+func (t *trial) tidy(result *Result, failure error) (err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.ctx), tidyTimeout)
 	defer cancel()
-	if failed && t.ctx.Err() == nil {
-		var dir string
-		if dir, err = os.MkdirTemp(t.EvidenceDir, "holdfast-failure-"); err == nil {
-			err = errors.Join(fmt.Errorf("logs, events and objects are in %s", dir), t.scene.SaveEvidence(ctx, dir))
+	if failure != nil && t.ctx.Err() == nil && !errors.Is(failure, steps.ErrInconclusive) {
+		result.Timeline = t.scene.Timeline(result.Journal)
+		if result.Evidence, err = os.MkdirTemp(t.EvidenceDir, "holdfast-failure-"); err == nil {
+			err = errors.Join(fmt.Errorf("logs, events and objects are in %s", result.Evidence), t.scene.SaveEvidence(ctx, result.Evidence))
 		}
 	}
 	return errors.Join(err, t.scene.Close(ctx), t.world.Close())

@@ -25,6 +25,12 @@ func (c *Cluster) HideDNS(namespace, pod string) (restore func()) {
 	return c.nodes.Network.HideDNS(types.NamespacedName{Namespace: namespace, Name: pod})
 }
 
+// StaleDNS keeps a pod's names at the address that it has now, so that its
+// successor cannot be reached by name. If it has none, they do not resolve.
+func (c *Cluster) StaleDNS(namespace, pod string) (restore func()) {
+	return c.nodes.Network.StaleDNS(types.NamespacedName{Namespace: namespace, Name: pod})
+}
+
 // HoldStart is a slow start: the program of package etcd does not begin to listen in this pod until released.
 func (c *Cluster) HoldStart(namespace, pod string) (release func()) {
 	return c.nodes.Network.HoldStart(types.NamespacedName{Namespace: namespace, Name: pod})

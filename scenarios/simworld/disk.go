@@ -16,6 +16,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
+const dataPath = "/var/lib/etcd"
+
 // Signal reaches the child process.
 func (w *World) Signal(_ context.Context, pod *corev1.Pod, signal syscall.Signal) error {
 	return w.cluster.SignalContainer(pod.Namespace, pod.Name, "etcd", signal)
@@ -23,7 +25,7 @@ func (w *World) Signal(_ context.Context, pod *corev1.Pod, signal syscall.Signal
 
 // MemberDisk is a folder of the world's directory.
 func (w *World) MemberDisk(_ context.Context, pod *corev1.Pod) (world.Disk, error) {
-	dir, err := w.cluster.HostPath(pod.Namespace, pod.Name, "etcd", "/var/lib/etcd")
+	dir, err := w.cluster.HostPath(pod.Namespace, pod.Name, "etcd", dataPath)
 	return disk(dir), err
 }
 

@@ -3,18 +3,13 @@ package simworld
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"net"
-	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr/funcr"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 
 	"github.com/holdfast-etcd/holdfast/operator/manager"
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
@@ -28,9 +23,7 @@ const (
 	keptLog = 4 << 20
 )
 
-var errDead = errors.New("the operator has been killed")
-
-func operatorOptions(domain string) manager.Options {
+func operatorOptions(domain string, speed time.Duration) manager.Options {
 	o := manager.Defaults()
 	o.HealthAddress, o.MetricsAddress = "0", "0"
 	o.LocalVolumeRoots = []string{world.LocalRoot}
@@ -53,6 +46,10 @@ type operator struct {
 	reconcile atomic.Value
 	crashing  atomic.Bool
 	frozen    atomic.Pointer[[]byte]
+	journal   journal
+	troubles  troubles
+	// leader is the present life of the manager that holds the Lease.
+	leader atomic.Pointer[life]
 
 	mu sync.Mutex
 	// end stops the present run of lives, and waits for it. It is nil while the operator is stopped.
@@ -80,25 +77,28 @@ func (o *operator) writeLog(prefix, args string) {
 func (o *operator) start() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.end != nil {
-		return
+	if o.end == nil {
+		o.end = o.run(o.options)
 	}
+}
+
+// run starts a manager again whenever it ends, as a Deployment would.
+func (o *operator) run(options manager.Options) (end func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		// As under a Deployment, a manager that ends is started again.
 		for ctx.Err() == nil {
-			if err := o.live(ctx); err != nil {
-				o.options.Log.Error(err, "The manager has ended")
+			if err := o.live(ctx, options); err != nil {
+				options.Log.Error(err, "The manager has ended")
 				select {
 				case <-ctx.Done():
-				case <-time.After(o.options.Poll / 10):
+				case <-time.After(options.Poll / 10):
 				}
 			}
 		}
 	}()
-	o.end = func() {
+	return func() {
 		cancel()
 		<-ended
 	}
@@ -111,60 +111,6 @@ func (o *operator) stop() {
 		o.end()
 		o.end = nil
 	}
-}
-
-func (o *operator) live(ctx context.Context) error {
-	ctx, kill := context.WithCancel(ctx)
-	defer kill()
-	cfg := o.cluster.ConfigFor(operatorNamespace, operatorAccount)
-	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return &life{operator: o, next: next, ctx: ctx, kill: kill}
-	})
-	options := o.options
-	options.Dial = func(dialing context.Context, network, address string) (net.Conn, error) {
-		if ctx.Err() != nil {
-			return nil, errDead
-		}
-		if id := controller.ReconcileIDFromContext(dialing); id != "" && o.reconcile.Swap(id) != id {
-			o.reconciles.Add(1)
-		}
-		return o.cluster.DialContext(dialing, network, address)
-	}
-	if err := manager.Run(ctx, cfg, options); ctx.Err() == nil {
-		return err
-	}
-	return nil
-}
-
-// life stands between one manager and the API. Once killed, the manager reaches nothing but its Lease, which spares the
-// next one the wait for it to expire.
-type life struct {
-	*operator
-	next http.RoundTripper
-	ctx  context.Context
-	kill func()
-}
-
-func (l *life) RoundTrip(r *http.Request) (*http.Response, error) {
-	if strings.Contains(r.URL.Path, "/leases") {
-		return l.next.RoundTrip(r)
-	}
-	if l.ctx.Err() != nil {
-		return nil, errDead
-	}
-	if stale := l.frozen.Load(); stale != nil && r.URL.Query().Get("watch") == "true" && strings.HasSuffix(r.URL.Path, "/etcdclusters") {
-		return frozenWatch(r, *stale), nil
-	}
-	if r.Method == http.MethodGet {
-		return l.next.RoundTrip(r)
-	}
-	l.writes.Add(1)
-	response, err := l.next.RoundTrip(r)
-	if l.crashing.Load() && !strings.Contains(r.URL.Path, "/events") {
-		l.crashes.Add(1)
-		l.kill()
-	}
-	return response, err
 }
 
 // StopOperator returns once the manager has ended.

@@ -2,6 +2,7 @@
 package simworld
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -22,8 +23,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/etcd"
 )
 
-// speed divides the simulator's periods, and the operator's.
-const speed = 10
+// usualSpeed divides the simulator's periods, and the operator's.
+const usualSpeed = 10
 
 // Main must be the first call of main or TestMain. It returns unless the process is a container.
 func Main() { sim.Main(etcd.Program(), sim.Program{Name: "holdfast-agent", Main: agent.Main}) }
@@ -48,6 +49,7 @@ func (Provider) Open(ctx context.Context, setup world.Setup) (world.World, error
 type World struct {
 	cluster  *sim.Cluster
 	operator *operator
+	speed    time.Duration
 }
 
 // Start starts a world. A dir that is given is kept; the file kubeconfig appears in it last.
@@ -56,9 +58,10 @@ func Start(ctx context.Context, dir string, setup world.Setup) (*World, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := operatorOptions(setup.Domain)
+	speed := time.Duration(cmp.Or(setup.Speed, usualSpeed))
+	options := operatorOptions(setup.Domain, speed)
 	cluster, err := sim.Start(ctx, sim.Options{
-		Dir: dir, Manifests: manifests, ClusterDomain: setup.Domain, IPv6: setup.IPv6, Speed: speed,
+		Dir: dir, Manifests: manifests, ClusterDomain: setup.Domain, IPv6: setup.IPv6, Speed: float64(speed),
 		Images: []sim.Image{
 			etcd.Image("gcr.io/etcd-development/etcd"), etcd.Image("quay.io/coreos/etcd"),
 			{Name: options.AgentImage, Files: map[string]string{"/usr/local/bin/holdfast-agent": "holdfast-agent"}},
@@ -67,7 +70,7 @@ func Start(ctx context.Context, dir string, setup world.Setup) (*World, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &World{cluster: cluster, operator: newOperator(cluster, options)}
+	w := &World{cluster: cluster, operator: newOperator(cluster, options), speed: speed}
 	w.operator.start()
 	if err := w.writeKubeconfig(); err != nil {
 		return nil, errors.Join(err, w.Close())
@@ -118,8 +121,9 @@ func (w *World) Kubeconfig() string { return filepath.Join(w.cluster.Dir(), "kub
 func (*World) Shared() bool { return false }
 
 // Pace allows for a machine that is busy with other worlds.
-func (*World) Pace() world.Pace {
-	return world.Pace{Timeout: 2 * time.Minute, Poll: 10 * time.Millisecond, Quiet: 100 * time.Millisecond, Second: time.Second / speed}
+func (w *World) Pace() world.Pace {
+	second := time.Second / w.speed
+	return world.Pace{Timeout: 2 * time.Minute, Poll: second / 10, Quiet: second, Second: second}
 }
 
 // Dial goes through the simulator's network.

@@ -30,7 +30,7 @@ const (
 	Staging Need = "staging"
 	// NodePower switches nodes off and on.
 	NodePower Need = "node-power"
-	// Network chooses the domain or the address family, or hides names.
+	// Network chooses the domain or the address family, hides names, or breaks links.
 	Network Need = "network"
 	// SlowStart keeps etcd from listening.
 	SlowStart Need = "slow-start"
@@ -59,6 +59,8 @@ type Setup struct {
 	// Domain and IPv6 need [Network].
 	Domain string
 	IPv6   bool
+	// Speed is how many times faster than on a real cluster periods pass. Zero is the world's own. It needs [Staging].
+	Speed int
 }
 
 // World is a Kubernetes in which the operator runs. A method that belongs to a need is called only if it is served.
@@ -144,6 +146,8 @@ type Stage interface {
 	HoldVolumeDeletion() Hold
 	// HoldBinder lets the binder make a number of writes for a claim, and holds the next.
 	HoldBinder(claim string, writes int) Hold
+
+	Faults
 }
 
 // Hold is a request that is kept from reaching the API.

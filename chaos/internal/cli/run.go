@@ -92,7 +92,7 @@ func run(ctx context.Context, f runFlags, paths []string, stdout, stderr io.Writ
 	case counts[scenarios.Failed] > 0:
 		return exitError{code: exitFailed}
 	case counts[scenarios.Passed] == 0:
-		return errors.New("no scenario ran: see the tags, and the reasons for any skips")
+		return errors.New("no scenario ran to a verdict: see the tags, and the reasons above")
 	}
 	return nil
 }

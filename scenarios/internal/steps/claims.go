@@ -137,10 +137,11 @@ func (s *Scene) deleteClaims(phrase string) error {
 	return s.eachPod(phrase, func(pod *corev1.Pod) error {
 		claim, ok := now["etcd-data-"+pod.Name]
 		if !ok {
-			return fmt.Errorf("pod %s has no claim of its own", pod.Name)
+			return missedError{fmt.Errorf("pod %s has no claim of its own", pod.Name)}
 		}
 		s.it.witness.excuse(&claim)
-		return s.kube.Delete(s.ctx, &claim)
+		s.it.witness.strike(pod.Name, destroyed)
+		return client.IgnoreNotFound(s.kube.Delete(s.ctx, &claim))
 	})
 }
 

@@ -100,7 +100,7 @@ func (s *Scene) apply(object client.Object) (err error) {
 		old := s.subjects[i]
 		old.close()
 		s.subjects = slices.Delete(s.subjects, i, i+1)
-		if err := errors.Join(oneHistory(old.witness), quorum(old.witness), consent(old.witness)); err != nil {
+		if err := old.witness.judge(); err != nil {
 			return err
 		}
 	}

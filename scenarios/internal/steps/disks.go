@@ -101,52 +101,62 @@ func (s *Scene) directoryEach(claim string, members int32) error {
 	})
 }
 
-// whileFrozen changes the volumes of pods while their processes stand still.
-func (s *Scene) whileFrozen(phrase string, change func(world.Disk) error) ([]*corev1.Pod, error) {
+// whileFrozen changes the volumes of pods while their processes stand still. It returns the pods that it has frozen.
+func (s *Scene) whileFrozen(phrase string, change func(*corev1.Pod, world.Disk) error) ([]*corev1.Pod, error) {
 	picked, err := s.pick(phrase)
-	for _, pod := range picked {
-		if err == nil {
-			err = s.world.Signal(s.ctx, pod, syscall.SIGSTOP)
-		}
+	if err != nil {
+		return nil, err
+	}
+	if picked, err = s.signal(picked, syscall.SIGSTOP); err != nil {
+		return picked, err
 	}
 	for _, pod := range picked {
-		var disk world.Disk
+		disk, err := s.world.MemberDisk(s.ctx, pod)
 		if err == nil {
-			disk, err = s.world.MemberDisk(s.ctx, pod)
+			err = change(pod, disk)
 		}
-		if err == nil {
-			err = change(disk)
+		if err != nil {
+			return picked, missedError{err}
 		}
 	}
-	return picked, err
+	return picked, nil
 }
 
 func (s *Scene) takeCopy(phrase string) error {
-	picked, err := s.whileFrozen(phrase, func(d world.Disk) error { return d.Copy(s.ctx, "data", olderCopy) })
-	for _, pod := range picked {
-		err = errors.Join(err, s.world.Signal(s.ctx, pod, syscall.SIGCONT))
-	}
-	return err
+	picked, err := s.whileFrozen(phrase, func(_ *corev1.Pod, d world.Disk) error {
+		if err := errors.Join(d.Remove(s.ctx, olderCopy), d.Copy(s.ctx, "data", olderCopy)); err != nil {
+			return errors.Join(err, d.Remove(s.ctx, olderCopy))
+		}
+		return nil
+	})
+	_, thawErr := s.signal(picked, syscall.SIGCONT)
+	return errors.Join(err, thawErr)
 }
 
 // spoil then kills etcd, as the accident that does such a thing to a volume would.
 func (s *Scene) spoil(phrase, how string) error {
-	picked, err := s.whileFrozen(phrase, func(d world.Disk) error {
+	picked, err := s.whileFrozen(phrase, func(pod *corev1.Pod, d world.Disk) error {
+		needs := map[string]string{"has its database damaged": database, "is rolled back to that copy": olderCopy}[how]
+		if needs != "" {
+			if err := holds(s.ctx, d, "has", needs); err != nil {
+				return err
+			}
+		}
+		if needs == olderCopy {
+			s.it.witness.strike(pod.Name, rolledBack)
+			return errors.Join(d.Remove(s.ctx, "data"), d.Copy(s.ctx, olderCopy, "data"), d.Remove(s.ctx, olderCopy))
+		}
+		s.it.witness.strike(pod.Name, destroyed)
 		switch how {
 		case "is wiped":
 			return errors.Join(d.Remove(s.ctx, "data"), d.Remove(s.ctx, "identity.json"), d.Remove(s.ctx, "set-aside"))
 		case "has its database damaged":
 			return d.Write(s.ctx, database, bytes.Repeat([]byte("damage. "), 4096))
-		case "is rolled back to that copy":
-			return errors.Join(d.Remove(s.ctx, "data"), d.Copy(s.ctx, olderCopy, "data"))
 		}
 		return errors.Join(d.Remove(s.ctx, "identity.json"),
 			d.Write(s.ctx, "identity.json", []byte(`{"version":1,"cluster":"elsewhere/other","member":"other-0","nonce":"OTHER","token":"other"}`)))
 	})
-	if err != nil {
-		return err
-	}
-	return s.kill(picked...)
+	return errors.Join(err, s.kill(picked...))
 }
 
 func (s *Scene) fill(phrase string) error {
@@ -200,7 +210,7 @@ func holds(ctx context.Context, disk world.Disk, verb, pattern string) error {
 // holdLock puts a new file in the place of the one that etcd has locked, locks that, and kills etcd. To the next start,
 // that is a lock that a file server has yet to give up.
 func (s *Scene) holdLock(name string) error {
-	picked, err := s.whileFrozen(fmt.Sprintf("pod %q", name), func(d world.Disk) error {
+	picked, err := s.whileFrozen(fmt.Sprintf("pod %q", name), func(_ *corev1.Pod, d world.Disk) error {
 		if err := errors.Join(d.Remove(s.ctx, "lock"), d.Write(s.ctx, "lock", []byte("\n"))); err != nil {
 			return err
 		}

@@ -25,7 +25,15 @@ func (s *Scene) SaveEvidence(ctx context.Context, dir string) error {
 		errs = append(errs, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 	}
 	save("operator.log", s.world.OperatorLog(ctx))
-	var objects, events []byte
+	var objects, events, calls []byte
+	for _, c := range s.subjects {
+		if c.workload != nil {
+			for _, call := range c.workload.History() {
+				calls = fmt.Appendln(calls, call)
+			}
+			save("history.log", calls)
+		}
+	}
 	add := func(list client.ObjectList, options ...client.ListOption) {
 		listErr := s.kube.List(ctx, list, options...)
 		content, err := yaml.Marshal(list)

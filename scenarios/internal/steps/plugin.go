@@ -30,7 +30,11 @@ func (s *Scene) runPlugin(command, answer string) error {
 	}
 	// To ask by name for a replacement is consent to it, and a recovery may lose writes.
 	if len(args) > 1 && args[0] == "replace" {
-		if claim, ok := s.it.before.claims["etcd-data-"+args[1]]; ok {
+		claims, err := s.claims(s.it)
+		if err != nil {
+			return err
+		}
+		if claim, ok := claims["etcd-data-"+args[1]]; ok {
 			s.it.witness.excuse(&claim)
 		}
 	}

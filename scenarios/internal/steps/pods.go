@@ -44,7 +44,7 @@ func (s *Scene) eachPod(phrase string, do func(*corev1.Pod) error) error {
 
 func (s *Scene) deletePods(phrase string) error {
 	return s.eachPod(phrase, func(pod *corev1.Pod) error {
-		s.it.witness.excuse(pod)
+		s.it.witness.strikeDeleted(pod)
 		return client.IgnoreNotFound(s.kube.Delete(s.ctx, pod))
 	})
 }
@@ -66,10 +66,9 @@ func (s *Scene) succeedPods(phrase string) error {
 
 // kill returns once the kubelet has noticed, so that no later step takes the old process's status for the new one's.
 func (s *Scene) kill(picked ...*corev1.Pod) error {
-	for _, pod := range picked {
-		if err := s.world.Signal(s.ctx, pod, syscall.SIGKILL); err != nil {
-			return err
-		}
+	picked, err := s.signal(picked, syscall.SIGKILL)
+	if err != nil {
+		return err
 	}
 	return s.eventually("the kubelet to notice the kill", func() error {
 		for _, pod := range picked {
@@ -128,7 +127,7 @@ func (s *Scene) evictionRefused(name string) error {
 }
 
 func (s *Scene) powerOff(name string) error {
-	pod, err := s.pod(name)
+	node, err := s.strikeNode(name, disturbed)
 	if err != nil {
 		return err
 	}
@@ -137,9 +136,9 @@ func (s *Scene) powerOff(name string) error {
 		if earlier != nil {
 			err = earlier()
 		}
-		return errors.Join(err, s.world.SetPower(s.ctx, pod.Spec.NodeName, true))
+		return errors.Join(err, s.world.SetPower(s.ctx, node, true))
 	}
-	return s.world.SetPower(s.ctx, pod.Spec.NodeName, false)
+	return s.world.SetPower(s.ctx, node, false)
 }
 
 func (s *Scene) holdStart(pod string) error {

@@ -30,25 +30,48 @@ var (
 	errRest        = errors.New("broken promise Rest")
 )
 
+// ErrInconclusive is a check that could not be made. It is never joined with a promise that was seen to be broken.
+var ErrInconclusive = errors.New("inconclusive")
+
+// Cause names the promise that an error has broken, so that like failures can be told from others. It is empty if a step
+// failed for a reason of its own.
+func Cause(err error) string {
+	for _, promise := range []error{errOneHistory, errDurable, errQuorum, errConsent, errConvergence, errRest} {
+		if !errors.Is(err, promise) {
+			continue
+		}
+		if stuck, ok := errors.AsType[stuckError](err); ok {
+			return fmt.Sprintf("%v, at %s", promise, stuck.summary)
+		}
+		return promise.Error()
+	}
+	return ""
+}
+
 // CheckPromises ends the faults, and holds every cluster of the scenario to the six promises.
 func (s *Scene) CheckPromises() error {
 	if err := s.endFaults(); err != nil {
 		return err
 	}
+	var open error
 	for _, c := range s.subjects {
-		if c.stream != nil {
-			c.stream.Stop()
+		c.stopClients()
+		serves, err := s.convergence(c)
+		found := []error{err}
+		if serves {
+			found = append(found, s.durable(c), s.sameHashes(c), s.rest(c))
 		}
-		settled, err := s.convergence(c)
-		if err == nil && settled {
-			err = errors.Join(s.durable(c), s.rest(c))
-		}
-		if err := errors.Join(err, oneHistory(c.witness), quorum(c.witness), consent(c.witness)); err != nil {
+		found = append(found, s.linearizable(c, serves), c.witness.judge())
+		if err := errors.Join(slices.DeleteFunc(slices.Clone(found), func(err error) bool { return errors.Is(err, ErrInconclusive) })...); err != nil {
 			return err
 		}
+		open = errors.Join(open, errors.Join(found...))
 	}
-	return nil
+	return open
 }
+
+// judge checks the promises that rest on what has happened.
+func (w *witness) judge() error { return errors.Join(oneHistory(w), quorum(w), consent(w)) }
 
 // convergence says whether the cluster serves, or else finds that a condition names what stands in the way.
 func (s *Scene) convergence(c *subject) (serves bool, err error) {
@@ -76,7 +99,7 @@ func (s *Scene) convergence(c *subject) (serves bool, err error) {
 
 func (s *Scene) durable(c *subject) error {
 	cluster, err := s.read(c)
-	if err != nil || c.forced {
+	if err != nil || c.forced || !c.witness.forfeit().IsZero() {
 		return client.IgnoreNotFound(err)
 	}
 	return s.verify(c, c.podNames(*cluster.Spec.Size))
@@ -117,7 +140,7 @@ func quorum(w *witness) error {
 	var errs []error
 	w.deletions(func(m moment) {
 		pod, ok := m.object.(*corev1.Pod)
-		if !ok || !podReady(pod) || m.cluster.DeletionTimestamp != nil || *m.cluster.Spec.Size == 0 {
+		if !ok || !podReady(pod) || m.cluster.DeletionTimestamp != nil || m.pausing {
 			return
 		}
 		var id string
@@ -127,9 +150,9 @@ func quorum(w *witness) error {
 				continue
 			}
 			voters++
-			if other := m.pods[member.Name]; member.Name == pod.Name {
+			if member.Name == pod.Name {
 				id = member.ID
-			} else if other != nil && running(other) {
+			} else if w.counted(member.Name, m) {
 				others++
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -43,7 +44,7 @@ func newStory(voters int32) *story {
 func (s *story) add(o client.Object, gone bool) {
 	o = o.DeepCopyObject().(client.Object)
 	o.SetResourceVersion(strconv.Itoa(len(s.log) + 1))
-	s.log = append(s.log, change{o, gone})
+	s.log = append(s.log, change{o, gone, time.Now()})
 }
 
 func TestPromisesAreHeldToWhatHappened(t *testing.T) {

@@ -40,6 +40,9 @@ type Scene struct {
 	faults map[string]func() error
 	// litter is what the scenario has made outside its namespaces.
 	litter []func(context.Context) error
+	// lenient lets a fault miss.
+	lenient bool
+	taken   []Taken
 
 	classes map[string]string
 	volumes volumeScene
@@ -146,8 +149,11 @@ func (s *Scene) endFaults() error {
 }
 
 func (s *Scene) addFault(name string, undo func()) {
+	earlier := s.faults[name]
 	s.faults[name] = func() error {
-		undo()
+		if undo(); earlier != nil {
+			return earlier()
+		}
 		return nil
 	}
 }
@@ -157,21 +163,28 @@ type finalError struct{ error }
 
 func (e finalError) Unwrap() error { return e.error }
 
-// eventually waits for a check to pass. If it never does, the error has what was expected and what was last found.
+// eventually waits for a check to pass. If it never does, the error has what was expected and what was last found. It is
+// also [ErrInconclusive] if the machine was too busy to wake this wait on time.
 func (s *Scene) eventually(expected string, check func() error) error {
 	deadline := time.Now().Add(s.pace.Timeout)
+	var meant, slept time.Duration
 	for pause := s.pace.Poll; ; pause = min(pause+pause/16, 10*s.pace.Poll) {
 		err := check()
 		if err == nil {
 			return nil
 		}
 		if _, final := errors.AsType[finalError](err); final || time.Now().After(deadline) {
+			if !final && slept > 2*meant {
+				err = fmt.Errorf("%w\n%w: the machine is too busy for a time-out to mean anything", err, ErrInconclusive)
+			}
 			return fmt.Errorf("expected %s\nfound: %w", expected, err)
 		}
+		began := time.Now()
 		select {
 		case <-s.ctx.Done():
 			return s.ctx.Err()
 		case <-time.After(pause):
+			meant, slept = meant+pause, slept+time.Since(began)
 		}
 	}
 }

@@ -49,13 +49,15 @@ func (s *Scene) status(expected string, check func(*v1alpha1.EtcdCluster) error)
 	})
 }
 
+var errDataLost = errors.New("its data is lost")
+
 // becomesReady takes neither the operator's word nor etcd's alone.
 func (s *Scene) becomesReady() error {
 	c := s.it
 	return s.status("the cluster to be ready", func(cluster *v1alpha1.EtcdCluster) error {
 		conditions := cluster.Status.Conditions
 		if reasonOf(cluster.Status, v1alpha1.ConditionQuorumLost) == "DataLost" {
-			return finalError{errors.New("its data is lost")}
+			return finalError{errDataLost}
 		}
 		if !meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady) || reasonOf(cluster.Status, v1alpha1.ConditionProgressing) != "Reconciled" {
 			return errors.New("it is not")

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,8 +9,10 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,12 +31,15 @@ type subject struct {
 	members  *traffic.Members
 	ledger   *traffic.Ledger
 	stream   *traffic.Stream
+	workload *traffic.Workload
 	witness  *witness
 	// clusterID is the first that etcd gave.
 	clusterID string
 	// forced is true once a recovery was asked for by name, which may lose writes.
 	forced bool
-	before census
+	// forcedAt is when the step began that made forced true.
+	forcedAt time.Time
+	before   census
 }
 
 // census is the cluster as it was when it first became ready.
@@ -63,10 +69,20 @@ func (s *Scene) newSubject(key client.ObjectKey) (*subject, error) {
 	return c, nil
 }
 
-func (c *subject) close() {
+func (c *subject) stopClients() {
 	if c.stream != nil {
 		c.stream.Stop()
 	}
+	if c.workload != nil {
+		c.workload.Stop()
+	}
+}
+
+// exemptFrom is when the promise Durable stopped covering the cluster, or zero.
+func (c *subject) exemptFrom() time.Time { return cmp.Or(c.witness.forfeit(), c.forcedAt) }
+
+func (c *subject) close() {
+	c.stopClients()
 	c.members.Close()
 	c.witness.stop()
 }
@@ -151,7 +167,23 @@ func (s *Scene) anyView(c *subject) (v traffic.View, err error) {
 	return v, err
 }
 
-// pick reads a phrase that matches the pattern pods.
+// leader waits for there to be one, unless faults may miss.
+func (s *Scene) leader() (string, error) {
+	if !s.lenient {
+		v, err := s.anyView(s.it)
+		return v.Leader, err
+	}
+	for _, pod := range s.it.everyPod() {
+		ctx, cancel := context.WithTimeout(s.ctx, s.pace.Quiet)
+		v, err := s.it.members.View(ctx, pod)
+		if cancel(); err == nil && v.Leader != "" {
+			return v.Leader, nil
+		}
+	}
+	return "", missedError{errors.New("the cluster has no leader")}
+}
+
+// pick reads a phrase that matches the pattern pods. It is for faults, so it counts the pods as disturbed.
 func (s *Scene) pick(phrase string) ([]*corev1.Pod, error) {
 	names := quoted(phrase)
 	switch phrase {
@@ -162,21 +194,27 @@ func (s *Scene) pick(phrase string) ([]*corev1.Pod, error) {
 		}
 		names = slices.Sorted(maps.Keys(all))
 	case "the leader":
-		v, err := s.anyView(s.it)
+		leader, err := s.leader()
 		if err != nil {
 			return nil, err
 		}
-		names = []string{v.Leader}
+		names = []string{leader}
 	}
 	var picked []*corev1.Pod
 	for _, name := range names {
 		pod, err := s.pod(name)
-		if err != nil {
+		if s.lenient && apierrors.IsNotFound(err) {
+			continue
+		} else if err != nil {
 			return nil, err
 		}
+		s.it.witness.strike(name, disturbed)
 		picked = append(picked, pod)
 	}
-	return picked, expect(len(picked) > 0, "the cluster has no pod")
+	if len(picked) == 0 {
+		return nil, missedError{errors.New("the cluster has no such pod")}
+	}
+	return picked, nil
 }
 
 func describe(conditions []metav1.Condition) string {

@@ -177,6 +177,9 @@ func (s *Scene) allowExpansion(name string) error {
 }
 
 func (s *Scene) hideDNS(pod string) error {
+	if s.it != nil {
+		s.it.witness.strike(pod, disturbed)
+	}
 	s.addFault("the names of "+pod+" are hidden", s.world.HideDNS(s.namespace(), pod))
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
@@ -51,7 +52,8 @@ func topic(title string, onCluster bool, steps ...Step) []Step {
 // All is the vocabulary, by topic. It is built on first use, since every simulated container is this same program.
 var All = sync.OnceValue(func() []Step {
 	return slices.Concat(
-		surroundingSteps(), creationSteps(), changeSteps(), dataSteps(), podSteps(), diskSteps(), operatorSteps(),
+		surroundingSteps(), creationSteps(), changeSteps(), dataSteps(), clientSteps(), podSteps(), diskSteps(), operatorSteps(),
+		faultSteps(), troubleSteps(), trialSteps(),
 		statusSteps(), identitySteps(), claimSteps(), restoreSteps(), pluginSteps(), volumeSetSteps(),
 	)
 })
@@ -61,10 +63,37 @@ func (st Step) Handler(s *Scene) any {
 	kind := st.method.Type()
 	ins := slices.Collect(kind.Ins())[1:]
 	return reflect.MakeFunc(reflect.FuncOf(ins, slices.Collect(kind.Outs()), false), func(args []reflect.Value) []reflect.Value {
-		if st.onCluster && s.it == nil {
-			err := errors.New("this step is about a cluster, and no earlier step has created one")
-			return []reflect.Value{reflect.ValueOf(&err).Elem()}
-		}
-		return st.method.Call(append([]reflect.Value{reflect.ValueOf(s)}, args...))
+		err := s.take(st, func() error {
+			err, _ := st.method.Call(append([]reflect.Value{reflect.ValueOf(s)}, args...))[0].Interface().(error)
+			return err
+		})
+		return []reflect.Value{reflect.ValueOf(&err).Elem()}
 	}).Interface()
+}
+
+// Taken is a step that has run.
+type Taken struct {
+	Began, Ended time.Time
+	// Missed is true for a fault that found no target, and was passed over.
+	Missed bool
+}
+
+// Taken is the steps so far.
+func (s *Scene) Taken() []Taken { return s.taken }
+
+func (s *Scene) take(st Step, run func() error) error {
+	if st.onCluster && s.it == nil {
+		return errors.New("this step is about a cluster, and no earlier step has created one")
+	}
+	began := time.Now()
+	err := run()
+	_, missed := errors.AsType[missedError](err)
+	if missed = missed && s.lenient; missed {
+		err = nil
+	}
+	s.taken = append(s.taken, Taken{began, time.Now(), missed})
+	if s.it != nil && s.it.forced && s.it.forcedAt.IsZero() {
+		s.it.forcedAt = began
+	}
+	return err
 }

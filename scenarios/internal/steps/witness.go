@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -30,11 +31,18 @@ type witness struct {
 	log []change
 	// ours holds what the scenario itself has deleted or given up.
 	ours map[types.UID]bool
+	// cluster is the latest change of the EtcdCluster.
+	cluster change
+
+	// These belong to the steps. settled is when the cluster was last found whole.
+	strikes []*strike
+	settled time.Time
 }
 
 type change struct {
 	object client.Object
 	gone   bool
+	at     time.Time
 }
 
 // deleted is true from the first sign of a deletion.
@@ -68,7 +76,10 @@ func (w *witness) record(stream watch.Interface) {
 	for event := range stream.ResultChan() {
 		if object, ok := event.Object.(client.Object); ok && event.Type != watch.Bookmark {
 			w.mu.Lock()
-			w.log = append(w.log, change{object, event.Type == watch.Deleted})
+			w.log = append(w.log, change{object, event.Type == watch.Deleted, time.Now()})
+			if _, ok := object.(*v1alpha1.EtcdCluster); ok {
+				w.cluster = w.log[len(w.log)-1]
+			}
 			w.mu.Unlock()
 		}
 		if pod, ok := event.Object.(*corev1.Pod); ok {
@@ -76,6 +87,21 @@ func (w *witness) record(stream watch.Interface) {
 			w.width.Store(max(w.width.Load(), int32(ordinal)+1))
 		}
 	}
+}
+
+// latest is the cluster as it was last seen, which may be a moment ago or before it went. It is empty before that.
+func (w *witness) latest() (cluster *v1alpha1.EtcdCluster, deleted bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.cluster.object == nil {
+		return &v1alpha1.EtcdCluster{}, false
+	}
+	return w.cluster.object.(*v1alpha1.EtcdCluster), w.cluster.deleted()
+}
+
+func (w *witness) summary() string {
+	cluster, _ := w.latest()
+	return cluster.Status.Summary
 }
 
 // excuse must come before the scenario deletes an object.
@@ -90,6 +116,11 @@ type moment struct {
 	object  client.Object
 	cluster *v1alpha1.EtcdCluster
 	pods    map[string]*corev1.Pod
+	at      time.Time
+	// stopped holds the pods that were so deleted earlier, and have not run since.
+	stopped map[string]bool
+	// pausing lasts from a size of 0 until status has found a later spec ready.
+	pausing bool
 }
 
 // history is in the order of resource versions, which Kubernetes draws from one counter.
@@ -104,7 +135,7 @@ func (w *witness) history() []change {
 
 // deletions replays the history. The cluster of a moment is the last one seen, even if it has gone.
 func (w *witness) deletions(visit func(moment)) {
-	m := moment{pods: map[string]*corev1.Pod{}}
+	m := moment{pods: map[string]*corev1.Pod{}, stopped: map[string]bool{}}
 	last := map[types.UID]change{}
 	for _, c := range w.history() {
 		uid := c.object.GetUID()
@@ -112,16 +143,20 @@ func (w *witness) deletions(visit func(moment)) {
 		ours := w.ours[uid]
 		w.mu.Unlock()
 		if before, seen := last[uid]; seen && c.deleted() && !before.deleted() && !ours && m.cluster != nil {
-			m.object = before.object
+			m.object, m.at = before.object, c.at
 			visit(m)
+			m.stopped[c.object.GetName()] = true
 		}
 		last[uid] = c
 		switch o := c.object.(type) {
 		case *v1alpha1.EtcdCluster:
-			m.cluster = o
+			awake := o.Status.ObservedGeneration == o.Generation && meta.IsStatusConditionTrue(o.Status.Conditions, v1alpha1.ConditionReady)
+			m.cluster, m.pausing = o, *o.Spec.Size == 0 || m.pausing && !awake
 		case *corev1.Pod:
 			if m.pods[o.Name] = o; c.deleted() {
 				delete(m.pods, o.Name)
+			} else if running(o) {
+				delete(m.stopped, o.Name)
 			}
 		}
 	}

@@ -60,7 +60,7 @@ func (n *Network) lookup(fqdn string, aliases int) []netip.Addr {
 	for _, e := range n.published(service) {
 		named := e.pod.Spec.Hostname == parts[0] && e.pod.Spec.Subdomain == service.Name
 		if (wholeService || named) && !n.has(hiddenName, key(e)) {
-			addrs = append(addrs, e.addr)
+			addrs = append(addrs, n.addressInDNS(e))
 		}
 	}
 	return addrs

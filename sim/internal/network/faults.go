@@ -2,6 +2,7 @@ package network
 
 import (
 	"context"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -12,6 +13,7 @@ type faultKind int
 
 const (
 	hiddenName faultKind = iota
+	staleName
 	heldStart
 	cutLink
 	delayedLink
@@ -22,11 +24,35 @@ type fault struct {
 	kind      faultKind
 	pod, peer types.NamespacedName // an empty peer is every other pod
 	delay     time.Duration
+	addr      netip.Addr // what a stale name resolves to
 }
 
 // HideDNS keeps a pod's address out of DNS answers.
 func (n *Network) HideDNS(pod types.NamespacedName) (restore func()) {
 	return n.inject(&fault{kind: hiddenName, pod: pod})
+}
+
+// StaleDNS keeps a pod's names at the address that it has now. If it has none, they do not resolve.
+func (n *Network) StaleDNS(pod types.NamespacedName) (restore func()) {
+	f := &fault{kind: hiddenName, pod: pod}
+	n.mu.Lock()
+	for addr, e := range n.endpoints {
+		if key(e) == pod {
+			f.kind, f.addr = staleName, addr
+		}
+	}
+	n.mu.Unlock()
+	return n.inject(f)
+}
+
+// addressInDNS is called with the lock held.
+func (n *Network) addressInDNS(e *Endpoint) netip.Addr {
+	for f := range n.faults {
+		if f.kind == staleName && f.pod == key(e) {
+			return f.addr
+		}
+	}
+	return e.addr
 }
 
 // HoldStart blocks a program of the pod when it says that it is starting.

@@ -2,7 +2,7 @@
 // a pod stands for a port on the host's loopback, and children reach each
 // other through a proxy that knows both ends of each connection.
 //
-// It models names that do not resolve, slow starts, and cut or delayed links.
+// It models names that are stale or do not resolve, slow starts, and cut or delayed links.
 package network
 
 import (

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,7 +29,10 @@ for id in $groups; do kill -s KILL -- "-$id"; done
 rm -rf -- "$1"
 `
 
-const binaryName = ".binary"
+const (
+	binaryName = ".binary"
+	shell      = "/bin/sh"
+)
 
 // Host is what all the children of this process share: the reaper, and a
 // folder with the binary under the name of each program.
@@ -110,13 +114,18 @@ func startHost() (*Host, error) {
 }
 
 func (h *Host) startReaper() error {
+	// A system without a shell is a container, whose processes and files go with it.
+	if _, err := os.Stat(shell); errors.Is(err, fs.ErrNotExist) {
+		h.pipe, err = os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+		return err
+	}
 	r, w, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	defer r.Close()
 	h.pipe = w
-	h.reaper = exec.Command("/bin/sh", "-c", reaperScript, "sim-reaper", h.dir)
+	h.reaper = exec.Command(shell, "-c", reaperScript, "sim-reaper", h.dir)
 	h.reaper.Stdin = r
 	// A group of its own keeps it alive when the parent's whole group is killed.
 	h.reaper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -129,6 +138,9 @@ func (h *Host) startReaper() error {
 
 func (h *Host) stop() error {
 	h.pipe.Close()
+	if h.reaper == nil {
+		return os.RemoveAll(h.dir)
+	}
 	if err := h.reaper.Wait(); err != nil {
 		return errors.Join(fmt.Errorf("reaper: %w", err), os.RemoveAll(h.dir))
 	}

@@ -1,0 +1,132 @@
+package steps
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
+	"github.com/holdfast-etcd/holdfast/scenarios/world"
+)
+
+// Tone is how a span is to be read.
+type Tone string
+
+// The tones.
+const (
+	Good    Tone = "good"
+	Waiting Tone = "waiting"
+	Bad     Tone = "bad"
+	Plain   Tone = "plain"
+)
+
+// Span is a state that lasted, or with no length an event.
+type Span struct {
+	Lane, Text string
+	Tone       Tone
+	From, To   time.Time
+}
+
+// lanes joins states that follow each other into spans.
+type lanes map[string][]Span
+
+// enter ends a lane's last state, unless it goes on. An empty text begins no other.
+func (l lanes) enter(lane string, at, end time.Time, tone Tone, text string) {
+	spans := l[lane]
+	if n := len(spans); n > 0 && spans[n-1].To.Equal(end) {
+		if spans[n-1].Text == text {
+			return
+		}
+		spans[n-1].To = at
+	}
+	if text != "" {
+		l[lane] = append(spans, Span{Lane: lane, Text: text, Tone: tone, From: at, To: end})
+	}
+}
+
+// Timeline has a lane for the operator, and for the status, each member and each client of each cluster.
+func (s *Scene) Timeline(journal []world.Entry) []Span {
+	var spans []Span
+	for _, e := range journal {
+		span := Span{Lane: "operator", Text: e.Point.Write + " " + e.Object, Tone: Plain, From: e.At, To: e.At}
+		if e.Crash {
+			span.Text, span.Tone = "crash", Bad
+		}
+		spans = append(spans, span)
+	}
+	l, end := lanes{}, time.Now()
+	for _, c := range s.subjects {
+		for _, seen := range c.witness.history() {
+			switch o := seen.object.(type) {
+			case *v1alpha1.EtcdCluster:
+				tone, text := clusterState(o, seen.gone)
+				l.enter(o.Name+" status", seen.at, end, tone, text)
+			case *corev1.Pod:
+				tone, text := podState(o, seen.gone)
+				l.enter(o.Name, seen.at, end, tone, text)
+			}
+		}
+	}
+	for _, lane := range slices.Sorted(maps.Keys(l)) {
+		spans = append(spans, l[lane]...)
+	}
+	for _, c := range s.subjects {
+		if c.workload != nil {
+			spans = append(spans, clientSpans(c.workload.History())...)
+		}
+	}
+	return spans
+}
+
+func clusterState(c *v1alpha1.EtcdCluster, gone bool) (Tone, string) {
+	switch quorum := reasonOf(c.Status, v1alpha1.ConditionQuorumLost); {
+	case gone:
+		return Plain, ""
+	case c.Status.Summary == "Ready":
+		return Good, c.Status.Summary
+	case quorum != "" && quorum == c.Status.Summary:
+		return Bad, c.Status.Summary
+	}
+	return Waiting, c.Status.Summary
+}
+
+func podState(pod *corev1.Pod, gone bool) (Tone, string) {
+	switch {
+	case gone:
+		return Plain, ""
+	case pod.DeletionTimestamp != nil:
+		return Plain, "terminating"
+	case podReady(pod):
+		return Good, "ready"
+	case running(pod):
+		return Waiting, "running, not ready"
+	}
+	for _, c := range pod.Status.ContainerStatuses {
+		if exit := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated); exit != nil {
+			return Bad, fmt.Sprint("exited with ", exit.ExitCode)
+		}
+	}
+	return Waiting, "pending"
+}
+
+// clientSpans makes one span of each run of calls with one fate.
+func clientSpans(history []traffic.Call) []Span {
+	slices.SortStableFunc(history, func(a, b traffic.Call) int { return cmp.Compare(a.Client, b.Client) })
+	tones := map[traffic.Fate]Tone{traffic.Answered: Good, traffic.Unknown: Waiting, traffic.Void: Bad}
+	words := map[traffic.Fate]string{traffic.Answered: "answered", traffic.Unknown: "of unknown fate", traffic.Void: "failed"}
+	var spans []Span
+	for len(history) > 0 {
+		first, n := history[0], 1
+		for n < len(history) && history[n].Client == first.Client && history[n].Fate == first.Fate {
+			n++
+		}
+		spans = append(spans, Span{Lane: fmt.Sprint("client ", first.Client), Text: fmt.Sprint(n, " ", words[first.Fate]), Tone: tones[first.Fate], From: first.Began, To: history[n-1].Ended})
+		history = history[n:]
+	}
+	return spans
+}

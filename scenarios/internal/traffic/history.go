@@ -1,0 +1,123 @@
+package traffic
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/anishathalye/porcupine"
+)
+
+// The errors of [Linearizable].
+var (
+	ErrNotLinearizable = errors.New("the clients' history is not linearizable")
+	ErrUndecided       = errors.New("the check of the clients' history ran out of time")
+)
+
+// Kind is what a call does.
+type Kind string
+
+// The kinds. Swap is a transaction that puts a value only if the key has the expected one.
+const (
+	Get    Kind = "get"
+	Put    Kind = "put"
+	Delete Kind = "delete"
+	Swap   Kind = "swap"
+)
+
+// Fate is what a client knows of its call.
+type Fate string
+
+// The fates.
+const (
+	Answered Fate = "answered"
+	// Unknown is a write that was sent and not answered. It may take effect at any later time, or never.
+	Unknown Fate = "unknown"
+	// Void is a call that cannot have had an effect: it was never sent, or is a read.
+	Void Fate = "void"
+)
+
+// Call is one call of a client. An empty value is a key that does not exist.
+type Call struct {
+	Client       int
+	Pod, Key     string
+	Kind         Kind
+	Began, Ended time.Time
+	Fate         Fate
+	// Value is the one to be written, and Expected the one that a swap asks for.
+	Value, Expected string
+	// Found is the value that the key had before, if the call was answered.
+	Found string
+}
+
+func (c Call) String() string {
+	text := fmt.Sprintf("%s to %s client %d at %s: %s %s", c.Began.Format("15:04:05.000000"), c.Ended.Format("05.000000"), c.Client, c.Pod, c.Kind, c.Key)
+	switch c.Kind {
+	case Put:
+		text += fmt.Sprintf(" %q", c.Value)
+	case Swap:
+		text += fmt.Sprintf(" from %q to %q", c.Expected, c.Value)
+	}
+	if c.Fate == Answered {
+		return fmt.Sprintf("%s: found %q", text, c.Found)
+	}
+	return fmt.Sprintf("%s: %s", text, c.Fate)
+}
+
+// after is the value that the call leaves behind.
+func (c Call) after(before string) string {
+	if c.Kind == Get || c.Kind == Swap && before != c.Expected {
+		return before
+	}
+	return c.Value
+}
+
+// Until is a history as it was known at some time.
+func Until(history []Call, end time.Time) []Call {
+	var known []Call
+	for _, c := range history {
+		if c.Ended.After(end) && c.Fate == Answered {
+			c.Fate = Unknown
+		}
+		if c.Began.Before(end) {
+			known = append(known, c)
+		}
+	}
+	return known
+}
+
+// Linearizable checks that each key behaved as one register, at which each call took effect at one instant.
+func Linearizable(history []Call, limit time.Duration) error {
+	register := porcupine.Model{
+		Init: func() any { return "" },
+		Step: func(state, input, _ any) (bool, any) {
+			c, value := input.(Call), state.(string)
+			return c.Fate != Answered || c.Found == value, c.after(value)
+		},
+	}
+	byKey := map[string][]porcupine.Operation{}
+	for _, c := range history {
+		operation := porcupine.Operation{Input: c, Call: int64(c.Began.Sub(history[0].Began)), Return: int64(c.Ended.Sub(history[0].Began))}
+		if c.Fate == Unknown {
+			operation.Return = math.MaxInt64
+		}
+		if c.Fate == Answered || c.Fate == Unknown && c.Kind != Get {
+			byKey[c.Key] = append(byKey[c.Key], operation)
+		}
+	}
+	var undecided error
+	end := time.Now().Add(limit)
+	for _, key := range slices.Sorted(maps.Keys(byKey)) {
+		// To Porcupine a limit of zero is none.
+		switch porcupine.CheckOperationsTimeout(register, byKey[key], max(time.Until(end), time.Millisecond)) {
+		case porcupine.Illegal:
+			return fmt.Errorf("%w: no order of the %d calls on %s explains what they found; see history.log", ErrNotLinearizable, len(byKey[key]), key)
+		case porcupine.Unknown:
+			undecided = fmt.Errorf("%w at %s", ErrUndecided, key)
+		}
+	}
+	return undecided
+}

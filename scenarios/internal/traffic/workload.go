@@ -1,0 +1,180 @@
+package traffic
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/peer"
+)
+
+const (
+	clients = 3
+	// beat is when all clients call at once. That makes calls overlap, though they are few.
+	beat = 125 * time.Millisecond
+	// giveUpAfter is when a call's fate counts as unknown.
+	giveUpAfter = time.Second
+	// The clients move to a new key after this many calls, or writes of unknown fate. Each of the latter can double
+	// the time that the check of a key takes.
+	callsPerKey, unknownsPerKey = 200, 6
+)
+
+// Workload is concurrent clients that put, get, delete and swap the value of one key. It records every call.
+type Workload struct {
+	members *Members
+	pods    func() []string
+	stop    func()
+
+	mu      sync.Mutex
+	history []Call
+	good    int
+	// key is the number of the key in use, and calls and unknowns are what it has seen.
+	key, calls, unknowns int
+}
+
+// StartWorkload may come before the cluster does.
+func StartWorkload(ctx context.Context, m *Members, pods func() []string) *Workload {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	w := &Workload{members: m, pods: pods, stop: func() {
+		cancel()
+		running.Wait()
+	}}
+	for client := range clients {
+		running.Go(func() { w.run(ctx, client) })
+	}
+	return w
+}
+
+// Stop ends the clients, and may be called again.
+func (w *Workload) Stop() { w.stop() }
+
+// History is the calls so far, in the order of their ends.
+func (w *Workload) History() []Call {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.history)
+}
+
+// Good is the number of calls that were answered.
+func (w *Workload) Good() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.good
+}
+
+func keyName(number int) string { return fmt.Sprint("register/", number) }
+
+func (w *Workload) run(ctx context.Context, client int) {
+	var seen string
+	for n, at := 0, client; ; n++ {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Until(time.Now().Truncate(beat).Add(beat))):
+		}
+		pods := w.pods()
+		w.mu.Lock()
+		call := Call{Client: client, Pod: pods[at%len(pods)], Key: keyName(w.key), Kind: []Kind{Get, Get, Get, Put, Put, Swap, Swap, Delete}[rand.N(8)]}
+		w.mu.Unlock()
+		if call.Kind == Put || call.Kind == Swap {
+			call.Value, call.Expected = fmt.Sprint(client, "-", n), seen
+		}
+		trying, cancel := context.WithTimeout(ctx, giveUpAfter)
+		call, _ = w.do(trying, call)
+		cancel()
+		if call.Fate == Answered {
+			seen = call.after(call.Found)
+		}
+		if call.Fate != Answered || rand.N(4) == 0 {
+			at++
+		}
+	}
+}
+
+// ReadBack reads every key once more, so that a write that was lost after the last call shows too.
+func (w *Workload) ReadBack(ctx context.Context, pod string) error {
+	w.mu.Lock()
+	last := w.key
+	w.mu.Unlock()
+	for key := range last + 1 {
+		if _, err := w.do(ctx, Call{Pod: pod, Key: keyName(key), Kind: Get}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Workload) do(ctx context.Context, call Call) (Call, error) {
+	// gRPC names a peer only if it got as far as opening a stream.
+	var reached peer.Peer
+	call.Began = time.Now()
+	err := w.members.Call(ctx, call.Pod, func(ctx context.Context, etcd Member) (err error) {
+		call.Found, err = send(ctx, etcd, call, grpc.Peer(&reached))
+		return err
+	})
+	call.Ended = time.Now()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case err == nil:
+		call.Fate = Answered
+		w.good++
+	case reached.Addr == nil || call.Kind == Get:
+		call.Fate = Void
+	default:
+		call.Fate = Unknown
+		w.unknowns++
+	}
+	if call.Fate != Void {
+		w.calls++
+	}
+	if w.calls >= callsPerKey || w.unknowns >= unknownsPerKey {
+		w.key, w.calls, w.unknowns = w.key+1, 0, 0
+	}
+	w.history = append(w.history, call)
+	return call, err
+}
+
+// send returns the value that the call found.
+func send(ctx context.Context, etcd Member, call Call, option grpc.CallOption) (string, error) {
+	key := []byte(call.Key)
+	put, get := &pb.PutRequest{Key: key, Value: []byte(call.Value), PrevKv: true}, &pb.RangeRequest{Key: key}
+	switch call.Kind {
+	case Put:
+		response, err := etcd.Put(ctx, put, option)
+		return string(response.GetPrevKv().GetValue()), err
+	case Delete:
+		response, err := etcd.DeleteRange(ctx, &pb.DeleteRangeRequest{Key: key, PrevKv: true}, option)
+		return valueOf(response.GetPrevKvs()), err
+	case Get:
+		response, err := etcd.Range(ctx, get, option)
+		return valueOf(response.GetKvs()), err
+	}
+	compare := &pb.Compare{Key: key, Target: pb.Compare_VALUE, TargetUnion: &pb.Compare_Value{Value: []byte(call.Expected)}}
+	if call.Expected == "" {
+		compare.Target, compare.TargetUnion = pb.Compare_CREATE, &pb.Compare_CreateRevision{}
+	}
+	response, err := etcd.Txn(ctx, &pb.TxnRequest{
+		Compare: []*pb.Compare{compare},
+		Success: []*pb.RequestOp{{Request: &pb.RequestOp_RequestPut{RequestPut: put}}},
+		Failure: []*pb.RequestOp{{Request: &pb.RequestOp_RequestRange{RequestRange: get}}},
+	}, option)
+	if err != nil || response.Succeeded {
+		return call.Expected, err
+	}
+	return valueOf(response.Responses[0].GetResponseRange().GetKvs()), nil
+}
+
+func valueOf(kvs []*mvccpb.KeyValue) string {
+	if len(kvs) == 0 {
+		return ""
+	}
+	return string(kvs[0].Value)
+}

@@ -1,0 +1,99 @@
+package simworld
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	clienttesting "k8s.io/client-go/testing"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/world"
+	"github.com/holdfast-etcd/holdfast/sim"
+)
+
+// CutLink spares the operator, the kubelet and the scenario's clients.
+func (w *World) CutLink(namespace, pod, peer string) func() {
+	return w.cluster.CutLink(namespace, pod, peer)
+}
+
+// DelayLink is not scaled by the world's speed.
+func (w *World) DelayLink(namespace, pod, peer string, by time.Duration) func() {
+	return w.cluster.DelayLink(namespace, pod, peer, by)
+}
+
+// StaleDNS hides the names of a pod that has no address.
+func (w *World) StaleDNS(namespace, pod string) func() { return w.cluster.StaleDNS(namespace, pod) }
+
+// Occupy takes no room on the host.
+func (w *World) Occupy(volume string) (func(), error) { return w.cluster.FillVolume(volume) }
+
+// SwapDisks leaves each directory where it is mounted, with its lock.
+func (w *World) SwapDisks(a, b *corev1.Pod) error {
+	first, firstErr := w.cluster.HostPath(a.Namespace, a.Name, "etcd", dataPath)
+	second, secondErr := w.cluster.HostPath(b.Namespace, b.Name, "etcd", dataPath)
+	if err := errors.Join(firstErr, secondErr); err != nil {
+		return err
+	}
+	for _, name := range []string{"data", "identity.json"} {
+		x, y, spare := filepath.Join(first, name), filepath.Join(second, name), filepath.Join(first, "swapping")
+		for _, move := range [][2]string{{x, spare}, {y, x}, {spare, y}} {
+			if err := os.Rename(move[0], move[1]); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// HinderProvisioning comes between the provisioner and the API.
+func (w *World) HinderProvisioning(fail bool) func() {
+	creation := func(a clienttesting.Action) bool { return a.Matches("create", "persistentvolumes") }
+	if !fail {
+		return w.hold(sim.Provisioning.User(), creation).Release
+	}
+	return w.cluster.PrependUserReactor(sim.Provisioning.User(), "*", "*", func(a clienttesting.Action) (bool, runtime.Object, error) {
+		return creation(a), nil, errUnavailable
+	})
+}
+
+// HoldConfigMaps also reaches pods that start meanwhile, as a kubelet's cache does.
+func (w *World) HoldConfigMaps(ctx context.Context, namespace string) (func(), error) {
+	core, err := typedcorev1.NewForConfig(w.Config())
+	if err != nil {
+		return nil, err
+	}
+	held, err := core.ConfigMaps(namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return w.cluster.PrependUserReactor(sim.Kubelet.User(), "get", "configmaps", func(a clienttesting.Action) (bool, runtime.Object, error) {
+		i := slices.IndexFunc(held.Items, func(m corev1.ConfigMap) bool { return m.Name == a.(clienttesting.GetAction).GetName() })
+		if i < 0 || a.GetNamespace() != namespace {
+			return false, nil, nil
+		}
+		return true, held.Items[i].DeepCopy(), nil
+	}), nil
+}
+
+// AddOperator stands for a leader that has lost its Lease, and has yet to notice.
+func (w *World) AddOperator() func() {
+	options := w.operator.options
+	options.LeaderElection, options.Log = false, options.Log.WithName("second")
+	return sync.OnceFunc(w.operator.run(options))
+}
+
+// CrashOperator does nothing while the operator is stopped.
+func (w *World) CrashOperator() {
+	if l := w.operator.leader.Load(); l != nil && l.ctx.Err() == nil {
+		l.crash(world.CrashPoint{})
+	}
+}
