@@ -30,6 +30,19 @@ type exitError struct {
 
 func (e exitError) Error() string { return fmt.Sprint(e.cause) }
 
+// verdict gives every command that runs scenarios the same exit codes.
+func verdict(ctx context.Context, passed, failed int, nothingRan string) error {
+	switch {
+	case ctx.Err() != nil:
+		return exitError{exitInterrupted, errors.New("interrupted")}
+	case failed > 0:
+		return exitError{code: exitFailed}
+	case passed == 0:
+		return errors.New(nothingRan)
+	}
+	return nil
+}
+
 // Main returns the exit code. A first interrupt lets it clean up, and a second ends it at once.
 func Main(args []string, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -45,7 +58,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(runCommand(), stepsCommand(), upCommand())
+	root.AddCommand(runCommand(), fuzzCommand(), crashpointsCommand(), reportCommand(), stepsCommand(), upCommand())
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -53,12 +53,7 @@ func runCommand() *cobra.Command {
 }
 
 func run(ctx context.Context, f runFlags, paths []string, stdout, stderr io.Writer) (err error) {
-	if len(paths) == 0 {
-		f.Sources, err = scenarios.BuiltIn()
-	} else {
-		f.Sources, err = scenarios.Read(paths...)
-	}
-	if err != nil {
+	if f.Sources, err = readSources(paths); err != nil {
 		return err
 	}
 	if err := f.Check(); err != nil {
@@ -86,15 +81,15 @@ func run(ctx context.Context, f runFlags, paths []string, stdout, stderr io.Writ
 	if f.Format == "junit" || f.Format == "cucumber" {
 		stdout = stderr
 	}
-	switch counts := scenarios.Summarize(stdout, results); {
-	case ctx.Err() != nil:
-		return exitError{exitInterrupted, errors.New("interrupted")}
-	case counts[scenarios.Failed] > 0:
-		return exitError{code: exitFailed}
-	case counts[scenarios.Passed] == 0:
-		return errors.New("no scenario ran to a verdict: see the tags, and the reasons above")
+	counts := scenarios.Summarize(stdout, results)
+	return verdict(ctx, counts[scenarios.Passed], counts[scenarios.Failed], "no scenario ran to a verdict: see the tags, and the reasons above")
+}
+
+func readSources(paths []string) ([]scenarios.Source, error) {
+	if len(paths) == 0 {
+		return scenarios.BuiltIn()
 	}
-	return nil
+	return scenarios.Read(paths...)
 }
 
 func closeProvider(p *kubeworld.Provider, stderr io.Writer) {

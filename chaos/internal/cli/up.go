@@ -21,7 +21,7 @@ func upCommand() *cobra.Command {
 			"DIR/kubeconfig appears once it is ready, and each volume is kept in DIR/volumes/<name of the PersistentVolume>.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := checkEmpty(dir); err != nil {
+			if err := checkEmpty("--dir", dir); err != nil {
 				return err
 			}
 			w, err := simworld.Start(cmd.Context(), dir, world.Setup{})
@@ -41,10 +41,11 @@ func upCommand() *cobra.Command {
 	return cmd
 }
 
-// checkEmpty also refuses the folder of an earlier run: its objects are gone, so its volumes belong to nothing.
-func checkEmpty(dir string) error {
+// checkEmpty also refuses the folder of an earlier run: its objects are gone, so its volumes belong to nothing, and its
+// results are not to be overwritten.
+func checkEmpty(flag, dir string) error {
 	if dir == "" {
-		return errors.New("--dir is empty: name a folder")
+		return errors.New(flag + " is empty: name a folder")
 	}
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -47,6 +47,6 @@ func troubleSteps() []Step {
 func (s *Scene) hadCrashes(count int) error {
 	return s.eventually(fmt.Sprint(count, " crashes"), func() error {
 		crashes := len(slices.DeleteFunc(s.world.Journal(), func(e world.Entry) bool { return !e.Crash }))
-		return expect(crashes == count, "%d", crashes)
+		return expect(crashes >= count, "%d", crashes)
 	})
 }

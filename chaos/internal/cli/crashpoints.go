@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/holdfast-etcd/holdfast/chaos/internal/crashpoints"
+	"github.com/holdfast-etcd/holdfast/scenarios"
+	"github.com/holdfast-etcd/holdfast/scenarios/simworld"
+)
+
+type crashFlags struct {
+	crashpoints.Explorer
+	tags, evidence string
+}
+
+func crashpointsCommand() *cobra.Command {
+	var f crashFlags
+	cmd := &cobra.Command{
+		Use:   "crashpoints [FILE|DIR]...",
+		Short: "Rerun scenarios with a crash of the operator before and after each of its writes",
+		Long: "Record the operator's writes to Kubernetes and to etcd in each scenario, and rerun it with a crash before and after each.\n" +
+			"With no file, the scenarios are the built-in ones tagged @crashpoints. A point that a rerun did not reach is listed, and is no failure.\n\n" +
+			"The exit codes are those of run.",
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if len(paths) == 0 && f.tags == "" {
+				f.tags = "@crashpoints"
+			}
+			if f.PerRun < 1 {
+				return errors.New("--per-run must be greater than zero")
+			}
+			sources, err := readSources(paths)
+			if err := errors.Join(err, checkLimits(f.Concurrency, f.MaxFailures)); err != nil {
+				return err
+			}
+			scripts, err := scenarios.Scripts(sources, f.tags)
+			if err == nil && f.evidence != "" {
+				err = os.MkdirAll(f.evidence, 0o755)
+			}
+			if err != nil {
+				return err
+			}
+			return explore(cmd.Context(), f, scripts, cmd.OutOrStdout())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.tags, "tags", "", "take only scenarios with these tags, written as for run")
+	flags.IntVar(&f.Concurrency, "concurrency", worldsAtOnce(), "how many reruns run side by side")
+	flags.IntVar(&f.PerRun, "per-run", 1, "how many crashes one rerun has; more is faster, and says less of which one did harm")
+	flags.IntVar(&f.MaxFailures, "max-failures", 10, "begin no more reruns after this many failures")
+	flags.StringVar(&f.evidence, "evidence", "", "folder in which each failure gets a folder with its feature, logs, events and objects (default: the temp dir)")
+	return cmd
+}
+
+// tally counts points, and recordings that did not pass.
+type tally struct{ survived, unreached, failed, inconclusive int }
+
+func explore(ctx context.Context, f crashFlags, scripts []scenarios.Script, out io.Writer) error {
+	bar := newProgress(out)
+	f.Play = func(ctx context.Context, script scenarios.Script) (scenarios.Result, error) {
+		return script.Run(ctx, simworld.Provider{}, f.evidence)
+	}
+	var total tally
+	for i, script := range scripts {
+		if ctx.Err() != nil || f.Done() {
+			break
+		}
+		f.Progress = func(tried, points int) {
+			bar.show((float64(i)+float64(tried)/float64(points))/float64(len(scripts)), fmt.Sprintf("%s: %d of %d points", script.Name, tried, points))
+		}
+		found, err := f.Explore(ctx, script)
+		if err == nil {
+			err = total.tell(bar, script, found)
+		}
+		if err != nil {
+			return exitError{exitFailed, err}
+		}
+	}
+	bar.say(fmt.Sprintf("Crash points: %d survived, %d not reached. Runs: %d failed, %d inconclusive", total.survived, total.unreached, total.failed, total.inconclusive))
+	return verdict(ctx, total.survived, total.failed, "no crash point was reached: see the tags, and the reasons above")
+}
+
+func (t *tally) tell(bar *progress, script scenarios.Script, found crashpoints.Findings) error {
+	title := fmt.Sprintf("%s (%s:%d)", script.Name, script.File, script.Line)
+	if found.Recording.Outcome != scenarios.Passed {
+		bar.say(title)
+		return t.tellRerun(bar, crashpoints.Rerun{Script: script, Result: found.Recording})
+	}
+	t.survived, t.unreached = t.survived+found.Survived, t.unreached+len(found.Unreached)
+	bar.say(fmt.Sprintf("%s: %d writes; of their %d points, %d survived, %d not reached, %d as in an earlier scenario",
+		title, found.Writes, 2*found.Writes, found.Survived, len(found.Unreached), found.Shared))
+	for _, p := range found.Unreached {
+		bar.say(strings.TrimSuffix(fmt.Sprintf("  not reached: %s (%s)", p, p.Object), " ()"))
+	}
+	var err error
+	for _, rerun := range found.Others {
+		err = errors.Join(err, t.tellRerun(bar, rerun))
+	}
+	return err
+}
+
+func (t *tally) tellRerun(bar *progress, rerun crashpoints.Rerun) error {
+	with := "no crash"
+	if len(rerun.Points) > 0 {
+		with = "a crash " + strings.Trim(fmt.Sprint(rerun.Points), "[]")
+	}
+	bar.say(fmt.Sprintf("  %s with %s\n    %s", strings.ToUpper(string(rerun.Outcome)), with, strings.ReplaceAll(rerun.Detail, "\n", "\n    ")))
+	switch rerun.Outcome {
+	case scenarios.Inconclusive:
+		t.inconclusive++
+	case scenarios.Failed:
+		t.failed++
+	}
+	if rerun.Evidence == "" {
+		return nil
+	}
+	path := filepath.Join(rerun.Evidence, "replay.feature")
+	bar.say("    replay it with: holdfast-chaos run " + path)
+	return os.WriteFile(path, rerun.Script.Feature("Found by holdfast-chaos crashpoints: "+rerun.Cause), 0o644)
+}

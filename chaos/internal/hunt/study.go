@@ -1,0 +1,110 @@
+package hunt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/holdfast-etcd/holdfast/chaos/internal/summary"
+	"github.com/holdfast-etcd/holdfast/chaos/internal/trial"
+	"github.com/holdfast-etcd/holdfast/scenarios"
+)
+
+// attempts is how often a shorter trial may run before it counts as not failing. A seed fixes the steps, and not how
+// etcd's members interleave.
+const attempts = 3
+
+// study shrinks one failure, and finds out how often it reproduces.
+func (h *hunter) study(ctx context.Context, i int) (err error) {
+	f, t := &h.results.Failures[i], h.failed[i]
+	if h.ShrinkFor > 0 {
+		h.Say(fmt.Sprintf("Shrinking trial %d, for at most %s", t.Index, h.ShrinkFor))
+		shrinking, cancel := context.WithTimeout(ctx, h.ShrinkFor)
+		defer cancel()
+		t = t.Shrink(func(less trial.Trial) bool {
+			if err != nil || shrinking.Err() != nil {
+				return false
+			}
+			var hits int
+			_, hits, err = h.replay(shrinking, f, less, attempts, true)
+			return hits > 0
+		})
+	}
+	if err != nil {
+		return err
+	}
+	f.Replays, f.Reproduced, err = h.replay(ctx, f, t, h.Replays, false)
+	f.Feature = feature(*f, t)
+	h.Say(fmt.Sprintf("%s: %d steps of %d; it failed again in %d of %d replays", filepath.Join(h.Dir, f.Name()+".feature"), len(f.Steps), f.OriginalSteps, f.Reproduced, f.Replays))
+	return err
+}
+
+// replay counts the runs that came to an end, and those that failed as f did. The first of those becomes f's record.
+func (h *hunter) replay(ctx context.Context, f *summary.Failure, t trial.Trial, times int, oneIsEnough bool) (runs, hits int, err error) {
+	ctx, enough := context.WithCancel(ctx)
+	defer enough()
+	var mu sync.Mutex
+	var players errgroup.Group
+	players.SetLimit(h.Concurrency)
+	for range times {
+		players.Go(func() error {
+			result, err := h.Play(ctx, t.Script(), h.Dir)
+			if err != nil || result.Outcome == scenarios.Skipped {
+				return errors.Join(err, os.RemoveAll(result.Evidence))
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			if runs++; result.Outcome != scenarios.Failed || result.Cause != f.Cause {
+				return os.RemoveAll(result.Evidence)
+			}
+			if hits++; oneIsEnough {
+				enough()
+			}
+			return h.keep(f, t, result)
+		})
+	}
+	err = players.Wait()
+	return runs, hits, err
+}
+
+// keep makes a run that failed the one that the failure shows, with its evidence in the failure's folder.
+func (h *hunter) keep(f *summary.Failure, t trial.Trial, result scenarios.Result) error {
+	f.Detail, f.Feature, f.Steps, f.Timeline = result.Detail, feature(*f, t), nil, nil
+	var began time.Time
+	if len(result.Steps) > 0 {
+		began = result.Steps[0].Began
+	}
+	since := func(at time.Time) float64 { return round(at.Sub(began).Seconds()) }
+	for i, text := range t.Script().Steps {
+		step := summary.Step{Text: text}
+		if i < len(result.Steps) {
+			taken := result.Steps[i]
+			step.From, step.To, step.Missed = since(taken.Began), max(since(taken.Ended), 0.001), taken.Missed
+		}
+		f.Steps = append(f.Steps, step)
+	}
+	for _, span := range result.Timeline {
+		f.Timeline = append(f.Timeline, summary.Span{Lane: span.Lane, Text: span.Text, Tone: string(span.Tone), From: since(span.From), To: since(span.To)})
+	}
+	if result.Evidence == "" {
+		return nil
+	}
+	dir := filepath.Join(h.Dir, f.Name())
+	f.Detail = strings.ReplaceAll(f.Detail, result.Evidence, dir)
+	return errors.Join(os.RemoveAll(dir), os.Rename(result.Evidence, dir))
+}
+
+func feature(f summary.Failure, t trial.Trial) string {
+	rate := "It has not been replayed."
+	if f.Replays > 0 {
+		rate = fmt.Sprintf("It failed again in %d of %d replays.", f.Reproduced, f.Replays)
+	}
+	return string(t.Script().Feature("Found by holdfast-chaos fuzz: "+f.Cause, rate))
+}

@@ -1,0 +1,172 @@
+// Package report writes a folder of results: summary.json, report.html, and a feature for each failure.
+package report
+
+import (
+	"bytes"
+	"cmp"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"html/template"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/holdfast-etcd/holdfast/chaos/internal/summary"
+	"github.com/holdfast-etcd/holdfast/chaos/internal/trial"
+)
+
+// Page is the name of the report in a folder of results.
+const Page = "report.html"
+
+//go:embed report.html
+var layout string
+
+// Write replaces each file at once, so that a run that is killed leaves the last results whole.
+func Write(dir string, s *summary.Summary) error {
+	var page bytes.Buffer
+	t, err := template.New("").Funcs(template.FuncMap{"join": strings.Join}).Parse(layout)
+	if err != nil {
+		return err
+	}
+	content, err := json.MarshalIndent(s, "", " ")
+	if err := errors.Join(err, t.Execute(&page, viewOf(s))); err != nil {
+		return err
+	}
+	files := map[string][]byte{summary.File: append(content, '\n'), Page: page.Bytes()}
+	for _, f := range s.Failures {
+		files[f.Name()+".feature"] = []byte(f.Feature)
+	}
+	for name, content := range files {
+		path := filepath.Join(dir, name)
+		if err := os.WriteFile(path+".new", content, 0o644); err != nil {
+			return err
+		}
+		if err := os.Rename(path+".new", path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type view struct {
+	*summary.Summary
+	PerHour, CPUEach float64
+	Operations       []string
+	Rows             []faultRow
+	Charts           []chart
+}
+
+type faultRow struct {
+	Fault string
+	Cells []cell
+}
+
+type cell struct {
+	summary.Count
+	// Shade is from 0 to 4.
+	Shade int
+}
+
+func viewOf(s *summary.Summary) view {
+	v := view{Summary: s}
+	if s.Trials > 0 && s.Seconds > 0 {
+		v.PerHour, v.CPUEach = float64(s.Trials)/s.Seconds*3600, s.CPUSeconds/float64(s.Trials)
+	}
+	// A kind that was chosen and never came up is worth seeing, and so is one that only another version knows.
+	faults := []string{"none"}
+	for _, r := range s.Runs {
+		v.Operations, faults = union(v.Operations, chosen(r.Operations, trial.Operations())), union(faults, chosen(r.Faults, trial.Faults()))
+	}
+	v.Operations = union(v.Operations, slices.Sorted(maps.Keys(s.Met)))
+	for _, operation := range v.Operations {
+		faults = union(faults, slices.Sorted(maps.Keys(s.Met[operation])))
+	}
+	for _, fault := range faults {
+		row := faultRow{Fault: fault}
+		for _, operation := range v.Operations {
+			count := s.Met[operation][fault]
+			row.Cells = append(row.Cells, cell{count, min(4, int(math.Ceil(math.Log(float64(max(0, count.Trials)+1)))))})
+		}
+		v.Rows = append(v.Rows, row)
+	}
+	for _, f := range s.Failures {
+		v.Charts = append(v.Charts, chartOf(f))
+	}
+	return v
+}
+
+func chosen(some, all []string) []string {
+	if len(some) == 0 {
+		return all
+	}
+	return some
+}
+
+func union(have, more []string) []string {
+	for _, name := range more {
+		if !slices.Contains(have, name) {
+			have = append(have, name)
+		}
+	}
+	return have
+}
+
+// chart is the timeline of a failure. Places are in percent of its width.
+type chart struct {
+	summary.Failure
+	Lanes []lane
+	Ticks []mark
+}
+
+type lane struct {
+	Name  string
+	Marks []mark
+}
+
+type mark struct {
+	Label, Title, Tone string
+	Left, Width        float64
+}
+
+func chartOf(f summary.Failure) chart {
+	var spans []summary.Span
+	for i, step := range f.Steps {
+		if step.To > 0 {
+			spans = append(spans, summary.Span{Lane: "steps", Text: fmt.Sprint(i+1, ". ", step.Text), Tone: "step", From: step.From, To: step.To})
+		}
+	}
+	spans = append(spans, f.Timeline...)
+	// A wait that timed out would squeeze all that led to it into a corner, so its uneventful end is cut off.
+	end, lastChange := 0.001, 0.0
+	for _, span := range spans {
+		if end = max(end, span.To); !strings.HasPrefix(span.Lane, "client") {
+			lastChange = max(lastChange, span.From)
+		}
+	}
+	end = min(end, 1+lastChange*1.3)
+	c := chart{Failure: f}
+	for _, span := range spans {
+		i := slices.IndexFunc(c.Lanes, func(l lane) bool { return l.Name == span.Lane })
+		if i < 0 {
+			i, c.Lanes = len(c.Lanes), append(c.Lanes, lane{Name: span.Lane})
+		}
+		if from := max(0, span.From); from < end {
+			c.Lanes[i].Marks = append(c.Lanes[i].Marks, mark{
+				Label: span.Text, Title: fmt.Sprintf("%.2f s to %.2f s: %s", span.From, span.To, span.Text), Tone: cmp.Or(span.Tone, "plain"),
+				Left: percent(from, end), Width: percent(min(span.To, end)-from, end),
+			})
+		}
+	}
+	every := math.Pow(10, math.Floor(math.Log10(end/1.5)))
+	for n := 0.0; n*every < end*0.97; n++ {
+		c.Ticks = append(c.Ticks, mark{Label: fmt.Sprintf("%.4g s", n*every), Left: percent(n*every, end)})
+	}
+	return c
+}
+
+func percent(part, whole float64) float64 { return math.Round(max(0, part)/whole*1e5) / 1e3 }
