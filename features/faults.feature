@@ -121,8 +121,8 @@ Feature: The cluster rides out faults
 
     @needs-staging
     Scenario: A plan that arrives late founds nothing on a wiped volume
-      Given an etcd cluster "demo" with 1 member on 1Gi volumes
+      Given changes to ConfigMaps reach the pods 2000 ms late
+      And an etcd cluster "demo" with 1 member on 1Gi volumes
       And 5 keys are written
-      And changes to ConfigMaps reach the pods late
       When the volume of pod "demo-0" is wiped
       Then the condition QuorumLost is True with reason DataLost

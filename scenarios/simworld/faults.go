@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -65,23 +64,47 @@ func (w *World) HinderProvisioning(fail bool) func() {
 	})
 }
 
-// HoldConfigMaps also reaches pods that start meanwhile, as a kubelet's cache does.
-func (w *World) HoldConfigMaps(ctx context.Context, namespace string) (func(), error) {
+// DelayConfigMaps also reaches pods that start meanwhile, as a kubelet's cache does. It delays no ConfigMap's first state.
+func (w *World) DelayConfigMaps(ctx context.Context, namespace string, by time.Duration) (func(), error) {
 	core, err := typedcorev1.NewForConfig(w.Config())
 	if err != nil {
 		return nil, err
 	}
-	held, err := core.ConfigMaps(namespace).List(ctx, metav1.ListOptions{})
+	changes, err := core.ConfigMaps(namespace).Watch(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
-	return w.cluster.PrependUserReactor(sim.Kubelet.User(), "get", "configmaps", func(a clienttesting.Action) (bool, runtime.Object, error) {
-		i := slices.IndexFunc(held.Items, func(m corev1.ConfigMap) bool { return m.Name == a.(clienttesting.GetAction).GetName() })
-		if i < 0 || a.GetNamespace() != namespace {
+	type state struct {
+		*corev1.ConfigMap
+		due time.Time
+	}
+	var mu sync.Mutex
+	states := map[string][]state{}
+	go func() {
+		for change := range changes.ResultChan() {
+			if m, ok := change.Object.(*corev1.ConfigMap); ok {
+				mu.Lock()
+				states[m.Name] = append(states[m.Name], state{m, time.Now().Add(by)})
+				mu.Unlock()
+			}
+		}
+	}()
+	remove := w.cluster.PrependUserReactor(sim.Kubelet.User(), "get", "configmaps", func(a clienttesting.Action) (bool, runtime.Object, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		name := a.(clienttesting.GetAction).GetName()
+		if a.GetNamespace() != namespace || len(states[name]) == 0 {
 			return false, nil, nil
 		}
-		return true, held.Items[i].DeepCopy(), nil
-	}), nil
+		for len(states[name]) > 1 && time.Now().After(states[name][1].due) {
+			states[name] = states[name][1:]
+		}
+		return true, states[name][0].DeepCopy(), nil
+	})
+	return func() {
+		remove()
+		changes.Stop()
+	}, nil
 }
 
 // AddOperator stands for a leader that has lost its Lease, and has yet to notice.

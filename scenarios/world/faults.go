@@ -21,8 +21,8 @@ type Faults interface {
 	SwapDisks(a, b *corev1.Pod) error
 	// HinderProvisioning keeps volumes from being made. Each attempt fails, or else hangs until undo.
 	HinderProvisioning(fail bool) (undo func())
-	// HoldConfigMaps has the kubelets go on seeing the ConfigMaps of a namespace as they are now.
-	HoldConfigMaps(ctx context.Context, namespace string) (undo func(), err error)
+	// DelayConfigMaps has the kubelets see the ConfigMaps of a namespace as they were some time ago.
+	DelayConfigMaps(ctx context.Context, namespace string, by time.Duration) (undo func(), err error)
 
 	// Trouble comes between the operator and what it talks to.
 	Trouble(Trouble) (undo func())

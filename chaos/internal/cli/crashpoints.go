@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +20,7 @@ import (
 type crashFlags struct {
 	crashpoints.Explorer
 	tags, evidence string
+	patience       time.Duration
 }
 
 func crashpointsCommand() *cobra.Command {
@@ -37,7 +39,7 @@ func crashpointsCommand() *cobra.Command {
 				return errors.New("--per-run must be greater than zero")
 			}
 			sources, err := readSources(paths)
-			if err := errors.Join(err, checkLimits(f.Concurrency, f.MaxFailures)); err != nil {
+			if err := errors.Join(err, checkLimits(f.Concurrency, f.MaxFailures, f.patience)); err != nil {
 				return err
 			}
 			scripts, err := scenarios.Scripts(sources, f.tags)
@@ -54,6 +56,7 @@ func crashpointsCommand() *cobra.Command {
 	flags.StringVar(&f.tags, "tags", "", "take only scenarios with these tags, written as for run")
 	flags.IntVar(&f.Concurrency, "concurrency", worldsAtOnce(), "how many reruns run side by side")
 	flags.IntVar(&f.PerRun, "per-run", 1, "how many crashes one rerun has; more is faster, and says less of which one did harm")
+	flags.DurationVar(&f.patience, "timeout", 2*time.Minute, "how long a step may wait")
 	flags.IntVar(&f.MaxFailures, "max-failures", 10, "begin no more reruns after this many failures")
 	flags.StringVar(&f.evidence, "evidence", "", "folder in which each failure gets a folder with its feature, logs, events and objects (default: the temp dir)")
 	return cmd
@@ -72,6 +75,7 @@ func explore(ctx context.Context, f crashFlags, scripts []scenarios.Script, out 
 		if ctx.Err() != nil || f.Done() {
 			break
 		}
+		script.Steps = append([]string{fmt.Sprintf("a step waits at most %d seconds", int(f.patience.Seconds()))}, script.Steps...)
 		f.Progress = func(tried, points int) {
 			bar.show((float64(i)+float64(tried)/float64(points))/float64(len(scripts)), fmt.Sprintf("%s: %d of %d points", script.Name, tried, points))
 		}

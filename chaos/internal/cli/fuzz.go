@@ -88,18 +88,19 @@ func (f *fuzzFlags) complete() error {
 		return errors.New("--trials or --duration must be greater than zero")
 	case f.Trials > 0 && f.Share() < 1:
 		return fmt.Errorf("shard %s has none of %d trials: raise --trials, which counts those of all shards", f.shard, f.Trials)
-	case f.Patience < time.Second || f.Patience > time.Hour:
-		return errors.New("--timeout must be from 1s to 1h")
 	case f.ShrinkFor < 0 || f.Replays < 0 || f.Replays > 1000:
 		return errors.New("--shrink must not be negative, and --replays must be from 0 to 1000")
 	}
-	if err := errors.Join(f.Check(), checkLimits(f.Concurrency, f.MaxFailures)); err != nil {
+	if err := errors.Join(f.Check(), checkLimits(f.Concurrency, f.MaxFailures, f.Patience)); err != nil {
 		return err
 	}
 	return checkEmpty("--out", f.Dir)
 }
 
-func checkLimits(concurrency, maxFailures int) error {
+func checkLimits(concurrency, maxFailures int, timeout time.Duration) error {
+	if timeout < time.Second || timeout > time.Hour {
+		return errors.New("--timeout must be from 1s to 1h")
+	}
 	if concurrency < 1 || concurrency > scenarios.MaxConcurrency {
 		return fmt.Errorf("the concurrency must be from 1 to %d", scenarios.MaxConcurrency)
 	}

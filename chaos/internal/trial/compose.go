@@ -11,6 +11,8 @@ import (
 
 const (
 	settle = "the faults end, and the cluster settles"
+	// answers comes before any fault that may end the cluster's service for good.
+	answers = "the clients have had 15 answers"
 	// speed is below the simulator's usual one. Heartbeats and polls are most of what a trial costs while it waits.
 	speed = 4
 )
@@ -53,11 +55,10 @@ func Compose(seed int64, index int, mix Mix, patience time.Duration) Trial {
 	c.begin()
 	left := oneOf(m, 1, 1, 2)
 	if allows(mix.Operations, create) && (m.IntN(5) == 0 || len(mix.Operations) == 1) {
-		c.wait(row{})
-		c.strike(loss, 1+m.IntN(2))
+		c.disturbFounding()
 		left--
 	}
-	c.end("the clients have had 15 answers")
+	c.end(answers)
 	for ; left > 0 && !c.over; left-- {
 		c.episode()
 	}
@@ -90,6 +91,26 @@ func (c *composer) end(then ...string) {
 	}
 }
 
+// disturbFounding strikes while the members come up, or just after they first serve.
+func (c *composer) disturbFounding() {
+	if c.IntN(3) > 0 {
+		c.wait(row{})
+		c.strike(loss, 1+c.IntN(2))
+		return
+	}
+	c.strike(nuisance, 1)
+	c.add(frame, "", answers)
+	c.dare(2)
+	c.strike(loss, 1+c.IntN(2))
+}
+
+// dare lets the faults take more than a promise covers, one time in so many, to see that this is reported.
+func (c *composer) dare(times int) {
+	if c.reckless = c.IntN(times) == 0; c.reckless {
+		c.spare, c.over = c.size, true
+	}
+}
+
 // episode is one or two operations, with faults before, between and after.
 func (c *composer) episode() {
 	c.begin()
@@ -97,9 +118,8 @@ func (c *composer) episode() {
 	if !ok {
 		return
 	}
-	// Now and then the faults may take more than a promise covers, to see that this is reported.
-	if c.reckless = op.severity == loss && c.IntN(8) == 0; c.reckless {
-		c.spare, c.over = c.size, true
+	if op.severity == loss {
+		c.dare(8)
 	}
 	count := oneOf(c.model, 1, 1, 2, 2, 3)
 	early := c.IntN(count + 1)

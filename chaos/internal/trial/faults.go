@@ -84,6 +84,8 @@ func faults() []row {
 		{name: "stale-cache", weight: 4, severity: outage, steps: say("the operator's cache falls behind")},
 		{name: "dropped-watch", weight: 2, steps: say("the operator's watches are dropped")},
 		{name: "expired-watch", weight: 2, steps: say("the operator's watches expire")},
-		{name: "late-configmap", weight: 5, severity: outage, steps: say("changes to ConfigMaps reach the pods late")},
+		{name: "late-configmap", weight: 5, steps: func(m *model) []string {
+			return sayf("changes to ConfigMaps reach the pods %d ms late", 500+m.IntN(2000))
+		}},
 	}
 }

@@ -3,6 +3,7 @@ package steps
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
@@ -34,13 +35,13 @@ func troubleSteps() []Step {
 			return nil
 		}, staging),
 		plain(`the operator's earlier deletions arrive again`, func(s *Scene) error { return s.world.RepeatDeletions(s.ctx) }),
-		plain(`changes to ConfigMaps reach the pods late`, func(s *Scene) error {
-			undo, err := s.world.HoldConfigMaps(s.ctx, s.namespace())
+		step(`changes to ConfigMaps reach the pods (\d{1,6}) ms late`, `changes to ConfigMaps reach the pods 2000 ms late`, func(s *Scene, ms int) error {
+			undo, err := s.world.DelayConfigMaps(s.ctx, s.namespace(), time.Duration(ms)*time.Millisecond)
 			if err != nil {
 				return err
 			}
 			return s.lasting(undo)
-		}),
+		}, staging),
 	)
 }
 
