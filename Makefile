@@ -52,3 +52,4 @@ clean: ## Remove what was built
 	rm -rf bin dist
 
 include tools/kind.mk
+include tools/chaos.mk

@@ -6,15 +6,18 @@ Feature: The operator's main tasks, which holdfast-chaos crashpoints interrupts 
     And an etcd cluster "demo" with 3 members on 1Gi volumes of class "expandable"
     And 10 keys are written
 
+  @create
   Scenario: Create
     Then every acknowledged key is readable on every member
 
+  @resize
   Scenario: Resize
     When storage.volumeSize is set to 2Gi
     Then the cluster becomes ready
     And status shows that member "demo-2" asks for 2Gi and has 2Gi
     And no pod was restarted
 
+  @scale
   Scenario: Scale
     When the cluster is scaled to 2
     Then the cluster becomes ready
@@ -22,18 +25,21 @@ Feature: The operator's main tasks, which holdfast-chaos crashpoints interrupts 
     Then the cluster becomes ready
     And only "demo-2" has a new identity
 
+  @repair
   Scenario: Repair
     When the volume of pod "demo-1" has its database damaged
     Then the cluster becomes ready
     And only "demo-1" has a new identity
     And the volume of pod "demo-1" has "set-aside/*/data/member/snap/db"
 
+  @rollout
   Scenario: Rollout
     When podTemplate.metadata.labels.team is set to storage
     Then the cluster becomes ready
     And every pod was replaced
     And every member has its old identity and its old volume
 
+  @move
   Scenario: Move
     When the spec is changed to:
       """
@@ -42,6 +48,7 @@ Feature: The operator's main tasks, which holdfast-chaos crashpoints interrupts 
     Then the cluster becomes ready
     And the cluster has 3 claims of class "standard"
 
+  @delete
   Scenario: Delete
     When storage.deletionPolicy is set to Delete
     And the cluster is deleted

@@ -2,6 +2,7 @@ package etcd_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -223,6 +224,30 @@ func TestACutOffMemberMissesWritesAndCatchesUp(t *testing.T) {
 	}
 	heal()
 	w.expectEverywhere("during")
+}
+
+func TestAStaleNameLeadsToTheOldAddress(t *testing.T) {
+	w := start(t, sim.Options{})
+	w.found()
+	w.put("etcd-0", "before")
+	restore := w.StaleDNS("default", "etcd-1")
+	dial := func(ctx context.Context) error {
+		conn, err := w.DialContext(ctx, "tcp", "etcd-1.etcd.default:2379")
+		if err == nil {
+			return conn.Close()
+		}
+		return err
+	}
+	w.eventually("the name to reach the old pod", dial)
+	w.must(w.StopNode(t.Context(), w.awaitReady("etcd-1")[0].Spec.NodeName))
+	old := w.awaitPod("etcd-1", "is unready", func(pod *corev1.Pod) bool { return !ready(pod) })
+	w.must(w.StartNode(t.Context(), old.Spec.NodeName))
+	w.awaitPod("etcd-1", "has a new address", func(pod *corev1.Pod) bool { return pod.Status.PodIP != "" && pod.Status.PodIP != old.Status.PodIP })
+	if err := dial(t.Context()); !errors.Is(err, syscall.EHOSTUNREACH) {
+		t.Errorf("dialling a stale name gave %v", err)
+	}
+	restore()
+	w.eventually("the name to reach the new address", dial)
 }
 
 func TestFoundingWaitsForNamesAndSlowStarts(t *testing.T) {

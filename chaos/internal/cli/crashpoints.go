@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/holdfast-etcd/holdfast/chaos/internal/crashpoints"
+	"github.com/holdfast-etcd/holdfast/chaos/internal/hunt"
 	"github.com/holdfast-etcd/holdfast/scenarios"
 	"github.com/holdfast-etcd/holdfast/scenarios/simworld"
 )
@@ -54,7 +55,7 @@ func crashpointsCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.tags, "tags", "", "take only scenarios with these tags, written as for run")
-	flags.IntVar(&f.Concurrency, "concurrency", worldsAtOnce(), "how many reruns run side by side")
+	flags.IntVar(&f.Concurrency, "concurrency", hunt.DefaultConcurrency(), "how many reruns run side by side")
 	flags.IntVar(&f.PerRun, "per-run", 1, "how many crashes one rerun has; more is faster, and says less of which one did harm")
 	flags.DurationVar(&f.patience, "timeout", 2*time.Minute, "how long a step may wait")
 	flags.IntVar(&f.MaxFailures, "max-failures", 10, "begin no more reruns after this many failures")

@@ -8,7 +8,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -31,9 +30,6 @@ type fuzzFlags struct {
 	shard string
 	json  bool
 }
-
-// worldsAtOnce is more than run's, since slower worlds wait more.
-func worldsAtOnce() int { return min(4*runtime.GOMAXPROCS(0), 64) }
 
 func fuzzCommand() *cobra.Command {
 	var f fuzzFlags
@@ -63,7 +59,7 @@ func fuzzCommand() *cobra.Command {
 	flags.StringSliceVar(&f.Operations, "only", nil, "use only these operations")
 	flags.StringSliceVar(&f.Faults, "faults", nil, "use only these faults, or none")
 	flags.StringVar(&f.shard, "shard", "0/1", "run every Nth trial, from trial I; N/N is the same as 0/N")
-	flags.IntVar(&f.Concurrency, "concurrency", worldsAtOnce(), "how many trials run side by side")
+	flags.IntVar(&f.Concurrency, "concurrency", hunt.DefaultConcurrency(), "how many trials run side by side")
 	flags.DurationVar(&f.Patience, "timeout", 90*time.Second, "how long a cluster may take to settle")
 	flags.IntVar(&f.MaxFailures, "max-failures", 10, "begin no more trials after this many failures")
 	flags.DurationVar(&f.ShrinkFor, "shrink", 5*time.Minute, "how long to shrink each failure, after the trials; 0 for not at all")

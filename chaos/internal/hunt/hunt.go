@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -45,6 +46,9 @@ type Options struct {
 	Progress func(*summary.Summary)
 	Say      func(string)
 }
+
+// DefaultConcurrency keeps the cores busy, though a trial mostly waits.
+func DefaultConcurrency() int { return min(4*runtime.GOMAXPROCS(0), 64) }
 
 // Share is how many of the trials are this shard's.
 func (o Options) Share() int { return (o.Trials - o.Shard + o.Shards - 1) / o.Shards }

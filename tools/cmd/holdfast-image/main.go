@@ -16,7 +16,10 @@ import (
 	"github.com/holdfast-etcd/holdfast/tools/internal/shell"
 )
 
-type flags struct{ push, output, arch, version string }
+type flags struct {
+	push, output, arch, version string
+	chaos                       bool
+}
 
 func main() {
 	var f flags
@@ -28,6 +31,7 @@ func main() {
 	cmd.Flags().StringVar(&f.output, "output", "holdfast-image.tar", "the archive, which holds "+image.OperatorName)
 	cmd.Flags().StringVar(&f.arch, "arch", runtime.GOARCH, "the image's architecture")
 	cmd.Flags().StringVar(&f.version, "version", "", "the version that the programs report")
+	cmd.Flags().BoolVar(&f.chaos, "chaos", false, "build "+image.ChaosName+" instead")
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := cmd.ExecuteContext(ctx)
 	stop()
@@ -44,7 +48,11 @@ func run(ctx context.Context, f flags, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	img, err := image.Operator(root, f.arch, f.version).Build(ctx)
+	name, programs := image.OperatorName, image.Operator(root, f.arch, f.version)
+	if f.chaos {
+		name, programs.Packages = image.ChaosName, []string{"chaos/cmd/holdfast-chaos"}
+	}
+	img, err := programs.Build(ctx)
 	if err != nil {
 		return err
 	}
@@ -56,7 +64,7 @@ func run(ctx context.Context, f flags, out io.Writer) error {
 	if f.push != "" {
 		err = image.Push(ctx, f.push, img)
 	} else {
-		where, err = f.output+" holds "+image.OperatorName, image.Set{image.OperatorName: img}.Save(f.output)
+		where, err = f.output+" holds "+name, image.Set{name: img}.Save(f.output)
 	}
 	if err == nil {
 		fmt.Fprintf(out, "%s@%s\n", where, digest)

@@ -14,6 +14,9 @@ import (
 // OperatorName is the image that the manifests name.
 const OperatorName = "ghcr.io/holdfast-etcd/holdfast:dev"
 
+// ChaosName is the image that chaos/config/job.yaml names.
+const ChaosName = "ghcr.io/holdfast-etcd/holdfast-chaos:dev"
+
 // nonRoot is numeric, so that the kubelet can check runAsNonRoot.
 const nonRoot = "65532:65532"
 

@@ -1,0 +1,63 @@
+package hunt
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/holdfast-etcd/holdfast/chaos/internal/summary"
+	"github.com/holdfast-etcd/holdfast/chaos/internal/trial"
+	"github.com/holdfast-etcd/holdfast/scenarios"
+	"github.com/holdfast-etcd/holdfast/scenarios/simworld"
+)
+
+func benchmark(b *testing.B, trials int, mix trial.Mix, progress func(*summary.Summary)) {
+	for b.Loop() {
+		s, err := Run(b.Context(), Options{
+			Run: summary.Run{Seed: 1, Shards: 1, Mix: mix}, Trials: trials, MaxFailures: 1, Concurrency: DefaultConcurrency(), Patience: 90 * time.Second, Dir: b.TempDir(),
+			Progress: progress, Say: func(string) {},
+			Play: func(ctx context.Context, script scenarios.Script, dir string) (scenarios.Result, error) {
+				return script.Run(ctx, simworld.Provider{}, dir)
+			},
+		})
+		if err != nil || s.Failed > 0 {
+			b.Fatal(s, err)
+		}
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(float64(s.Trials)/s.Seconds*3600, "trials/h")
+		b.ReportMetric(s.CPUSeconds/float64(s.Trials), "CPU-s/trial")
+	}
+}
+
+// BenchmarkWholeMix comes first, so that no earlier hunt has grown the heap. It compares the memory of this process
+// over the first tenth of the run with that over the last.
+func BenchmarkWholeMix(b *testing.B) {
+	const trials = 200
+	var resident []float64
+	benchmark(b, trials, trial.Mix{}, func(*summary.Summary) {
+		status, _ := os.ReadFile("/proc/self/status")
+		_, line, _ := strings.Cut(string(status), "\nRssAnon:")
+		var kib float64
+		_, _ = fmt.Sscan(line, &kib)
+		resident = append(resident, kib*1024/1e6)
+	})
+	b.ReportMetric(slices.Max(resident[:trials/10]), "first-tenth-peak-MB")
+	b.ReportMetric(slices.Max(resident[trials-trials/10:trials]), "last-tenth-peak-MB")
+	runtime.GC()
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	b.ReportMetric(float64(memory.HeapAlloc)/1e6, "heap-after-MB")
+}
+
+func BenchmarkCreateResizeDelete(b *testing.B) {
+	only := []string{"create", "resize", "delete"}
+	b.Run("with faults", func(b *testing.B) { benchmark(b, 80, trial.Mix{Operations: only}, func(*summary.Summary) {}) })
+	b.Run("alone", func(b *testing.B) {
+		benchmark(b, 80, trial.Mix{Operations: only, Faults: []string{"none"}}, func(*summary.Summary) {})
+	})
+}

@@ -1,0 +1,49 @@
+package scenarios_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/holdfast-etcd/holdfast/scenarios"
+	"github.com/holdfast-etcd/holdfast/scenarios/simworld"
+)
+
+func TestEveryBuiltInScenarioReadsBackFromItsScript(t *testing.T) {
+	sources, err := scenarios.BuiltIn()
+	if err != nil {
+		t.Fatal(err)
+	}
+	scripts, err := scenarios.Scripts(sources, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	odd := scenarios.Script{Name: "two\nlines", Steps: []string{"these objects exist:\na: |\n  \"\"\"\n\n  # no remark"}}
+	for _, script := range append(scripts, odd) {
+		again, err := scenarios.Scripts([]scenarios.Source{{Name: "f", Content: script.Feature("a remark\nFeature: in it")}}, "")
+		if err != nil || len(again) != 1 || !slices.Equal(again[0].Steps, script.Steps) {
+			t.Errorf("%s reads back as %q, %v", script.Name, again, err)
+		}
+	}
+	if some, err := scenarios.Scripts(sources, "@crashpoints && ~@move && @repair, @reboot"); len(some) != 2 || err != nil {
+		t.Errorf("the tags select %v, %v", some, err)
+	}
+}
+
+func TestWhatProvesNothingDoesNotPass(t *testing.T) {
+	const single, clients = `an etcd cluster "demo" with 1 member on 1Gi volumes`, "concurrent clients put, get, delete and run transactions"
+	for want, c := range map[string]struct {
+		steps   []string
+		outcome scenarios.Outcome
+	}{
+		"of the clients' calls were answered": {
+			[]string{"the etcd cluster \"demo\" is created with:\n{size: 0, storage: {volumeSize: 1Gi}}", clients}, scenarios.Inconclusive,
+		},
+		"no such pod": {[]string{single, "the cluster is scaled to 0", "the cluster has 0 pods", "every pod hangs"}, scenarios.Failed},
+	} {
+		got, err := scenarios.Script{Name: "s", Steps: c.steps}.Run(t.Context(), simworld.Provider{}, t.TempDir())
+		if err != nil || got.Outcome != c.outcome || !strings.Contains(got.Detail, want) {
+			t.Errorf("got %s, %v, want %s with %q:\n%s", got.Outcome, err, c.outcome, want, got.Detail)
+		}
+	}
+}

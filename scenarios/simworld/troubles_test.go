@@ -1,0 +1,111 @@
+package simworld
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/world"
+	"github.com/holdfast-etcd/holdfast/sim"
+)
+
+// bare is a world with no manager. troubled stands in for one, and plain sees what is really there.
+func bare(t *testing.T) (w *World, troubled, plain typedcorev1.ConfigMapInterface) {
+	cluster := sim.StartTest(t, sim.Options{Disable: sim.AllControllers()})
+	w = &World{cluster: cluster, operator: &operator{}}
+	ctx, kill := context.WithCancel(t.Context())
+	t.Cleanup(kill)
+	cfg := cluster.Config()
+	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return transport{&life{w.operator, ctx, kill}, next} })
+	return w, typedcorev1.NewForConfigOrDie(cfg).ConfigMaps("default"), typedcorev1.NewForConfigOrDie(cluster.Config()).ConfigMaps("default")
+}
+
+func create(t *testing.T, maps typedcorev1.ConfigMapInterface, name string) error {
+	_, err := maps.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+	return err
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestATroubledWriteTakesEffectOnlyIfItsAnswerIsLost(t *testing.T) {
+	w, troubled, plain := bare(t)
+	must(t, create(t, plain, "m"))
+	for trouble, is := range map[world.Trouble]func(error) bool{
+		world.Errors: apierrors.IsServiceUnavailable, world.Conflicts: apierrors.IsConflict, world.LostAnswers: apierrors.IsTimeout,
+	} {
+		undo := w.Trouble(trouble)
+		var err error
+		var value string
+		for n := 0; err == nil && n < 200; n++ {
+			value = fmt.Sprint(trouble, "-", n)
+			_, err = troubled.Patch(t.Context(), "m", types.MergePatchType, fmt.Appendf(nil, `{"data":{"k":%q}}`, value), metav1.PatchOptions{})
+		}
+		undo()
+		m, getErr := plain.Get(t.Context(), "m", metav1.GetOptions{})
+		if must(t, getErr); !is(err) || (m.Data["k"] == value) != (trouble == world.LostAnswers) {
+			t.Errorf("trouble %d: writing %s gave %v, and left %v", trouble, value, err, m.Data)
+		}
+	}
+}
+
+func TestACrashFallsBeforeOrAfterItsWrite(t *testing.T) {
+	for _, after := range []bool{false, true} {
+		w, troubled, plain := bare(t)
+		w.CrashAt(world.CrashPoint{Write: "create configmaps", Number: 2, After: after})
+		for _, name := range []string{"a", "a", "b", "c"} {
+			_ = create(t, troubled, name)
+		}
+		list, err := plain.List(t.Context(), metav1.ListOptions{})
+		must(t, err)
+		if journal, want := w.Journal(), map[bool]int{false: 1, true: 2}[after]; len(list.Items) != want || len(journal) != want+1 || !journal[want].Crash {
+			t.Errorf("after=%v: %d were made, and the journal is %v", after, len(list.Items), journal)
+		}
+	}
+}
+
+func TestWatchesFallBehindAndExpire(t *testing.T) {
+	w, troubled, plain := bare(t)
+	stream, err := troubled.Watch(t.Context(), metav1.ListOptions{})
+	must(t, err)
+	undo := w.Trouble(world.StaleCache)
+	must(t, create(t, plain, "m"))
+	select {
+	case event := <-stream.ResultChan():
+		t.Fatalf("a stale watch told of %v", event)
+	case <-time.After(100 * time.Millisecond):
+	}
+	if undo(); (<-stream.ResultChan()).Type != watch.Added {
+		t.Error("the watch did not catch up")
+	}
+	w.DropWatches(true)
+	for range stream.ResultChan() {
+	}
+	if _, err := troubled.Watch(t.Context(), metav1.ListOptions{ResourceVersion: "1"}); !apierrors.IsResourceExpired(err) {
+		t.Errorf("resuming gave %v", err)
+	}
+}
+
+func TestARepeatedDeletionReachesASuccessor(t *testing.T) {
+	w, troubled, plain := bare(t)
+	must(t, create(t, plain, "m"))
+	must(t, troubled.Delete(t.Context(), "m", metav1.DeleteOptions{}))
+	must(t, create(t, plain, "m"))
+	must(t, w.RepeatDeletions(t.Context()))
+	if _, err := plain.Get(t.Context(), "m", metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+		t.Errorf("got %v", err)
+	}
+}
