@@ -33,7 +33,7 @@ func All() []Mutant {
 		Hunt: fuzz("idle", "wipe"), Signs: []string{oneHistory, durable, convergence},
 		Edits: []Edit{
 			edit("agent/look.go", ownVolume, ownVolume+` seat.Grant == nil ||`),
-			edit("agent/look.go", `case !hasData && grant != nil && !recovering`, `case !hasData && !recovering`),
+			edit("agent/look.go", `hasData || grant == nil ||`, `hasData ||`),
 			edit("agent/run.go", `grant != nil && grant.Kind == plan.Found`, `grant == nil || grant.Kind == plan.Found`),
 		},
 	}, {
