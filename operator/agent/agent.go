@@ -25,7 +25,7 @@ func Main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(installCommand(), prepareCommand(), runCommand(), backupCommand(),
+	root.AddCommand(installCommand(), prepareCommand(), takeOverCommand(), runCommand(), backupCommand(),
 		pathCommand("check", "Verify that a local volume exists and is empty", localpath.Check),
 		pathCommand("wipe", "Erase what a local volume holds", localpath.Wipe))
 	err := root.ExecuteContext(ctx)

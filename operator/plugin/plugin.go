@@ -13,14 +13,14 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
@@ -34,10 +34,10 @@ const (
 )
 
 // Run runs the plugin with the arguments that follow its name. Questions go to out, and their answers come from in.
-// Remarks on a result that may be piped go to errOut.
-func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) error {
+// Remarks on a result that may be piped go to errOut. The wrappers see each request to Kubernetes.
+func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer, wrappers ...transport.WrapperFunc) error {
 	flags := genericclioptions.NewConfigFlags(false)
-	s := &session{in: in, out: out, errOut: errOut}
+	s := &session{in: in, out: out, errOut: errOut, wrap: transport.Wrappers(wrappers...)}
 	root := &cobra.Command{
 		Use:           "kubectl-holdfast",
 		Short:         "Look into and repair etcd clusters that Holdfast runs",
@@ -53,6 +53,7 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 		replaceCommand(s),
 		recoverCommand(s),
 		backupCommand(s),
+		migrateCommand(s),
 	} {
 		cmd.PersistentPreRunE = func(*cobra.Command, []string) error { return s.connect(flags) }
 		root.AddCommand(cmd)
@@ -68,8 +69,9 @@ type session struct {
 	in        io.Reader
 	out       io.Writer
 	errOut    io.Writer
-	namespace string
+	wrap      transport.WrapperFunc
 	config    *rest.Config
+	namespace string
 	client    client.Client
 	core      corev1client.CoreV1Interface
 }
@@ -79,12 +81,13 @@ func (s *session) connect(flags *genericclioptions.ConfigFlags) error {
 	if err != nil {
 		return err
 	}
+	cfg.Wrap(s.wrap)
 	cfg.QPS, s.config = -1, cfg
 	if s.namespace, _, err = flags.ToRawKubeConfigLoader().Namespace(); err != nil {
 		return err
 	}
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), batchv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return err
 	}
 	if s.client, err = client.New(cfg, client.Options{Scheme: scheme}); err != nil {

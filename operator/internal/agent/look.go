@@ -44,6 +44,9 @@ func (a *agent) look(ctx context.Context) outcome {
 }
 
 func (a *agent) follow(ctx context.Context, p plan.Plan) (next outcome, err error) {
+	if err := a.inherit(p); err != nil {
+		return next, err
+	}
 	// Look before locking: waiting at another cluster's directory must not keep that cluster out of it.
 	found, _, err := a.survey()
 	if err != nil || found.State == plan.Foreign && p.SetAside[a.Member] != found.Volume {
@@ -157,12 +160,15 @@ func (a *agent) survey() (plan.Report, volume.Identity, error) {
 	}
 	id, err := a.dir.Identity()
 	found := plan.Report{Volume: id.Nonce, Token: id.Token}
+	bare, isBare := a.bareData()
 	var garbled *volume.GarbledError
 	switch {
 	case errors.As(err, &garbled):
 		found = plan.Report{State: plan.Foreign, Volume: plan.Digest(string(garbled.Content)), Detail: "data whose identity.json is garbled"}
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return found, id, err
+	case id.Token == "" && isBare:
+		found = bare
 	case id.Token == "" && (hasLog || a.hasDatabase()):
 		info, err := os.Stat(a.dir.Data())
 		if err != nil {

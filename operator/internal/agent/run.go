@@ -38,6 +38,8 @@ type agent struct {
 	reporter *reporter
 	// restarted is true if etcd has already run in this pod. Only then is it worth reading all the data first.
 	restarted bool
+	// disinherited is true once an older operator's data on the volume has proved not to be this member's.
+	disinherited bool
 	// verdict is kept because reading all the data is slow.
 	verdict       *verdict
 	failedRestore failedRestore

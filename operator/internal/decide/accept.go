@@ -26,6 +26,8 @@ func (d *decider) accept() {
 		d.record.Shape.Process = want
 	}
 	switch {
+	case size == 0 && d.migration != nil:
+		d.held = notef(reasonPauseRefused, "Size 0 would take quorum from the old members: finish or revert the migration first")
 	case size == 0 && d.temporary() && d.founded():
 		d.held = notef(reasonPauseRefused, "Size 0 would lose data that goes with its pod: move to persistent storage first, or delete the cluster")
 	case size == 0:

@@ -59,6 +59,7 @@ type decider struct {
 	stored plan.Plan
 
 	roster
+	migrating
 	// growForMove is true while a move waits for the cluster to have three members.
 	growForMove bool
 	rendered    *appsv1.StatefulSet
@@ -79,10 +80,12 @@ func Decide(o Observation, s Settings) Decision {
 	loaded := d.load()
 	d.classify()
 	switch {
+	case d.migrationDecides(loaded):
 	case o.Cluster.DeletionTimestamp != nil:
 		d.finalize()
 	case loaded:
 		d.learnMembership()
+		d.advanceMigration()
 		d.keepBackupVolume()
 		d.accept()
 		d.growBackupClaim()
@@ -97,6 +100,7 @@ func Decide(o Observation, s Settings) Decision {
 		d.keepWorkload()
 		d.keepBackups()
 		d.out.Chains = append(d.out.Chains, d.board.Chains()...)
+		d.awaitFinish()
 		d.save()
 	}
 	d.report()

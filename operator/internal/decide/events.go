@@ -36,7 +36,7 @@ func eventsBetween(before, after v1alpha1.EtcdClusterStatus) []Event {
 				events = append(events, Event{false, c.Reason, c.Message})
 			}
 		case v1alpha1.ConditionProgressing:
-			told := c.Reason == reasonReconciled || c.Reason == reasonResizeBlocked || c.Reason == reasonVolumesHoldData
+			told := c.Reason == reasonReconciled || c.Reason == reasonResizeBlocked || c.Reason == reasonVolumesHoldData || c.Reason == reasonAwaitingFinish || c.Reason == reasonReverted
 			if !on && !told || c.Reason == reasonOutage {
 				events = append(events, Event{true, c.Reason, c.Message})
 			}

@@ -49,6 +49,8 @@ func (d *decider) explain(m *member) note {
 		return notef(reasonClaimTerminating, "Claim %s has been deleted, and goes when pod %s next stops: run %s to give the member a new one in good order", m.claim.Name, m.name, replace)
 	case d.ready(m):
 		return note{}
+	case m.over():
+		return notef(reasonPodMissing, "The pod of old member %s has ended, and nothing starts it again", m.name)
 	case m.pod == nil:
 		if d.Set != nil && d.Warnings[d.Set.UID] != "" {
 			return notef(reasonPodRefused, "Pod %s was not created: %s", m.name, kube.Clip(d.Warnings[d.Set.UID]))

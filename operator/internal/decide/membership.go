@@ -14,7 +14,7 @@ func (d *decider) waitForMembership() {
 	due := d.Cluster.Annotations[plan.AnnotationReplace] != "" || d.any(func(m *member) bool {
 		return d.votes(m) != (m.ordinal < d.target()) || d.lost(m) || d.outdated(m) || d.dueToMove(m)
 	})
-	if denied != nil && due {
+	if denied != nil && (due || d.migration != nil) {
 		d.needCredentials(denied.probe.Denied)
 	}
 }
@@ -45,7 +45,7 @@ func (d *decider) removeLost() bool {
 		case d.lost(m):
 			d.working.offer(reasonRepairing, "Replacing member %s: %s", m.name, d.explain(m).message)
 			return d.remove(m, "its data is lost")
-		case m.ordinal >= d.target():
+		case d.surplus(m):
 			d.working.offer(reasonScalingDown, "Removing member %s", m.name)
 			return d.remove(m, "the cluster is smaller now")
 		case m.peer.Learner && d.stuck(m):
@@ -156,7 +156,7 @@ func (d *decider) join() bool {
 }
 
 func (d *decider) scaleDown() bool {
-	leaving := d.where(func(m *member) bool { return m.ordinal >= d.target() && m.peer != nil })
+	leaving := d.where(func(m *member) bool { return m.peer != nil && d.surplus(m) })
 	if len(leaving) == 0 {
 		return false
 	}

@@ -25,7 +25,7 @@ func (d *decider) oldClaim(m *member) bool {
 
 // misplaced says whether the member is on the storage from before the last move.
 func (d *decider) misplaced(m *member) bool {
-	if m.pod != nil && render.LayoutOf(m.pod) != d.record.Shape.Layout {
+	if m.pod != nil && !d.spared(m) && render.LayoutOf(m.pod) != d.record.Shape.Layout {
 		return true
 	}
 	return d.oldClaim(m) && d.record.Shape.Storage.Mode() == v1alpha1.StorageClaims

@@ -38,6 +38,9 @@ func (d *decider) sizeQuota() {
 
 func roomy(size, quota int64) bool { return size < quota-quota/10 }
 
+// HasRoom says whether a database of the given size has room under the quota that a volume gets.
+func HasRoom(database, volume int64) bool { return roomy(database, quotaFor(volume)) }
+
 // needsQuota says whether a restart would give a full member room.
 func (d *decider) needsQuota(m *member) bool {
 	s := m.probe.Status

@@ -46,6 +46,14 @@ const (
 	reasonSchedule     = "ScheduleUnreadable"
 	reasonBackupVolume = "BackupVolumeUnusable"
 
+	// Progressing, during a migration. It is true for the first two.
+	reasonMigrating           = "Migrating"
+	reasonReverting           = "Reverting"
+	reasonAwaitingFinish      = "AwaitingFinish"
+	reasonReverted            = "Reverted"
+	reasonRevertBlocked       = "RevertBlocked"
+	reasonMigrationUnreadable = "MigrationUnreadable"
+
 	// ResizeBlocked is true.
 	reasonShrink        = "ShrinkRefused"
 	reasonNoFit         = "DataDoesNotFit"

@@ -13,7 +13,7 @@ import (
 
 // outdated says whether the pod runs another version, options or template than the accepted ones.
 func (d *decider) outdated(m *member) bool {
-	return m.present() && !d.record.Shape.Process.Runs(m.pod)
+	return m.present() && !d.spared(m) && !d.record.Shape.Process.Runs(m.pod)
 }
 
 // discards says whether the pod's successor would not find the pod's data.
@@ -22,7 +22,7 @@ func (d *decider) discards(m *member) bool {
 		return false
 	}
 	sameClaim := d.mountsOwnClaim(m) && d.record.Shape.Storage.Mode() == v1alpha1.StorageClaims
-	return render.Temporary(m.pod) || render.LayoutOf(m.pod) != d.record.Shape.Layout && !sameClaim
+	return d.spared(m) || render.Temporary(m.pod) || render.LayoutOf(m.pod) != d.record.Shape.Layout && !sameClaim
 }
 
 // restartIdle renews pods in which etcd does not run. Quorum has nothing to lose by them, so they wait for nothing.

@@ -40,9 +40,12 @@ type roster struct {
 }
 
 func (d *decider) classify() {
-	for ordinal := range render.MaxMembers {
+	formers := d.formerNames()
+	for ordinal := range render.MaxMembers + len(formers) {
 		m := &member{ordinal: ordinal, name: d.names.Pod(ordinal)}
-		if claim := d.Claims[d.names.Claim(ordinal)]; claim != nil && d.names.Owns(claim) {
+		if m.former() {
+			m.name = formers[ordinal-render.MaxMembers]
+		} else if claim := d.Claims[d.names.Claim(ordinal)]; claim != nil && d.names.Owns(claim) {
 			m.claim = claim
 		}
 		if m.pod = d.Pods[m.name]; m.pod != nil {
@@ -67,6 +70,7 @@ func (d *decider) classify() {
 		itself := m.peer == nil || m.probe.Status == nil || m.probe.Status.ID == m.peer.ID
 		m.serving = d.votes(m) && m.present() && m.probe.Healthy && itself
 	}
+	d.withdrawing = d.canWithdraw()
 }
 
 // trusted says whether a member's list is that of the plan's history. Members that were cut off during a recovery can
@@ -102,11 +106,17 @@ func (d *decider) takeProbe(m *member, p Probe) {
 
 // peerURL is for a member that is yet to start.
 func (d *decider) peerURL(m *member) string {
+	if m.former() {
+		return d.migration.Peers[m.name]
+	}
 	return d.names.PeerURL(d.record.Shape.Process.Scheme(), m.name, d.record.Shape.Domain)
 }
 
 // isAt says whether an entry of the member list has this member's address, under either scheme.
 func (d *decider) isAt(m *member, peer Peer) bool {
+	if m.former() {
+		return peer.URL == d.peerURL(m)
+	}
 	return slices.ContainsFunc(strings.Split(peer.URL, ","), func(url string) bool {
 		scheme, _, _ := strings.Cut(url, ":")
 		return url == d.names.PeerURL(scheme, m.name, d.record.Shape.Domain)
@@ -210,6 +220,8 @@ func (d *decider) lost(m *member) bool {
 	switch r := m.report; {
 	case !seated:
 		return false
+	case m.former():
+		return m.over()
 	case r.State == plan.Foreign:
 		return d.mountsOwnClaim(m)
 	case r.State == plan.Data && seat.Volume == "":

@@ -5,6 +5,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/internal/action"
 	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+	"github.com/holdfast-etcd/holdfast/operator/internal/render"
 )
 
 // learnMembership brings the plan in line with etcd's member list, which is the truth.
@@ -74,6 +75,9 @@ func (d *decider) oldestVersion() string {
 
 // target is the number of voters to work toward. Data is only ever discarded from one member of three or more.
 func (d *decider) target() int {
+	if d.withdrawing {
+		return 0
+	}
 	size := d.record.Size
 	if size == 0 || size >= 3 || !d.founded() {
 		return size
@@ -87,11 +91,11 @@ func (d *decider) target() int {
 // replicas covers every member: a pod goes only after its member has been removed.
 func (d *decider) replicas() int {
 	n := d.target()
-	if n == 0 {
+	if n == 0 && !d.withdrawing {
 		return 0
 	}
 	seeking := !d.founded() || d.record.Adopting
-	for _, m := range d.members {
+	for _, m := range d.members[:render.MaxMembers] {
 		retained := m.claim != nil && !unbound(m.claim) && m.claim.DeletionTimestamp == nil
 		if d.seated(m) || m.peer != nil || seeking && (retained || m.probe.Running) {
 			n = max(n, m.ordinal+1)

@@ -18,7 +18,7 @@ const annotationRefresh = "etcd.holdfast.dev/refreshed"
 // load reads the plan and the record, or begins new ones. It is false if the cluster must be left as it is.
 func (d *decider) load() bool {
 	d.plan = plan.Plan{Version: plan.Version}
-	if !d.namesAreFree() {
+	if !d.readMigration() || !d.namesAreFree() {
 		return false
 	}
 	if d.Plan == nil {
@@ -40,7 +40,7 @@ func (d *decider) load() bool {
 	if d.record.Owner != d.Cluster.UID {
 		d.record.Owner, d.record.Adopting = d.Cluster.UID, d.plan.Token != ""
 	}
-	return true
+	return d.recordMigration()
 }
 
 func (d *decider) namesAreFree() bool {
@@ -50,8 +50,8 @@ func (d *decider) namesAreFree() bool {
 		}
 	}
 	check("ConfigMap", d.Plan != nil, d.Plan)
-	check("StatefulSet", d.Set != nil, d.Set)
-	check("Service", d.Headless != nil, d.Headless)
+	check("StatefulSet", d.Set != nil && !d.inheritsSet(), d.Set)
+	check("Service", d.Headless != nil && !d.inheritsHeadless(), d.Headless)
 	check("Service", d.Client != nil, d.Client)
 	check("PodDisruptionBudget", d.Budget != nil, d.Budget)
 	return !d.held.set()
@@ -113,7 +113,7 @@ func (d *decider) savePlan() {
 		d.out.First = append(d.out.First, action.Update{Object: next})
 	}
 	for _, m := range d.members {
-		if !m.present() {
+		if !m.present() || d.stock(m) {
 			continue
 		}
 		revision := d.plan.Revision(m.name)

@@ -73,6 +73,7 @@ func (d *decider) claimsAreOurs(want *appsv1.StatefulSet) bool {
 }
 
 func (d *decider) keepService(have, want *corev1.Service) {
+	d.steer(want)
 	if have == nil {
 		d.do(action.Create{Object: want})
 	} else if next := render.UpdatedService(have, want); next != nil {

@@ -33,8 +33,11 @@ func (r *Reconciler) observe(ctx context.Context, from client.Reader, key client
 			return o, err
 		}
 	}
+	if migrating(o.Cluster) {
+		from = r.Live
+	}
 	for _, read := range []func(context.Context, client.Reader, *decide.Observation) error{
-		readNamed, r.readPods, r.readClaims, readVolumes, r.readClasses, r.readBackups, r.readSecrets, r.readWarnings,
+		readNamed, r.readPods, r.readClaims, readVolumes, r.readClasses, r.readBackups, r.readOldPods, r.readSecrets, r.readWarnings,
 	} {
 		if err := read(ctx, from, &o); err != nil {
 			return o, err
@@ -149,7 +152,11 @@ func (r *Reconciler) probe(ctx context.Context, o decide.Observation) map[types.
 	answers := make([]decide.Probe, len(pods))
 	var asking sync.WaitGroup
 	for i, pod := range pods {
-		asking.Go(func() { answers[i] = r.Members.Probe(ctx, target(o, pod)) })
+		ask := r.Members.Probe
+		if render.Stock(pod) {
+			ask = r.Members.ProbeStock
+		}
+		asking.Go(func() { answers[i] = ask(ctx, target(o, pod)) })
 	}
 	asking.Wait()
 	probes := map[types.UID]decide.Probe{}

@@ -26,6 +26,8 @@ type Plan struct {
 	Seats map[string]Seat `json:"seats,omitempty"`
 	// SetAside holds, by pod name, a volume whose data is to be moved out of the way.
 	SetAside map[string]string `json:"setAside,omitempty"`
+	// Inherit is the ID, in hexadecimal, of an older operator's cluster whose volumes are to be taken up.
+	Inherit string `json:"inherit,omitempty"`
 	// QuotaBytes is etcd's --quota-backend-bytes; zero leaves the flag out.
 	QuotaBytes int64 `json:"quotaBytes,omitempty"`
 	// Hold keeps etcd from starting, so that the agents can read its files for a recovery.

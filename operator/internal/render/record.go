@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/holdfast-etcd/holdfast/operator/internal/legacy"
 	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
 )
 
@@ -32,6 +33,8 @@ type Record struct {
 	Adopting bool `json:"adopting,omitempty"`
 	// Moving is true from accepting a move until etcd has been seen to serve with no member left on the old storage.
 	Moving bool `json:"moving,omitempty"`
+	// Migration is a copy of the cluster's annotation while one is under way.
+	Migration *legacy.Migration `json:"migration,omitempty"`
 	// SizeAwake is what Size was before a pause.
 	SizeAwake int `json:"sizeAwake,omitempty"`
 	// Detach is the last stop of a member for a driver that grows only detached volumes.

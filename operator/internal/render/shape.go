@@ -26,6 +26,8 @@ type Shape struct {
 	Layout  int     `json:"layout,omitempty"`
 	Process Process `json:"process"`
 	Storage Storage `json:"storage,omitzero"`
+	// Inherited is set for a cluster that was migrated in place.
+	Inherited Inheritance `json:"inherited,omitzero"`
 }
 
 // Process is what a restart can change.
@@ -108,7 +110,8 @@ func dataSource(pod *corev1.Pod) corev1.VolumeSource {
 			return v.VolumeSource
 		}
 	}
-	return corev1.VolumeSource{}
+	// An older operator's pod may keep its data in the container, which lasts no longer.
+	return corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
 }
 
 // Runs says whether a pod was made from this process. The agent's image is no part of that, so an upgrade of the

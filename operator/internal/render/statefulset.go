@@ -34,6 +34,7 @@ func (n Names) StatefulSet(s Shape, replicas int, agentImage string) *appsv1.Sta
 			VolumeClaimTemplates: n.claimTemplates(s),
 		},
 	}
+	inherit(set, s, agentImage)
 	set.Annotations = map[string]string{
 		annotationShape:      encode(s),
 		annotationPods:       digest(set.Spec.Template),

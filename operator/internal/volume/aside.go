@@ -18,7 +18,7 @@ func (d Dir) SetAside(label string) error {
 		return err
 	}
 	// The identity goes last: until then the volume keeps its nonce, and so its grant.
-	for _, from := range []string{d.Data(), d.identityPath()} {
+	for _, from := range []string{d.Data(), d.Bare(), d.identityPath()} {
 		if err := ignoreMissing(rename(from, filepath.Join(to, filepath.Base(from)))); err != nil {
 			return err
 		}

@@ -1,0 +1,48 @@
+package members
+
+import (
+	"cmp"
+	"context"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/etcdconn"
+)
+
+// ProbeStock is Probe for another operator's pod, which has only the client port. The member list is read through a
+// quorum, and so stands in for the health check.
+func (c *Client) ProbeStock(ctx context.Context, t Target) decide.Probe {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	var p decide.Probe
+	err := c.ask(ctx, t, &p)
+	switch {
+	case etcdconn.Denied(err):
+		return decide.Probe{Running: true, Denied: rpctypes.ErrorDesc(err)}
+	case p.Peers == nil:
+		return decide.Probe{Running: p.Status != nil}
+	}
+	p.Running, p.Healthy = true, true
+	return p
+}
+
+// Keyspace is a member's hash of all keys and their history, from the last compaction up to a revision.
+type Keyspace struct {
+	Revision, Compacted int64
+	Hash                uint32
+}
+
+// Hash has a member hash its keyspace. The revision zero is its newest. Only the context bounds the time.
+func (c *Client) Hash(ctx context.Context, t Target, revision int64) (Keyspace, error) {
+	etcd, err := c.connect(ctx, t)
+	if err != nil {
+		return Keyspace{}, err
+	}
+	defer etcd.Close()
+	answer, err := pb.NewMaintenanceClient(etcd.ActiveConnection()).HashKV(ctx, &pb.HashKVRequest{Revision: revision})
+	// Before 3.6, only the header says which revision was the newest.
+	revision = cmp.Or(revision, answer.GetHashRevision(), answer.GetHeader().GetRevision())
+	return Keyspace{Revision: revision, Compacted: answer.GetCompactRevision(), Hash: answer.GetHash()}, rpctypes.Error(err)
+}

@@ -1,0 +1,70 @@
+package plugin
+
+import (
+	"context"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/members"
+	"github.com/holdfast-etcd/holdfast/operator/internal/migrate"
+	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+	"github.com/holdfast-etcd/holdfast/operator/podport"
+)
+
+// memberTimeout is how long a member may take to answer through a port-forward.
+const memberTimeout = 10 * time.Second
+
+func migrateCommand(s *session) *cobra.Command {
+	var m migrate.Migrator
+	var yes bool
+	cmd := &cobra.Command{Use: "migrate", Short: "Move a running cluster from an older etcd operator to Holdfast, reversibly"}
+	add := func(verb, short string, run func(context.Context) error) *cobra.Command {
+		sub := &cobra.Command{
+			Use: verb + " NAME", Short: short, Args: cobra.ExactArgs(1),
+			RunE: func(cmd *cobra.Command, args []string) error {
+				m.Names, m.Client, m.Out = render.Names{Namespace: s.namespace, Name: args[0]}, s.client, s.out
+				m.Members = members.New(s.dialPod, memberTimeout)
+				return run(cmd.Context())
+			},
+		}
+		cmd.AddCommand(sub)
+		return sub
+	}
+	plan := add("plan", "Show each step and each obstacle, and change nothing", m.Plan)
+	start := add("start", "Freeze the old object, and copy it to an EtcdCluster", m.Start)
+	add("verify", "Compare the two specs, the members, and the keyspace's hash", m.Verify)
+	add("revert", "Hand the cluster back to the old operator", m.Revert)
+	finish := add("finish", "Replace the old pods, and delete the old object; this cannot be undone", func(ctx context.Context) error {
+		return m.Finish(ctx, func() error {
+			if yes {
+				return nil
+			}
+			return s.confirm(ctx, m.Name)
+		})
+	})
+	finish.Flags().BoolVar(&yes, "yes", false, "do not ask for confirmation")
+	cmd.PersistentFlags().DurationVar(&m.Timeout, "timeout", 10*time.Minute, "how long to wait for each stage")
+	for _, sub := range []*cobra.Command{plan, start} {
+		sub.Flags().StringVar(&m.CredentialsSecret, "credentials-secret", "", "a Secret with the username and password of a root user, if etcd's authentication is on")
+	}
+	for _, sub := range []*cobra.Command{plan, start, finish} {
+		sub.Flags().BoolVar(&m.OperatorStopped, "old-operator-stopped", false, "do not look for the old operator")
+	}
+	return cmd
+}
+
+// dialPod dials POD:PORT.
+func (s *session) dialPod(ctx context.Context, _, address string) (net.Conn, error) {
+	pod, portText, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	port, err := strconv.Atoi(portText)
+	if err != nil {
+		return nil, err
+	}
+	return podport.Dial(ctx, s.config, s.namespace, pod, port)
+}
