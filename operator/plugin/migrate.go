@@ -49,6 +49,7 @@ func migrateCommand(s *session) *cobra.Command {
 	cmd.PersistentFlags().DurationVar(&m.Timeout, "timeout", 10*time.Minute, "how long to wait for each stage")
 	for _, sub := range []*cobra.Command{plan, start} {
 		sub.Flags().StringVar(&m.CredentialsSecret, "credentials-secret", "", "a Secret with the username and password of a root user, if etcd's authentication is on")
+		sub.Flags().StringVar(&m.ClientSecretName, "client-secret", "", "a Secret with a client's certificate, if the members speak TLS (default: the old object's operatorSecret, or else NAME-client-tls)")
 	}
 	for _, sub := range []*cobra.Command{plan, start, finish} {
 		sub.Flags().BoolVar(&m.OperatorStopped, "old-operator-stopped", false, "do not look for the old operator")

@@ -8,14 +8,6 @@ import (
 
 // Any sign of TLS in the old object gives spec.tls, so that no conversion ends in plain text.
 
-// SecretKeys are the keys of a Secret's certificate, private key and authority.
-type SecretKeys struct{ Cert, Key, CA string }
-
-// CoreOSKeys are those that the CoreOS operator reads for a role: peer, server or etcd-client.
-func CoreOSKeys(role string) SecretKeys {
-	return SecretKeys{role + ".crt", role + ".key", role + "-ca.crt"}
-}
-
 func (c *conversion) issueCertificates(field string) {
 	if c.out.Spec.TLS == nil {
 		c.out.Spec.TLS = &v1alpha1.TLS{}
@@ -46,14 +38,12 @@ func (c *conversion) staticTLS(f fields) {
 		secrets.Client = take[string](f, "operatorSecret")
 	})
 	complete := secrets.Peer != "" && secrets.Server != "" && secrets.Client != ""
-	for _, s := range []struct{ field, name, role string }{
-		{"static.member.peerSecret", secrets.Peer, "peer"},
-		{"static.member.serverSecret", secrets.Server, "server"},
-		{"static.operatorSecret", secrets.Client, "etcd-client"},
+	for _, s := range []struct{ field, name string }{
+		{"static.member.peerSecret", secrets.Peer},
+		{"static.member.serverSecret", secrets.Server},
+		{"static.operatorSecret", secrets.Client},
 	} {
-		if keys := CoreOSKeys(s.role); complete {
-			c.remark(f.at(s.field), "Secret %s needs other keys: copy %s to tls.crt, %s to tls.key and %s to ca.crt", printable(s.name), keys.Cert, keys.Key, keys.CA)
-		} else if s.name != "" {
+		if !complete && s.name != "" {
 			c.lose(f.at(s.field), "spec.tls.secrets takes a Secret for each of peer, server and client, and not all three are given")
 		}
 	}
@@ -61,7 +51,7 @@ func (c *conversion) staticTLS(f fields) {
 		c.issueCertificates(f.path)
 		return
 	}
-	c.remark(f.path, "the peer and server certificates must also cover *.NAME.NAMESPACE.svc.DOMAIN, with the cluster's DNS domain")
+	c.remark(f.path, "the Secrets are used as they are. For a cluster that is not migrated live, the peer and server certificates must also cover *.NAME.NAMESPACE.svc.DOMAIN")
 	c.out.Spec.TLS = &v1alpha1.TLS{Secrets: &secrets}
 }
 

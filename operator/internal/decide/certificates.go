@@ -13,6 +13,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/action"
 	"github.com/holdfast-etcd/holdfast/operator/internal/certs"
+	"github.com/holdfast-etcd/holdfast/operator/internal/legacy"
 	"github.com/holdfast-etcd/holdfast/operator/internal/render"
 )
 
@@ -98,12 +99,19 @@ func (d *decider) givenCertificates(names v1alpha1.TLSSecrets) (certs.Material, 
 		hosts = append(hosts, d.names.Host(m.name, d.record.Shape.Domain))
 	}
 	ok := true
-	read := func(role, name string, hosts []string, uses ...x509.ExtKeyUsage) certs.Given {
-		problem := "it does not exist"
+	content := func(name string) map[string][]byte {
 		if secret := d.Secrets[name]; secret != nil {
-			err := certs.Given(secret.Data).Check(d.Now, hosts, uses...)
+			return secret.Data
+		}
+		return nil
+	}
+	peerData, serverData, clientData := legacy.Rekey(content(names.Peer), content(names.Server), content(names.Client))
+	read := func(role, name string, data certs.Given, hosts []string, uses ...x509.ExtKeyUsage) certs.Given {
+		problem := "it does not exist"
+		if d.Secrets[name] != nil {
+			err := data.Check(d.Now, hosts, uses...)
 			if err == nil {
-				return secret.Data
+				return data
 			}
 			problem = err.Error()
 		}
@@ -111,9 +119,9 @@ func (d *decider) givenCertificates(names v1alpha1.TLSSecrets) (certs.Material, 
 		d.held.offer(reasonCertificates, "Secret %s, of tls.secrets.%s, cannot be used, since %s: mend it. Any certificates that are in use stay until then", name, role, problem)
 		return nil
 	}
-	peer := read("peer", names.Peer, hosts, x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth)
-	server := read("server", names.Server, hosts, x509.ExtKeyUsageServerAuth)
-	client := read("client", names.Client, nil, x509.ExtKeyUsageClientAuth)
+	peer := read("peer", names.Peer, peerData, hosts, x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth)
+	server := read("server", names.Server, serverData, hosts, x509.ExtKeyUsageServerAuth)
+	client := read("client", names.Client, clientData, nil, x509.ExtKeyUsageClientAuth)
 	return certs.Material{
 		Leaves: certs.Leaves{Peer: peer.Pair(), PeerClient: peer.Pair(), Server: server.Pair(), Client: client.Pair()},
 		Trust:  certs.Trust{Peers: peer.Bundle(), Clients: client.Bundle(), Servers: server.Bundle()},

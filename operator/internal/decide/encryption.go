@@ -20,6 +20,10 @@ func (d *decider) keepTLS() {
 	restage := func(mixed bool) {
 		process.TLS = &render.TLS{Mixed: mixed, Peers: process.TLS.Peers, Clients: process.TLS.Clients}
 	}
+	if d.migration != nil {
+		d.keepOldTLS()
+		return
+	}
 	switch {
 	case spec != nil && !d.keepCertificates(*spec):
 	case process.TLS == nil:
@@ -120,8 +124,11 @@ func (d *decider) tlsStatus() v1alpha1.TLSStatus {
 		return d.Cluster.Status.TLS
 	}
 	process := d.record.Shape.Process
-	some, all := process.TLS != nil, process.Scheme() == "https" || d.awaitsCertificates()
+	some, all := process.TLS != nil, process.Scheme() == "https" || d.awaitsCertificates() || d.migratesWithTLS()
 	for _, pod := range d.Pods {
+		if d.migratesWithTLS() && render.Stock(pod) {
+			continue
+		}
 		t := render.TLSOf(pod)
 		some, all = some || t != nil, all && t != nil && !t.Mixed
 	}

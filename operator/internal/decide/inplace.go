@@ -31,6 +31,7 @@ func (d *decider) watchOldMembers() {
 		d.working.offer(reasonReverting, "Handing the members back to the old operator")
 		d.conclude(legacy.Reverted)
 	} else {
+		d.keepOldTLS()
 		d.keepService(d.Client, d.names.Client())
 		d.awaitFinish()
 		if d.held.set() {

@@ -57,14 +57,19 @@ func (d *decider) recordMigration() bool {
 	}
 	if d.plan.Token == "" {
 		d.plan.Token = cmp.Or(d.expectedHistory(), plan.Digest(m.ClusterID))
-		d.record.ClusterID, d.record.Adopting = m.ClusterID, d.Set != nil && d.names.Owns(d.Set)
+		d.record.ClusterID, d.record.Adopting = m.ClusterID, d.hasOwnSet()
+	}
+	if m.KeepsDomain() {
+		d.record.Shape.Domain = m.Domain
 	}
 	if d.record.Migration = m; m.From.InPlace() {
-		d.record.Shape.Domain, d.plan.Inherit = m.Domain, m.ClusterID
+		d.plan.Inherit = m.ClusterID
 		d.record.Shape.Inherited = render.Inheritance{Selector: d.oldSelector(), DataDir: m.DataDir}
 	}
 	return true
 }
+
+func (d *decider) hasOwnSet() bool { return d.Set != nil && d.names.Owns(d.Set) }
 
 func (d *decider) forgetMigration() {
 	d.record.Migration, d.record.Shape.Inherited.DataDir, d.plan.Inherit, d.rendered = nil, "", "", nil
@@ -100,15 +105,25 @@ func (d *decider) spared(m *member) bool {
 // migrationDecides takes the place of the usual steps where those would touch what is still the old cluster's.
 func (d *decider) migrationDecides(loaded bool) bool {
 	deleting := d.Cluster.DeletionTimestamp != nil
+	// No member of ours can be among the old ones.
+	unjoined := d.migration != nil && d.migration.From.InPlace() || loaded && d.awaitsOldTLS() && !d.hasOwnSet()
 	switch {
 	case d.Uninstalling || deleting && !controllerutil.ContainsFinalizer(d.Cluster, v1alpha1.Finalizer):
 		return false
 	case d.migration == nil:
 		return d.migrationUnknown
+	case d.inPhase(legacy.Reverted), deleting && d.goingBack() && unjoined:
+		// The second needs no object to be made, and so also works in a namespace that is being deleted.
+		d.leave()
+	case loaded && d.awaitsOldTLS() && d.goingBack() && unjoined:
+		d.conclude(legacy.Reverted)
+		d.save()
+	case loaded && d.awaitsOldTLS() && !deleting:
+		d.keepOldTLS()
+		d.working.offer(reasonMigrating, "Copying the old members' certificates")
+		d.save()
 	case d.inPhase(legacy.Finishing):
 		return loaded && !deleting && d.migration.From.InPlace() && d.takeOldObjects()
-	case d.inPhase(legacy.Reverted):
-		d.leave()
 	case !loaded:
 	case d.migration.From.InPlace():
 		d.watchOldMembers()
@@ -156,6 +171,7 @@ func (d *decider) leave() {
 	objects := appendIf(nil, d.Set != nil, d.Set)
 	objects = appendIf(objects, d.Budget != nil, d.Budget)
 	objects = appendIf(objects, d.Client != nil && d.migration.From.InPlace(), d.Client)
+	objects = append(objects, d.ownSecrets()...)
 	if !d.tearDown(appendIf(objects, d.Plan != nil, d.Plan)) {
 		d.release()
 	}

@@ -16,7 +16,10 @@ import (
 // report turns what the steps have found into the status, the events and the time of the next look.
 func (d *decider) report() {
 	d.noteRefusals()
-	s := &d.out.Status
+	s, domain := &d.out.Status, d.record.Shape.Domain
+	if d.record.Version == 0 {
+		domain = d.Domain
+	}
 	*s = v1alpha1.EtcdClusterStatus{
 		ObservedGeneration: d.Cluster.Generation,
 		ClusterID:          d.record.ClusterID,
@@ -24,7 +27,7 @@ func (d *decider) report() {
 		Replicas:           int32(len(d.Pods)),
 		ReadyMembers:       int32(len(d.where(d.ready))),
 		Selector:           labels.FormatLabels(d.names.Selector()),
-		Endpoint:           d.names.Endpoint(d.record.Shape.Process.Scheme(), cmp.Or(d.record.Shape.Domain, d.Domain)),
+		Endpoint:           d.names.Endpoint(d.record.Shape.Process.Scheme(), domain),
 		Storage:            d.storageStatus(),
 		TLS:                d.tlsStatus(),
 		Backup:             d.backupStatus(),

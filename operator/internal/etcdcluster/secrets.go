@@ -10,6 +10,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/decide"
 	"github.com/holdfast-etcd/holdfast/operator/internal/etcdconn"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
+	"github.com/holdfast-etcd/holdfast/operator/internal/legacy"
 	"github.com/holdfast-etcd/holdfast/operator/internal/members"
 	"github.com/holdfast-etcd/holdfast/operator/internal/render"
 )
@@ -21,6 +22,9 @@ func (r *Reconciler) readSecrets(ctx context.Context, _ client.Reader, o *decide
 	encrypted := spec.TLS != nil || o.Cluster.Status.TLS.ClientSecretName != ""
 	for _, pod := range o.Pods {
 		encrypted = encrypted || render.TLSOf(pod) != nil
+	}
+	if m, _ := legacy.Of(o.Cluster); m != nil && m.TLS != nil {
+		encrypted, names = true, append(names, m.TLS.Peer, m.TLS.Server, m.TLS.Client)
 	}
 	if encrypted {
 		names = append(names, n.AuthoritySecret(), n.MemberSecret(), n.ClientSecret())
@@ -51,8 +55,10 @@ func target(o decide.Observation, pod *corev1.Pod) members.Target {
 	}
 	t := members.Target{IP: pod.Status.PodIP}
 	var certificate map[string][]byte
-	if render.TLSOf(pod) != nil {
-		n := render.NamesOf(o.Cluster)
+	n := render.NamesOf(o.Cluster)
+	if m, _ := legacy.Of(o.Cluster); m != nil && m.TLS != nil {
+		t.Secure, certificate = n.ClientURL("https", pod.Name, m.Domain), data(n.ClientSecret())
+	} else if render.TLSOf(pod) != nil {
 		t.Secure = strings.Replace(n.MemberEndpoint(o.Cluster.Status.Endpoint, pod.Name), "http:", "https:", 1)
 		certificate = data(n.ClientSecret())
 	}

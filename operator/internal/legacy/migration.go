@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 )
 
 // Annotation holds the [Migration] on an EtcdCluster, from `migrate start` to the end of `migrate finish`.
@@ -39,15 +41,15 @@ type Migration struct {
 	ClusterID string `json:"clusterID"`
 	// Peers holds each old member's peer URL, by the name of its pod.
 	Peers map[string]string `json:"peers"`
-	// Domain is the DNS domain in those URLs, for members that are adopted in place.
+	// Domain is the DNS domain in those URLs, if they have one. It counts only where [Migration.KeepsDomain].
 	Domain string `json:"domain,omitempty"`
 	// DataDir is where such a member has its data, relative to the root of its volume, with $(POD_NAME) for its name.
 	// It is empty if the data is on no volume.
 	DataDir string `json:"dataDir,omitempty"`
 	// QuotaBytes is the quota that was written into etcdOptions, since the one for volumeSize would have been too small.
 	QuotaBytes int64 `json:"quotaBytes,omitempty"`
-	// TLS is true if the old members speak it.
-	TLS bool `json:"tls,omitempty"`
+	// TLS names the Secrets of old members that speak it.
+	TLS *v1alpha1.TLSSecrets `json:"tls,omitempty"`
 }
 
 // Of reads an EtcdCluster's migration. It is nil if there is none.
@@ -78,6 +80,17 @@ func (m Migration) Mark(cluster *metav1.ObjectMeta, phase Phase) {
 		panic(err) // It holds nothing but strings and numbers.
 	}
 	metav1.SetMetaDataAnnotation(cluster, Annotation, string(text))
+}
+
+// KeepsDomain says whether our members must have names like the old ones', for their identities or their certificates.
+func (m Migration) KeepsDomain() bool { return m.From.InPlace() || m.TLS != nil }
+
+// Scheme is that of the members' URLs.
+func (m Migration) Scheme() string {
+	if m.TLS != nil {
+		return "https"
+	}
+	return "http"
 }
 
 // Committed says whether `finish` has begun.

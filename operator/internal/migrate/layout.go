@@ -28,11 +28,6 @@ func flagValue(c corev1.Container, name string) string {
 	return found[len(found)-1][1]
 }
 
-func speaksTLS(pod *corev1.Pod) bool {
-	c := etcdContainer(pod)
-	return strings.Contains(flagValue(c, "listen-client-urls")+flagValue(c, "listen-peer-urls"), "https://")
-}
-
 // setting is a flag, or else the variable that etcd reads in its place.
 func (m *Migrator) setting(ctx context.Context, c corev1.Container, flag string) (value string, err error) {
 	if value := flagValue(c, flag); value != "" {
@@ -101,8 +96,8 @@ func (m *Migrator) learnDomain(s *survey, pod *corev1.Pod) (problem string) {
 	if _, domain, ok := strings.Cut(have, "."+m.Namespace+".svc."); ok && s.migration.Domain == "" {
 		s.migration.Domain, _, _ = strings.Cut(domain, ":")
 	}
-	if want := m.PeerURL("http", pod.Name, s.migration.Domain); have != want || !m.IsPod(pod.Name) {
-		return fmt.Sprintf("has the peer URL %s, which is not of the form %s", have, m.PeerURL("http", m.Name+"-ORDINAL", "DOMAIN"))
+	if want := m.PeerURL(s.migration.Scheme(), pod.Name, s.migration.Domain); have != want || !m.IsPod(pod.Name) {
+		return fmt.Sprintf("has the peer URL %s, which is not of the form %s", have, m.PeerURL(s.migration.Scheme(), m.Name+"-ORDINAL", "DOMAIN"))
 	}
 	return ""
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/convert"
 	"github.com/holdfast-etcd/holdfast/operator/internal/decide"
 	"github.com/holdfast-etcd/holdfast/operator/internal/etcdconn"
+	"github.com/holdfast-etcd/holdfast/operator/internal/legacy"
 	"github.com/holdfast-etcd/holdfast/operator/internal/members"
 	"github.com/holdfast-etcd/holdfast/operator/internal/render"
 )
@@ -44,14 +45,35 @@ func (m *Migrator) credentialsSecret() string {
 	return m.CredentialsSecret
 }
 
-func (m *Migrator) access(ctx context.Context) (etcdconn.Access, error) {
+// reach says how to ask the member in a pod.
+type reach func(pod string) members.Target
+
+func (m *Migrator) access(ctx context.Context, migration legacy.Migration) (reach, error) {
 	var credentials corev1.Secret
 	if name := m.credentialsSecret(); name != "" {
 		if err := m.Client.Get(ctx, client.ObjectKey{Namespace: m.Namespace, Name: name}, &credentials); err != nil {
-			return etcdconn.Access{}, err
+			return nil, err
 		}
 	}
-	return etcdconn.ReadAccess(credentials.Data, nil)
+	var certificate map[string][]byte
+	if migration.TLS != nil {
+		given, err := m.readCertificates(ctx, *migration.TLS)
+		if err != nil {
+			return nil, err
+		}
+		certificate = given.forClient()
+	}
+	access, err := etcdconn.ReadAccess(credentials.Data, certificate)
+	if err != nil {
+		return nil, fmt.Errorf("the client's certificate, in Secret %s: %w", migration.TLS.Client, err)
+	}
+	return func(pod string) members.Target {
+		target := members.Target{IP: pod, Access: access}
+		if migration.TLS != nil {
+			target.Secure = m.ClientURL("https", pod, migration.Domain)
+		}
+		return target
+	}, nil
 }
 
 // livePods are those that any of the selectors selects, by name.
@@ -73,10 +95,10 @@ func (m *Migrator) livePods(ctx context.Context, selectors ...map[string]string)
 }
 
 // probe asks each pod, and returns etcd's member list, or else why there is none.
-func (m *Migrator) probe(ctx context.Context, access etcdconn.Access, pods []member) (via decide.Probe, why string) {
+func (m *Migrator) probe(ctx context.Context, access reach, pods []member) (via decide.Probe, why string) {
 	var asking sync.WaitGroup
 	for i, member := range pods {
-		asking.Go(func() { pods[i].probe = m.Members.ProbeStock(ctx, members.Target{IP: member.pod.Name, Access: access}) })
+		asking.Go(func() { pods[i].probe = m.Members.ProbeStock(ctx, access(member.pod.Name)) })
 	}
 	asking.Wait()
 	why = "No member answers with a quorum, through a port-forward to its pod"
@@ -116,11 +138,11 @@ func (m *Migrator) checkMembers(ctx context.Context, s *survey) (err error) {
 		s.obstruct("The cluster is unhealthy: it has no pod")
 		return nil
 	}
-	if s.migration.TLS = slices.ContainsFunc(s.members, func(p member) bool { return speaksTLS(p.pod) }); s.migration.TLS {
-		s.obstruct("The members speak TLS, and such a cluster cannot be migrated live: take a snapshot, and restore it into the converted cluster")
-		return nil
+	if ok, err := m.checkTLS(ctx, s); !ok || err != nil {
+		s.unknownTLS = true
+		return err
 	}
-	access, err := m.access(ctx)
+	access, err := m.access(ctx, s.migration)
 	if err != nil {
 		return err
 	}

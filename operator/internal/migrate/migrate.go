@@ -43,6 +43,8 @@ type Migrator struct {
 	Timeout time.Duration
 	// CredentialsSecret is for a cluster that has etcd's authentication on.
 	CredentialsSecret string
+	// ClientSecretName is for a cluster that speaks TLS, and keeps its client's certificate in no usual place.
+	ClientSecretName string
 	// OperatorStopped is the user's word that whatever looks like the old operator is not.
 	OperatorStopped bool
 

@@ -181,8 +181,15 @@ func (m *Migrator) tidy(ctx context.Context) error {
 		d.SetAnnotations(without(d.GetAnnotations(), annotationFormer))
 		return nil
 	})
-	m.tell("Left for you to delete, since the cluster does not use them:", slices.DeleteFunc(changed, func(d dependent) bool { return m.Owns(d) }))
+	m.tell("Left for you to delete, since the cluster does not use them:", slices.DeleteFunc(changed, m.stillUsed))
 	return err
+}
+
+func (m *Migrator) stillUsed(d dependent) bool {
+	if names := m.migration.TLS; names != nil && d.kind == "Secret" {
+		return slices.Contains([]string{names.Peer, names.Server, names.Client}, d.GetName())
+	}
+	return m.Owns(d)
 }
 
 func (m *Migrator) tell(what string, objects []dependent) {

@@ -26,6 +26,8 @@ type survey struct {
 	cluster   *v1alpha1.EtcdCluster
 	migration legacy.Migration
 	members   []member
+	// unknownTLS is true if the members speak a TLS that the copy cannot, so that there is no copy to show.
+	unknownTLS bool
 
 	obstacles, notes []string
 }
@@ -63,11 +65,13 @@ func (m *Migrator) convert(migration legacy.Migration) (*v1alpha1.EtcdCluster, [
 	}
 	var said []string
 	for _, note := range notes {
-		if note.Lost && (migration.TLS || !strings.HasPrefix(strings.ToLower(note.Field), "spec.tls")) {
+		if note.Lost && (migration.TLS != nil || !strings.HasPrefix(strings.ToLower(note.Field), "spec.tls")) {
 			said = append(said, note.String())
 		}
 	}
-	if c.Spec.TLS != nil && !migration.TLS {
+	if migration.TLS != nil {
+		c.Spec.TLS = &v1alpha1.TLS{Secrets: migration.TLS}
+	} else if c.Spec.TLS != nil {
 		c.Spec.TLS = nil
 		said = append(said, "the old object asks for TLS, but its members speak plain text, as their clients must: so does the copy. Add spec.tls after `finish`")
 	}
@@ -85,6 +89,9 @@ func (m *Migrator) convert(migration legacy.Migration) (*v1alpha1.EtcdCluster, [
 }
 
 func (m *Migrator) makeCopy(_ context.Context, s *survey) error {
+	if s.unknownTLS {
+		return nil
+	}
 	c, notes, err := m.convert(s.migration)
 	if err != nil {
 		for line := range strings.Lines(err.Error()) {

@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/etcdconn"
 	"github.com/holdfast-etcd/holdfast/operator/internal/members"
 	"github.com/holdfast-etcd/holdfast/operator/internal/render"
 )
@@ -110,7 +109,7 @@ func (m *Migrator) compareMembers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	access, err := m.access(ctx)
+	access, err := m.access(ctx, *m.migration)
 	if err != nil {
 		return err
 	}
@@ -169,11 +168,11 @@ func (m *Migrator) expectedMembers() (names []string) {
 
 // hash has each member hash its keyspace at one revision. It begins again while a member lags behind that revision, or
 // a compaction comes between them.
-func (m *Migrator) hash(ctx context.Context, access etcdconn.Access, pods []string) (hashes map[string]members.Keyspace, err error) {
+func (m *Migrator) hash(ctx context.Context, access reach, pods []string) (hashes map[string]members.Keyspace, err error) {
 	ask := func(pod string, revision int64) (members.Keyspace, error) {
 		ctx, cancel := context.WithTimeout(ctx, m.Timeout)
 		defer cancel()
-		return m.Members.Hash(ctx, members.Target{IP: pod, Access: access}, revision)
+		return m.Members.Hash(ctx, access(pod), revision)
 	}
 	var first members.Keyspace
 	err = m.poll(ctx, "the members to reach one revision", func() (bool, error) {

@@ -64,7 +64,17 @@ func (n Names) Owns(o metav1.Object) bool { return o.GetLabels()[v1alpha1.LabelC
 
 // Host is a member's name in DNS.
 func (n Names) Host(pod, domain string) string {
-	return pod + "." + n.Name + "." + n.Namespace + ".svc." + domain
+	return n.qualify(pod+"."+n.Name, domain)
+}
+
+// qualify leaves an empty domain to the resolver's search list, as the CoreOS operator's certificates require.
+func (n Names) qualify(host, domain string) string {
+	return strings.TrimSuffix(host+"."+n.Namespace+".svc."+domain, ".")
+}
+
+// ClientURL is where clients reach one member.
+func (n Names) ClientURL(scheme, pod, domain string) string {
+	return scheme + "://" + Address(n.Host(pod, domain), ClientPort)
 }
 
 // PeerURL is where the other members reach a member.
@@ -74,7 +84,7 @@ func (n Names) PeerURL(scheme, pod, domain string) string {
 
 // Endpoint is where clients reach the cluster.
 func (n Names) Endpoint(scheme, domain string) string {
-	return scheme + "://" + Address(n.ClientService()+"."+n.Namespace+".svc."+domain, ClientPort)
+	return scheme + "://" + Address(n.qualify(n.ClientService(), domain), ClientPort)
 }
 
 // Address joins a name or an IP address of either family with a port.

@@ -20,7 +20,8 @@ const (
 
 // Shape is the part of the spec that the operator has accepted and that pods and claims are made from.
 type Shape struct {
-	// Domain is the Kubernetes cluster's domain at the founding. It is part of every member's identity.
+	// Domain is the Kubernetes cluster's domain at the founding. It is part of every member's identity, and can be
+	// empty after a migration.
 	Domain string `json:"domain"`
 	// Layout counts the moves to other storage. A pod or claim with a lower number has yet to be moved.
 	Layout  int     `json:"layout,omitempty"`

@@ -66,7 +66,7 @@ func (n Names) CertificateRequest(domain string, now time.Time, validity time.Du
 	r := certs.Request{Cluster: n.String(), PeerNames: []string{n.Host("*", domain)}, ServerNames: []string{"localhost"}, Now: now, Validity: validity}
 	for _, host := range []string{n.ClientService(), n.Name, "*." + n.Name} {
 		inNamespace := host + "." + n.Namespace
-		r.ServerNames = append(r.ServerNames, host, inNamespace, inNamespace+".svc", inNamespace+".svc."+domain)
+		r.ServerNames = append(r.ServerNames, host, inNamespace, inNamespace+".svc", n.qualify(host, domain))
 	}
 	return r
 }
