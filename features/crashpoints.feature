@@ -54,3 +54,21 @@ Feature: The operator's main tasks, which holdfast-chaos crashpoints interrupts 
     And the cluster is deleted
     Then nothing of the cluster is left
     And its volumes are gone
+
+  @backup
+  Scenario: Back up
+    When backup.storage.volumeSize is set to 1Gi
+    And a backup "nightly" is taken
+    Then claim "demo-backup" holds 1 snapshot, and nothing partial
+    When the backup "nightly" is deleted
+    Then claim "demo-backup" holds 0 snapshots, and nothing partial
+
+  @restore
+  Scenario: Restore
+    When backup.storage.volumeSize is set to 1Gi
+    And a backup "nightly" is taken
+    And the etcd cluster "copy" with 1 member is restored from backup "nightly"
+    And a client writes constantly once it can
+    Then the cluster becomes ready
+    And status gives the restore as Done
+    And a watcher 1 revisions ahead of backup "nightly" is told to list again

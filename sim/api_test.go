@@ -176,9 +176,9 @@ func TestKindThatNothingActsOnIsStoredWithAWarning(t *testing.T) {
 	config := sim.StartTest(t, sim.Options{}).Config()
 	var got warnings
 	config.WarningHandlerWithContext = &got
-	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "a"}}
-	_, err := kubernetes.NewForConfigOrDie(config).CoreV1().ResourceQuotas("default").Create(t.Context(), quota, metav1.CreateOptions{})
-	if want := (warnings{"the simulator stores resourcequotas, but nothing in it acts on them"}); err != nil || !slices.Equal(got, want) {
+	limits := &corev1.LimitRange{ObjectMeta: metav1.ObjectMeta{Name: "a"}}
+	_, err := kubernetes.NewForConfigOrDie(config).CoreV1().LimitRanges("default").Create(t.Context(), limits, metav1.CreateOptions{})
+	if want := (warnings{"the simulator stores limitranges, but nothing in it acts on them"}); err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
 	"github.com/holdfast-etcd/holdfast/sim/internal/garbage"
 	"github.com/holdfast-etcd/holdfast/sim/internal/namespace"
+	"github.com/holdfast-etcd/holdfast/sim/internal/quota"
 	"github.com/holdfast-etcd/holdfast/sim/internal/workload"
 )
 
@@ -25,6 +26,7 @@ const (
 	Provisioning      Controller = "volume-provisioner"
 	ReplicaSets       Controller = "replicaset-controller"
 	Resizer           Controller = "volume-resizer"
+	ResourceQuotas    Controller = "resourcequota-controller"
 	Scheduler         Controller = "default-scheduler"
 	ServiceAccounts   Controller = "service-account-controller"
 	StatefulSets      Controller = "statefulset-controller"
@@ -36,7 +38,7 @@ const (
 func AllControllers() []Controller {
 	return []Controller{
 		Deployments, DisruptionBudgets, EphemeralVolumes, GarbageCollector, Jobs, Kubelet, Namespaces,
-		PersistentVolumes, Provisioning, ReplicaSets, Resizer, Scheduler, ServiceAccounts, StatefulSets, VolumeProtection,
+		PersistentVolumes, Provisioning, ReplicaSets, Resizer, ResourceQuotas, Scheduler, ServiceAccounts, StatefulSets, VolumeProtection,
 	}
 }
 
@@ -60,6 +62,7 @@ func (c *Cluster) addControllers() {
 	c.add(GarbageCollector, func(env controller.Env) controller.Runner { return garbage.New(env, store, catalog) })
 	c.add(Namespaces, func(env controller.Env) controller.Runner { return namespace.NewDeleter(env, store, catalog) })
 	c.add(ServiceAccounts, func(env controller.Env) controller.Runner { return namespace.NewAccountCreator(env, store) })
+	c.add(ResourceQuotas, func(env controller.Env) controller.Runner { return quota.NewController(env, store) })
 	c.add(Jobs, workload.NewJobs)
 	c.add(ReplicaSets, workload.NewReplicaSets)
 	c.add(Deployments, workload.NewDeployments)

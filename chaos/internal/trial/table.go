@@ -55,7 +55,8 @@ type model struct {
 	// gibibytes and class are those of the claims.
 	gibibytes int
 	class     string
-	// edits makes each rollout differ from the last.
+	encrypted bool
+	// edits makes each rollout, backup and renewal differ from the last.
 	edits int
 
 	// These start anew whenever the cluster settles. smallest and largest are the sizes that it may have meanwhile, and

@@ -1,6 +1,7 @@
 package certs
 
 import (
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -25,6 +26,10 @@ func (g Given) Check(now time.Time, hosts []string, uses ...x509.ExtKeyUsage) er
 	for _, key := range []string{"tls.crt", "tls.key", "ca.crt"} {
 		if len(g[key]) == 0 {
 			return fmt.Errorf("it has no key %s", key)
+		}
+		// A reader of PEM would pass over the first block, and so would etcd.
+		if bytes.HasPrefix(g[key], []byte("\ufeff")) {
+			return fmt.Errorf("its %s begins with a byte order mark", key)
 		}
 	}
 	pair, err := tls.X509KeyPair(g["tls.crt"], g["tls.key"])

@@ -40,7 +40,7 @@ func (d *decider) establishHistory() {
 		}
 	}
 	if d.record.Adopting {
-		d.working.offer(reasonAdopting, "Taking up the data of an earlier cluster of this name, which needs a majority of its members. If it had more members than %d, raise size%s", len(pods), d.obstacle(pods))
+		d.working.offer(reasonAdopting, "Taking up the data of an earlier cluster of this name, which needs a majority of its members. If it had more members than %d, raise size, and set spec.tls if and only if it had that%s", len(pods), d.obstacle(pods))
 	}
 }
 

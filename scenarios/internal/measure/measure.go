@@ -1,4 +1,4 @@
-// Package measure is what the benchmarks share.
+// Package measure is what the benchmarks share, and the stock programs that they and some tests compare with.
 package measure
 
 import (

@@ -24,6 +24,7 @@ const (
 func clientSteps() []Step {
 	return topic("Data", true,
 		step(`concurrent clients put, get, delete and run transactions`, `concurrent clients put, get, delete and run transactions`, (*Scene).startClients),
+		step(`a client writes constantly once it can`, `a client writes constantly once it can`, (*Scene).startWriter),
 		step(`the clients have had (\d+) answers`, `the clients have had 15 answers`, (*Scene).awaitAnswers),
 	)
 }
@@ -34,7 +35,11 @@ func (s *Scene) startClients() error {
 		return errors.New("the clients are at work already")
 	}
 	c.workload = traffic.StartWorkload(s.ctx, c.members, c.everyPod)
-	if c.stream == nil {
+	return s.startWriter()
+}
+
+func (s *Scene) startWriter() error {
+	if c := s.it; c.stream == nil {
 		c.stream = c.ledger.Start(s.ctx, c.members, c.everyPod, ledgerPause)
 	}
 	return nil

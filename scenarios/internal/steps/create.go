@@ -62,7 +62,9 @@ func (s *Scene) parseSpec(text string) (map[string]any, error) {
 	if err := yaml.UnmarshalStrict([]byte(text), &spec); err != nil {
 		return nil, fmt.Errorf("the spec is not YAML: %w", err)
 	}
-	if storage, ok := spec["storage"].(map[string]any); ok {
+	backup, _ := spec["backup"].(map[string]any)
+	for _, holder := range []map[string]any{spec, backup} {
+		storage, _ := holder["storage"].(map[string]any)
 		if class, ok := storage["storageClassName"].(string); ok {
 			storage["storageClassName"] = s.className(class)
 		}
@@ -90,7 +92,14 @@ func (s *Scene) create(name, spec string) error {
 	if err != nil {
 		return err
 	}
-	return s.apply(object)
+	if err := s.apply(object); err != nil {
+		return err
+	}
+	// The promise Durable holds a restored cluster to the writes of its backup.
+	if backup, _, _ := unstructured.NestedString(object.Object, "spec", "restore", "backupName"); s.backups.promised[backup] != nil {
+		s.it.ledger.Include(s.backups.promised[backup])
+	}
+	return nil
 }
 
 // apply creates a cluster that the scenario takes for a new one, with a history of its own.
@@ -100,7 +109,7 @@ func (s *Scene) apply(object client.Object) (err error) {
 		old := s.subjects[i]
 		old.close()
 		s.subjects = slices.Delete(s.subjects, i, i+1)
-		if err := old.witness.judge(); err != nil {
+		if err := errors.Join(old.witness.judge(), s.linearizable(old, false)); err != nil {
 			return err
 		}
 	}

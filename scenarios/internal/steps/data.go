@@ -162,11 +162,11 @@ func (s *Scene) authenticationIsOn() error {
 func (s *Scene) revisionRaised() error {
 	_, old := s.it.ledger.Count()
 	return s.eachView(fmt.Sprintf("a revision a billion above %d, with the history before it compacted", old), func(pod string, _ traffic.View) error {
-		return s.it.members.Call(s.ctx, pod, watchIsCompacted(old))
+		return s.it.members.Call(s.ctx, pod, watchIsCompacted(old, 1))
 	})
 }
 
-func watchIsCompacted(old int64) func(context.Context, traffic.Member) error {
+func watchIsCompacted(old, ahead int64) func(context.Context, traffic.Member) error {
 	return func(ctx context.Context, etcd traffic.Member) error {
 		status, err := etcd.Status(ctx, &pb.StatusRequest{})
 		if err == nil && status.Header.Revision < old+billion {
@@ -176,7 +176,7 @@ func watchIsCompacted(old int64) func(context.Context, traffic.Member) error {
 		if err != nil {
 			return err
 		}
-		create := &pb.WatchCreateRequest{Key: []byte{0}, RangeEnd: []byte{0}, StartRevision: old + 1}
+		create := &pb.WatchCreateRequest{Key: []byte{0}, RangeEnd: []byte{0}, StartRevision: old + ahead}
 		if err := watch.Send(&pb.WatchRequest{RequestUnion: &pb.WatchRequest_CreateRequest{CreateRequest: create}}); err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -45,6 +46,8 @@ func (s *Scene) SaveEvidence(ctx context.Context, dir string) error {
 	}
 	for _, namespace := range s.namespaces {
 		add(&v1alpha1.EtcdClusterList{}, client.InNamespace(namespace))
+		add(&v1alpha1.EtcdBackupList{}, client.InNamespace(namespace))
+		add(&batchv1.JobList{}, client.InNamespace(namespace))
 		lists := belongings()
 		for _, list := range lists {
 			add(list, client.InNamespace(namespace))

@@ -3,10 +3,14 @@ package steps
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/holdfast-etcd/holdfast/operator/plugin"
 )
+
+// allowedFlags keep a scenario within its own world and namespace.
+var allowedFlags = []string{"--yes", "-o", "--name", "--claim"}
 
 // pluginRun is the last run of the kubectl plugin.
 type pluginRun struct {
@@ -24,8 +28,8 @@ func pluginSteps() []Step {
 func (s *Scene) runPlugin(command, answer string) error {
 	args := strings.Fields(command)
 	for _, arg := range args[min(1, len(args)):] {
-		if strings.HasPrefix(arg, "-") && arg != "--yes" && arg != "-o" {
-			return fmt.Errorf("a scenario may pass only --yes and -o, and not %s", arg)
+		if flag, _, _ := strings.Cut(arg, "="); strings.HasPrefix(arg, "-") && !slices.Contains(allowedFlags, flag) {
+			return fmt.Errorf("a scenario may pass only %s, and not %s", strings.Join(allowedFlags, ", "), arg)
 		}
 	}
 	// To ask by name for a replacement is consent to it, and a recovery may lose writes.
@@ -38,12 +42,17 @@ func (s *Scene) runPlugin(command, answer string) error {
 			s.it.witness.excuse(&claim)
 		}
 	}
-	var output strings.Builder
-	flags := []string{"--kubeconfig", s.world.Kubeconfig(), "--namespace", s.it.key.Namespace}
-	err := plugin.Run(s.ctx, append(args, flags...), strings.NewReader(answer+"\n"), &output, &output)
-	s.plugin = pluginRun{command, output.String(), err}
-	s.it.forced = s.it.forced || err == nil && strings.HasPrefix(command, "recover")
+	s.kubectlHoldfast(s.it.key.Namespace, answer, args...)
+	s.it.forced = s.it.forced || s.plugin.err == nil && strings.HasPrefix(command, "recover")
 	return nil
+}
+
+// kubectlHoldfast leaves the outcome for a later step to judge.
+func (s *Scene) kubectlHoldfast(namespace, answer string, args ...string) {
+	var output strings.Builder
+	flags := []string{"--kubeconfig", s.world.Kubeconfig(), "--namespace", namespace}
+	err := plugin.Run(s.ctx, slices.Concat(args, flags), strings.NewReader(answer+"\n"), &output, &output)
+	s.plugin = pluginRun{strings.Join(args, " "), output.String(), err}
 }
 
 func (s *Scene) pluginEnded(how, words string) error {

@@ -137,10 +137,13 @@ func oneHistory(w *witness) error {
 // quorum looks for a ready voter that was stopped while too few others ran.
 func quorum(w *witness) error {
 	statuses := w.statuses()
+	stoppedForBackups := slices.ContainsFunc(statuses, func(s v1alpha1.EtcdClusterStatus) bool {
+		return reasonOf(s, v1alpha1.ConditionBackupFailed) == "DoesNotFit"
+	})
 	var errs []error
 	w.deletions(func(m moment) {
 		pod, ok := m.object.(*corev1.Pod)
-		if !ok || !podReady(pod) || m.cluster.DeletionTimestamp != nil || m.pausing {
+		if !ok || !podReady(pod) || m.cluster.DeletionTimestamp != nil || m.pausing || m.mayStop && stoppedForBackups {
 			return
 		}
 		var id string

@@ -2,95 +2,95 @@ package steps
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"reflect"
+	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/holdfast-etcd/holdfast/scenarios/world"
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
 )
 
-// These steps stand for a tool such as Velero. Its copy of a volume is the retained folder under a new PersistentVolume.
-func restoreSteps() []Step {
-	return topic("A backup tool", true,
-		step(`a backup tool saves the namespace, which is then lost`, `a backup tool saves the namespace, which is then lost`, (*Scene).saveAndLose, world.ClusterWide),
-		step(`the backup tool restores each `+texts, `the backup tool restores each "EtcdCluster" and "PersistentVolumeClaim"`, (*Scene).restoreKinds, world.ClusterWide),
+func restoringSteps() []Step {
+	return topic("Restoring", true,
+		step(`the etcd cluster `+name+` with (\d+) members? is restored from (the claim and path of )?backup `+name, `the etcd cluster "copy" with 3 members is restored from backup "nightly"`, (*Scene).restoreFrom),
+		step(`every key of (?:backup `+name+`|the file) is readable on every member`, `every key of backup "nightly" is readable on every member`, (*Scene).hasKeysOf),
+		step(`the cluster has (\d+) keys`, `the cluster has 100 keys`, (*Scene).hasKeys),
+		step(`a watcher (\d+) revisions ahead of backup `+name+` is told to list again`, `a watcher 1000000 revisions ahead of backup "nightly" is told to list again`, (*Scene).watcherAhead),
+		step(`status gives the restore as (Pending|Done|Skipped)`, `status gives the restore as Done`, (*Scene).restoreReported),
+		step(`no member has started etcd`, `no member has started etcd`, (*Scene).nothingStarted),
+		step(`the scenario goes on in a new namespace`, `the scenario goes on in a new namespace`, (*Scene).moveNamespace),
 	)
 }
 
-func (s *Scene) saveAndLose() error {
-	cluster, err := s.read(s.it)
+func (s *Scene) restoreFrom(name string, size int, byPath, backup string) error {
+	from := fmt.Sprintf("backupName: %q", backup)
+	if byPath != "" {
+		b, err := s.backup(backup)
+		if err != nil {
+			return err
+		}
+		from = fmt.Sprintf("claimName: %q, path: %q", b.Status.ClaimName, b.Status.Path)
+	}
+	return s.create(name, fmt.Sprintf("{size: %d, storage: {volumeSize: 1Gi}, restore: {%s}}", size, from))
+}
+
+// hasKeysOf makes the backup's writes the cluster's own, so the promise Durable holds it to them from now on.
+func (s *Scene) hasKeysOf(backup string) error {
+	if backup == "" {
+		backup = theFile
+	}
+	promised := s.backups.promised[backup]
+	if promised == nil {
+		return fmt.Errorf("no earlier step has made %s", backup)
+	}
+	s.it.ledger.Include(promised)
+	return s.everyKeyReadable()
+}
+
+func (s *Scene) hasKeys(count int64) error {
+	return s.eachView(fmt.Sprint(count, " keys"), func(pod string, _ traffic.View) error {
+		return s.it.members.Call(s.ctx, pod, func(ctx context.Context, etcd traffic.Member) error {
+			all, err := etcd.Range(ctx, &pb.RangeRequest{Key: []byte{0}, RangeEnd: []byte{0}, CountOnly: true})
+			if err == nil && all.Count != count {
+				return finalError{fmt.Errorf("%s has %d", pod, all.Count)}
+			}
+			return err
+		})
+	})
+}
+
+func (s *Scene) watcherAhead(ahead int64, backup string) error {
+	b, err := s.backup(backup)
 	if err != nil {
 		return err
 	}
-	s.saved = []client.Object{cluster}
-	for kind, list := range belongings() {
-		err = errors.Join(err, s.kube.List(s.ctx, list, s.it.selector()...), meta.EachListItem(list, func(o runtime.Object) error {
-			if kind != "Pod" && kind != "Service" {
-				s.saved = append(s.saved, o.(client.Object))
-			}
-			return nil
-		}))
-	}
-	if err := errors.Join(err, s.deleteNamespace()); err != nil {
-		return err
-	}
-	if err := errors.Join(s.onOldVolumes("Released"), s.eachOldVolume(s.recreateVolume), s.namespaceGone()); err != nil {
-		return err
-	}
-	// What the new cluster does is judged by itself, but for its ID and its keys.
-	old := s.it.witness
-	old.stop()
-	if s.it.witness, err = watchOver(s.ctx, s.kube, s.it.key); err != nil {
-		s.it.witness = old
-		return err
-	}
-	_, err = s.newNamespace(metav1.ObjectMeta{Name: s.it.key.Namespace, Labels: map[string]string{podSecurity: "restricted"}})
-	return errors.Join(err, consent(old))
+	return s.eachView("a watch to be cancelled as compacted", func(pod string, _ traffic.View) error {
+		return s.it.members.Call(s.ctx, pod, watchIsCompacted(b.Status.Revision, ahead))
+	})
 }
 
-func (s *Scene) recreateVolume(v *corev1.PersistentVolume) error {
-	if err := s.kube.Get(s.ctx, client.ObjectKeyFromObject(v), v); err != nil {
-		return err
-	}
-	if v.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimRetain {
-		return fmt.Errorf("volume %s does not retain its data: use the class \"retain\"", v.Name)
-	}
-	fresh := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: v.Name, Annotations: v.Annotations}, Spec: *v.Spec.DeepCopy()}
-	fresh.Spec.ClaimRef = &corev1.ObjectReference{Namespace: v.Spec.ClaimRef.Namespace, Name: v.Spec.ClaimRef.Name}
-	s.litter = append(s.litter, func(ctx context.Context) error { return s.kube.Delete(ctx, fresh) })
-	return errors.Join(s.kube.Delete(s.ctx, v), s.gone(v), s.kube.Create(s.ctx, fresh))
+func (s *Scene) restoreReported(state string) error {
+	return s.status("the restore to be "+state, func(c *v1alpha1.EtcdCluster) error {
+		return expect(c.Status.Restore != nil && string(c.Status.Restore.State) == state, "%+v", c.Status.Restore)
+	})
 }
 
-// restoreKinds leaves alone an object that exists, as such tools do.
-func (s *Scene) restoreKinds(kinds string) error {
-	for _, kind := range quoted(kinds) {
-		found := false
-		for _, saved := range s.saved {
-			if reflect.TypeOf(saved).Elem().Name() != kind {
-				continue
-			}
-			found = true
-			o := saved.DeepCopyObject().(client.Object)
-			o.SetUID("")
-			o.SetResourceVersion("")
-			o.SetManagedFields(nil)
-			if claim, ok := o.(*corev1.PersistentVolumeClaim); ok {
-				delete(claim.Annotations, "pv.kubernetes.io/bind-completed")
-				delete(claim.Annotations, "pv.kubernetes.io/bound-by-controller")
-			}
-			if err := s.kube.Create(s.ctx, o); client.IgnoreAlreadyExists(err) != nil {
-				return err
+func (s *Scene) nothingStarted() error {
+	return s.consistently("no member to run etcd", 3*s.pace.Quiet, func() error {
+		for _, pod := range s.it.everyPod() {
+			if v, err := s.it.members.View(s.ctx, pod); err == nil {
+				return fmt.Errorf("%s serves cluster %s", pod, v.ClusterID)
 			}
 		}
-		if !found {
-			return fmt.Errorf("the backup has no %s", kind)
-		}
-	}
-	return nil
+		return expect(!slices.ContainsFunc(s.it.witness.statuses(), func(old v1alpha1.EtcdClusterStatus) bool { return old.ClusterID != "" }), "status has had a cluster ID")
+	})
+}
+
+func (s *Scene) moveNamespace() error {
+	_, err := s.newNamespace(metav1.ObjectMeta{GenerateName: "holdfast-", Labels: map[string]string{podSecurity: "restricted"}})
+	last := len(s.namespaces) - 1
+	s.namespaces[0], s.namespaces[last] = s.namespaces[last], s.namespaces[0]
+	return err
 }

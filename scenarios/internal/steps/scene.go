@@ -49,6 +49,8 @@ type Scene struct {
 	staged  stagedScene
 	saved   []client.Object
 	plugin  pluginRun
+	backups backupScene
+	noted   tlsScene
 }
 
 // Open gives a scene its world and its namespace. A scene that fails to open must still be closed.

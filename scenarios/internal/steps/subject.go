@@ -59,7 +59,7 @@ func (s *Scene) newSubject(key client.ObjectKey) (*subject, error) {
 		if pod.Status.PodIP == "" {
 			return nil, errors.New("the pod has no address")
 		}
-		return s.world.Dial(ctx, &pod, 2379)
+		return s.dialMember(ctx, c, &pod)
 	}}
 	var err error
 	if c.witness, err = watchOver(s.ctx, s.kube, key); err != nil {

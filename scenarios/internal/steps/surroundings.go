@@ -12,6 +12,7 @@ import (
 	"github.com/cucumber/godog"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -101,7 +102,11 @@ func (s *Scene) removeObject(kind, name string) error {
 	if err := s.confine(object); err != nil {
 		return err
 	}
-	return s.kube.Delete(s.ctx, object, client.PropagationPolicy(metav1.DeletePropagationOrphan))
+	err := s.kube.Delete(s.ctx, object, client.PropagationPolicy(metav1.DeletePropagationOrphan))
+	if apierrors.IsNotFound(err) {
+		return missedError{err}
+	}
+	return err
 }
 
 func (s *Scene) sharedClaim(name string) error {

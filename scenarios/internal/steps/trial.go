@@ -91,7 +91,7 @@ func (s *Scene) settle() error {
 	default:
 		if err = s.becomesReady(); err == nil {
 			c.witness.settled = time.Now()
-			return s.durable(c)
+			return errors.Join(s.durable(c), s.backupsSettle(c))
 		}
 		if errors.Is(err, errDataLost) && c.witness.exceeded() {
 			return s.condition(v1alpha1.ConditionReady, "False", "DataLost", "")

@@ -54,7 +54,8 @@ var All = sync.OnceValue(func() []Step {
 	return slices.Concat(
 		surroundingSteps(), creationSteps(), changeSteps(), dataSteps(), clientSteps(), podSteps(), diskSteps(), operatorSteps(),
 		faultSteps(), troubleSteps(), trialSteps(),
-		statusSteps(), identitySteps(), claimSteps(), restoreSteps(), pluginSteps(), volumeSetSteps(),
+		statusSteps(), identitySteps(), claimSteps(), backupToolSteps(), pluginSteps(), volumeSetSteps(),
+		spaceSteps(), backupSteps(), tlsSteps(),
 	)
 })
 

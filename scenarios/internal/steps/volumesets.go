@@ -121,13 +121,37 @@ func (s *Scene) createSet(name, class, policy, paths, which string) error {
 		Capacity: resource.MustParse("1Gi"), Paths: s.nodePaths(paths),
 	}
 	if which == "the first" {
-		set.Spec.NodeSelector = map[string]string{corev1.LabelHostname: workers[0].Labels[corev1.LabelHostname]}
+		workers = workers[:1]
 	}
-	s.litter = append(s.litter, func(ctx context.Context) error {
-		err := client.IgnoreNotFound(s.kube.Delete(ctx, set))
-		return errors.Join(err, s.kube.DeleteAllOf(ctx, &corev1.PersistentVolume{}, client.MatchingLabels{v1alpha1.LabelVolumeSet: set.Name}), s.gone(set))
-	})
+	// With no selector, the set would also take the nodes of a control plane, on which no step has made a directory.
+	label := "holdfast-chaos/" + set.Name
+	set.Spec.NodeSelector = map[string]string{label: "true"}
+	for _, node := range workers {
+		s.litter = append(s.litter, func(context.Context) error {
+			return s.merge(&node, fmt.Sprintf(`{"metadata":{"labels":{%q:null}}}`, label))
+		})
+		if err := s.merge(&node, fmt.Sprintf(`{"metadata":{"labels":{%q:"true"}}}`, label)); err != nil {
+			return err
+		}
+	}
+	s.litter = append(s.litter, func(ctx context.Context) error { return s.removeSet(ctx, set) })
 	return s.kube.Create(s.ctx, set)
+}
+
+// removeSet waits for no wipe, since a scenario may have seen to it that none succeeds.
+func (s *Scene) removeSet(ctx context.Context, set *v1alpha1.LocalVolumeSet) error {
+	if err := s.kube.Delete(ctx, set); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	return s.eventually("set "+set.Name+" to be gone", func() error {
+		var list corev1.PersistentVolumeList
+		errs := []error{s.kube.List(ctx, &list, client.MatchingLabels{v1alpha1.LabelVolumeSet: set.Name})}
+		for _, v := range list.Items {
+			errs = append(errs, client.IgnoreNotFound(s.kube.Delete(ctx, &v)), client.IgnoreNotFound(s.merge(&v, `{"metadata":{"finalizers":null}}`)))
+		}
+		err := s.kube.Get(ctx, client.ObjectKeyFromObject(set), set)
+		return errors.Join(append(errs, expect(apierrors.IsNotFound(err), "it is there, with the finalizers %v", set.Finalizers))...)
+	})
 }
 
 func (s *Scene) changePaths(paths string) error {

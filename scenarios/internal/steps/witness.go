@@ -121,6 +121,8 @@ type moment struct {
 	stopped map[string]bool
 	// pausing lasts from a size of 0 until status has found a later spec ready.
 	pausing bool
+	// mayStop lasts likewise from the policy that stops the members when a snapshot does not fit.
+	mayStop bool
 }
 
 // history is in the order of resource versions, which Kubernetes draws from one counter.
@@ -152,6 +154,7 @@ func (w *witness) deletions(visit func(moment)) {
 		case *v1alpha1.EtcdCluster:
 			awake := o.Status.ObservedGeneration == o.Generation && meta.IsStatusConditionTrue(o.Status.Conditions, v1alpha1.ConditionReady)
 			m.cluster, m.pausing = o, *o.Spec.Size == 0 || m.pausing && !awake
+			m.mayStop = o.Spec.Backup != nil && o.Spec.Backup.OnOverflow == v1alpha1.OverflowStop || m.mayStop && !awake
 		case *corev1.Pod:
 			if m.pods[o.Name] = o; c.deleted() {
 				delete(m.pods, o.Name)

@@ -69,6 +69,24 @@ func (l *Ledger) note(key, value string, revision int64) {
 	l.acknowledged[key], l.revision = value, max(l.revision, revision)
 }
 
+// Copy is the ledger as it stands now.
+func (l *Ledger) Copy() *Ledger {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return &Ledger{next: l.next, acknowledged: maps.Clone(l.acknowledged), revision: l.revision}
+}
+
+// Include takes over the writes of another ledger. Later keys are new to both.
+func (l *Ledger) Include(other *Ledger) {
+	other = other.Copy()
+	for key, value := range other.acknowledged {
+		l.note(key, value, other.revision)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.next = max(l.next, other.next)
+}
+
 // Count is the number of acknowledged writes, and Revision the highest that they got.
 func (l *Ledger) Count() (count int, revision int64) {
 	l.mu.Lock()

@@ -72,7 +72,7 @@ func (c *Chain) Mutate(ctx context.Context, req *Request) error {
 
 // Validate runs on the object as it will be stored.
 func (c *Chain) Validate(ctx context.Context, req *Request) error {
-	return run(ctx, req, c.podSecurity, c.claimExpansion, c.escalation, c.enforcePolicies, c.callValidatingWebhooks)
+	return run(ctx, req, c.podSecurity, c.claimExpansion, c.escalation, c.enforcePolicies, c.callValidatingWebhooks, c.enforceQuotas)
 }
 
 func run(ctx context.Context, req *Request, plugins ...plugin) error {

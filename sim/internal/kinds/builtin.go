@@ -109,6 +109,7 @@ func knownRules() map[string]installer {
 		"persistentvolumes":      volumeRules(),
 		"pods":                   podRules(),
 		"podtemplates":           plain{},
+		"resourcequotas":         quotaRules(),
 		"secrets":                secretRules(),
 		"serviceaccounts":        plain{shortNames: []string{"sa"}},
 		"services":               serviceRules(),
@@ -142,7 +143,6 @@ func knownRules() map[string]installer {
 		"ingresses.networking.k8s.io":          inert("ing"),
 		"limitranges":                          inert("limits"),
 		"networkpolicies.networking.k8s.io":    inert("netpol"),
-		"resourcequotas":                       inert("quota"),
 	}
 }
 

@@ -1,0 +1,77 @@
+package scenarios_test
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/measure"
+)
+
+// BenchmarkSnapshotStream has the backup Job's program and stock etcdctl take turns on one member.
+func BenchmarkSnapshotStream(b *testing.B) {
+	etcdctl, agent := measure.Stock(b, "etcdctl"), filepath.Join(b.TempDir(), "holdfast-agent")
+	measure.Run(b, "go", "-C", measure.Root(), "build", "-ldflags=-s -w", "-o", agent, "./operator/cmd/holdfast-agent")
+	for _, megabytes := range []int64{100, 1000} {
+		b.Run(fmt.Sprint(megabytes, "MB"), func(b *testing.B) {
+			endpoint, id := etcdOfSize(b, megabytes*1e6)
+			var ours, stock, peaks []float64
+			for b.Loop() {
+				dir := b.TempDir()
+				took, peak := timeAndPeak(b, agent, "backup", "take", "--volume="+dir, "--path=demo/b.db", "--endpoint="+endpoint, "--cluster-id="+id)
+				ours, peaks = append(ours, took), append(peaks, peak)
+				took, _ = timeAndPeak(b, etcdctl, "--endpoints="+endpoint, "snapshot", "save", filepath.Join(dir, "stock.db"))
+				stock = append(stock, took)
+				_ = os.RemoveAll(dir)
+			}
+			b.ReportMetric(measure.Report(b, "s", ours)/measure.Report(b, "etcdctl-s", stock), "times-etcdctl")
+			measure.Report(b, "peak-MB", peaks)
+		})
+	}
+}
+
+func etcdOfSize(b *testing.B, size int64) (endpoint, clusterID string) {
+	etcd, value := measure.Etcd(b, b.TempDir()), make([]byte, 100_000)
+	_, _ = rand.Read(value)
+	for n := 0; ; n++ {
+		_, putErr := etcd.Put(b.Context(), fmt.Sprint("key/", n), string(value))
+		status, err := etcd.Status(b.Context(), etcd.Endpoints()[0])
+		if err != nil || putErr != nil {
+			b.Fatal(err, putErr)
+		}
+		if status.DbSize >= size {
+			return etcd.Endpoints()[0], fmt.Sprintf("%x", status.Header.ClusterId)
+		}
+	}
+}
+
+// timeAndPeak reads the high-water mark of resident memory while the program runs. What wait4 reports would include
+// this process, from before the exec.
+func timeAndPeak(b *testing.B, program string, args ...string) (seconds, megabytes float64) {
+	cmd, ended, began := exec.CommandContext(b.Context(), program, args...), make(chan error), time.Now()
+	if err := cmd.Start(); err != nil {
+		b.Fatal(err)
+	}
+	go func() { ended <- cmd.Wait() }()
+	for {
+		select {
+		case err := <-ended:
+			if err != nil {
+				b.Fatalf("%s: %v", cmd, err)
+			}
+			return time.Since(began).Seconds(), megabytes
+		case <-time.After(10 * time.Millisecond):
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+			var kibibytes float64
+			if _, line, ok := strings.Cut(string(status), "VmHWM:"); ok {
+				_, _ = fmt.Sscan(line, &kibibytes)
+			}
+			megabytes = max(megabytes, kibibytes*1024/1e6)
+		}
+	}
+}
