@@ -6,4 +6,5 @@ resources:
   - crd/etcd.holdfast.dev_localvolumesets.yaml
   - rbac/account.yaml
   - rbac/roles.yaml
+  - rbac/bindings.yaml
   - manager/deployment.yaml

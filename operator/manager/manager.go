@@ -7,18 +7,13 @@ import (
 	"errors"
 	"fmt"
 
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/backup"
@@ -27,7 +22,15 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 	"github.com/holdfast-etcd/holdfast/operator/internal/localvolume"
 	"github.com/holdfast-etcd/holdfast/operator/internal/members"
+	"github.com/holdfast-etcd/holdfast/operator/internal/metrics"
+	"github.com/holdfast-etcd/holdfast/operator/internal/version"
 )
+
+// off is the address of a server that is not to run.
+const off = "0"
+
+// Version names this build of the operator.
+func Version() string { return version.Version }
 
 // Run works until the context ends, and then returns nil. It returns an error if it cannot start or loses the lead.
 func Run(ctx context.Context, cfg *rest.Config, o Options) error {
@@ -39,7 +42,7 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return err
 	}
-	cached, err := whatToCache()
+	cached, err := whatToCache(o)
 	if err != nil {
 		return err
 	}
@@ -47,7 +50,7 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 		Scheme:                        scheme,
 		Logger:                        o.Log,
 		Cache:                         cached,
-		Metrics:                       metrics.Options{BindAddress: o.MetricsAddress},
+		Metrics:                       metricsserver.Options{BindAddress: off},
 		HealthProbeBindAddress:        o.HealthAddress,
 		LeaderElection:                o.LeaderElection,
 		LeaderElectionID:              "holdfast-operator",
@@ -63,7 +66,7 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	etcd := members.New(o.Dial, o.ProbeTimeout)
 	etcd.Interceptors = o.Interceptors
 	clusters := &etcdcluster.Reconciler{
-		Client: m.GetClient(), Live: m.GetAPIReader(), Recorder: recorder, Members: etcd,
+		Client: m.GetClient(), Live: m.GetAPIReader(), Recorder: recorder, Members: etcd, Metrics: metrics.New(),
 		Settings: decide.Settings{AgentImage: o.AgentImage, Domain: o.ClusterDomain, Poll: o.Poll, BusyPoll: o.BusyPoll, Patience: o.Patience},
 	}
 	volumes := &localvolume.Reconciler{
@@ -74,28 +77,16 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 		Client: m.GetClient(), Live: m.GetAPIReader(), Recorder: recorder,
 		Settings: backup.Settings{Image: o.AgentImage, Retry: 2 * o.Poll, Patience: o.Patience},
 	}
-	err = errors.Join(kube.IndexBackups(ctx, m.GetFieldIndexer()), clusters.Register(m), volumes.Register(m), backups.Register(m),
+	err = errors.Join(kube.IndexBackups(ctx, m.GetFieldIndexer()), clusters.Register(ctx, m), backups.Register(m),
 		m.AddHealthzCheck("ping", healthz.Ping), m.AddReadyzCheck("ping", healthz.Ping))
+	if o.servesVolumeSets() {
+		err = errors.Join(err, volumes.Register(m))
+	}
+	if o.MetricsAddress != off {
+		err = errors.Join(err, m.Add(clusters.Metrics.Server(o.MetricsAddress)))
+	}
 	if err != nil {
 		return err
 	}
 	return m.Start(ctx)
-}
-
-// whatToCache keeps the operator's memory in step with its own clusters, and not with the size of Kubernetes.
-func whatToCache() (cache.Options, error) {
-	ofClusters, err := labels.Parse(v1alpha1.LabelCluster)
-	byObject := map[client.Object]cache.ByObject{
-		&batchv1.Job{}: {Label: labels.SelectorFromSet(labels.Set{"app.kubernetes.io/managed-by": "holdfast"})},
-		&corev1.Node{}: {Transform: func(object any) (any, error) {
-			if node, ok := object.(*corev1.Node); ok {
-				node.ManagedFields, node.Annotations, node.Status = nil, nil, corev1.NodeStatus{Conditions: node.Status.Conditions}
-			}
-			return object, nil
-		}},
-	}
-	for _, kind := range etcdcluster.Labelled() {
-		byObject[kind] = cache.ByObject{Label: ofClusters}
-	}
-	return cache.Options{ByObject: byObject, DefaultTransform: cache.TransformStripManagedFields()}, err
 }

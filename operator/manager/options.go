@@ -25,6 +25,9 @@ type Options struct {
 	ClusterDomain string
 	// Namespace holds the leader's Lease, and the Jobs of LocalVolumeSets.
 	Namespace string
+	// WatchNamespaces confines the operator to the clusters and backups of these namespaces. With none, it serves all.
+	// A confined operator serves LocalVolumeSets only if it has LocalVolumeRoots.
+	WatchNamespaces []string
 	// LocalVolumeRoots are the directories of nodes below which a LocalVolumeSet may have paths.
 	LocalVolumeRoots []string
 	LeaderElection   bool
@@ -68,6 +71,10 @@ func (o *Options) BindFlags(flags *flag.FlagSet) {
 	flags.StringVar(&o.AgentImage, "agent-image", o.AgentImage, "image that holds holdfast-agent")
 	flags.StringVar(&o.ClusterDomain, "cluster-domain", o.ClusterDomain, "DNS domain of the Kubernetes cluster")
 	flags.StringVar(&o.Namespace, "namespace", o.Namespace, "namespace for the leader's Lease and for Jobs")
+	flags.Func("watch-namespace", "serve only this `namespace`; may be repeated, or list several with commas", func(names string) error {
+		o.WatchNamespaces = append(o.WatchNamespaces, strings.Split(names, ",")...)
+		return nil
+	})
 	flags.Func("local-volume-root", "`directory` of the nodes below which a LocalVolumeSet may have paths; may be repeated", func(root string) error {
 		o.LocalVolumeRoots = append(o.LocalVolumeRoots, root)
 		return nil
@@ -93,6 +100,12 @@ func (o Options) cleaned() (Options, error) {
 	if min(o.Poll, o.BusyPoll, o.ProbeTimeout, o.Patience) <= 0 {
 		return o, errors.New("--poll, --busy-poll, --probe-timeout and --patience must be greater than zero")
 	}
+	for _, name := range o.WatchNamespaces {
+		// The cache would take an empty name for every namespace.
+		if problems := validation.IsDNS1123Label(name); len(problems) > 0 {
+			return o, fmt.Errorf("--watch-namespace %q is no name of a namespace: %s", name, problems[0])
+		}
+	}
 	var roots []string
 	for _, root := range o.LocalVolumeRoots {
 		if !path.IsAbs(root) || path.Clean(root) == "/" {
@@ -102,4 +115,9 @@ func (o Options) cleaned() (Options, error) {
 	}
 	o.LocalVolumeRoots = roots
 	return o, nil
+}
+
+// servesVolumeSets is false where the operator may lack the rights over PersistentVolumes, which belong to no namespace.
+func (o Options) servesVolumeSets() bool {
+	return len(o.WatchNamespaces) == 0 || len(o.LocalVolumeRoots) > 0
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func TestBadFlagsAreNamedBeforeAnythingStarts(t *testing.T) {
-	for _, arg := range []string{"--cluster-domain=a b", "--local-volume-root=/", "--local-volume-root=mnt", "--local-volume-root=/a/..", "--poll=0s", "--agent-image="} {
+	for _, arg := range []string{"--cluster-domain=a b", "--local-volume-root=/", "--local-volume-root=mnt", "--local-volume-root=/a/..", "--poll=0s", "--agent-image=", "--watch-namespace=", "--watch-namespace=a,,b", "--watch-namespace=A"} {
 		options, flags := manager.Defaults(), flag.NewFlagSet("", flag.ContinueOnError)
 		options.BindFlags(flags)
 		if err := flags.Parse([]string{arg}); err != nil {

@@ -1,22 +1,18 @@
+# What the operator needs wherever it runs clusters. A confined operator has it only in its namespaces.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: holdfast-operator
 rules:
   - apiGroups: [etcd.holdfast.dev]
-    resources: [etcdclusters, localvolumesets]
+    resources: [etcdclusters]
     verbs: [get, list, watch, patch]
   - apiGroups: [etcd.holdfast.dev]
     resources: [etcdbackups]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [etcd.holdfast.dev]
-    resources: [etcdclusters/status, etcdbackups/status, localvolumesets/status]
+    resources: [etcdclusters/status, etcdbackups/status]
     verbs: [patch]
-  # To tell an uninstall from a deletion.
-  - apiGroups: [apiextensions.k8s.io]
-    resources: [customresourcedefinitions]
-    resourceNames: [etcdclusters.etcd.holdfast.dev, etcdbackups.etcd.holdfast.dev, localvolumesets.etcd.holdfast.dev]
-    verbs: [get]
   - apiGroups: [apps]
     resources: [statefulsets]
     verbs: [get, list, watch, create, update, delete]
@@ -35,16 +31,6 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [list, watch, create, delete]
-  # Only a LocalVolumeSet writes volumes.
-  - apiGroups: [""]
-    resources: [persistentvolumes]
-    verbs: [get, list, watch, create, patch, delete]
-  - apiGroups: [""]
-    resources: [nodes]
-    verbs: [list, watch]
-  - apiGroups: [storage.k8s.io]
-    resources: [storageclasses]
-    verbs: [list, watch]
   # For spec.tls and spec.credentialsSecretName. Secrets are read by name, and never listed.
   - apiGroups: [""]
     resources: [secrets]
@@ -56,13 +42,45 @@ rules:
     resources: [events]
     verbs: [create, patch]
 ---
+# What it reads outside of namespaces.
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
+kind: ClusterRole
 metadata:
-  name: holdfast-operator
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: holdfast-operator}
-subjects:
-  - {kind: ServiceAccount, name: holdfast-operator, namespace: holdfast-system}
+  name: holdfast-operator-reader
+rules:
+  # To tell an uninstall from a deletion.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [etcdclusters.etcd.holdfast.dev, etcdbackups.etcd.holdfast.dev, localvolumesets.etcd.holdfast.dev]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [list, watch]
+---
+# What only LocalVolumeSets need.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: holdfast-operator-local-volumes
+rules:
+  - apiGroups: [etcd.holdfast.dev]
+    resources: [localvolumesets]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [etcd.holdfast.dev]
+    resources: [localvolumesets/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [create, patch, delete]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -77,12 +95,3 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: holdfast-operator
-  namespace: holdfast-system
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: holdfast-operator}
-subjects:
-  - {kind: ServiceAccount, name: holdfast-operator, namespace: holdfast-system}

@@ -17,6 +17,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/etcdconn"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 	"github.com/holdfast-etcd/holdfast/operator/internal/members"
+	"github.com/holdfast-etcd/holdfast/operator/internal/metrics"
 )
 
 // Reconciler needs all of its fields.
@@ -26,6 +27,7 @@ type Reconciler struct {
 	Live     client.Reader
 	Recorder events.EventRecorder
 	Members  *members.Client
+	Metrics  *metrics.Clusters
 	Settings decide.Settings
 }
 
@@ -33,11 +35,16 @@ type Reconciler struct {
 // holds now. Only the second decision is carried out, so a stale cache can cause no write.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	cached, err := r.observe(ctx, r.Client, request.NamespacedName)
-	if err != nil || cached.Cluster == nil {
+	if err != nil {
 		return reconcile.Result{}, err
+	}
+	if cached.Cluster == nil {
+		r.Metrics.Forget(request.NamespacedName)
+		return reconcile.Result{}, nil
 	}
 	cached.Probes, cached.Offers = r.probe(ctx, cached), r.offers(ctx, cached.Errands)
 	d := decide.Decide(cached, r.Settings)
+	r.Metrics.Record(cached)
 	if len(d.First)+len(d.Chains) == 0 && sameStatus(cached.Cluster, d) {
 		return reconcile.Result{RequeueAfter: d.After}, nil
 	}

@@ -23,6 +23,8 @@ import (
 // workers is high because a reconcile mostly waits for pods' answers, and a sick cluster must not hold up the others.
 const workers = 32
 
+const volumeIndex = "status.volumes.name"
+
 // Labelled are the kinds of which only objects with the cluster label need to be cached.
 func Labelled() []client.Object {
 	return []client.Object{
@@ -32,7 +34,10 @@ func Labelled() []client.Object {
 }
 
 // Register adds the controller to a manager.
-func (r *Reconciler) Register(m manager.Manager) error {
+func (r *Reconciler) Register(ctx context.Context, m manager.Manager) error {
+	if err := m.GetFieldIndexer().IndexField(ctx, &v1alpha1.EtcdCluster{}, volumeIndex, volumeNames); err != nil {
+		return err
+	}
 	b := builder.ControllerManagedBy(m).For(&v1alpha1.EtcdCluster{}).WithOptions(controller.Options{MaxConcurrentReconciles: workers})
 	for _, kind := range append(Labelled(), &batchv1.Job{}, &v1alpha1.EtcdBackup{}) {
 		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(kube.ToCluster))
@@ -43,35 +48,30 @@ func (r *Reconciler) Register(m manager.Manager) error {
 		Complete(r)
 }
 
-func (r *Reconciler) byVolume(ctx context.Context, o client.Object) []reconcile.Request {
-	ref := o.(*corev1.PersistentVolume).Spec.ClaimRef
-	if ref == nil {
-		return nil
+func volumeNames(o client.Object) []string {
+	var names []string
+	for _, tracked := range o.(*v1alpha1.EtcdCluster).Status.Volumes {
+		names = append(names, tracked.Name)
 	}
-	return r.requests(ctx, ref.Namespace, func(c v1alpha1.EtcdCluster) bool {
-		for _, tracked := range c.Status.Volumes {
-			if tracked.Name == o.GetName() {
-				return true
-			}
-		}
-		return false
-	})
+	return names
+}
+
+func (r *Reconciler) byVolume(ctx context.Context, o client.Object) []reconcile.Request {
+	return r.requests(ctx, client.MatchingFields{volumeIndex: o.GetName()})
 }
 
 func (r *Reconciler) every(ctx context.Context, _ client.Object) []reconcile.Request {
-	return r.requests(ctx, "", func(v1alpha1.EtcdCluster) bool { return true })
+	return r.requests(ctx)
 }
 
-func (r *Reconciler) requests(ctx context.Context, namespace string, concerned func(v1alpha1.EtcdCluster) bool) []reconcile.Request {
+func (r *Reconciler) requests(ctx context.Context, which ...client.ListOption) []reconcile.Request {
 	var list v1alpha1.EtcdClusterList
-	if err := r.Client.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+	if err := r.Client.List(ctx, &list, append(which, client.UnsafeDisableDeepCopy)...); err != nil {
 		log.FromContext(ctx).Error(err, "Cannot list clusters; each is looked at again at its next poll")
 	}
 	var requests []reconcile.Request
 	for _, c := range list.Items {
-		if concerned(c) {
-			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&c)})
-		}
+		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&c)})
 	}
 	return requests
 }

@@ -73,8 +73,8 @@ func (c *Client) ask(ctx context.Context, t Target, p *decide.Probe) error {
 		Version: status.Version, Bytes: status.DbSize, BytesInUse: status.DbSizeInUse, Quota: status.DbSizeQuota,
 		NoSpace: slices.ContainsFunc(status.Errors, func(e string) bool { return strings.Contains(e, "NOSPACE") }),
 	}
-	if p.Status.NoSpace && p.Status.Quota == 0 {
-		// Before 3.6, and for the default, only the metrics have it.
+	if p.Status.Quota == 0 {
+		// Older versions have it only in their metrics.
 		_, body := c.get(ctx, t.IP, gauges.Path)
 		p.Status.Quota = gauges.Parse(body).Quota
 	}

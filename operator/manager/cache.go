@@ -1,0 +1,59 @@
+package manager
+
+import (
+	"errors"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/etcdcluster"
+)
+
+// whatToCache keeps the operator's memory in step with its own clusters, and not with the size of Kubernetes. Whatever
+// has a namespace is selected by label. Nodes and volumes bear no label of ours, so they are cut down instead.
+func whatToCache(o Options) (cache.Options, error) {
+	ofClusters, clustersErr := labels.Parse(v1alpha1.LabelCluster)
+	ofSets, setsErr := labels.Parse(v1alpha1.LabelVolumeSet)
+	jobs := cache.ByObject{Label: labels.SelectorFromSet(labels.Set{"app.kubernetes.io/managed-by": "holdfast"})}
+	options := cache.Options{DefaultTransform: cache.TransformStripManagedFields()}
+	if len(o.WatchNamespaces) > 0 {
+		options.DefaultNamespaces, jobs.Namespaces = map[string]cache.Config{}, map[string]cache.Config{}
+		if o.servesVolumeSets() {
+			jobs.Namespaces[o.Namespace] = cache.Config{LabelSelector: ofSets}
+		}
+		for _, name := range o.WatchNamespaces {
+			options.DefaultNamespaces[name], jobs.Namespaces[name] = cache.Config{}, cache.Config{}
+		}
+	}
+	options.ByObject = map[client.Object]cache.ByObject{
+		&batchv1.Job{}:             jobs,
+		&corev1.Node{}:             {Transform: trim},
+		&corev1.PersistentVolume{}: {Transform: trim},
+	}
+	for _, kind := range etcdcluster.Labelled() {
+		options.ByObject[kind] = cache.ByObject{Label: ofClusters}
+	}
+	return options, errors.Join(clustersErr, setsErr)
+}
+
+// trim drops what no decision reads. Nothing is written from the cache, so the loss cannot reach the API server.
+func trim(object any) (any, error) {
+	switch o := object.(type) {
+	case *corev1.Node:
+		ready := slices.DeleteFunc(o.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type != corev1.NodeReady })
+		o.ManagedFields, o.Annotations, o.Status = nil, nil, corev1.NodeStatus{Conditions: slices.Clone(ready)}
+	case *corev1.PersistentVolume:
+		o.ManagedFields = nil
+		// A LocalVolumeSet needs all of its own volumes, and must not overlap anyone's local ones.
+		if o.Spec.Local == nil {
+			o.Labels, o.Annotations = nil, nil
+			o.Spec = corev1.PersistentVolumeSpec{ClaimRef: o.Spec.ClaimRef, PersistentVolumeReclaimPolicy: o.Spec.PersistentVolumeReclaimPolicy}
+		}
+	}
+	return object, nil
+}
