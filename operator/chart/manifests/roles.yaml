@@ -1,0 +1,97 @@
+# What the operator needs wherever it runs clusters. A confined operator has it only in its namespaces.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: holdfast-operator
+rules:
+  - apiGroups: [etcd.holdfast.dev]
+    resources: [etcdclusters]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [etcd.holdfast.dev]
+    resources: [etcdbackups]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [etcd.holdfast.dev]
+    resources: [etcdclusters/status, etcdbackups/status]
+    verbs: [patch]
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [""]
+    resources: [configmaps, services]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch, patch, delete]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch, create, delete]
+  # For spec.tls and spec.credentialsSecretName. Secrets are read by name, and never listed.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, create, update, delete]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+# What it reads outside of namespaces.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: holdfast-operator-reader
+rules:
+  # To tell an uninstall from a deletion.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [etcdclusters.etcd.holdfast.dev, etcdbackups.etcd.holdfast.dev, localvolumesets.etcd.holdfast.dev]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [list, watch]
+---
+# What only LocalVolumeSets need.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: holdfast-operator-local-volumes
+rules:
+  - apiGroups: [etcd.holdfast.dev]
+    resources: [localvolumesets]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [etcd.holdfast.dev]
+    resources: [localvolumesets/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [create, patch, delete]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: holdfast-operator
+  namespace: holdfast-system
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+  # Leader election tells of itself through the older API.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
