@@ -1,0 +1,143 @@
+package deployment
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clienttesting "k8s.io/client-go/testing"
+
+	"github.com/holdfast-etcd/holdfast/operator/manager"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/measure"
+)
+
+var (
+	counts  = flag.String("clusters", "10,100", "the numbers of clusters in BenchmarkScale")
+	members = flag.Int("members", 3, "the size of each cluster in BenchmarkScale")
+)
+
+// realTime leaves every period as it is in production. Hundreds of members could not keep a faster heartbeat.
+const realTime = 1
+
+// calls counts requests by verb and resource. It leaves out those for the Lease, which go on whatever the clusters do.
+type calls struct {
+	reads, writes int
+	byKind        map[string]int
+}
+
+func count(actions []clienttesting.Action) calls {
+	c := calls{byKind: map[string]int{}}
+	for _, a := range actions {
+		switch resource := a.GetResource().Resource; {
+		case resource == "leases":
+			continue
+		case slices.Contains([]string{"get", "list", "watch"}, a.GetVerb()):
+			c.reads++
+		default:
+			c.writes++
+		}
+		c.byKind[a.GetVerb()+" "+a.GetResource().Resource]++
+	}
+	return c
+}
+
+// BenchmarkScale creates all clusters at once, waits until they have settled, and then watches them for two polls.
+// Run it with -benchtime 1x.
+func BenchmarkScale(b *testing.B) {
+	for text := range strings.SplitSeq(*counts, ",") {
+		clusters, err := strconv.Atoi(text)
+		if err != nil {
+			b.Fatal(err)
+		}
+		b.Run("clusters="+text, func(b *testing.B) {
+			s := newSite(b, realTime, "fleet")
+			s.installManifests()
+			requests := s.observe(usualNamespace)
+			p := s.startProcess()
+			s.poll, s.patience = 500*time.Millisecond, 20*time.Minute
+			b.ReportMetric(p.peakMB(), "empty-MB")
+			requests()
+
+			began, idle := time.Now(), p.cpuSeconds()
+			for i := range clusters {
+				s.createCluster("fleet", fmt.Sprint("c", i), *members)
+			}
+			s.awaitSettled("fleet")
+			b.ReportMetric(time.Since(began).Seconds(), "converge-s")
+			// The events that tell of the last status are still on their way.
+			time.Sleep(2 * time.Second)
+			busy, converging := p.cpuSeconds(), count(requests())
+
+			rest := 2 * manager.Defaults().Poll
+			time.Sleep(rest)
+			resting := count(requests())
+			b.Logf("converging: %v\nat rest: %v", converging.byKind, resting.byKind)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(busy-idle, "converge-CPU-s")
+			b.ReportMetric(float64(converging.reads)/float64(clusters), "reads/cluster")
+			b.ReportMetric(float64(converging.writes)/float64(clusters), "writes/cluster")
+			b.ReportMetric(float64(resting.reads), "rest-reads")
+			b.ReportMetric(float64(resting.writes), "rest-writes")
+			b.ReportMetric(1000*(p.cpuSeconds()-busy)/rest.Seconds(), "rest-millicores")
+			b.ReportMetric(p.peakMB(), "peak-RSS-MB")
+		})
+	}
+}
+
+// BenchmarkRepairBesideUnreachable repairs one cluster, by turns while ten others answer the manager and while their
+// packets are lost, which costs it a whole timeout at each look.
+func BenchmarkRepairBesideUnreachable(b *testing.B) {
+	s := newSite(b, realTime, "others", "patient")
+	s.installManifests()
+	p := s.startProcess()
+	s.createCluster("patient", "demo", 3)
+	const others = 10
+	for i := range others {
+		s.createCluster("others", fmt.Sprint("c", i), 3)
+	}
+	s.awaitSettled("others")
+	var calm, troubled []float64
+	for b.Loop() {
+		calm = append(calm, s.repair("patient", "demo").Seconds())
+		for _, pod := range s.pods("others") {
+			p.silent.Store(pod.Status.PodIP, true)
+		}
+		s.await(func() error {
+			for i := range others {
+				if c := s.cluster("others", fmt.Sprint("c", i)); c.Status.Summary != "Unreachable" {
+					return fmt.Errorf("cluster %s is %s", c.Name, c.Status.Summary)
+				}
+			}
+			return nil
+		})
+		troubled = append(troubled, s.repair("patient", "demo").Seconds())
+		p.silent.Clear()
+		s.awaitSettled("others")
+	}
+	without := measure.Report(b, "s-calm", calm)
+	b.ReportMetric(measure.Report(b, "s-troubled", troubled)/without, "times-slower")
+}
+
+// repair is the time from deleting a member's claim and pod until its successor votes and serves.
+func (s *site) repair(namespace, name string) time.Duration {
+	s.awaitSettled(namespace)
+	// etcd changes its members only after five seconds of steady connections, which is not the operator's time.
+	time.Sleep(6 * time.Second)
+	lost, began := s.cluster(namespace, name).Status.Members[1], time.Now()
+	s.must(s.client.Delete(s.Context(), &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: lost.Claim.Name}}))
+	s.must(s.client.Delete(s.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: lost.Name}}))
+	s.await(func() error {
+		c := s.cluster(namespace, name)
+		if c.Status.Members[1].ID == lost.ID {
+			return fmt.Errorf("member %s has not been replaced", lost.Name)
+		}
+		return unsettled(c)
+	})
+	return time.Since(began)
+}
