@@ -1,16 +1,19 @@
 package steps
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"k8s.io/client-go/transport"
+
 	"github.com/holdfast-etcd/holdfast/operator/plugin"
 )
 
 // allowedFlags keep a scenario within its own world and namespace.
-var allowedFlags = []string{"--yes", "-o", "--name", "--claim"}
+var allowedFlags = []string{"--yes", "-o", "--name", "--claim", "--credentials-secret"}
 
 // pluginRun is the last run of the kubectl plugin.
 type pluginRun struct {
@@ -25,12 +28,20 @@ func pluginSteps() []Step {
 	)
 }
 
-func (s *Scene) runPlugin(command, answer string) error {
+func pluginArgs(command string) ([]string, error) {
 	args := strings.Fields(command)
 	for _, arg := range args[min(1, len(args)):] {
 		if flag, _, _ := strings.Cut(arg, "="); strings.HasPrefix(arg, "-") && !slices.Contains(allowedFlags, flag) {
-			return fmt.Errorf("a scenario may pass only %s, and not %s", strings.Join(allowedFlags, ", "), arg)
+			return nil, fmt.Errorf("a scenario may pass only %s, and not %s", strings.Join(allowedFlags, ", "), arg)
 		}
+	}
+	return args, nil
+}
+
+func (s *Scene) runPlugin(command, answer string) error {
+	args, err := pluginArgs(command)
+	if err != nil {
+		return err
 	}
 	// To ask by name for a replacement is consent to it, and a recovery may lose writes.
 	if len(args) > 1 && args[0] == "replace" {
@@ -49,9 +60,16 @@ func (s *Scene) runPlugin(command, answer string) error {
 
 // kubectlHoldfast leaves the outcome for a later step to judge.
 func (s *Scene) kubectlHoldfast(namespace, answer string, args ...string) {
+	s.callPlugin(s.ctx, namespace, answer, args)
+}
+
+func (s *Scene) callPlugin(ctx context.Context, namespace, answer string, args []string, wrappers ...transport.WrapperFunc) {
 	var output strings.Builder
 	flags := []string{"--kubeconfig", s.world.Kubeconfig(), "--namespace", namespace}
-	err := plugin.Run(s.ctx, slices.Concat(args, flags), strings.NewReader(answer+"\n"), &output, &output)
+	if len(args) > 0 && args[0] == "migrate" {
+		flags = append(flags, "--timeout", s.pace.Timeout.String())
+	}
+	err := plugin.Run(ctx, slices.Concat(args, flags), strings.NewReader(answer+"\n"), &output, &output, wrappers...)
 	s.plugin = pluginRun{strings.Join(args, " "), output.String(), err}
 }
 

@@ -146,6 +146,10 @@ func quorum(w *witness) error {
 		if !ok || !podReady(pod) || m.cluster.DeletionTimestamp != nil || m.pausing || m.mayStop && stoppedForBackups {
 			return
 		}
+		// An old pod that is handed back only loses the label by which it is watched.
+		if inMigrationPhase(m.cluster, "Reverted") {
+			return
+		}
 		var id string
 		var voters, others int
 		for _, member := range m.cluster.Status.Members {
@@ -195,6 +199,8 @@ func consent(w *witness) error {
 		if m.cluster.DeletionTimestamp != nil {
 			allowed = policies.DeletionPolicy == v1alpha1.DeletionDelete
 		}
+		// To revert a migration is to give up the claims that it has made. The old ones are not the cluster's until then.
+		allowed = allowed || inMigrationPhase(m.cluster, "Reverting")
 		errs = append(errs, expect(allowed, "%w: claim %s was deleted, and no policy says so", errConsent, claim.Name))
 	})
 	return errors.Join(errs...)

@@ -40,6 +40,8 @@ type subject struct {
 	// forcedAt is when the step began that made forced true.
 	forcedAt time.Time
 	before   census
+	// old is set for a cluster that began under an older operator.
+	old *oldCluster
 }
 
 // census is the cluster as it was when it first became ready.
@@ -83,6 +85,7 @@ func (c *subject) exemptFrom() time.Time { return cmp.Or(c.witness.forfeit(), c.
 
 func (c *subject) close() {
 	c.stopClients()
+	c.old.close()
 	c.members.Close()
 	c.witness.stop()
 }
@@ -107,8 +110,17 @@ func (c *subject) podNames(size int32) []string {
 	return names
 }
 
-// everyPod is what a client that knows all members would try: every name that a pod has had.
-func (c *subject) everyPod() []string { return c.podNames(max(1, c.witness.width.Load())) }
+// everyPod is what a client that knows all members would try: every name that a pod has had. A client of an older
+// operator's cluster knows only its Service, and is sent to no pod if that leads to none.
+func (c *subject) everyPod() []string {
+	if c.old == nil || c.old.bystander == nil {
+		return c.podNames(max(1, c.witness.width.Load()))
+	}
+	if pods := c.old.bystander.reachable(); len(pods) > 0 {
+		return pods
+	}
+	return []string{"no-pod-behind-the-service"}
+}
 
 func (s *Scene) read(c *subject) (*v1alpha1.EtcdCluster, error) {
 	object := c.object()

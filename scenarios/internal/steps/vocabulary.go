@@ -55,7 +55,7 @@ var All = sync.OnceValue(func() []Step {
 		surroundingSteps(), creationSteps(), changeSteps(), dataSteps(), clientSteps(), podSteps(), diskSteps(), operatorSteps(),
 		faultSteps(), troubleSteps(), trialSteps(),
 		statusSteps(), identitySteps(), claimSteps(), backupToolSteps(), pluginSteps(), volumeSetSteps(),
-		spaceSteps(), backupSteps(), tlsSteps(),
+		spaceSteps(), backupSteps(), tlsSteps(), oldClusterSteps(), migrationSteps(), interruptSteps(),
 	)
 })
 

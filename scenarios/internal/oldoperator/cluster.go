@@ -1,0 +1,147 @@
+// Package oldoperator stands in for the older etcd operators that clusters migrate from. It builds their layouts with
+// stock etcd, and shares no code with the migration that it tests.
+//
+// It differs from them in one way: a cluster is founded with all its members at once, and never grows.
+package oldoperator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// API is the API group of an older operator.
+type API string
+
+// The APIs that Kubernetes can still serve.
+const (
+	EtcdIO API = "operator.etcd.io"
+	CoreOS API = "etcd.database.coreos.com"
+)
+
+// repository is the one that both worlds can pull from.
+const repository = "gcr.io/etcd-development/etcd"
+
+// Kind is the API's kind for a cluster.
+func (a API) Kind() schema.GroupVersionKind {
+	return schema.GroupVersionKind{Group: string(a), Version: map[API]string{EtcdIO: "v1alpha1", CoreOS: "v1beta2"}[a], Kind: "EtcdCluster"}
+}
+
+// Cluster is what a user has asked of an older operator.
+type Cluster struct {
+	API     API
+	Key     client.ObjectKey
+	Size    int
+	Version string
+	// VolumeSize is empty for no storage. SharedClaim is for [EtcdIO], and names a claim that exists.
+	VolumeSize, Class, SharedClaim string
+	// AsksForTLS is what the object says, and Authority is set if the members do speak it.
+	AsksForTLS bool
+	Authority  *Authority
+}
+
+// Check says why no such cluster can be made.
+func (c Cluster) Check() error {
+	switch _, err := resource.ParseQuantity(cmp.Or(c.VolumeSize, "0")); {
+	case err != nil:
+		return fmt.Errorf("the volume size %s: %w", c.VolumeSize, err)
+	case c.Size < 1 || c.Size > 7:
+		return errors.New("the older operators run 1 to 7 members")
+	case c.SharedClaim != "" && c.API != EtcdIO:
+		return fmt.Errorf("only %s can use a shared claim", EtcdIO)
+	}
+	return nil
+}
+
+// Object names the cluster's object, and has no content.
+func (c Cluster) Object() *unstructured.Unstructured {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(c.API.Kind())
+	object.SetNamespace(c.Key.Namespace)
+	object.SetName(c.Key.Name)
+	return object
+}
+
+// Manifest is the object as its user wrote it.
+func (c Cluster) Manifest() *unstructured.Unstructured {
+	object := c.Object()
+	if c.API == EtcdIO {
+		object.Object["spec"] = c.etcdIOSpec()
+	} else {
+		object.Object["spec"] = c.coreOSSpec()
+	}
+	return object
+}
+
+// Selector selects the cluster's pods.
+func (c Cluster) Selector() map[string]string {
+	if c.API == EtcdIO {
+		return map[string]string{"app": c.Key.Name, "controller": c.Key.Name}
+	}
+	return map[string]string{"app": "etcd", "etcd_cluster": c.Key.Name}
+}
+
+// Host is a member's name in DNS.
+func (c Cluster) Host(pod string) string {
+	host := fmt.Sprintf("%s.%s.%s.svc", pod, c.Key.Name, c.Key.Namespace)
+	if c.API == EtcdIO {
+		host += ".cluster.local"
+	}
+	return host
+}
+
+func (c Cluster) url(host string, port int) string {
+	return fmt.Sprintf("%s://%s:%d", map[bool]string{false: "http", true: "https"}[c.Authority != nil], host, port)
+}
+
+// command is etcd's, with the flags that both operators give.
+func (c Cluster) command(name, host string) []string {
+	return []string{
+		"/usr/local/bin/etcd", "--name=" + name,
+		"--listen-peer-urls=" + c.url("0.0.0.0", 2380), "--listen-client-urls=" + c.url("0.0.0.0", 2379),
+		"--initial-advertise-peer-urls=" + c.url(host, 2380), "--advertise-client-urls=" + c.url(host, 2379),
+	}
+}
+
+// pass is one reconcile.
+type pass struct {
+	Cluster
+	kube   client.Client
+	object *unstructured.Unstructured
+	// deeds are the changes that it has made.
+	deeds []string
+}
+
+func (p *pass) meta(name string, labels map[string]string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Namespace: p.Key.Namespace, Name: name, Labels: labels,
+		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(p.object, p.API.Kind())},
+	}
+}
+
+// ensure creates what is missing, and fails on an object that should be the cluster's and is not.
+func (p *pass) ensure(ctx context.Context, objects ...client.Object) error {
+	for _, want := range objects {
+		have := want.DeepCopyObject().(client.Object)
+		have.SetOwnerReferences(nil)
+		err := p.kube.Get(ctx, client.ObjectKeyFromObject(want), have)
+		switch {
+		case err != nil && client.IgnoreNotFound(err) == nil:
+			p.deeds = append(p.deeds, fmt.Sprintf("created %T %s", want, want.GetName()))
+			err = p.kube.Create(ctx, want)
+		case err == nil && len(want.GetOwnerReferences()) > 0 && !metav1.IsControlledBy(have, p.object):
+			err = fmt.Errorf("%T %s is not controlled by the old object", want, want.GetName())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

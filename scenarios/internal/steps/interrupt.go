@@ -1,0 +1,99 @@
+package steps
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"path"
+	"strings"
+)
+
+// mostWrites bounds the runs of a command that never gets to its end.
+const mostWrites = 100
+
+func interruptSteps() []Step {
+	return topic("Migration", true,
+		step(`"kubectl holdfast (migrate [^"]+)" is cut off after each of at least (\d+) writes, and run again`,
+			`"kubectl holdfast migrate start demo" is cut off after each of at least 5 writes, and run again`, (*Scene).interruptAndResume),
+		step(`the start of the migration is cut off after each of at least (\d+) writes, and reverted without a trace`,
+			`the start of the migration is cut off after each of at least 5 writes, and reverted without a trace`, (*Scene).interruptAndRevert),
+	)
+}
+
+func (s *Scene) interruptAndResume(command string, fewest int) error {
+	args, err := pluginArgs(command)
+	if err != nil {
+		return err
+	}
+	for cuts := range mostWrites {
+		if !s.interrupt(args, 1) {
+			return errors.Join(s.pluginEnded("succeeds", ""), expect(cuts >= fewest, "expected at least %d writes\nfound: %d", fewest, cuts))
+		}
+	}
+	return fmt.Errorf("the command still writes after %d runs", mostWrites)
+}
+
+// interruptAndRevert ends with a start that ran to its end, and reverts that too.
+func (s *Scene) interruptAndRevert(fewest int) error {
+	if s.it.old == nil {
+		return errNotOld
+	}
+	for cuts := range mostWrites {
+		cut := s.interrupt([]string{"migrate", "start", s.it.key.Name}, cuts+1)
+		if err := s.pluginEnded("succeeds", ""); !cut && err != nil {
+			return err
+		}
+		s.kubectlHoldfast(s.it.key.Namespace, "", "migrate", "revert", s.it.key.Name)
+		if err := errors.Join(s.pluginEnded("succeeds", ""), s.oldAsItWas(s.it.old)); err != nil {
+			return fmt.Errorf("after %d writes: %w", cuts+1, err)
+		}
+		if !cut {
+			return expect(cuts >= fewest, "expected at least %d writes\nfound: %d", fewest, cuts)
+		}
+	}
+	return fmt.Errorf("the command makes more than %d writes", mostWrites)
+}
+
+// interrupt runs the plugin, and ends it once Kubernetes has taken that many writes, before it hears of the last. It is
+// false if the plugin has ended by itself.
+func (s *Scene) interrupt(args []string, writes int) bool {
+	ctx, cancel := context.WithCancel(s.ctx)
+	defer cancel()
+	s.callPlugin(ctx, s.it.key.Namespace, "", args, func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(request *http.Request) (*http.Response, error) {
+			response, err := next.RoundTrip(request)
+			if err != nil || response.StatusCode/100 != 2 || !isWrite(request) {
+				return response, err
+			}
+			if writes--; writes > 0 {
+				return response, nil
+			}
+			cancel()
+			return nil, errors.Join(ctx.Err(), response.Body.Close())
+		})
+	})
+	return writes <= 0
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
+
+// isWrite leaves out dry runs and questions. A deletion has its options in its body.
+func isWrite(request *http.Request) bool {
+	if request.Method == http.MethodGet || request.URL.Query().Has("dryRun") || strings.HasSuffix(path.Base(request.URL.Path), "accessreviews") {
+		return false
+	}
+	if request.Method != http.MethodDelete || request.GetBody == nil {
+		return true
+	}
+	body, err := request.GetBody()
+	if err != nil {
+		return true
+	}
+	options, _ := io.ReadAll(body)
+	return !bytes.Contains(options, []byte(`"dryRun"`))
+}

@@ -1,0 +1,178 @@
+package steps
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	admission "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/oldoperator"
+)
+
+func migrationSteps() []Step {
+	return topic("Migration", true,
+		step(`the old object is frozen`, `the old object is frozen`, onOld((*Scene).isFrozen)),
+		step(`nothing is frozen`, `nothing is frozen`, onOld((*Scene).nothingIsFrozen)),
+		step(`the old cluster is as it was`, `the old cluster is as it was`, onOld((*Scene).oldAsItWas)),
+		step(`a watcher of the old kind has seen no DELETE`, `a watcher of the old kind has seen no DELETE`, onOld((*Scene).noDeleteSeen)),
+		step(`a watcher of the old kind sees the DELETE`, `a watcher of the old kind sees the DELETE`, onOld((*Scene).deleteSeen)),
+		step(`no old pod has restarted`, `no old pod has restarted`, onOld((*Scene).oldPodsRun)),
+		step(`no old pod is left, and every old claim is`, `no old pod is left, and every old claim is`, onOld((*Scene).oldPodsAreGone)),
+		step(`every member has had its name throughout`, `every member has had its name throughout`, onOld((*Scene).namesHaveLasted)),
+		step(`no member has ever listened in plain text`, `no member has ever listened in plain text`, onOld((*Scene).neverPlainText)),
+	)
+}
+
+// inMigrationPhase reads the annotation through which the plugin and the operator speak.
+func inMigrationPhase(cluster *v1alpha1.EtcdCluster, phase string) bool {
+	var migration struct{ Phase string }
+	return json.Unmarshal([]byte(cluster.Annotations["etcd.holdfast.dev/migration"]), &migration) == nil && migration.Phase == phase
+}
+
+// isFrozen makes real requests, as an administrator.
+func (s *Scene) isFrozen(old *oldCluster) (err error) {
+	attempts := map[string]error{
+		"a change":                     s.merge(old.Object(), `{"spec":{"size":5}}`),
+		"a deletion":                   s.kube.Delete(s.ctx, old.Object()),
+		"a deletion of the collection": s.kube.DeleteAllOf(s.ctx, old.Object(), client.InNamespace(old.Key.Namespace)),
+	}
+	if old.API == oldoperator.EtcdIO {
+		attempts["a change of status"] = s.kube.Status().Patch(s.ctx, old.Object(), client.RawPatch(client.Merge.Type(), []byte(`{"status":{"memberCount":5}}`)))
+	}
+	for what, answer := range attempts {
+		err = errors.Join(err, expect(apierrors.IsForbidden(answer) && strings.Contains(answer.Error(), "is migrating"), "expected %s to be refused by the freeze\nfound: %v", what, answer))
+	}
+	return err
+}
+
+func (s *Scene) nothingIsFrozen(old *oldCluster) (err error) {
+	for _, list := range []client.ObjectList{&admission.ValidatingAdmissionPolicyList{}, &admission.ValidatingAdmissionPolicyBindingList{}} {
+		err = errors.Join(err, s.kube.List(s.ctx, list), meta.EachListItem(list, func(o runtime.Object) error {
+			name := o.(client.Object).GetName()
+			return expect(!strings.Contains(name, old.Key.Namespace), "expected no admission policy or binding\nfound: %s", name)
+		}))
+	}
+	return err
+}
+
+// inventory is all that a migration could leave changed in the namespace, by kind and name.
+func (s *Scene) inventory(old *oldCluster) (map[string]string, error) {
+	lists, olds := belongings(), &unstructured.UnstructuredList{}
+	olds.SetGroupVersionKind(old.API.Kind())
+	lists["Secret"], lists["EtcdCluster"], lists["old object"] = &corev1.SecretList{}, &v1alpha1.EtcdClusterList{}, olds
+	found := map[string]string{}
+	var err error
+	for kind, list := range lists {
+		err = errors.Join(err, s.kube.List(s.ctx, list, client.InNamespace(old.Key.Namespace)), meta.EachListItem(list, func(item runtime.Object) error {
+			o := item.(client.Object)
+			var spec any
+			switch o := o.(type) {
+			case *corev1.Service:
+				spec = o.Spec
+			case *appsv1.StatefulSet:
+				spec = o.Spec
+			case *unstructured.Unstructured:
+				spec = o.Object["spec"]
+			}
+			content, err := json.Marshal(spec)
+			owners, ownersErr := json.Marshal(o.GetOwnerReferences())
+			if o.GetLabels()["name"] != oldoperator.Name && o.GetName() != "kube-root-ca.crt" {
+				found[kind+" "+o.GetName()] = fmt.Sprintf("%s, labels %v, annotations %v, owners %s, spec %s", o.GetUID(), o.GetLabels(), o.GetAnnotations(), owners, content)
+			}
+			return errors.Join(err, ownersErr)
+		}))
+	}
+	return found, err
+}
+
+// oldAsItWas does not wait: a command that has returned must have done its work.
+func (s *Scene) oldAsItWas(old *oldCluster) error {
+	now, err := s.inventory(old)
+	all := maps.Clone(now)
+	maps.Copy(all, old.inventory)
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		err = errors.Join(err, expect(now[name] == old.inventory[name], "expected %s to be: %s\nfound: %s", name, old.inventory[name], now[name]))
+	}
+	return errors.Join(err, s.nothingIsFrozen(old))
+}
+
+func (o *oldCluster) deletesSeen() (count int) {
+	o.bystander.replay(func(c change, _ sight) {
+		if _, isOld := c.object.(*unstructured.Unstructured); isOld && c.gone {
+			count++
+		}
+	})
+	return count
+}
+
+func (s *Scene) noDeleteSeen(old *oldCluster) error {
+	return errors.Join(s.kube.Get(s.ctx, old.Key, old.Object()), expect(old.deletesSeen() == 0, "expected no DELETE\nfound: %d", old.deletesSeen()))
+}
+
+func (s *Scene) deleteSeen(old *oldCluster) error {
+	return s.eventually("one DELETE", func() error { return expect(old.deletesSeen() == 1, "%d", old.deletesSeen()) })
+}
+
+func (s *Scene) oldPodsRun(old *oldCluster) (err error) {
+	for name, before := range old.pods {
+		now, readErr := s.pod(name)
+		same := now.UID == before.UID && now.DeletionTimestamp == nil && running(now) && restarts(now) == restarts(&before)
+		err = errors.Join(err, readErr, expect(same, "expected pod %s to run on\nfound that it has ended or restarted", name))
+	}
+	return err
+}
+
+func (s *Scene) oldPodsAreGone(old *oldCluster) error {
+	return s.eventually("the old claims without the old pods", func() error {
+		now, err := s.inventory(old)
+		for name, before := range old.inventory {
+			uid, _, _ := strings.Cut(before, ",")
+			switch kind, _, _ := strings.Cut(name, " "); kind {
+			case "Pod":
+				err = errors.Join(err, expect(!strings.HasPrefix(now[name], uid), "%s is there", name))
+			case "PersistentVolumeClaim":
+				err = errors.Join(err, expect(strings.HasPrefix(now[name], uid), "%s has gone", name))
+			}
+		}
+		return err
+	})
+}
+
+// namesHaveLasted goes by the headless Service, from which DNS takes a pod's name.
+func (*Scene) namesHaveLasted(old *oldCluster) (err error) {
+	old.bystander.replay(func(c change, then sight) {
+		for name, pod := range then.pods {
+			if err == nil && running(pod) && !then.selects(old.Key.Name, pod) {
+				err = fmt.Errorf("expected the Service %s always to select pod %s\nfound that it did not, after a change of %T %s", old.Key.Name, name, c.object, c.object.GetName())
+			}
+		}
+	})
+	return err
+}
+
+func (*Scene) neverPlainText(old *oldCluster) error {
+	plain := map[string]bool{}
+	old.bystander.replay(func(_ change, then sight) {
+		for name, pod := range then.pods {
+			etcd := pod.Spec.Containers[0]
+			if slices.ContainsFunc(slices.Concat(etcd.Command, etcd.Args), func(arg string) bool {
+				return strings.Contains(arg, "http://") && !strings.HasPrefix(arg, "--listen-metrics-urls=")
+			}) {
+				plain[name] = true
+			}
+		}
+	})
+	return expect(len(plain) == 0, "expected only https in the members' URLs\nfound http in those of %v", slices.Sorted(maps.Keys(plain)))
+}
