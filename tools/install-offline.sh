@@ -4,6 +4,7 @@
 set -eu
 
 kubernetes=1.34.3
+helm=4.2.0
 conda=${HOLDFAST_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/holdfast}/conda
 
 missing=
@@ -19,7 +20,7 @@ fi
 # kind mounts this folder into every node.
 mkdir -p /lib/modules
 
-for program in kube-apiserver kubeadm kubectl coredns; do
+for program in kube-apiserver kubeadm kubectl coredns helm; do
 	[ -x "$conda/bin/$program" ] && continue
 	if ! command -v micromamba >/dev/null; then
 		echo "micromamba is needed to install Kubernetes from conda-forge" >&2
@@ -27,6 +28,6 @@ for program in kube-apiserver kubeadm kubectl coredns; do
 	fi
 	if [ -d "$conda/conda-meta" ]; then verb=install; else verb=create; fi
 	micromamba "$verb" --quiet --yes --prefix "$conda" --channel conda-forge \
-		"kubernetes-server=$kubernetes" "kubernetes-node=$kubernetes" "kubernetes-client=$kubernetes" coredns
+		"kubernetes-server=$kubernetes" "kubernetes-node=$kubernetes" "kubernetes-client=$kubernetes" coredns "kubernetes-helm=$helm"
 	break
 done

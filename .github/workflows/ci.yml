@@ -27,13 +27,20 @@ jobs:
         with:
           environment-name: tools
           condarc: "channels: [conda-forge]"
-          create-args: kubernetes-client=1.34.3 kubernetes-server=1.34.3 etcd golangci-lint actionlint
+          create-args: kubernetes-client=1.34.3 kubernetes-server=1.34.3 etcd kubernetes-helm=4.2.0 golangci-lint actionlint
       - name: Find the tools
         run: |
           tools="$MAMBA_ROOT_PREFIX/envs/tools/bin"
           echo "$tools" >>"$GITHUB_PATH"
           echo "KUBEBUILDER_ASSETS=$tools" >>"$GITHUB_ENV"
+      - name: Install promtool
+        run: |
+          sudo apt-get update -qq
+          sudo apt-get install -qq --no-install-recommends prometheus
+      # The runner's image has Chromium already.
+      - run: chromium --version
       - run: make lint
+      - run: make check-generated check-modules
       - run: make test
       - run: make run
 
@@ -46,6 +53,9 @@ jobs:
         with:
           go-version-file: operator/go.mod
           cache-dependency-path: "*/go.sum"
+      - uses: azure/setup-helm@v4
+        with:
+          version: v4.2.0
       - run: make e2e OFFLINE=0
       - if: failure()
         uses: actions/upload-artifact@v4
