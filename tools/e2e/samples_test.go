@@ -36,7 +36,12 @@ func TestSamples(t *testing.T) {
 }
 
 // sample is a manifest with one EtcdCluster, used as its reader would: with kubectl alone.
-type sample struct{ file, namespace string }
+type sample struct {
+	file, namespace string
+	// name and size are the cluster's, once it has been checked.
+	name string
+	size int
+}
 
 func (s *sample) kubectl(ctx context.Context, t *testing.T, args ...string) string {
 	t.Helper()
@@ -64,34 +69,39 @@ func (s *sample) apply(ctx context.Context, t *testing.T, config *envconf.Config
 	return ctx
 }
 
-func (s *sample) check(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
+func (s *sample) check(ctx context.Context, t *testing.T, config *envconf.Config) context.Context {
 	s.kubectl(ctx, t, "wait", "etcdclusters", "--all", "--for=condition=Ready", "--timeout=5m")
-	var name string
-	var size int
-	if _, err := fmt.Sscan(s.kubectl(ctx, t, "get", "etcdclusters", "--output=jsonpath={.items[0].metadata.name} {.items[0].spec.size}"), &name, &size); err != nil {
+	if _, err := fmt.Sscan(s.kubectl(ctx, t, "get", "etcdclusters", "--output=jsonpath={.items[0].metadata.name} {.items[0].spec.size}"), &s.name, &s.size); err != nil {
 		t.Fatal(err)
 	}
-	word := base64.StdEncoding.EncodeToString([]byte(s.namespace))
-	call := func(member int, method, body, want string) {
-		path := fmt.Sprintf("/api/v1/namespaces/%s/pods/%s-%d:2379/proxy/v3/kv/%s", s.namespace, name, member, method)
-		var out string
-		var last error
-		// An election fails a call, and a busy host can cause one at any time.
-		if wait.For(func(ctx context.Context) (bool, error) {
-			out, last = kind.Kubectl(ctx, body, "create", "--raw="+path, "--filename=-")
-			return last == nil, nil
-		}, wait.WithContext(ctx), wait.WithImmediate(), wait.WithInterval(time.Second), wait.WithTimeout(time.Minute)) != nil {
-			t.Fatal(last)
-		}
-		if !strings.Contains(out, want) {
-			t.Errorf("%s answered %s, which lacks %s", path, out, want)
-		}
-	}
-	call(0, "put", fmt.Sprintf(`{"key":%q,"value":%[1]q}`, word), `"revision"`)
-	for member := range size {
-		call(member, "range", fmt.Sprintf(`{"key":%q}`, word), fmt.Sprintf(`"value":%q`, word))
+	s.call(ctx, t, 0, "put", fmt.Sprintf(`{"key":%q,"value":%[1]q}`, s.word()), `"revision"`)
+	return s.read(ctx, t, config)
+}
+
+// read finds on every member what check has written.
+func (s *sample) read(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
+	for member := range s.size {
+		s.call(ctx, t, member, "range", fmt.Sprintf(`{"key":%q}`, s.word()), fmt.Sprintf(`"value":%q`, s.word()))
 	}
 	return ctx
+}
+
+func (s *sample) word() string { return base64.StdEncoding.EncodeToString([]byte(s.namespace)) }
+
+func (s *sample) call(ctx context.Context, t *testing.T, member int, method, body, want string) {
+	path := fmt.Sprintf("/api/v1/namespaces/%s/pods/%s-%d:2379/proxy/v3/kv/%s", s.namespace, s.name, member, method)
+	var out string
+	var last error
+	// An election fails a call, and a busy host can cause one at any time.
+	if wait.For(func(ctx context.Context) (bool, error) {
+		out, last = kind.Kubectl(ctx, body, "create", "--raw="+path, "--filename=-")
+		return last == nil, nil
+	}, wait.WithContext(ctx), wait.WithImmediate(), wait.WithInterval(time.Second), wait.WithTimeout(time.Minute)) != nil {
+		t.Fatal(last)
+	}
+	if !strings.Contains(out, want) {
+		t.Errorf("%s answered %s, which lacks %s", path, out, want)
+	}
 }
 
 // remove leaves a failed sample for the logs. A host path outlives its cluster, so it is emptied for the next run.

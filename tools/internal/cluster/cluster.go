@@ -81,6 +81,15 @@ func (c *Cluster) Kubectl(ctx context.Context, stdin string, args ...string) (st
 	return shell.Command{Dir: c.Root, Stdin: stdin}.Run(ctx, append([]string{c.KubectlPath(), "--kubeconfig=" + c.Kubeconfig(), "--cache-dir=" + c.file("kubectl")}, args...)...)
 }
 
+// Helm runs helm against the cluster: the one in PATH, unless there is one beside the kubectl that the nodes were built with.
+func (c *Cluster) Helm(ctx context.Context, args ...string) (string, error) {
+	helm := c.recipe.Conda("helm")
+	if !shell.Exists(helm) {
+		helm = "helm"
+	}
+	return shell.Command{Dir: c.Root, Env: []string{"KUBECACHEDIR=" + c.file("kubectl")}}.Run(ctx, append([]string{helm, "--kubeconfig=" + c.Kubeconfig()}, args...)...)
+}
+
 func (c *Cluster) provider() support.E2EClusterProviderWithImageLoader {
 	node := stockNodeImage
 	if c.offline {

@@ -20,6 +20,9 @@ const (
 	stepperPackage   = "sim/internal/stepper/cmd/stepper"
 )
 
+// UpgradeTag is a second tag of the operator's image, for a test to upgrade to.
+const UpgradeTag = "next"
+
 // testFlags switch on local volumes, and let the manager report a wait before a test gives up on it.
 var testFlags = []string{"--local-volume-root=/var/lib/holdfast-volumes", "--patience=20s"}
 
@@ -71,7 +74,11 @@ func (c *Cluster) LoadOperator(ctx context.Context) error {
 	log.Print("Installing the operator")
 	operator := image.Operator(c.Root, runtime.GOARCH, "")
 	operator.Uncompressed = true
-	if err := c.load(ctx, image.Set{}, map[string]image.Programs{image.OperatorName: operator}); err != nil {
+	built, err := operator.Build(ctx)
+	if err != nil {
+		return err
+	}
+	if err := c.load(ctx, image.Set{image.OperatorName: built, image.OperatorRepository + ":" + UpgradeTag: built}, nil); err != nil {
 		return err
 	}
 	return c.deploy(ctx, "holdfast-system", "holdfast-operator", "", "--kustomize=operator/config", testFlags...)

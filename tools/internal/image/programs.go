@@ -11,8 +11,11 @@ import (
 	"github.com/holdfast-etcd/holdfast/tools/internal/shell"
 )
 
+// OperatorRepository has a tag for each version.
+const OperatorRepository = "ghcr.io/holdfast-etcd/holdfast"
+
 // OperatorName is the image that the manifests name.
-const OperatorName = "ghcr.io/holdfast-etcd/holdfast:dev"
+const OperatorName = OperatorRepository + ":dev"
 
 // ChaosName is the image that chaos/config/job.yaml names.
 const ChaosName = "ghcr.io/holdfast-etcd/holdfast-chaos:dev"
@@ -33,9 +36,14 @@ type Programs struct {
 func Operator(root, arch, version string) Programs {
 	p := Programs{Root: root, Arch: arch, Packages: []string{"operator/cmd/holdfast-operator", "operator/cmd/holdfast-agent"}}
 	if version != "" {
-		p.LDFlags = "-X github.com/holdfast-etcd/holdfast/operator/internal/version.Version=" + version
+		p.LDFlags = VersionFlag(version)
 	}
 	return p
+}
+
+// VersionFlag has the linker set the version that the programs report.
+func VersionFlag(version string) string {
+	return "-X github.com/holdfast-etcd/holdfast/operator/internal/version.Version=" + version
 }
 
 // Build compiles the programs into an image that has nothing else and does not run as root.
