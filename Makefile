@@ -6,7 +6,7 @@ VERSION ?= dev
 LDFLAGS := -s -w -X github.com/holdfast-etcd/holdfast/operator/internal/version.Version=$(VERSION)
 
 .DEFAULT_GOAL := help
-.PHONY: help build bin/holdfast-chaos run test race bench lint vet generate check-generated check-modules clean
+.PHONY: help build bin/holdfast-chaos run test race bench bench-scale lint vet generate check-generated check-modules clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -32,6 +32,12 @@ bench: ## Run the benchmarks; with BENCH_KUBECONFIG=FILE, also on that test clus
 	go test -ldflags='-s -w' -run '^$$' -bench BothWorlds -benchtime 1x -timeout 30m -v ./scenarios
 	go test -ldflags='-s -w' -run '^$$' -bench OnACluster -benchtime 3x -timeout 30m -v ./scenarios/internal/steps
 
+bench: bench-scale
+
+bench-scale: ## Measure the manager with many clusters; 100 need 8 GB of memory (CLUSTERS=10,100)
+	go test -ldflags='-s -w' -run '^$$' -bench Scale -benchtime 1x -timeout 60m ./scenarios/deployment $(if $(CLUSTERS),-clusters='$(CLUSTERS)')
+	go test -ldflags='-s -w' -run '^$$' -bench Repair -benchtime 5x -timeout 30m ./scenarios/deployment
+
 lint: ## Run golangci-lint on all code
 	golangci-lint run --build-tags=e2e $(PACKAGES)
 
@@ -39,11 +45,17 @@ vet: ## Type-check all code
 	go build $(PACKAGES)
 	go vet -tags=e2e $(PACKAGES)
 
-generate: ## Write the CRDs and the deep-copy functions from the API types
+generate: ## Write the CRDs, the deep-copy functions, the API reference and the chart's copies
 	go -C tools tool controller-gen object crd paths=../operator/api/... output:crd:dir=../operator/config/crd
+	go -C tools tool crd-ref-docs --log-level=ERROR --config=api-reference.yaml --source-path=../operator/api --renderer=markdown --output-path=../docs/api.md
+	rm -f operator/chart/manifests/*.yaml
+	cp operator/config/crd/*.yaml operator/config/rbac/roles.yaml operator/overlays/monitoring/alerts.yaml operator/overlays/monitoring/monitors.yaml operator/chart/manifests/
+
+GENERATED := operator/api operator/config/crd operator/chart/manifests docs/api.md
 
 check-generated: generate ## Fail if generated files are not current
-	git diff --exit-code -- operator/api operator/config/crd
+	git diff --exit-code -- $(GENERATED)
+	! git ls-files --others --exclude-standard -- $(GENERATED) | grep .
 
 check-modules: ## Fail unless each module is tidy, and builds without go.work
 	for module in $(MODULES); do GOWORK=off go -C $$module mod tidy -diff && GOWORK=off go -C $$module build ./... || exit 1; done
@@ -51,5 +63,6 @@ check-modules: ## Fail unless each module is tidy, and builds without go.work
 clean: ## Remove what was built
 	rm -rf bin dist
 
+include tools/dist.mk
 include tools/kind.mk
 include tools/chaos.mk

@@ -59,6 +59,7 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 		root.AddCommand(cmd)
 	}
 	root.AddCommand(convertCommand(s))
+	completeNames(root, s, flags)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(out)
 	root.SetErr(errOut)

@@ -23,12 +23,8 @@ func (s *site) helm(namespace string, args ...string) {
 	if _, err := exec.LookPath("helm"); err != nil && os.Getenv("CI") != "true" {
 		s.Skip(err)
 	}
-	home := s.TempDir()
-	kubeconfig, err := s.sim.Kubeconfig()
-	s.must(err)
-	s.must(os.WriteFile(filepath.Join(home, "kubeconfig"), kubeconfig, 0o600))
 	cmd := exec.CommandContext(s.Context(), "helm", append(args, "--namespace="+namespace)...)
-	cmd.Env = []string{"HOME=" + home, "KUBECONFIG=" + filepath.Join(home, "kubeconfig")}
+	cmd.Env = []string{"HOME=" + s.TempDir(), "KUBECONFIG=" + s.kubeconfig()}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		s.Fatalf("helm %v: %v\n%s", args, err, out)
 	}

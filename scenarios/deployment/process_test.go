@@ -30,9 +30,7 @@ func (s *site) startProcess() *process {
 	if out, err := exec.CommandContext(s.Context(), "go", "build", "-ldflags=-s -w", "-o", binary, "./internal/relayed").CombinedOutput(); err != nil {
 		s.Fatalf("%v: %s", err, out)
 	}
-	content, err := s.sim.Kubeconfig()
-	s.must(err)
-	config, err := clientcmd.Load(content)
+	config, err := clientcmd.LoadFromFile(s.kubeconfig())
 	s.must(err)
 	for _, user := range config.AuthInfos {
 		user.Token = s.sim.ConfigFor(usualNamespace, account).BearerToken

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -66,6 +67,15 @@ func (s *site) must(err error) {
 	if err != nil {
 		s.Fatal(err)
 	}
+}
+
+// kubeconfig writes the administrator's, and returns its path.
+func (s *site) kubeconfig() string {
+	content, err := s.sim.Kubeconfig()
+	s.must(err)
+	file := filepath.Join(s.TempDir(), "kubeconfig")
+	s.must(os.WriteFile(file, content, 0o600))
+	return file
 }
 
 func (s *site) apply(format string, args ...any) {

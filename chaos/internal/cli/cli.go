@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/holdfast-etcd/holdfast/operator/manager"
 	"github.com/holdfast-etcd/holdfast/scenarios"
 )
 
@@ -55,6 +56,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:           "holdfast-chaos",
 		Short:         "Run scenarios against the Holdfast operator",
+		Version:       manager.Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}

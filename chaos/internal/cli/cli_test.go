@@ -195,3 +195,9 @@ func TestUpServesTheOperatorsKindsOnLoopbackUntilInterrupted(t *testing.T) {
 	must(t, errors.Join(err, p.Process.Signal(os.Interrupt)))
 	p.expectExit(t, 0, "kubeconfig")
 }
+
+func TestVersionAndCompletion(t *testing.T) {
+	start(t, "", "--version").expectExit(t, 0, "holdfast-chaos version dev")
+	start(t, "", "completion", "bash").expectExit(t, 0, "__start_holdfast-chaos")
+	start(t, "", "__complete", "fu").expectExit(t, 0, "fuzz\t")
+}
