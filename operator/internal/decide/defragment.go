@@ -47,7 +47,8 @@ func (d *decider) fragmented(m *member) bool {
 	}
 	quota, free := cmp.Or(s.Quota, d.plan.QuotaBytes, etcdQuota), s.Bytes-s.BytesInUse
 	rested := d.Now.Sub(d.record.Defragmented[m.name]).Abs()
-	if !roomy(s.Bytes, quota) && roomy(s.BytesInUse, quota) && free >= quota/20 {
+	// Pages count as free only after a later write, so under the alarm more may be free than etcd says.
+	if !roomy(s.Bytes, quota) && (s.NoSpace || roomy(s.BytesInUse, quota)) && free >= quota/20 {
 		return rested > d.Patience
 	}
 	return d.voters() >= 3 && free >= s.Bytes/2 && free >= min(worthwhile, quota/4) && rested > defragmentRest*d.Patience

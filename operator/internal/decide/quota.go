@@ -61,7 +61,7 @@ func (d *decider) clearAlarm() {
 		if d.plan.QuotaBytes == 0 || d.plan.QuotaBytes == largestQuota {
 			cure = "raise --quota-backend-bytes in etcdOptions"
 		}
-		d.trouble.offer(reasonNoSpace, "etcd refuses writes (NOSPACE), since the database of %s has reached its quota of %s: %s, or delete keys, compact and defragment", full.name, bytes(full.probe.Status.Quota), cure)
+		d.trouble.offer(reasonNoSpace, "etcd refuses writes (NOSPACE), since the database of %s has reached its quota of %s: %s, or delete keys and compact, and the operator defragments", full.name, bytes(full.probe.Status.Quota), cure)
 		return
 	}
 	d.trouble.offer(reasonNoSpace, "etcd refuses writes (NOSPACE). There is room now, and the alarm will be cleared")
