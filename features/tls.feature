@@ -14,8 +14,8 @@ Feature: Mutual TLS for clients and peers
     And every member refuses plain text, and a client with no certificate
     And no member takes a client's certificate for a peer's
     When the volume of pod "demo-1" is wiped
-    Then only "demo-1" has a new identity
-    And the cluster becomes ready
+    Then the cluster becomes ready
+    And only "demo-1" has a new identity
     And a backup "nightly" is taken
     And no key has reached a log, an event or another object
     When the etcd cluster "copy" is created with:

@@ -50,6 +50,7 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 		Scheme:                        scheme,
 		Logger:                        o.Log,
 		Cache:                         cached,
+		NewCache:                      cacheUntil(ctx),
 		Metrics:                       metricsserver.Options{BindAddress: off},
 		HealthProbeBindAddress:        o.HealthAddress,
 		LeaderElection:                o.LeaderElection,
