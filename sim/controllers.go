@@ -3,6 +3,7 @@ package sim
 import (
 	"slices"
 
+	"github.com/holdfast-etcd/holdfast/sim/internal/admission"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
 	"github.com/holdfast-etcd/holdfast/sim/internal/garbage"
 	"github.com/holdfast-etcd/holdfast/sim/internal/namespace"
@@ -68,7 +69,7 @@ func (c *Cluster) addControllers() {
 	c.add(Deployments, workload.NewDeployments)
 	c.add(DisruptionBudgets, workload.NewBudgets)
 	// A real API server runs this one itself, so it cannot be disabled.
-	c.runners = append(c.runners, garbage.NewDefinitionFinalizer(c.env("crd-finalizer"), store, catalog))
+	c.runners = append(c.runners, garbage.NewDefinitionFinalizer(c.env(admission.DefinitionFinalizer), store, catalog))
 }
 
 func (c *Cluster) env(name Controller) controller.Env {

@@ -13,9 +13,16 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/store"
 )
 
-// exempt reports that neither webhooks nor policies may see a request, so that
-// a broken one can always be removed.
-func exempt(req *Request) bool { return req.Resource.Group == registration.GroupName }
+// DefinitionFinalizer is the controller that deletes the objects of a deleted CRD.
+const DefinitionFinalizer = "crd-finalizer"
+
+// exempt reports that neither webhooks nor policies may see a request. That lets
+// a broken one be removed. And a real API server deletes the objects of a deleted
+// CRD straight from its storage.
+func exempt(req *Request) bool {
+	return req.Resource.Group == registration.GroupName ||
+		req.Operation == "DELETE" && req.User.GetName() == "system:serviceaccount:kube-system:"+DefinitionFinalizer
+}
 
 // ruleMatches reports whether a rule covers a request, and at which version.
 // Unless the policy is Exact, a rule covers the other versions of a custom resource too.
