@@ -82,8 +82,11 @@ func (d *decider) takeOldObjects() bool {
 // has taken up its data.
 func (d *decider) finishInPlace() {
 	left := d.where(func(m *member) bool { return d.stock(m) || m.peer != nil && !m.serving })
-	if len(left) == 0 && d.known() && d.setIsCurrent() {
-		d.conclude(legacy.Finished)
+	if len(left) == 0 && d.known() {
+		// The root init container goes first, so that the namespace may refuse it as soon as `finish` has returned.
+		if d.forgetOldData(); d.setIsCurrent() {
+			d.conclude(legacy.Finished)
+		}
 	}
 	d.working.offer(reasonMigrating, "Restarting the members under Holdfast, one at a time%s", d.obstacle(d.where(d.votes)))
 }

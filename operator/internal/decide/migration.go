@@ -72,7 +72,12 @@ func (d *decider) recordMigration() bool {
 func (d *decider) hasOwnSet() bool { return d.Set != nil && d.names.Owns(d.Set) }
 
 func (d *decider) forgetMigration() {
-	d.record.Migration, d.record.Shape.Inherited.DataDir, d.plan.Inherit, d.rendered = nil, "", "", nil
+	d.record.Migration = nil
+	d.forgetOldData()
+}
+
+func (d *decider) forgetOldData() {
+	d.record.Shape.Inherited.DataDir, d.plan.Inherit, d.rendered = "", "", nil
 }
 
 // conclude answers the plugin. The record is saved before the annotation, so the one never restores the other.

@@ -136,6 +136,20 @@ func TestFinishPublishesAddressesAndReplacesTheSetBeforeAnyPod(t *testing.T) {
 	}
 }
 
+func TestTheRootContainerGoesBeforeFinishIsAnsweredAndStaysGone(t *testing.T) {
+	m := adopted()
+	m.ask(legacy.Finishing)
+	m.settle()
+	for ordinal := range 3 {
+		m.addPod(ordinal)
+	}
+	// No answer is carried out, as if the operator crashed before each.
+	asked := slices.DeleteFunc(m.settle(), func(a string) bool { return !strings.HasSuffix(a, "StatefulSet demo") && !strings.HasSuffix(a, "EtcdCluster demo") })
+	if want := []string{"update StatefulSet demo", "patch EtcdCluster demo"}; !slices.Equal(slices.Compact(asked), want) || len(m.Set.Spec.Template.Spec.InitContainers) != 1 {
+		t.Errorf("asked for %q, want %q; the init containers are %v", asked, want, m.Set.Spec.Template.Spec.InitContainers)
+	}
+}
+
 func TestTheAnnotationTakesNoStrangersStatefulSet(t *testing.T) {
 	m := adopted()
 	m.Set.Spec.Selector.MatchLabels = map[string]string{"app": "shop"}
