@@ -347,3 +347,12 @@ Feature: A running cluster moves from an older operator, and can go back
       """
     When "kubectl holdfast migrate plan demo" is run
     Then the command fails, saying "The name is taken", "Service demo-client", "restricted" and "would refuse the root init container"
+
+  Scenario: Certificates that Holdfast could not use are an obstacle
+    Given a cluster "demo" of operator.etcd.io with 1 member on 1Gi volumes, which speaks TLS
+    And the old operator is stopped
+    When the Secret "demo-client-tls" is removed
+    And "kubectl holdfast migrate plan demo" is run
+    Then the command fails, saying "Secret demo-client-tls does not exist" and "--client-secret"
+    When "kubectl holdfast migrate plan demo --client-secret=demo-server-tls" is run
+    Then the command succeeds, saying "client: demo-server-tls" and "which Holdfast does not renew"

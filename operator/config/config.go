@@ -6,8 +6,8 @@ import (
 	"io/fs"
 )
 
-//go:embed crd/*.yaml rbac/*.yaml manager/*.yaml samples/*.yaml
+//go:embed crd/*.yaml rbac/*.yaml manager/*.yaml migration/*.yaml samples/*.yaml
 var files embed.FS
 
-// Files has the folders crd, rbac (with the namespace), manager and samples.
+// Files has the folders crd, rbac (with the namespace), manager, samples, and migration (with the roles for its user).
 func Files() fs.FS { return files }

@@ -75,7 +75,8 @@ func (s *Scene) inventory(old *oldCluster) (map[string]string, error) {
 	found := map[string]string{}
 	var err error
 	for kind, list := range lists {
-		err = errors.Join(err, s.kube.List(s.ctx, list, client.InNamespace(old.Key.Namespace)), meta.EachListItem(list, func(item runtime.Object) error {
+		// The old CRD may have gone.
+		err = errors.Join(err, client.IgnoreNotFound(s.kube.List(s.ctx, list, client.InNamespace(old.Key.Namespace))), meta.EachListItem(list, func(item runtime.Object) error {
 			o := item.(client.Object)
 			var spec any
 			switch o := o.(type) {

@@ -92,7 +92,7 @@ func (s *Scene) oldCluster(name, api string, size int, volumeSize, class, shared
 		s.it.members.Dial = s.dialAsOldClient(old)
 	}
 	// The older operators' pods run as root.
-	if err := errors.Join(s.enforceLevel("baseline"), s.createOldObject(old)); err != nil {
+	if err := errors.Join(s.enforceLevel("baseline"), s.admitMigrator(), s.createOldObject(old)); err != nil {
 		return err
 	}
 	_, access := old.Installation()

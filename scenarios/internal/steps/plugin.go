@@ -13,7 +13,7 @@ import (
 )
 
 // allowedFlags keep a scenario within its own world and namespace.
-var allowedFlags = []string{"--yes", "-o", "--name", "--claim", "--credentials-secret"}
+var allowedFlags = []string{"--yes", "-o", "--name", "--claim", "--credentials-secret", "--client-secret"}
 
 // pluginRun is the last run of the kubectl plugin.
 type pluginRun struct {
@@ -67,7 +67,7 @@ func (s *Scene) callPlugin(ctx context.Context, namespace, answer string, args [
 	var output strings.Builder
 	flags := []string{"--kubeconfig", s.world.Kubeconfig(), "--namespace", namespace}
 	if len(args) > 0 && args[0] == "migrate" {
-		flags = append(flags, "--timeout", s.pace.Timeout.String())
+		flags = append(flags, "--timeout", s.pace.Timeout.String(), "--as", s.migrator())
 	}
 	err := plugin.Run(ctx, slices.Concat(args, flags), strings.NewReader(answer+"\n"), &output, &output, wrappers...)
 	s.plugin = pluginRun{strings.Join(args, " "), output.String(), err}
