@@ -117,8 +117,13 @@ Feature: A running cluster moves from an older operator, and can go back
     Then the cluster becomes ready
     And status gives the encryption as Mutual
     And every member refuses plain text, and a client with no certificate
-    And no member has ever listened in plain text
     And no key has reached a log, an event or another object
+    When the certificates are noted
+    And tls is set to {secrets: null, overlap: 0s}
+    Then every member shows a new certificate of another authority
+    And the old authority is trusted by no one
+    And the cluster becomes ready
+    And no member has ever listened in plain text
 
     Examples:
       | API                      |
@@ -126,7 +131,7 @@ Feature: A running cluster moves from an older operator, and can go back
       | etcd.database.coreos.com |
 
   Scenario Outline: The names of members of <API> outlast the old object
-    Given a cluster "demo" of <API> with 3 members on 1Gi volumes
+    Given a cluster "demo" of <API> at v3.6.18 with 3 members on 1Gi volumes
     And a client writes constantly
     And the old operator is stopped
     And "kubectl holdfast migrate start demo" is run
@@ -231,6 +236,19 @@ Feature: A running cluster moves from an older operator, and can go back
       | operator.etcd.io         | 3    | on the shared claim "nfs" |
       | operator.etcd.io         | 1    | and no storage            |
       | etcd.database.coreos.com | 1    | and no storage            |
+
+  Scenario: An old member that is lost after the start is not waited for
+    Given a cluster "demo" of etcd.database.coreos.com with 3 members on 1Gi volumes
+    And a client writes constantly
+    And the old operator is stopped
+    And "kubectl holdfast migrate start demo" is run
+    And the command succeeds
+    When one of the old pods is deleted
+    And a Normal event MemberRemoved mentions "its data is lost"
+    And "kubectl holdfast migrate finish demo --yes" is run
+    Then the command succeeds
+    And the cluster becomes ready
+    And no write has failed
 
   Scenario: What the members speak counts, and not what the old object asks for
     Given a cluster "demo" of operator.etcd.io with 1 member on 1Gi volumes, which asks for TLS and speaks plain text

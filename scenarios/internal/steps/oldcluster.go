@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,7 +46,7 @@ func (o *oldCluster) close() {
 func oldClusterSteps() []Step {
 	const title = "Older operators"
 	return slices.Concat(topic(title, false,
-		step(`a cluster `+name+` of (operator\.etcd\.io|etcd\.database\.coreos\.com) with (\d+) members? (?:on (\S+) volumes(?: of class `+name+`)?|on the shared claim `+name+`|and no storage)(, which speaks TLS|, which asks for TLS and speaks plain text)?`,
+		step(`a cluster `+name+` of (operator\.etcd\.io|etcd\.database\.coreos\.com)(?: at (v\S+))? with (\d+) members? (?:on (\S+) volumes(?: of class `+name+`)?|on the shared claim `+name+`|and no storage)(, which speaks TLS|, which asks for TLS and speaks plain text)?`,
 			`a cluster "demo" of operator.etcd.io with 3 members on 1Gi volumes, which speaks TLS`, (*Scene).oldCluster, world.ClusterWide),
 	), topic(title, true,
 		step(`the old operator is stopped`, `the old operator is stopped`, onOld((*Scene).stopOldOperator)),
@@ -69,13 +71,24 @@ func onOld(method func(*Scene, *oldCluster) error) func(*Scene) error {
 	}
 }
 
+// enforceLevel waits until admission has seen the label, and a new namespace has the account that its pods need.
 func (s *Scene) enforceLevel(level string) error {
-	return s.merge(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace()}}, fmt.Sprintf(`{"metadata":{"labels":{%q:%q}}}`, podSecurity, level))
+	if err := s.merge(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace()}}, fmt.Sprintf(`{"metadata":{"labels":{%q:%q}}}`, podSecurity, level)); err != nil {
+		return err
+	}
+	return s.eventually("the level "+level+" to decide on a root pod", func() error {
+		root := &corev1.Pod{ObjectMeta: s.it.meta("root"), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "root", Image: "root"}}}}
+		err := s.kube.Create(s.ctx, root, client.DryRunAll)
+		if level == "baseline" {
+			return err
+		}
+		return expect(err != nil && strings.Contains(err.Error(), "violates PodSecurity"), "the answer is %v", err)
+	})
 }
 
-func (s *Scene) oldCluster(name, api string, size int, volumeSize, class, sharedClaim, encryption string) (err error) {
+func (s *Scene) oldCluster(name, api, version string, size int, volumeSize, class, sharedClaim, encryption string) (err error) {
 	old := &oldCluster{Cluster: oldoperator.Cluster{
-		API: oldoperator.API(api), Key: client.ObjectKey{Namespace: s.namespace(), Name: name}, Size: size, Version: defaultVersion,
+		API: oldoperator.API(api), Key: client.ObjectKey{Namespace: s.namespace(), Name: name}, Size: size, Version: cmp.Or(version, defaultVersion),
 		VolumeSize: volumeSize, Class: s.className(class), SharedClaim: sharedClaim, AsksForTLS: encryption != "",
 	}}
 	if err := old.Check(); err != nil {
@@ -89,7 +102,7 @@ func (s *Scene) oldCluster(name, api string, size int, volumeSize, class, shared
 		if old.Authority, err = old.NewAuthority(); err != nil {
 			return err
 		}
-		s.it.members.Dial = s.dialAsOldClient(old)
+		s.it.members.Dial = s.dialAsOldClient(s.it)
 	}
 	// The older operators' pods run as root.
 	if err := errors.Join(s.enforceLevel("baseline"), s.admitMigrator(), s.createOldObject(old)); err != nil {
@@ -120,9 +133,14 @@ func (s *Scene) createOldObject(old *oldCluster) (err error) {
 	return s.eventually("the old CRD to be served", func() error { return s.kube.Create(s.ctx, old.Manifest()) })
 }
 
-// dialAsOldClient keeps to the certificate, and the trust, that an application had under the old operator.
-func (s *Scene) dialAsOldClient(old *oldCluster) func(context.Context, string) (net.Conn, error) {
+// dialAsOldClient keeps to the certificate, and the trust, that an application had under the old operator, for as long
+// as the spec does.
+func (s *Scene) dialAsOldClient(c *subject) func(context.Context, string) (net.Conn, error) {
+	old, usual := c.old, c.members.Dial
 	return func(ctx context.Context, name string) (net.Conn, error) {
+		if cluster, _ := c.witness.latest(); cluster.Spec.TLS != nil && cluster.Spec.TLS.Secrets == nil {
+			return usual(ctx, name)
+		}
 		var pod corev1.Pod
 		config, err := old.Authority.ClientTLS(old.Host(name))
 		if err := errors.Join(err, s.kube.Get(ctx, client.ObjectKey{Namespace: old.Key.Namespace, Name: name}, &pod)); err != nil {
