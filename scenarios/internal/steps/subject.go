@@ -215,7 +215,8 @@ func (s *Scene) pick(phrase string) ([]*corev1.Pod, error) {
 	var picked []*corev1.Pod
 	for _, name := range names {
 		pod, err := s.pod(name)
-		if s.lenient && apierrors.IsNotFound(err) {
+		// The operator may have deleted one of every pod since they were listed.
+		if (s.lenient || phrase == "every pod") && apierrors.IsNotFound(err) {
 			continue
 		} else if err != nil {
 			return nil, err
