@@ -34,8 +34,8 @@ bench: ## Run the benchmarks; with BENCH_KUBECONFIG=FILE, also on that test clus
 
 bench: bench-scale
 
-bench-scale: ## Measure the manager with many clusters; 100 need 8 GB of memory (CLUSTERS=10,100)
-	go test -ldflags='-s -w' -run '^$$' -bench Scale -benchtime 1x -timeout 60m ./scenarios/deployment $(if $(CLUSTERS),-clusters='$(CLUSTERS)')
+bench-scale: ## Measure the manager with many clusters (CLUSTERS=10,100 MEMBERS=1)
+	go test -ldflags='-s -w' -run '^$$' -bench Scale -benchtime 1x -timeout 60m ./scenarios/deployment $(if $(CLUSTERS),-clusters='$(CLUSTERS)') $(if $(MEMBERS),-members='$(MEMBERS)')
 	go test -ldflags='-s -w' -run '^$$' -bench Repair -benchtime 5x -timeout 30m ./scenarios/deployment
 
 lint: ## Run golangci-lint on all code

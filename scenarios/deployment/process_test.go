@@ -46,14 +46,19 @@ func (s *site) startProcess() *process {
 		}
 	}()
 	var log strings.Builder
-	p.cmd = exec.Command(binary, "--kubeconfig="+kubeconfig, "--health-probe-bind-address=0", "--metrics-bind-address="+p.metrics)
+	// The API server shares its cores with every member, and may be too slow for a Lease while they start.
+	p.cmd = exec.Command(binary, "--kubeconfig="+kubeconfig, "--leader-elect=false", "--health-probe-bind-address=0", "--metrics-bind-address="+p.metrics)
 	p.cmd.Env, p.cmd.Stderr = []string{"RELAY=" + socket}, &log
 	s.must(p.cmd.Start())
-	s.Cleanup(func() {
-		_ = p.cmd.Process.Signal(syscall.SIGTERM)
-		if err := p.cmd.Wait(); err != nil || s.Failed() {
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := p.cmd.Wait(); err != nil {
 			s.Errorf("the manager ended with %v:\n%s", err, &log)
 		}
+	})
+	s.Cleanup(func() {
+		_ = p.cmd.Process.Signal(syscall.SIGTERM)
+		running.Wait()
 		_ = relay.Close()
 	})
 	s.awaitMetrics(p.metrics, "holdfast_", `controller_runtime_active_workers{controller="etcdcluster"} 0`)

@@ -18,11 +18,12 @@ import (
 )
 
 var (
-	counts  = flag.String("clusters", "10,100", "the numbers of clusters in BenchmarkScale")
-	members = flag.Int("members", 3, "the size of each cluster in BenchmarkScale")
+	counts = flag.String("clusters", "10,100", "the numbers of clusters in BenchmarkScale")
+	// Each member is a real etcd, and 300 of them need more than two cores beside the simulator.
+	members = flag.Int("members", 1, "the size of each cluster in BenchmarkScale")
 )
 
-// realTime leaves every period as it is in production. Hundreds of members could not keep a faster heartbeat.
+// realTime leaves every period of the simulator as it is in production, as those of the manager are.
 const realTime = 1
 
 // calls counts requests by verb and resource. It leaves out those for the Lease, which go on whatever the clusters do.
@@ -60,7 +61,7 @@ func BenchmarkScale(b *testing.B) {
 			s.installManifests()
 			requests := s.observe(usualNamespace)
 			p := s.startProcess()
-			s.poll, s.patience = 500*time.Millisecond, 20*time.Minute
+			s.poll, s.patience = time.Second, 20*time.Minute
 			b.ReportMetric(p.peakMB(), "empty-MB")
 			requests()
 

@@ -96,11 +96,14 @@ func (s *site) installManifests() {
 	}
 }
 
-// await waits until lacking finds nothing wrong.
+// await waits until lacking finds nothing wrong. It gives up once the test has failed, as it does with its manager.
 func (s *site) await(lacking func() error) {
 	s.Helper()
 	var last error
 	if wait.PollUntilContextTimeout(s.Context(), s.poll, s.patience, true, func(context.Context) (bool, error) {
+		if s.Failed() {
+			s.FailNow()
+		}
 		last = lacking()
 		return last == nil, nil
 	}) != nil {
