@@ -29,6 +29,7 @@ race: ## Run the same tests under the race detector, which needs a C compiler
 bench: ## Run the benchmarks; with BENCH_KUBECONFIG=FILE, also on that test cluster (docs/performance.md)
 	go test -ldflags='-s -w' -run '^$$' -bench Start -benchtime 5x ./sim/examples/kubebuilder
 	go test -ldflags='-s -w' -run '^$$' -bench Reboot -benchtime 9x ./scenarios
+	go test -ldflags='-s -w' -run '^$$' -bench SnapshotStream -benchtime 7x -timeout 30m ./scenarios
 	go test -ldflags='-s -w' -run '^$$' -bench BothWorlds -benchtime 1x -timeout 30m -v ./scenarios
 	go test -ldflags='-s -w' -run '^$$' -bench OnACluster -benchtime 3x -timeout 30m -v ./scenarios/internal/steps
 
