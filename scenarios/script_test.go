@@ -22,7 +22,7 @@ func TestEveryBuiltInScenarioReadsBackFromItsScript(t *testing.T) {
 	for _, script := range append(scripts, odd) {
 		again, err := scenarios.Scripts([]scenarios.Source{{Name: "f", Content: script.Feature("a remark\nFeature: in it")}}, "")
 		if err != nil || len(again) != 1 || !slices.Equal(again[0].Steps, script.Steps) {
-			t.Errorf("%s reads back as %q, %v", script.Name, again, err)
+			t.Errorf("%s reads back as %v, %v", script.Name, again, err)
 		}
 	}
 	if some, err := scenarios.Scripts(sources, "@crashpoints && ~@move && @repair, @reboot"); len(some) != 2 || err != nil {

@@ -144,7 +144,9 @@ func TestTheRootContainerGoesBeforeFinishIsAnsweredAndStaysGone(t *testing.T) {
 		m.addPod(ordinal)
 	}
 	// No answer is carried out, as if the operator crashed before each.
-	asked := slices.DeleteFunc(m.settle(), func(a string) bool { return !strings.HasSuffix(a, "StatefulSet demo") && !strings.HasSuffix(a, "EtcdCluster demo") })
+	asked := slices.DeleteFunc(m.settle(), func(a string) bool {
+		return !strings.HasSuffix(a, "StatefulSet demo") && !strings.HasSuffix(a, "EtcdCluster demo")
+	})
 	if want := []string{"update StatefulSet demo", "patch EtcdCluster demo"}; !slices.Equal(slices.Compact(asked), want) || len(m.Set.Spec.Template.Spec.InitContainers) != 1 {
 		t.Errorf("asked for %q, want %q; the init containers are %v", asked, want, m.Set.Spec.Template.Spec.InitContainers)
 	}
