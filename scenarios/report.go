@@ -57,7 +57,11 @@ func Summarize(out io.Writer, results []Result) map[Outcome]int {
 			}
 		}
 	}
-	fmt.Fprintf(out, "%d scenarios: %d passed, %d failed, %d skipped", len(results), counts[Passed], counts[Failed], counts[Skipped])
+	noun := "scenarios"
+	if len(results) == 1 {
+		noun = "scenario"
+	}
+	fmt.Fprintf(out, "%d %s: %d passed, %d failed, %d skipped", len(results), noun, counts[Passed], counts[Failed], counts[Skipped])
 	if counts[Inconclusive] > 0 {
 		fmt.Fprintf(out, ", %d inconclusive", counts[Inconclusive])
 	}

@@ -45,7 +45,7 @@ func (v *visit) bind(cmd *cobra.Command) {
 
 func (v visit) checkPath() error {
 	if v.path != "" && !filepath.IsLocal(v.path) {
-		return fmt.Errorf("path %q leaves the volume: write it relative to the volume's root, with no ..", v.path)
+		return fmt.Errorf("path %q leaves the volume: write it relative to the volume's root, with no %q in it", v.path, "..")
 	}
 	return nil
 }
