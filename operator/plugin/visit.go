@@ -6,8 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
+	"net"
 	"path/filepath"
 	"time"
 
@@ -16,8 +15,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/tools/portforward"
-	"k8s.io/client-go/transport/spdy"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
@@ -26,6 +23,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
 	"github.com/holdfast-etcd/holdfast/operator/internal/render"
 	"github.com/holdfast-etcd/holdfast/operator/internal/version"
+	"github.com/holdfast-etcd/holdfast/operator/podport"
 )
 
 // visitor stands for a cluster's name in the plugin's own Jobs. No cluster can have it, so the operator leaves them alone.
@@ -78,13 +76,9 @@ func (s *session) visit(ctx context.Context, v visit, kind errand.Kind, work fun
 	if err != nil {
 		return err
 	}
-	stop := make(chan struct{})
-	defer close(stop)
-	address, err := s.forward(ctx, pod, stop)
-	if err != nil {
-		return err
-	}
-	return work(key.Dial(address, offer.Key), offer)
+	return work(key.Through(func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return podport.Dial(ctx, s.config, pod.Namespace, pod.Name, errand.StreamPort)
+	}, offer.Key), offer)
 }
 
 // fit has the pod run as the cluster that backs up to the claim does, if there is one.
@@ -140,32 +134,4 @@ func (s *session) awaitOffer(ctx context.Context, o errand.Order, timeout time.D
 		err = fmt.Errorf("the pod on claim %s was not ready within %s", o.Claim, timeout)
 	}
 	return pod, offer, err
-}
-
-// forward gives a loopback address that leads to the pod's stream.
-func (s *session) forward(ctx context.Context, pod *corev1.Pod, stop <-chan struct{}) (string, error) {
-	transport, upgrader, err := spdy.RoundTripperFor(s.config)
-	if err != nil {
-		return "", err
-	}
-	url := s.core.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("portforward").URL()
-	ready, failed := make(chan struct{}), make(chan error, 1)
-	forwarder, err := portforward.NewOnAddresses(spdy.NewDialer(upgrader, &http.Client{Transport: transport}, http.MethodPost, url),
-		[]string{"127.0.0.1"}, []string{fmt.Sprint("0:", errand.StreamPort)}, stop, ready, io.Discard, s.errOut)
-	if err != nil {
-		return "", err
-	}
-	go func() { failed <- forwarder.ForwardPorts() }()
-	select {
-	case <-ctx.Done():
-		return "", ctx.Err()
-	case err := <-failed:
-		return "", fmt.Errorf("forwarding a port of pod %s: %w", pod.Name, err)
-	case <-ready:
-	}
-	ports, err := forwarder.GetPorts()
-	if err != nil {
-		return "", err
-	}
-	return render.Address("127.0.0.1", int(ports[0].Local)), nil
 }

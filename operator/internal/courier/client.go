@@ -24,11 +24,17 @@ type Client struct {
 
 // Dial makes a client of the server at an address, which must have the key with this fingerprint.
 func (k Key) Dial(address, server string) Client {
-	return Client{url: "https://" + address, http: &http.Client{Transport: &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-		TLSClientConfig: k.config(server), TLSHandshakeTimeout: 10 * time.Second,
-		DisableKeepAlives: true, ExpectContinueTimeout: Silence,
-	}}}
+	return k.client(address, server, &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext})
+}
+
+// Through is Dial for a server that is reached by other means than an address.
+func (k Key) Through(dial func(ctx context.Context, network, address string) (net.Conn, error), server string) Client {
+	return k.client("pod", server, &http.Transport{DialContext: dial})
+}
+
+func (k Key) client(address, server string, t *http.Transport) Client {
+	t.TLSClientConfig, t.TLSHandshakeTimeout, t.DisableKeepAlives, t.ExpectContinueTimeout = k.config(server), 10*time.Second, true, Silence
+	return Client{url: "https://" + address, http: &http.Client{Transport: t}}
 }
 
 // Fetch writes the snapshot that the server gives, and fails unless it has this SHA-256.

@@ -86,7 +86,7 @@ func (p *pass) foundCoreOS(ctx context.Context) error {
 			leaf, file := p.Authority.leaves[role], strings.Replace(role, "client", "etcd-client", 1)
 			objects = append(objects, &corev1.Secret{
 				ObjectMeta: metav1.ObjectMeta{Namespace: p.Key.Namespace, Name: role + "-tls"},
-				Data:       map[string][]byte{file + ".crt": leaf.cert, file + ".key": leaf.key, file + "-ca.crt": p.Authority.leaves[other].issuer},
+				Data:       map[string][]byte{file + ".crt": leaf.Cert, file + ".key": leaf.Key, file + "-ca.crt": p.Authority.leaves[other].Issuer},
 			})
 		}
 	}

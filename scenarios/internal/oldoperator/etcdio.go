@@ -44,7 +44,7 @@ func (p *pass) reconcileEtcdIO(ctx context.Context, etcd Etcd) error {
 	if p.Authority != nil {
 		for _, role := range roles {
 			leaf := p.Authority.leaves[role]
-			objects = append(objects, &corev1.Secret{ObjectMeta: p.meta(name+"-"+role+"-tls", nil), Data: map[string][]byte{"tls.crt": leaf.cert, "tls.key": leaf.key, "ca.crt": leaf.issuer}})
+			objects = append(objects, &corev1.Secret{ObjectMeta: p.meta(name+"-"+role+"-tls", nil), Data: map[string][]byte{"tls.crt": leaf.Cert, "tls.key": leaf.Key, "ca.crt": leaf.Issuer}})
 		}
 	}
 	if err := p.ensure(ctx, append(objects, p.statefulSet())...); err != nil {

@@ -1,0 +1,54 @@
+// Package pki makes the certificates that a user would bring. It shares no code with the operator's own authority.
+package pki
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
+	"time"
+)
+
+// Leaf is in PEM.
+type Leaf struct{ Cert, Key, Issuer []byte }
+
+// Issuer is an authority that has signed itself.
+type Issuer struct {
+	signer tls.Certificate
+	pem    []byte
+}
+
+// NewIssuer makes one.
+func NewIssuer(name string) (Issuer, error) {
+	own, err := Issuer{}.sign(&x509.Certificate{Subject: pkix.Name{CommonName: name}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign})
+	signer, parseErr := tls.X509KeyPair(own.Cert, own.Key)
+	return Issuer{signer, own.Cert}, errors.Join(err, parseErr)
+}
+
+// Issue makes a certificate that serves both ends of a connection.
+func (i Issuer) Issue(name string, hosts ...string) (Leaf, error) {
+	return i.sign(&x509.Certificate{
+		Subject: pkix.Name{CommonName: name}, DNSNames: hosts, KeyUsage: x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+	})
+}
+
+func (i Issuer) sign(template *x509.Certificate) (Leaf, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return Leaf{}, err
+	}
+	if i.pem == nil {
+		i.signer = tls.Certificate{Leaf: template, PrivateKey: key}
+	}
+	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().AddDate(1, 0, 0)
+	cert, signErr := x509.CreateCertificate(rand.Reader, template, i.signer.Leaf, key.Public(), i.signer.PrivateKey)
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	return Leaf{
+		Cert: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}), Key: pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), Issuer: i.pem,
+	}, errors.Join(signErr, err)
+}
