@@ -140,7 +140,7 @@ func (t transport) change(r *http.Request, info *request.RequestInfo) (response 
 		return answer(r, errConflict), nil
 	}
 	alive := t.write(strings.TrimSuffix(info.Verb+" "+info.Resource+"/"+info.Subresource, "/"), info.Name, func() bool {
-		response, err = t.next.RoundTrip(r)
+		response, err = t.next.RoundTrip(r) //nolint:bodyclose // It is closed below, or by the caller.
 		done := err == nil && response.StatusCode < http.StatusMultipleChoices
 		if done && info.Verb == "delete" {
 			t.troubles.keepDeletion(r, t.next)
@@ -148,6 +148,9 @@ func (t transport) change(r *http.Request, info *request.RequestInfo) (response 
 		return done
 	})
 	if !alive {
+		if response != nil {
+			_ = response.Body.Close()
+		}
 		return nil, errDead
 	}
 	if err == nil && t.troubles.strikes(world.LostAnswers) {

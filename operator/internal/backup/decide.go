@@ -173,7 +173,7 @@ func (d *decider) erase(it item) {
 			return
 		}
 	}
-	released := it.EtcdBackup.DeepCopy()
+	released := it.DeepCopy()
 	controllerutil.RemoveFinalizer(released, v1alpha1.Finalizer)
 	d.patch(it, released)
 }

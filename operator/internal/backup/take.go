@@ -63,7 +63,7 @@ func id(it item) string { return plan.Digest(string(it.UID))[:idLength] }
 
 // place chooses the file, and puts the finalizer on before anything that it must clean up.
 func (d *decider) place(it item) {
-	placed := it.EtcdBackup.DeepCopy()
+	placed := it.DeepCopy()
 	switch {
 	case it.path != "":
 	case d.cluster == nil:

@@ -42,11 +42,12 @@ func (i Issuer) sign(template *x509.Certificate) (Leaf, error) {
 	if err != nil {
 		return Leaf{}, err
 	}
+	signer := i.signer
 	if i.pem == nil {
-		i.signer = tls.Certificate{Leaf: template, PrivateKey: key}
+		signer = tls.Certificate{Leaf: template, PrivateKey: key}
 	}
 	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().AddDate(1, 0, 0)
-	cert, signErr := x509.CreateCertificate(rand.Reader, template, i.signer.Leaf, key.Public(), i.signer.PrivateKey)
+	cert, signErr := x509.CreateCertificate(rand.Reader, template, signer.Leaf, key.Public(), signer.PrivateKey)
 	private, err := x509.MarshalPKCS8PrivateKey(key)
 	return Leaf{
 		Cert: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}), Key: pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), Issuer: i.pem,
