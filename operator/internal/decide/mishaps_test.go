@@ -79,3 +79,13 @@ func TestWakingWhileTheSpecIsHeldReturnsToTheOldSize(t *testing.T) {
 		t.Errorf("woke to the size %d", f.record.Size)
 	}
 }
+
+func TestTheSummaryIsNotReadyWhileAChangeWaitsForEtcdToAnswer(t *testing.T) {
+	f := settled(3, onClaims())
+	f.Cluster.Spec.Version = "v3.6.2"
+	f.catchUp()
+	f.peers = nil
+	if status := f.decide().Status; status.Summary != reasonWaiting {
+		t.Errorf("the summary is %s: %+v", status.Summary, status.Conditions)
+	}
+}

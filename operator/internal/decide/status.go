@@ -52,7 +52,9 @@ func (d *decider) report() {
 	d.alarm(v1alpha1.ConditionDeletionBlocked, d.deletionBlocked)
 	d.alarm(v1alpha1.ConditionBackupFailed, d.backupFailed)
 	s.Summary = cmp.Or(d.deletionBlocked, quorumLost, d.resizeBlocked, d.held, degraded, d.working, unready, note{reason: reasonReady}).reason
-	if s.Summary == reasonReady && d.backupFailed.set() {
+	if s.Summary == reasonReady && progressing {
+		s.Summary = progress.reason
+	} else if s.Summary == reasonReady && d.backupFailed.set() {
 		s.Summary = v1alpha1.ConditionBackupFailed
 	}
 
