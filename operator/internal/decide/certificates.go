@@ -31,6 +31,7 @@ func (d *decider) keepCertificates(spec v1alpha1.TLS) bool {
 	process, state := &d.record.Shape.Process, &d.record.TLS
 	_, inUse, servers := d.names.ReadSecrets(d.Secrets)
 	if process.TLS == nil {
+		d.working.offer(reasonRotating, "Issuing the certificates")
 		if d.install(want.Leaves, want.Servers) {
 			process.TLS = &render.TLS{Mixed: !d.neverServed(), Peers: want.Peers, Clients: want.Clients}
 			*state = render.TLSRecord{Told: d.Now.UTC(), Forced: d.neverServed() && d.founded()}

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/action"
 	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
 )
 
@@ -87,5 +88,24 @@ func TestTheSummaryIsNotReadyWhileAChangeWaitsForEtcdToAnswer(t *testing.T) {
 	f.peers = nil
 	if status := f.decide().Status; status.Summary != reasonWaiting {
 		t.Errorf("the summary is %s: %+v", status.Summary, status.Conditions)
+	}
+}
+
+func TestAClusterDoesNotMatchItsSpecWhileItsFirstSecretsAreMade(t *testing.T) {
+	f := settled(3, onClaims())
+	f.Cluster.Spec.TLS, f.Secrets = &v1alpha1.TLS{}, map[string]*corev1.Secret{}
+	for round := range 4 {
+		d := f.decide()
+		if d.Status.Summary == reasonReady {
+			t.Errorf("in round %d, the summary is Ready, and the encryption %s", round, d.Status.TLS.Encryption)
+		}
+		for _, a := range actions(d) {
+			if create, ok := a.(action.Create); ok {
+				if secret, ok := create.Object.(*corev1.Secret); ok {
+					f.Secrets[secret.Name] = secret
+				}
+			}
+			f.carryOut(a)
+		}
 	}
 }

@@ -153,7 +153,7 @@ func quorum(w *witness) error {
 		var id string
 		var voters, others int
 		for _, member := range m.cluster.Status.Members {
-			if member.ID == "" || member.Learner {
+			if member.ID == "" || member.Learner && !m.promoted(member.ID) {
 				continue
 			}
 			voters++

@@ -47,6 +47,15 @@ func (s *story) add(o client.Object, gone bool) {
 	s.log = append(s.log, change{o, gone, time.Now()})
 }
 
+func (s *story) stopBesideLearner(promoted bool) {
+	members := s.cluster.Status.Members
+	members[2].Learner, members[2].Ready = true, false
+	s.add(&s.cluster, false)
+	s.add(s.pods[0], true)
+	members[2].Learner, members[0].Ready = !promoted, false
+	s.add(&s.cluster, false)
+}
+
 func TestPromisesAreHeldToWhatHappened(t *testing.T) {
 	for name, c := range map[string]struct {
 		voters int32
@@ -64,7 +73,9 @@ func TestPromisesAreHeldToWhatHappened(t *testing.T) {
 			s.add(&s.cluster, false)
 			s.add(s.pods[0], true)
 		}, nil},
-		"a claim is deleted": {3, func(s *story) { s.add(s.claim, true) }, errConsent},
+		"one of two is stopped beside a learner": {3, func(s *story) { s.stopBesideLearner(false) }, errQuorum},
+		"status lags behind a promotion":         {3, func(s *story) { s.stopBesideLearner(true) }, nil},
+		"a claim is deleted":                     {3, func(s *story) { s.add(s.claim, true) }, errConsent},
 		"a claim is deleted by the scenario": {3, func(s *story) {
 			s.excuse(s.claim)
 			s.add(s.claim, true)

@@ -11,6 +11,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -123,6 +124,19 @@ type moment struct {
 	pausing bool
 	// mayStop lasts likewise from the policy that stops the members when a snapshot does not fit.
 	mayStop bool
+	// later is the rest of the history.
+	later []change
+}
+
+// promoted says whether a learner had its vote already. The operator writes status after it has acted, so the next
+// change of the members is what it saw when it did.
+func (m moment) promoted(id string) bool {
+	for _, c := range m.later {
+		if next, ok := c.object.(*v1alpha1.EtcdCluster); ok && !equality.Semantic.DeepEqual(next.Status.Members, m.cluster.Status.Members) {
+			return slices.ContainsFunc(next.Status.Members, func(member v1alpha1.MemberStatus) bool { return member.ID == id && !member.Learner })
+		}
+	}
+	return false
 }
 
 // history is in the order of resource versions, which Kubernetes draws from one counter.
@@ -139,13 +153,14 @@ func (w *witness) history() []change {
 func (w *witness) deletions(visit func(moment)) {
 	m := moment{pods: map[string]*corev1.Pod{}, stopped: map[string]bool{}}
 	last := map[types.UID]change{}
-	for _, c := range w.history() {
+	history := w.history()
+	for i, c := range history {
 		uid := c.object.GetUID()
 		w.mu.Lock()
 		ours := w.ours[uid]
 		w.mu.Unlock()
 		if before, seen := last[uid]; seen && c.deleted() && !before.deleted() && !ours && m.cluster != nil {
-			m.object, m.at = before.object, c.at
+			m.object, m.at, m.later = before.object, c.at, history[i:]
 			visit(m)
 			m.stopped[c.object.GetName()] = true
 		}
