@@ -100,13 +100,7 @@ func (d *decider) givenCertificates(names v1alpha1.TLSSecrets) (certs.Material, 
 		hosts = append(hosts, d.names.Host(m.name, d.record.Shape.Domain))
 	}
 	ok := true
-	content := func(name string) map[string][]byte {
-		if secret := d.Secrets[name]; secret != nil {
-			return secret.Data
-		}
-		return nil
-	}
-	peerData, serverData, clientData := legacy.Rekey(content(names.Peer), content(names.Server), content(names.Client))
+	peerData, serverData, clientData := legacy.Rekey(d.SecretData(names.Peer), d.SecretData(names.Server), d.SecretData(names.Client))
 	read := func(role, name string, data certs.Given, hosts []string, uses ...x509.ExtKeyUsage) certs.Given {
 		problem := "it does not exist"
 		if d.Secrets[name] != nil {

@@ -158,21 +158,24 @@ func (f *fixture) catchUp() {
 	}
 }
 
-func (f *fixture) carryOut(a action.Action) {
-	var written metav1.Object
+// written is the object that an action leaves behind, or nil.
+func written(a action.Action) metav1.Object {
 	switch a := a.(type) {
 	case action.Create:
-		written = a.Object
+		return a.Object
 	case action.Update:
-		written = a.Object
+		return a.Object
 	case action.Patch:
-		written = a.To
-	case action.Delete:
-		if a.Orphan {
-			f.Set = nil
-		}
+		return a.To
 	}
-	switch o := written.(type) {
+	return nil
+}
+
+func (f *fixture) carryOut(a action.Action) {
+	if deletion, ok := a.(action.Delete); ok && deletion.Orphan {
+		f.Set = nil
+	}
+	switch o := written(a).(type) {
 	case *corev1.ConfigMap:
 		f.plan, f.record, _ = render.ReadPlanMap(o)
 	case *appsv1.StatefulSet:

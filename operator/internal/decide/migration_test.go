@@ -76,16 +76,7 @@ func (m migrant) settle() (asked []string) {
 		for _, a := range actions(m.decide()) {
 			asked = append(asked, a.String())
 			m.carryOut(a)
-			var written metav1.Object
-			switch a := a.(type) {
-			case action.Create:
-				written = a.Object
-			case action.Update:
-				written = a.Object
-			case action.Patch:
-				written = a.To
-			}
-			switch o := written.(type) {
+			switch o := written(a).(type) {
 			case *corev1.Service:
 				*map[bool]**corev1.Service{true: &m.Headless, false: &m.Client}[o.Name == names.Name] = o
 			case *corev1.Secret:

@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/action"
 	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
 )
 
@@ -100,10 +99,8 @@ func TestAClusterDoesNotMatchItsSpecWhileItsFirstSecretsAreMade(t *testing.T) {
 			t.Errorf("in round %d, the summary is Ready, and the encryption %s", round, d.Status.TLS.Encryption)
 		}
 		for _, a := range actions(d) {
-			if create, ok := a.(action.Create); ok {
-				if secret, ok := create.Object.(*corev1.Secret); ok {
-					f.Secrets[secret.Name] = secret
-				}
+			if secret, ok := written(a).(*corev1.Secret); ok {
+				f.Secrets[secret.Name] = secret
 			}
 			f.carryOut(a)
 		}

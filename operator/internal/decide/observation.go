@@ -111,3 +111,11 @@ type Refusal struct {
 	// Denied is true if etcd wanted credentials.
 	Denied bool
 }
+
+// SecretData is nil for a Secret that does not exist.
+func (o Observation) SecretData(name string) map[string][]byte {
+	if secret := o.Secrets[name]; secret != nil {
+		return secret.Data
+	}
+	return nil
+}

@@ -47,21 +47,15 @@ func (r *Reconciler) readSecrets(ctx context.Context, _ client.Reader, o *decide
 
 // target is how to reach a pod. With a Secret missing or garbled it has less to show, and the member's refusal says so.
 func target(o decide.Observation, pod *corev1.Pod) members.Target {
-	data := func(name string) map[string][]byte {
-		if secret := o.Secrets[name]; secret != nil {
-			return secret.Data
-		}
-		return nil
-	}
 	t := members.Target{IP: pod.Status.PodIP}
 	var certificate map[string][]byte
 	n := render.NamesOf(o.Cluster)
 	if m, _ := legacy.Of(o.Cluster); m != nil && m.TLS != nil {
-		t.Secure, certificate = n.ClientURL("https", pod.Name, m.Domain), data(n.ClientSecret())
+		t.Secure, certificate = n.ClientURL("https", pod.Name, m.Domain), o.SecretData(n.ClientSecret())
 	} else if render.TLSOf(pod) != nil {
 		t.Secure = strings.Replace(n.MemberEndpoint(o.Cluster.Status.Endpoint, pod.Name), "http:", "https:", 1)
-		certificate = data(n.ClientSecret())
+		certificate = o.SecretData(n.ClientSecret())
 	}
-	t.Access, _ = etcdconn.ReadAccess(data(o.Cluster.Spec.CredentialsSecretName), certificate)
+	t.Access, _ = etcdconn.ReadAccess(o.SecretData(o.Cluster.Spec.CredentialsSecretName), certificate)
 	return t
 }
