@@ -39,8 +39,10 @@ bench-scale: ## Measure the manager with many clusters (CLUSTERS=10,100 MEMBERS=
 	go test -ldflags='-s -w' -run '^$$' -bench Scale -benchtime 1x -timeout 60m ./scenarios/deployment $(if $(CLUSTERS),-clusters='$(CLUSTERS)') $(if $(MEMBERS),-members='$(MEMBERS)')
 	go test -ldflags='-s -w' -run '^$$' -bench Repair -benchtime 5x -timeout 30m ./scenarios/deployment
 
+# Each checkout has its own lint cache. A finding is cached by its file's content but keeps that file's path, so with
+# one from another checkout, //nolint comments are looked for in files that may be gone.
 lint: ## Run golangci-lint on all code
-	golangci-lint run --build-tags=e2e $(PACKAGES)
+	GOLANGCI_LINT_CACHE='$(CURDIR)/bin/lint-cache' golangci-lint run --build-tags=e2e $(PACKAGES)
 
 vet: ## Type-check all code
 	go build $(PACKAGES)
