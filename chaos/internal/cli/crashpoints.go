@@ -67,6 +67,7 @@ func crashpointsCommand() *cobra.Command {
 type tally struct{ survived, unreached, failed, inconclusive int }
 
 func explore(ctx context.Context, f crashFlags, scripts []scenarios.Script, out io.Writer) error {
+	hunt.CollectSeldom()
 	bar := newProgress(out)
 	f.Play = func(ctx context.Context, script scenarios.Script) (scenarios.Result, error) {
 		return script.Run(ctx, simworld.Provider{}, f.evidence)

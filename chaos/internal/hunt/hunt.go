@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"syscall"
 	"time"
@@ -50,6 +52,13 @@ type Options struct {
 // DefaultConcurrency keeps the cores busy, though a trial mostly waits.
 func DefaultConcurrency() int { return min(4*runtime.GOMAXPROCS(0), 64) }
 
+// CollectSeldom spends memory on speed, unless GOGC is set. Simulators make much garbage and keep little.
+func CollectSeldom() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300)
+	}
+}
+
 // Share is how many of the trials are this shard's.
 func (o Options) Share() int { return (o.Trials - o.Shard + o.Shards - 1) / o.Shards }
 
@@ -64,6 +73,7 @@ type hunter struct {
 
 // Run keeps the folder up to date, and returns what it has even if the context ends.
 func Run(ctx context.Context, o Options) (*summary.Summary, error) {
+	CollectSeldom()
 	h := &hunter{Options: o, results: summary.New(o.Run)}
 	if err := h.save(); err != nil {
 		return h.results, err
