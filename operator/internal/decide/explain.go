@@ -70,9 +70,17 @@ func (d *decider) explain(m *member) note {
 	return d.explainPod(m)
 }
 
+// repair says what becomes of a member whose data is lost.
+func (d *decider) repair(how string) string {
+	if d.Cluster.DeletionTimestamp != nil {
+		return "It is not repaired while the cluster is being deleted: finish the deletion, or set storage.deletionPolicy to Retain and apply the manifest again"
+	}
+	return "It is " + how + " from the others while they have quorum"
+}
+
 func (d *decider) explainReport(m *member) note {
 	r := m.report
-	next := "It is set aside and rebuilt from the others while they have quorum"
+	next := d.repair("set aside and rebuilt")
 	switch r.State {
 	case plan.Locked:
 		return notef(reasonVolumeLocked, "The volume of %s is locked (%s): stop whatever else uses it, or wait for the file server to drop the lock. The member tries again by itself", m.name, r.Detail)
@@ -93,7 +101,7 @@ func (d *decider) explainReport(m *member) note {
 		}
 	case plan.Blank:
 		if d.lost(m) {
-			return notef(reasonVolumeBlank, "The volume of %s is blank, so that member's data is lost. It is rebuilt from the others while they have quorum", m.name)
+			return notef(reasonVolumeBlank, "The volume of %s is blank, so that member's data is lost. %s", m.name, d.repair("rebuilt"))
 		}
 	case plan.Data:
 		if d.lost(m) || !d.seated(m) && d.founded() {
@@ -136,7 +144,7 @@ func (d *decider) explainPod(m *member) note {
 func (d *decider) explainExit(m *member, container string, exit *corev1.ContainerStateTerminated) note {
 	switch {
 	case d.lost(m):
-		return notef(reasonVolumeOld, "The volume of %s was rolled back to an older copy. It is set aside and rebuilt from the others while they have quorum", m.name)
+		return notef(reasonVolumeOld, "The volume of %s was rolled back to an older copy. %s", m.name, d.repair("set aside and rebuilt"))
 	case strings.Contains(exit.Message, "no space left on device"):
 		return notef(reasonVolumeFull, "The volume of %s is full: raise storage.volumeSize, or free space on it", m.name)
 	case exit.Reason == "OOMKilled":

@@ -89,12 +89,28 @@ func (s *Scene) convergence(c *subject) (serves bool, err error) {
 			}
 			return c.Type != v1alpha1.ConditionReady && c.Status == metav1.ConditionTrue && c.Message != "" && !slices.Contains(passing, c.Reason)
 		})
-		return expect(cluster.Status.ObservedGeneration == cluster.Generation && explained, "%s", describe(conditions))
+		if err := expect(cluster.Status.ObservedGeneration == cluster.Generation && explained, "%s", describe(conditions)); err != nil || !serves {
+			return err
+		}
+		return s.confirmReady(c, cluster)
 	})
 	if err != nil {
 		return false, fmt.Errorf("%w: %w", errConvergence, err)
 	}
 	return serves, nil
+}
+
+// confirmReady asks the members, since status may be older than the last fault.
+func (s *Scene) confirmReady(c *subject, cluster *v1alpha1.EtcdCluster) error {
+	if c.forced || !c.witness.forfeit().IsZero() {
+		return nil
+	}
+	for _, pod := range c.podNames(*cluster.Spec.Size) {
+		if _, err := s.view(c, pod); err != nil {
+			return fmt.Errorf("status says Ready, and a member does not serve: %w", err)
+		}
+	}
+	return nil
 }
 
 func (s *Scene) durable(c *subject) error {
