@@ -24,3 +24,26 @@ Feature: What holdfast-chaos fuzz has found
     And the condition DeletionBlocked is True, mentioning "is Bound"
     And the operator is stopped
     And the volume of pod "demo-0" is wiped
+
+  @needs-network
+  Scenario: A deletion is awaited after a rollback that the promises do not cover
+    Given an etcd cluster "demo" with 3 members on 1Gi volumes
+    And a copy is taken of the volume of pod "demo-0"
+    When the volume of pod "demo-0" is rolled back to that copy
+    And pod "demo-2" is cut off from the other members
+    And storage.deletionPolicy is set to Delete
+    And the cluster is deleted
+    And the faults end, and the cluster settles
+    Then the etcd cluster "demo" is created with:
+      """
+      size: 1
+      """
+
+  Scenario: A trial asks nothing more of a cluster that has lost its data
+    Given no step follows a loss that the promises do not cover
+    And an etcd cluster "demo" with 1 member on 1Gi volumes
+    When the volume of pod "demo-0" is wiped
+    And the condition QuorumLost is True with reason DataLost
+    And the faults end, and the cluster settles
+    # This would fail, if it were taken.
+    Then 10 keys are written

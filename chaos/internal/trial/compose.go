@@ -50,7 +50,8 @@ func Compose(seed int64, index int, mix Mix, patience time.Duration) Trial {
 	m := &model{Rand: rand.New(rand.NewPCG(uint64(seed), uint64(index)))}
 	c := composer{model: m, mix: mix}
 	c.add(frame, "", fmt.Sprintf("time runs %d times as fast as on a real cluster", speed),
-		fmt.Sprintf("a step waits at most %d seconds", int(patience.Seconds())), "a fault that finds no target is passed over")
+		fmt.Sprintf("a step waits at most %d seconds", int(patience.Seconds())), "a fault that finds no target is passed over",
+		"no step follows a loss that the promises do not cover")
 	c.add(frame, create, founding(m)...)
 	c.begin()
 	left := oneOf(m, 1, 1, 2)

@@ -42,7 +42,9 @@ type Scene struct {
 	litter []func(context.Context) error
 	// lenient lets a fault miss.
 	lenient bool
-	taken   []Taken
+	// endsAtLoss drops the steps that follow once lost is true: the cluster has settled on a loss that no promise covers.
+	endsAtLoss, lost bool
+	taken            []Taken
 
 	classes map[string]string
 	volumes volumeScene

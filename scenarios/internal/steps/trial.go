@@ -40,6 +40,10 @@ func trialSteps() []Step {
 			s.lenient = true
 			return nil
 		}),
+		step(`no step follows a loss that the promises do not cover`, `no step follows a loss that the promises do not cover`, func(s *Scene) error {
+			s.endsAtLoss = true
+			return nil
+		}),
 		step(`(\d{1,6}) ms pass`, `300 ms pass`, func(s *Scene, ms int) error { return s.pass(ms, func() bool { return false }) }),
 		step(`every fault ends`, `every fault ends`, (*Scene).endFaults),
 	), topic("Composing faults", true,
@@ -76,17 +80,18 @@ func (s *Scene) settle() error {
 	if err := errors.Join(s.endFaults(), c.witness.judge()); err != nil {
 		return err
 	}
-	if !c.witness.forfeit().IsZero() {
-		_, err := s.convergence(c)
-		return err
-	}
 	cluster, err := s.read(c)
 	switch {
 	case apierrors.IsNotFound(err) || err == nil && cluster.DeletionTimestamp != nil:
 		err = s.settleDeletion()
 	case err != nil:
 		return err
+	case !c.witness.forfeit().IsZero():
+		s.lost = true
+		_, err := s.convergence(c)
+		return err
 	case len(c.witness.struck(stranded)) > 0 && c.witness.exceeded():
+		s.lost = true
 		err = s.condition(v1alpha1.ConditionQuorumLost, "True", "", "")
 	default:
 		if err = s.becomesReady(); err == nil {
@@ -94,6 +99,7 @@ func (s *Scene) settle() error {
 			return errors.Join(s.durable(c), s.backupsSettle(c))
 		}
 		if errors.Is(err, errDataLost) && c.witness.exceeded() {
+			s.lost = true
 			return s.condition(v1alpha1.ConditionReady, "False", "DataLost", "")
 		}
 	}

@@ -83,6 +83,9 @@ type Taken struct {
 func (s *Scene) Taken() []Taken { return s.taken }
 
 func (s *Scene) take(st Step, run func() error) error {
+	if s.endsAtLoss && s.lost {
+		return nil
+	}
 	if st.onCluster && s.it == nil {
 		return errors.New("this step is about a cluster, and no earlier step has created one")
 	}
