@@ -47,3 +47,14 @@ Feature: What holdfast-chaos fuzz has found
     And the faults end, and the cluster settles
     # This would fail, if it were taken.
     Then 10 keys are written
+
+  Scenario: A second growth is asked for while the first waits for the volume to be mounted anew
+    Given a storage class "offline" whose driver expands only detached volumes
+    And an etcd cluster "demo" with 1 member on 1Gi volumes of class "offline"
+    And 10 keys are written
+    When storage.volumeSize is set to 2Gi
+    And status shows that member "demo-0" asks for 2Gi and has 1Gi
+    And storage.volumeSize is set to 3Gi
+    Then the cluster becomes ready
+    And status shows that member "demo-0" asks for 3Gi and has 3Gi
+    And every member has its old identity and its old volume

@@ -26,7 +26,7 @@ func (d *decider) needsDetach(m *member, since time.Time) bool {
 	return said
 }
 
-// detach stops a member, once for each claim and size. It is false if that has been tried.
+// detach stops a member, once for each step of a claim towards a size. It is false if that has been tried.
 func (d *decider) detach(m *member, want resource.Quantity) bool {
 	if last := d.record.Detach; last != nil {
 		return !last.Over || d.Now.Sub(last.Since) < d.Patience
@@ -36,7 +36,7 @@ func (d *decider) detach(m *member, want resource.Quantity) bool {
 	}
 	d.working = notef(reasonResizing, "Claim %s grows only while it is detached, so %s is to be stopped%s", m.claim.Name, m.name, d.obstacle(d.where(d.votes)))
 	if !d.otherPodMissing(m) && d.mayStop(m) {
-		d.record.Detach = &render.Detach{Ordinal: m.ordinal, Bytes: want.Value(), Since: d.Now.UTC()}
+		d.record.Detach = &render.Detach{Ordinal: m.ordinal, Bytes: want.Value(), From: new(capacity(m.claim)).Value(), Since: d.Now.UTC()}
 	}
 	return true
 }
@@ -47,6 +47,9 @@ func (d *decider) endDetach(next *member, want resource.Quantity) {
 	switch {
 	case last == nil:
 	case next == nil || d.wantedSize() == 0 || next.ordinal != last.Ordinal || want.Value() != last.Bytes:
+		d.record.Detach = nil
+	case last.Over && new(capacity(next.claim)).Value() != last.From:
+		// The attempt finished an earlier, smaller request. The rest of the way takes another.
 		d.record.Detach = nil
 	case last.Over:
 	case d.otherPodMissing(next) || next.present() && !next.idle() && !d.othersSteady(next):

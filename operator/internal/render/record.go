@@ -52,6 +52,8 @@ type Detach struct {
 	Ordinal int       `json:"ordinal"`
 	Bytes   int64     `json:"bytes"`
 	Since   time.Time `json:"since"`
+	// From is the claim's capacity when the attempt began.
+	From int64 `json:"from,omitempty"`
 	// Over is true once the pod may come back.
 	Over bool `json:"over,omitempty"`
 }
