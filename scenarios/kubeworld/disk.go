@@ -3,6 +3,7 @@ package kubeworld
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"io/fs"
@@ -99,8 +100,12 @@ func (d disk) List(ctx context.Context) ([]string, error) {
 	return strings.FieldsFunc(out, func(r rune) bool { return r == '\n' }), err
 }
 
+// Write reads the file back. That also keeps standard output open to the end: containerd drops the rest of a command's
+// input once its output is closed.
 func (d disk) Write(ctx context.Context, name string, content []byte) error {
-	return d.stream(ctx, d.node, bytes.NewReader(content), io.Discard, `umask 0; mkdir -p "${1%/*}"; cat 1<>"$1"`, d.path(name))
+	return d.stream(ctx, d.node, bytes.NewReader(content), io.Discard, `umask 0; mkdir -p "${1%/*}"; cat 1<>"$1"
+		[ "$(head -c "$2" "$1" | sha256sum)" = "$3  -" ] || { echo "the file does not hold what was sent" >&2; exit 1; }`,
+		d.path(name), strconv.Itoa(len(content)), fmt.Sprintf("%x", sha256.Sum256(content)))
 }
 
 func (d disk) MakeDir(ctx context.Context, name string, mode fs.FileMode) error {
