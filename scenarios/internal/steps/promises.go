@@ -102,7 +102,7 @@ func (s *Scene) convergence(c *subject) (serves bool, err error) {
 
 // confirmReady asks the members, since status may be older than the last fault.
 func (s *Scene) confirmReady(c *subject, cluster *v1alpha1.EtcdCluster) error {
-	if c.forced || !c.witness.forfeit().IsZero() {
+	if c.exempt() {
 		return nil
 	}
 	for _, pod := range c.podNames(*cluster.Spec.Size) {
@@ -115,7 +115,7 @@ func (s *Scene) confirmReady(c *subject, cluster *v1alpha1.EtcdCluster) error {
 
 func (s *Scene) durable(c *subject) error {
 	cluster, err := s.read(c)
-	if err != nil || c.forced || !c.witness.forfeit().IsZero() {
+	if err != nil || c.exempt() {
 		return client.IgnoreNotFound(err)
 	}
 	return s.verify(c, c.podNames(*cluster.Spec.Size))

@@ -80,6 +80,9 @@ func (c *subject) stopClients() {
 	}
 }
 
+// exempt reports whether the promise Durable no longer covers the cluster.
+func (c *subject) exempt() bool { return c.forced || !c.witness.forfeit().IsZero() }
+
 // exemptFrom is when the promise Durable stopped covering the cluster, or zero.
 func (c *subject) exemptFrom() time.Time { return cmp.Or(c.witness.forfeit(), c.forcedAt) }
 
