@@ -88,7 +88,17 @@ func (c *Client) ask(ctx context.Context, t Target, p *decide.Probe) error {
 	for _, m := range list.Members {
 		p.Peers = append(p.Peers, decide.Peer{ID: m.ID, URL: strings.Join(m.PeerURLs, ","), Learner: m.IsLearner, Started: m.Name != ""})
 	}
+	if p.Status.NoSpace {
+		recount(ctx, pb.NewKVClient(etcd.ActiveConnection()))
+	}
 	return nil
+}
+
+// recount has the member commit, so that later probes get a true count of the bytes in use. etcd counts what a
+// compaction has freed only after further commits, and under the NOSPACE alarm no write brings them.
+func recount(ctx context.Context, kv pb.KVClient) {
+	// Every store is past revision -1, so this drops nothing and always fails. Being physical, it still ends in a commit.
+	_, _ = kv.Compact(ctx, &pb.CompactionRequest{Revision: -1, Physical: true})
 }
 
 // Offer asks a pod that serves a backup volume. The zero value is no answer.
