@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 	"k8s.io/utils/ptr"
 
@@ -45,12 +44,16 @@ func (b *binder) syncClaim(ctx context.Context, claim *corev1.PersistentVolumeCl
 	}
 	delayed := class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
 	pv, err := b.bestMatch(claim, delayed)
-	switch fallback := b.defaultClass(); {
-	case err != nil:
+	if err != nil {
 		return err
-	case pv != nil:
+	}
+	if pv != nil {
 		return b.bind(ctx, pv, claim)
-	case !storagehelpers.PersistentVolumeClaimHasClass(claim) && fallback != nil:
+	}
+	switch fallback, failure := b.defaultClass(ctx, claim); {
+	case failure != nil:
+		return failure
+	case fallback != nil:
 		claim.Spec.StorageClassName = &fallback.Name
 		_, err = b.updateClaim(ctx, claim)
 	case name == "":
@@ -72,16 +75,23 @@ func (b *binder) syncClaim(ctx context.Context, claim *corev1.PersistentVolumeCl
 	return err
 }
 
-// defaultClass returns the newest of the default classes, or nil.
-func (b *binder) defaultClass() (newest *storagev1.StorageClass) {
-	classes, _ := b.classes.List(labels.Everything()) // Listing a cache cannot fail.
-	for _, class := range classes {
+// defaultClass returns the newest of the default classes for a claim that has none, or nil. It asks the server: the
+// choice is final, and the cache may hold a class that lost its mark before the claim was made.
+func (b *binder) defaultClass(ctx context.Context, claim *corev1.PersistentVolumeClaim) (newest *storagev1.StorageClass, err error) {
+	if storagehelpers.PersistentVolumeClaimHasClass(claim) {
+		return nil, nil
+	}
+	classes, err := b.Client.StorageV1().StorageClasses().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	for _, class := range classes.Items {
 		if class.Annotations[defaultClassAnnotation] == "true" && (newest == nil ||
 			cmp.Or(class.CreationTimestamp.Compare(newest.CreationTimestamp.Time), cmp.Compare(newest.Name, class.Name)) > 0) {
-			newest = class
+			newest = &class
 		}
 	}
-	return newest
+	return newest, nil
 }
 
 // bestMatch looks first among the volumes with the fewest access modes, and only then at size.
