@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"fmt"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -127,6 +128,18 @@ func TestProvisioningWaitsForTheFirstConsumer(t *testing.T) {
 	for _, reason := range []string{"ExternalProvisioning", "Provisioning", "ProvisioningSucceeded"} {
 		w.awaitEventOn("c", reason, "")
 	}
+}
+
+// client-go drops what a component says of one object after 25 events, and repeats count.
+func TestProvisioningIsReportedAfterManyChangesToOtherClasses(t *testing.T) {
+	w := newWorld(t)
+	w.createClaim(claimOf("c", "standard", "1Mi"))
+	w.awaitEventOn("c", "WaitForFirstConsumer", "")
+	for n := range 60 {
+		w.createClass(&storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(w.ns, "-", n)}, Provisioner: "example.com/none"})
+	}
+	w.start(withClaim(w.pod("p"), "c"))
+	w.awaitEventOn("c", "ExternalProvisioning", "")
 }
 
 func TestProvisioningOfAnImmediateClassNeedsNoPod(t *testing.T) {

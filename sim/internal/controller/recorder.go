@@ -15,7 +15,6 @@ import (
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/tools/record/util"
 	"k8s.io/client-go/tools/reference"
-	"k8s.io/utils/clock"
 )
 
 // backlog is how many events may wait to be written. More are dropped.
@@ -69,7 +68,7 @@ func (r *Recorder) AnnotatedEventf(obj runtime.Object, annotations map[string]st
 
 // Run implements Runner. Events are a best effort, so one that is refused is dropped.
 func (r *Recorder) Run(ctx context.Context) {
-	correlator := record.NewEventCorrelator(clock.RealClock{})
+	correlator := record.NewEventCorrelatorWithOptions(record.CorrelatorOptions{SpamKeyFunc: repeatKey})
 	for {
 		select {
 		case <-ctx.Done():
@@ -82,6 +81,12 @@ func (r *Recorder) Run(ctx context.Context) {
 			}
 		}
 	}
+}
+
+// repeatKey gives each event its own allowance of repeats. client-go has one for all the events of an object, but these
+// controllers look at an object far more often than real ones, and their repeats would crowd out what happens next.
+func repeatKey(event *corev1.Event) string {
+	return fmt.Sprintln(event.InvolvedObject.Namespace, event.InvolvedObject.Name, event.InvolvedObject.UID, event.Reason, event.Message)
 }
 
 func (r *Recorder) write(ctx context.Context, event *corev1.Event, patch []byte) (*corev1.Event, error) {
