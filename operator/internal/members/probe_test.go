@@ -8,12 +8,14 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"go.etcd.io/etcd/server/v3/embed"
+	"google.golang.org/grpc"
 
 	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
 	"github.com/holdfast-etcd/holdfast/operator/internal/render"
@@ -22,10 +24,11 @@ import (
 var pod = Target{IP: "127.0.0.1"}
 
 // serve starts one member with a quota of 4Mi, and returns a client that reaches it as pod.
-func serve(t *testing.T) *Client {
+func serve(t *testing.T, options ...grpc.ServerOption) *Client {
 	t.Helper()
 	config := embed.NewConfig()
 	config.Dir, config.LogLevel, config.QuotaBackendBytes = t.TempDir(), "fatal", 4<<20
+	config.GRPCAdditionalServerOptions = options
 	anyPort := []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
 	config.ListenClientUrls, config.ListenPeerUrls = anyPort, anyPort
 	// No timer commits, so that only the calls of a test do.
@@ -89,5 +92,20 @@ func TestProbesSeeWhatACompactionFreesUnderTheAlarm(t *testing.T) {
 	}
 	if s := client.Probe(ctx, pod).Status; s == nil || s.BytesInUse > s.Bytes/2 {
 		t.Errorf("most of the database is free, but the probe found %+v", s)
+	}
+}
+
+func TestAStockMemberServesThroughAChangeOfLeader(t *testing.T) {
+	for refusal, serves := range map[error]bool{rpctypes.ErrGRPCLeaderChanged: true, rpctypes.ErrGRPCTimeout: false} {
+		var lists atomic.Int32
+		client := serve(t, grpc.ChainUnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
+			if _, ok := request.(*pb.MemberListRequest); ok && lists.Add(1) <= 2 {
+				return nil, refusal
+			}
+			return next(ctx, request)
+		}))
+		if p := client.ProbeStock(t.Context(), pod); !p.Running || p.Healthy != serves || (len(p.Peers) == 1) != serves {
+			t.Errorf("after %q, twice, the probe found %+v", refusal, p)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package members
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -18,6 +19,10 @@ func (c *Client) ProbeStock(ctx context.Context, t Target) decide.Probe {
 	defer cancel()
 	var p decide.Probe
 	err := c.ask(ctx, t, &p)
+	// A change of leader drops the reads that are under way, which says nothing against the member.
+	for errors.Is(rpctypes.Error(err), rpctypes.ErrLeaderChanged) {
+		err = c.ask(ctx, t, &p)
+	}
 	switch {
 	case etcdconn.Denied(err):
 		return decide.Probe{Running: true, Denied: rpctypes.ErrorDesc(err)}
