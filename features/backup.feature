@@ -151,10 +151,11 @@ Feature: Backups go to a volume of their own
     Given an etcd cluster "demo" with:
       """
       storage: {volumeSize: 1Gi}
-      backup: {onOverflow: Stop, storage: {volumeSize: 6Mi, storageClassName: expandable}}
+      backup: {onOverflow: Stop, storage: {volumeSize: 23Mi, storageClassName: expandable}}
       """
     And 10 keys are written
-    And 3 MiB of large values are written
+    # Two snapshots never fit. One does, with the few MiB of free pages that etcd's file may hold.
+    And 12 MiB of large values are written
     And a backup "fits" is taken
     When a backup "too-much" is asked for
     Then the condition Ready is False with reason StoppedForBackups, mentioning "has room for"
