@@ -11,6 +11,7 @@ import (
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
+	"github.com/holdfast-etcd/holdfast/sim/internal/kinds"
 )
 
 const (
@@ -30,7 +31,7 @@ const (
 
 func (c *Cluster) createClasses(ctx context.Context) error {
 	for _, class := range []storagev1.StorageClass{
-		{ObjectMeta: metav1.ObjectMeta{Name: "standard", Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": "true"}}},
+		{ObjectMeta: metav1.ObjectMeta{Name: "standard", Annotations: map[string]string{kinds.DefaultClassAnnotation: "true"}}},
 		{ObjectMeta: metav1.ObjectMeta{Name: "expandable"}, AllowVolumeExpansion: new(true)},
 		{ObjectMeta: metav1.ObjectMeta{Name: "retain"}, ReclaimPolicy: new(corev1.PersistentVolumeReclaimRetain)},
 		{ObjectMeta: metav1.ObjectMeta{Name: "shared"}, AllowVolumeExpansion: new(true), VolumeBindingMode: new(storagev1.VolumeBindingImmediate)},

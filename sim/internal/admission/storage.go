@@ -26,7 +26,7 @@ func (c *Chain) prepareStorage(_ context.Context, req *Request) error {
 	case *corev1.PersistentVolumeClaim:
 		protect(obj, "kubernetes.io/pvc-protection")
 		if obj.Spec.StorageClassName == nil {
-			obj.Spec.StorageClassName = c.defaultClass()
+			obj.Spec.StorageClassName = kinds.DefaultClass(store.All[*storagev1.StorageClass](c.store, classes, ""))
 		}
 	}
 	return nil
@@ -36,20 +36,6 @@ func protect(obj store.Object, finalizer string) {
 	if !slices.Contains(obj.GetFinalizers(), finalizer) {
 		obj.SetFinalizers(append(obj.GetFinalizers(), finalizer))
 	}
-}
-
-// defaultClass names the newest default class; of equally new ones, the first by name.
-func (c *Chain) defaultClass() *string {
-	var newest *storagev1.StorageClass
-	for _, class := range store.All[*storagev1.StorageClass](c.store, classes, "") {
-		if class.Annotations[kinds.DefaultClassAnnotation] == "true" && (newest == nil || newest.CreationTimestamp.Before(&class.CreationTimestamp)) {
-			newest = class
-		}
-	}
-	if newest == nil {
-		return nil
-	}
-	return new(newest.Name)
 }
 
 func (c *Chain) claimExpansion(_ context.Context, req *Request) error {

@@ -12,9 +12,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+	"github.com/holdfast-etcd/holdfast/sim/internal/kinds"
 )
-
-const defaultClassAnnotation = "storageclass.kubernetes.io/is-default-class"
 
 type binder struct{ base }
 
@@ -54,7 +53,7 @@ func (b *binder) syncClaim(ctx context.Context, claim *corev1.PersistentVolumeCl
 	case failure != nil:
 		return failure
 	case fallback != nil:
-		claim.Spec.StorageClassName = &fallback.Name
+		claim.Spec.StorageClassName = fallback
 		_, err = b.updateClaim(ctx, claim)
 	case name == "":
 		b.Recorder.Event(claim, corev1.EventTypeNormal, "FailedBinding", "no persistent volumes available for this claim and no storage class is set")
@@ -75,23 +74,21 @@ func (b *binder) syncClaim(ctx context.Context, claim *corev1.PersistentVolumeCl
 	return err
 }
 
-// defaultClass returns the newest of the default classes for a claim that has none, or nil. It asks the server: the
-// choice is final, and the cache may hold a class that lost its mark before the claim was made.
-func (b *binder) defaultClass(ctx context.Context, claim *corev1.PersistentVolumeClaim) (newest *storagev1.StorageClass, err error) {
+// defaultClass names the default class for a claim that has none, or is nil. It asks the server: the choice is final,
+// and the cache may hold a class that lost its mark before the claim was made.
+func (b *binder) defaultClass(ctx context.Context, claim *corev1.PersistentVolumeClaim) (*string, error) {
 	if storagehelpers.PersistentVolumeClaimHasClass(claim) {
 		return nil, nil
 	}
-	classes, err := b.Client.StorageV1().StorageClasses().List(ctx, metav1.ListOptions{})
+	list, err := b.Client.StorageV1().StorageClasses().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
-	for _, class := range classes.Items {
-		if class.Annotations[defaultClassAnnotation] == "true" && (newest == nil ||
-			cmp.Or(class.CreationTimestamp.Compare(newest.CreationTimestamp.Time), cmp.Compare(newest.Name, class.Name)) > 0) {
-			newest = &class
-		}
+	var classes []*storagev1.StorageClass
+	for _, class := range list.Items {
+		classes = append(classes, &class)
 	}
-	return newest, nil
+	return kinds.DefaultClass(classes), nil
 }
 
 // bestMatch looks first among the volumes with the fewest access modes, and only then at size.
