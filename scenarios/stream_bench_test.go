@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -64,14 +63,15 @@ func timeAndPeak(b *testing.B, program string, args ...string) (seconds, megabyt
 			if err != nil {
 				b.Fatalf("%s: %v", cmd, err)
 			}
+			if megabytes == 0 {
+				b.Fatalf("%s: its memory was never read", cmd)
+			}
 			return time.Since(began).Seconds(), megabytes
 		case <-time.After(10 * time.Millisecond):
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-			var kibibytes float64
-			if _, line, ok := strings.Cut(string(status), "VmHWM:"); ok {
-				_, _ = fmt.Sscan(line, &kibibytes)
+			// The program may have ended just now.
+			if peak, err := measure.PeakMB(cmd.Process.Pid); err == nil {
+				megabytes = max(megabytes, peak)
 			}
-			megabytes = max(megabytes, kibibytes*1024/1e6)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr/funcr"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/holdfast-etcd/holdfast/operator/manager"
 )
@@ -36,7 +37,7 @@ func (s *site) runManager(namespace string, args ...string) (stop func()) {
 	o.Log = funcr.New(func(_, line string) { say(s.Log, line) }, funcr.Options{Verbosity: -1})
 	cfg := s.sim.ConfigFor(namespace, account)
 	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return roundTripper(func(r *http.Request) (*http.Response, error) {
+		return promhttp.RoundTripperFunc(func(r *http.Request) (*http.Response, error) {
 			response, err := next.RoundTrip(r)
 			if err == nil && response.StatusCode == http.StatusForbidden {
 				say(s.Error, "the manager is forbidden to", r.Method, r.URL.Path)
@@ -59,7 +60,3 @@ func (s *site) runManager(namespace string, args ...string) (stop func()) {
 	s.Cleanup(stop)
 	return stop
 }
-
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }

@@ -4,14 +4,16 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
 
+	"github.com/prometheus/procfs"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/measure"
 )
 
 // process is a manager with its default timings, in a process of its own.
@@ -87,25 +89,16 @@ func (p *process) relay(conn net.Conn) {
 	_, _ = io.Copy(conn, io.MultiReader(strings.NewReader("+"), pod))
 }
 
-// proc reads the fields that follow a mark in a file of Linux's about the process.
-func (p *process) proc(file, mark string) []string {
-	content, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.cmd.Process.Pid, file))
+func (p *process) peakMB() float64 {
+	peak, err := measure.PeakMB(p.cmd.Process.Pid)
 	p.must(err)
-	_, rest, _ := strings.Cut(string(content), mark)
-	return strings.Fields(rest)
+	return peak
 }
-
-func (p *process) number(text string) (n float64) {
-	_, err := fmt.Sscan(text, &n)
-	p.must(err)
-	return n
-}
-
-// peakMB is the most that was ever resident, with the program's own code.
-func (p *process) peakMB() float64 { return p.number(p.proc("status", "VmHWM:")[0]) * 1024 / 1e6 }
 
 func (p *process) cpuSeconds() float64 {
-	const user, system, ticksPerSecond = 11, 12, 100
-	fields := p.proc("stat", ") ")
-	return (p.number(fields[user]) + p.number(fields[system])) / ticksPerSecond
+	proc, err := procfs.NewProc(p.cmd.Process.Pid)
+	p.must(err)
+	stat, err := proc.Stat()
+	p.must(err)
+	return stat.CPUTime()
 }

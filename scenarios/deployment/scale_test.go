@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clienttesting "k8s.io/client-go/testing"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-etcd/holdfast/operator/manager"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/measure"
@@ -71,8 +72,7 @@ func BenchmarkScale(b *testing.B) {
 			}
 			s.awaitSettled("fleet")
 			b.ReportMetric(time.Since(began).Seconds(), "converge-s")
-			// The events that tell of the last status are still on their way.
-			time.Sleep(2 * time.Second)
+			s.awaitReadyEvents("fleet", clusters)
 			busy, converging := p.cpuSeconds(), count(requests())
 
 			rest := 2 * manager.Defaults().Poll
@@ -89,6 +89,24 @@ func BenchmarkScale(b *testing.B) {
 			b.ReportMetric(p.peakMB(), "peak-RSS-MB")
 		})
 	}
+}
+
+// awaitReadyEvents waits for the last write of each cluster's creation: an event follows the status that it tells of.
+func (s *site) awaitReadyEvents(namespace string, clusters int) {
+	s.await(func() error {
+		var events corev1.EventList
+		s.must(s.client.List(s.Context(), &events, client.InNamespace(namespace)))
+		told := map[string]bool{}
+		for _, e := range events.Items {
+			if e.InvolvedObject.Kind == "EtcdCluster" && e.Reason == "Ready" {
+				told[e.InvolvedObject.Name] = true
+			}
+		}
+		if len(told) < clusters {
+			return fmt.Errorf("%d of %d clusters have an event that says Ready", len(told), clusters)
+		}
+		return nil
+	})
 }
 
 // BenchmarkRepairBesideUnreachable repairs one cluster, by turns while ten others answer the manager and while their

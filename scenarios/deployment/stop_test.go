@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
 	"github.com/holdfast-etcd/holdfast/operator/manager"
 )
 
@@ -18,7 +20,7 @@ func TestAManagerStopsWhileItsCacheCannotFill(t *testing.T) {
 	defer stop()
 	cfg := s.sim.Config()
 	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return roundTripper(func(r *http.Request) (*http.Response, error) {
+		return promhttp.RoundTripperFunc(func(r *http.Request) (*http.Response, error) {
 			if strings.HasSuffix(r.URL.Path, "/etcdclusters") {
 				stop()
 				return nil, errors.New("the API server is away")

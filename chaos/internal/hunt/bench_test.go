@@ -2,13 +2,12 @@ package hunt
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"runtime"
 	"slices"
-	"strings"
 	"testing"
 	"time"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/holdfast-etcd/holdfast/chaos/internal/summary"
 	"github.com/holdfast-etcd/holdfast/chaos/internal/trial"
@@ -38,13 +37,17 @@ func benchmark(b *testing.B, trials int, mix trial.Mix, progress func(*summary.S
 // over the first tenth of the run with that over the last.
 func BenchmarkWholeMix(b *testing.B) {
 	const trials = 200
+	self, err := procfs.Self()
+	if err != nil {
+		b.Fatal(err)
+	}
 	var resident []float64
 	benchmark(b, trials, trial.Mix{}, func(*summary.Summary) {
-		status, _ := os.ReadFile("/proc/self/status")
-		_, line, _ := strings.Cut(string(status), "\nRssAnon:")
-		var kib float64
-		_, _ = fmt.Sscan(line, &kib)
-		resident = append(resident, kib*1024/1e6)
+		status, err := self.NewStatus()
+		if err != nil {
+			b.Error(err)
+		}
+		resident = append(resident, float64(status.RssAnon)/1e6)
 	})
 	b.ReportMetric(slices.Max(resident[:trials/10]), "first-tenth-peak-MB")
 	b.ReportMetric(slices.Max(resident[trials-trials/10:trials]), "last-tenth-peak-MB")

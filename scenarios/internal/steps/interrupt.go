@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"path"
 	"strings"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
 // mostWrites bounds the runs of a command that never gets to its end.
@@ -63,7 +65,7 @@ func (s *Scene) interrupt(args []string, writes int) bool {
 	ctx, cancel := context.WithCancel(s.ctx)
 	defer cancel()
 	s.callPlugin(ctx, s.it.key.Namespace, "", args, func(next http.RoundTripper) http.RoundTripper {
-		return roundTripper(func(request *http.Request) (*http.Response, error) {
+		return promhttp.RoundTripperFunc(func(request *http.Request) (*http.Response, error) {
 			response, err := next.RoundTrip(request)
 			if err != nil || response.StatusCode/100 != 2 || !isWrite(request) {
 				return response, err
@@ -77,10 +79,6 @@ func (s *Scene) interrupt(args []string, writes int) bool {
 	})
 	return writes <= 0
 }
-
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
 
 // isWrite leaves out dry runs and questions. A deletion has its options in its body.
 func isWrite(request *http.Request) bool {
