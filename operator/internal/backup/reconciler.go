@@ -13,7 +13,6 @@ import (
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -36,7 +35,7 @@ type Reconciler struct {
 
 // Register adds the controller to a manager.
 func (r *Reconciler) Register(m manager.Manager) error {
-	b := builder.ControllerManagedBy(m).Named("etcdbackup").WithOptions(controller.Options{MaxConcurrentReconciles: 4})
+	b := builder.ControllerManagedBy(m).Named("etcdbackup").WithOptions(kube.ControllerOptions(4, r.Settings.Retry/2))
 	for _, kind := range []client.Object{&v1alpha1.EtcdBackup{}, &batchv1.Job{}, &corev1.Pod{}, &corev1.PersistentVolumeClaim{}} {
 		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(kube.ToCluster))
 	}

@@ -10,7 +10,6 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -38,7 +37,7 @@ func (r *Reconciler) Register(ctx context.Context, m manager.Manager) error {
 	if err := m.GetFieldIndexer().IndexField(ctx, &v1alpha1.EtcdCluster{}, volumeIndex, volumeNames); err != nil {
 		return err
 	}
-	b := builder.ControllerManagedBy(m).For(&v1alpha1.EtcdCluster{}).WithOptions(controller.Options{MaxConcurrentReconciles: workers})
+	b := builder.ControllerManagedBy(m).For(&v1alpha1.EtcdCluster{}).WithOptions(kube.ControllerOptions(workers, r.Settings.Poll))
 	for _, kind := range append(Labelled(), &batchv1.Job{}, &v1alpha1.EtcdBackup{}) {
 		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(kube.ToCluster))
 	}

@@ -40,7 +40,7 @@ func (r *Reconciler) Register(m manager.Manager) error {
 		return nil
 	})
 	every := handler.EnqueueRequestsFromMapFunc(r.every)
-	return builder.ControllerManagedBy(m).For(&v1alpha1.LocalVolumeSet{}).
+	return builder.ControllerManagedBy(m).For(&v1alpha1.LocalVolumeSet{}).WithOptions(kube.ControllerOptions(1, r.Settings.Retry/2)).
 		Watches(&v1alpha1.LocalVolumeSet{}, every, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&corev1.Node{}, every, builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		Watches(&corev1.PersistentVolume{}, byLabel).
