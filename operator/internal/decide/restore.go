@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -116,7 +117,7 @@ func (d *decider) offeredSource(m *member) *plan.Source {
 func (d *decider) unfit(s plan.Snapshot) string {
 	wanted := d.record.Shape.Process.Version
 	want, wantErr := version.ParseGeneric(wanted)
-	have, haveErr := version.ParseGeneric(s.DataVersion)
+	have, haveErr := version.ParseGeneric(cmp.Or(s.DataVersion, s.EtcdVersion))
 	storage := d.record.Shape.Storage
 	switch expected := d.record.Restore.Expected; {
 	case expected != "" && s.SHA256 != expected:

@@ -9,8 +9,11 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// ReadSnapshot gives the newest revision in a snapshot, and the version of the cluster that it came from. It touches
-// only a few pages. open gives the file, which is closed afterwards.
+// undecidedVersion is what the leader of a new cluster records until every member has told its version.
+const undecidedVersion = "3.0.0"
+
+// ReadSnapshot gives the newest revision in a snapshot, and the version of the cluster that it came from, which is
+// empty if etcd had not decided it yet. It touches only a few pages. open gives the file, which is closed afterwards.
 func ReadSnapshot(open func() (*os.File, error)) (revision int64, version string, err error) {
 	err = judge("the snapshot", func() error {
 		db, err := bolt.Open("snapshot", 0, &bolt.Options{
@@ -22,14 +25,24 @@ func ReadSnapshot(open func() (*os.File, error)) (revision int64, version string
 		defer db.Close()
 		return db.View(func(tx *bolt.Tx) error {
 			newest, err := newestRevision(tx)
-			if cluster := tx.Bucket(clusterBucket); cluster != nil {
-				version = string(cluster.Get(clusterVersion))
-			}
-			revision = int64(newest)
+			revision, version = int64(newest), decidedVersion(tx)
 			return err
 		})
 	})
 	return revision, version, err
+}
+
+func decidedVersion(tx *bolt.Tx) string {
+	cluster, meta := tx.Bucket(clusterBucket), tx.Bucket(metaBucket)
+	if cluster == nil || meta == nil {
+		return ""
+	}
+	version := string(cluster.Get(clusterVersion))
+	// etcd has stored its term since 3.5, so a database with one is not really from 3.0.
+	if version == undecidedVersion && meta.Get(appliedTerm) != nil {
+		return ""
+	}
+	return version
 }
 
 // Disown makes the database, which came from a snapshot, fit for a cluster that is yet to be founded: it forgets the

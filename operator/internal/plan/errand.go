@@ -12,7 +12,8 @@ type Snapshot struct {
 	Size     int64  `json:"size"`
 	SHA256   string `json:"sha256"`
 	Revision int64  `json:"revision"`
-	// DataVersion is the minor version of etcd whose format the data has, such as 3.6.0.
+	// DataVersion is the minor version of etcd whose format the data has, such as 3.6.0. It is empty if the
+	// cluster was so new that etcd had not decided that.
 	DataVersion string `json:"dataVersion,omitempty"`
 	Origin
 }

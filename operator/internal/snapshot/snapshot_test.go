@@ -25,14 +25,22 @@ func must(t *testing.T, err error) {
 }
 
 // sample is a database at revision 7, with the trailer of a snapshot.
-func sample(t *testing.T) []byte {
+func sample(t *testing.T) []byte { return sampleOf(t, "3.6.0", true) }
+
+// sampleOf has the given cluster version, and the term that etcd has stored since 3.5 or none.
+func sampleOf(t *testing.T, clusterVersion string, term bool) []byte {
 	db, err := bolt.Open(filepath.Join(t.TempDir(), "db"), 0o600, nil)
 	must(t, err)
 	defer db.Close()
 	must(t, db.Update(func(tx *bolt.Tx) error {
-		_, metaErr := tx.CreateBucket([]byte("meta"))
+		meta, metaErr := tx.CreateBucket([]byte("meta"))
+		cluster, clusterErr := tx.CreateBucket([]byte("cluster"))
 		keys, err := tx.CreateBucket([]byte("key"))
-		return errors.Join(metaErr, err, keys.Put(binary.BigEndian.AppendUint64(nil, 7), nil))
+		must(t, errors.Join(metaErr, clusterErr, err))
+		if term {
+			must(t, meta.Put([]byte("term"), binary.BigEndian.AppendUint64(nil, 2)))
+		}
+		return errors.Join(cluster.Put([]byte("clusterVersion"), []byte(clusterVersion)), keys.Put(binary.BigEndian.AppendUint64(nil, 7), nil))
 	}))
 	var content bytes.Buffer
 	must(t, db.View(func(tx *bolt.Tx) error {
@@ -88,6 +96,27 @@ func TestAStoredSnapshotIsUnchangedAndDescribed(t *testing.T) {
 	must(t, err)
 	if !bytes.Equal(file, content) || found != stored || found.Revision != 7 || found.SHA256 != fmt.Sprintf("%x", sha256.Sum256(content)) {
 		t.Errorf("stored %+v, found %+v", stored, found)
+	}
+}
+
+func TestTheVersionOfTheDataIsGivenOnlyWhereEtcdHadDecidedIt(t *testing.T) {
+	for _, c := range []struct {
+		recorded string
+		term     bool
+		want     string
+	}{
+		{"3.7.0", true, "3.7.0"},
+		{"3.0.0", true, ""},
+		{"3.0.0", false, "3.0.0"},
+		{"3.4.0", false, "3.4.0"},
+	} {
+		content := sampleOf(t, c.recorded, c.term)
+		w, _ := writer(t, 0)
+		stored, err := w.Store("a.db", bytes.NewReader(content), int64(len(content)), plan.Origin{})
+		w.Close()
+		if err != nil || stored.DataVersion != c.want {
+			t.Errorf("%+v gives %q, %v", c, stored.DataVersion, err)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"context"
 	"net"
 	"net/url"
 	"os/exec"
@@ -8,10 +9,12 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // Root is the top of the repository.
@@ -42,16 +45,51 @@ func Run(t testing.TB, program string, args ...string) string {
 // Etcd runs one plain member on loopback, on the data in dir if there is any, until the test ends.
 func Etcd(t testing.TB, dir string) *clientv3.Client {
 	t.Helper()
+	return connect(t, start(t, plainConfig(dir)))
+}
+
+// TwoOfThree runs a new plain cluster whose third member never starts, and returns once the leader has recorded a
+// cluster version without it. Peers meet on Unix sockets, so the test moves to a working directory of its own.
+func TwoOfThree(t testing.TB) *clientv3.Client {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	var server *embed.Etcd
+	for _, name := range []string{"a", "b"} {
+		config, peer := plainConfig(t.TempDir()), []url.URL{{Scheme: "unix", Host: name + ":0"}}
+		config.Name, config.InitialCluster = name, "a=unix://a:0,b=unix://b:0,c=unix://c:0"
+		config.ListenPeerUrls, config.AdvertisePeerUrls = peer, peer
+		server = start(t, config)
+	}
+	err := wait.PollUntilContextTimeout(t.Context(), 10*time.Millisecond, 2*time.Minute, true, func(context.Context) (bool, error) {
+		return server.Server.ClusterVersion() != nil, nil
+	})
+	if err != nil {
+		t.Fatalf("waiting for a cluster version: %v", err)
+	}
+	return connect(t, server)
+}
+
+func plainConfig(dir string) *embed.Config {
 	config := embed.NewConfig()
 	config.Dir, config.QuotaBackendBytes, config.UnsafeNoFsync, config.EnableGRPCGateway = dir, 4<<30, true, false
 	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
 	anyPort := []url.URL{{Scheme: "http", Host: net.JoinHostPort("127.0.0.1", "0")}}
 	config.ListenClientUrls, config.ListenPeerUrls = anyPort, anyPort
+	return config
+}
+
+func start(t testing.TB, config *embed.Config) *embed.Etcd {
+	t.Helper()
 	server, err := embed.StartEtcd(config)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(server.Close)
+	return server
+}
+
+func connect(t testing.TB, server *embed.Etcd) *clientv3.Client {
+	t.Helper()
 	<-server.Server.ReadyNotify()
 	client, err := clientv3.New(clientv3.Config{Endpoints: []string{"http://" + server.Clients[0].Addr().String()}, Logger: zap.NewNop()})
 	if err != nil {

@@ -59,8 +59,16 @@ func TestStockEtcdutlRestoresOurSnapshot(t *testing.T) {
 }
 
 func TestWeRestoreASnapshotOfStockEtcdctl(t *testing.T) {
-	etcdctl, s := measure.Stock(t, "etcdctl"), simulated(t)
-	endpoint, written := measure.Etcd(t, t.TempDir()).Endpoints()[0], &traffic.Ledger{}
+	restoreStockSnapshot(t, measure.Etcd(t, t.TempDir()).Endpoints()[0])
+}
+
+// Such a snapshot gives its cluster's version as 3.0.0. So can one of our own, if it is taken soon after the founding.
+func TestWeRestoreASnapshotFromBeforeEveryMemberHadAnswered(t *testing.T) {
+	restoreStockSnapshot(t, measure.TwoOfThree(t).Endpoints()[0])
+}
+
+func restoreStockSnapshot(t *testing.T, endpoint string) {
+	etcdctl, s, written := measure.Stock(t, "etcdctl"), simulated(t), &traffic.Ledger{}
 	plain := plainMember(t, endpoint)
 	for range 100 {
 		must(t, written.Put(t.Context(), plain, func() []string { return []string{"plain"} }))
