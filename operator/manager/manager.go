@@ -72,11 +72,11 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	}
 	volumes := &localvolume.Reconciler{
 		Client: m.GetClient(), Live: m.GetAPIReader(), Recorder: recorder,
-		Settings: localvolume.Settings{Roots: o.LocalVolumeRoots, Namespace: o.Namespace, Image: o.AgentImage, Retry: 2 * o.Poll},
+		Settings: localvolume.Settings{Roots: o.LocalVolumeRoots, Namespace: o.Namespace, Image: o.AgentImage, Poll: o.Poll},
 	}
 	backups := &backup.Reconciler{
 		Client: m.GetClient(), Live: m.GetAPIReader(), Recorder: recorder,
-		Settings: backup.Settings{Image: o.AgentImage, Retry: 2 * o.Poll, Patience: o.Patience},
+		Settings: backup.Settings{Image: o.AgentImage, Poll: o.Poll, Patience: o.Patience},
 	}
 	err = errors.Join(kube.IndexBackups(ctx, m.GetFieldIndexer()), clusters.Register(ctx, m), backups.Register(m),
 		m.AddHealthzCheck("ping", healthz.Ping), m.AddReadyzCheck("ping", healthz.Ping))

@@ -42,8 +42,8 @@ const (
 // Settings are the same for every backup.
 type Settings struct {
 	Image string
-	// Retry is the rest between attempts to erase, and Patience how long a pod may take to start.
-	Retry, Patience time.Duration
+	// Poll is the manager's --poll; attempts to erase are two of them apart. Patience is how long a pod may take to start.
+	Poll, Patience time.Duration
 }
 
 type observation struct {
@@ -163,7 +163,7 @@ func (d *decider) erase(it item) {
 		run, reason, message := d.run(d.order(it, errand.Erase, ""))
 		result, _, ended := run.Outcome()
 		if result.Failure != nil {
-			d.board.Repeat(run, d.now, d.Retry)
+			d.board.Repeat(run, d.now, 2*d.Poll)
 			reason, message = reasonEraseFailed, kube.Clip(result.Failure.Detail)
 		}
 		if !ended || result.Failure != nil {

@@ -35,7 +35,7 @@ type Reconciler struct {
 
 // Register adds the controller to a manager.
 func (r *Reconciler) Register(m manager.Manager) error {
-	b := builder.ControllerManagedBy(m).Named("etcdbackup").WithOptions(kube.ControllerOptions(4, r.Settings.Retry/2))
+	b := builder.ControllerManagedBy(m).Named("etcdbackup").WithOptions(kube.ControllerOptions(4, r.Settings.Poll))
 	for _, kind := range []client.Object{&v1alpha1.EtcdBackup{}, &batchv1.Job{}, &corev1.Pod{}, &corev1.PersistentVolumeClaim{}} {
 		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(kube.ToCluster))
 	}
@@ -53,7 +53,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 			return reconcile.Result{}, err
 		}
 		if d = decide(o, r.Settings); len(d.statuses) > 0 {
-			again.RequeueAfter = r.Settings.Retry / 12
+			again.RequeueAfter = r.Settings.Poll / 6
 		}
 		if len(d.chains) == 0 && len(changed(o, d)) == 0 {
 			return again, nil

@@ -25,8 +25,8 @@ type Settings struct {
 	Roots []string
 	// Namespace is where Jobs run, with the agent's Image.
 	Namespace, Image string
-	// Retry is how long the result of a Job stands.
-	Retry time.Duration
+	// Poll is the time between looks at a set. The result of a Job stands for two of them.
+	Poll time.Duration
 }
 
 // observation is everything that a decision rests on.

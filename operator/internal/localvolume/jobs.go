@@ -75,7 +75,7 @@ func succeeded(job *batchv1.Job) bool {
 }
 
 func (d *decider) expired(job *batchv1.Job) bool {
-	return d.now.Sub(kube.JobEnding(job).LastTransitionTime.Time) > d.Retry
+	return d.now.Sub(kube.JobEnding(job).LastTransitionTime.Time) > 2*d.Poll
 }
 
 // job mounts the allowed root and not the path itself: the kubelet would follow a symbolic link, and the agent does not.

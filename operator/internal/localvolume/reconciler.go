@@ -40,7 +40,7 @@ func (r *Reconciler) Register(m manager.Manager) error {
 		return nil
 	})
 	every := handler.EnqueueRequestsFromMapFunc(r.every)
-	return builder.ControllerManagedBy(m).For(&v1alpha1.LocalVolumeSet{}).WithOptions(kube.ControllerOptions(1, r.Settings.Retry/2)).
+	return builder.ControllerManagedBy(m).For(&v1alpha1.LocalVolumeSet{}).WithOptions(kube.ControllerOptions(1, r.Settings.Poll)).
 		Watches(&v1alpha1.LocalVolumeSet{}, every, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&corev1.Node{}, every, builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		Watches(&corev1.PersistentVolume{}, byLabel).
@@ -62,7 +62,7 @@ func (r *Reconciler) every(ctx context.Context, _ client.Object) []reconcile.Req
 
 // Reconcile acts only on what it has read past the cache.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	again := reconcile.Result{RequeueAfter: r.Settings.Retry / 2}
+	again := reconcile.Result{RequeueAfter: r.Settings.Poll}
 	var o observation
 	var d decision
 	for _, from := range []client.Reader{r.Client, r.Live} {
