@@ -6,9 +6,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/holdfast-etcd/holdfast/scenarios"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/measure"
@@ -37,7 +40,7 @@ func BenchmarkRebootMemory(b *testing.B) {
 	go func() {
 		most := 0
 		for ticks := time.Tick(20 * time.Millisecond); ctx.Err() == nil; <-ticks {
-			most = max(most, proportionalKiB(fmt.Sprint(os.Getpid())))
+			most = max(most, proportional(os.Getpid()))
 		}
 		peak <- most
 	}()
@@ -46,19 +49,24 @@ func BenchmarkRebootMemory(b *testing.B) {
 	}
 	stop()
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(<-peak)*1024/1e6, "peak-PSS-MB")
+	b.ReportMetric(float64(<-peak)/1e6, "peak-PSS-MB")
 }
 
-// proportionalKiB is the PSS of a process and its descendants, on Linux.
-func proportionalKiB(pid string) (total int) {
-	rollup, _ := os.ReadFile("/proc/" + pid + "/smaps_rollup")
-	_, line, _ := strings.Cut(string(rollup), "\nPss:")
-	_, _ = fmt.Sscan(line, &total)
-	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
+// proportional is the PSS in bytes of a process and its descendants, on Linux. One that has ended counts as nothing.
+func proportional(pid int) (total int) {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return 0
+	}
+	if memory, err := process.ProcSMapsRollup(); err == nil {
+		total = int(memory.Pss)
+	}
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
 	for _, list := range lists {
 		children, _ := os.ReadFile(list)
-		for child := range strings.FieldsSeq(string(children)) {
-			total += proportionalKiB(child)
+		for field := range strings.FieldsSeq(string(children)) {
+			child, _ := strconv.Atoi(field)
+			total += proportional(child)
 		}
 	}
 	return total
