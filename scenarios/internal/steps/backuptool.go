@@ -46,7 +46,7 @@ func (s *Scene) saveAndLose() error {
 	// What the new cluster does is judged by itself, but for its ID and its keys.
 	old := s.it.witness
 	old.stop()
-	if s.it.witness, err = watchOver(s.ctx, s.kube, s.it.key); err != nil {
+	if s.it.witness, err = watchOver(s.ctx, s.kube, s.it.key, &s.overlaps); err != nil {
 		s.it.witness = old
 		return err
 	}

@@ -24,7 +24,7 @@ type story struct {
 }
 
 func newStory(voters int32) *story {
-	s := &story{witness: witness{ours: map[types.UID]bool{}}}
+	s := &story{witness: witness{ours: map[types.UID]bool{}, overlaps: &overlaps{}}}
 	s.cluster.UID, s.cluster.Spec.Size, s.cluster.Spec.Storage, s.cluster.Status.ClusterID = "cluster", &voters, &v1alpha1.Storage{}, "c1"
 	s.claim = &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "claim", UID: "claim"}, Spec: corev1.PersistentVolumeClaimSpec{VolumeName: "v"}}
 	for i := range voters {
@@ -56,6 +56,35 @@ func (s *story) stopBesideLearner(promoted bool) {
 	s.add(&s.cluster, false)
 }
 
+// withdrawPause sets the size to 0 and back before any member has stopped, and has status call the cluster ready.
+func (s *story) withdrawPause(twoOperators bool) {
+	from := strconv.Itoa(len(s.log))
+	s.resize(0)
+	s.resize(3)
+	s.reportReady()
+	if twoOperators {
+		*s.overlaps = overlaps{{from, strconv.Itoa(len(s.log))}}
+	}
+}
+
+func (s *story) resize(size int32) {
+	s.cluster.Spec.Size = &size
+	s.cluster.Generation++
+	s.add(&s.cluster, false)
+}
+
+func (s *story) reportReady() {
+	s.cluster.Status.ObservedGeneration = s.cluster.Generation
+	s.cluster.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue}}
+	s.add(&s.cluster, false)
+}
+
+func (s *story) stopAll() {
+	for _, pod := range s.pods {
+		s.add(pod, true)
+	}
+}
+
 func TestPromisesAreHeldToWhatHappened(t *testing.T) {
 	for name, c := range map[string]struct {
 		voters int32
@@ -73,6 +102,31 @@ func TestPromisesAreHeldToWhatHappened(t *testing.T) {
 			s.add(&s.cluster, false)
 			s.add(s.pods[0], true)
 		}, nil},
+		"a pause is carried out after it was withdrawn": {3, func(s *story) {
+			s.resize(0)
+			s.resize(3)
+			s.stopAll()
+		}, nil},
+		"a pause is carried out after status had ended it": {3, func(s *story) {
+			s.withdrawPause(false)
+			s.stopAll()
+		}, errQuorum},
+		"one operator carries out a pause that another has reported over": {3, func(s *story) {
+			s.withdrawPause(true)
+			s.cluster.Annotations = map[string]string{"is": "no report"}
+			s.add(&s.cluster, false)
+			s.stopAll()
+		}, nil},
+		"a pause is carried out after the one remaining operator had ended it": {3, func(s *story) {
+			s.withdrawPause(true)
+			s.resize(3)
+			s.reportReady()
+			s.stopAll()
+		}, errQuorum},
+		"two operators stop the members unasked": {3, func(s *story) {
+			*s.overlaps = overlaps{{from: "1"}}
+			s.stopAll()
+		}, errQuorum},
 		"one of two is stopped beside a learner": {3, func(s *story) { s.stopBesideLearner(false) }, errQuorum},
 		"status lags behind a promotion":         {3, func(s *story) { s.stopBesideLearner(true) }, nil},
 		"a claim is deleted":                     {3, func(s *story) { s.add(s.claim, true) }, errConsent},

@@ -37,7 +37,8 @@ type Scene struct {
 	it       *subject
 	subjects []*subject
 	// faults end when a step says so, or else before the promises are checked.
-	faults map[string]func() error
+	faults   map[string]func() error
+	overlaps overlaps
 	// litter is what the scenario has made outside its namespaces.
 	litter []func(context.Context) error
 	// lenient lets a fault miss.

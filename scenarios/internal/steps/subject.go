@@ -64,7 +64,7 @@ func (s *Scene) newSubject(key client.ObjectKey) (*subject, error) {
 		return s.dialMember(ctx, c, &pod)
 	}}
 	var err error
-	if c.witness, err = watchOver(s.ctx, s.kube, key); err != nil {
+	if c.witness, err = watchOver(s.ctx, s.kube, key, &s.overlaps); err != nil {
 		return nil, err
 	}
 	s.subjects = append(s.subjects, c)

@@ -36,8 +36,9 @@ type witness struct {
 	cluster change
 
 	// These belong to the steps. settled is when the cluster was last found whole.
-	strikes []*strike
-	settled time.Time
+	strikes  []*strike
+	settled  time.Time
+	overlaps *overlaps
 }
 
 type change struct {
@@ -49,10 +50,10 @@ type change struct {
 // deleted is true from the first sign of a deletion.
 func (c change) deleted() bool { return c.gone || c.object.GetDeletionTimestamp() != nil }
 
-func watchOver(ctx context.Context, kube client.WithWatch, key client.ObjectKey) (*witness, error) {
+func watchOver(ctx context.Context, kube client.WithWatch, key client.ObjectKey, shared *overlaps) (*witness, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	w := &witness{ours: map[types.UID]bool{}, stop: func() {
+	w := &witness{ours: map[types.UID]bool{}, overlaps: shared, stop: func() {
 		cancel()
 		running.Wait()
 	}}
@@ -120,7 +121,7 @@ type moment struct {
 	at      time.Time
 	// stopped holds the pods that were so deleted earlier, and have not run since.
 	stopped map[string]bool
-	// pausing lasts from a size of 0 until status has found a later spec ready.
+	// pausing lasts from a size of 0 until an operator that worked alone has reported a later spec ready.
 	pausing bool
 	// mayStop lasts likewise from the policy that stops the members when a snapshot does not fit.
 	mayStop bool
@@ -167,7 +168,8 @@ func (w *witness) deletions(visit func(moment)) {
 		last[uid] = c
 		switch o := c.object.(type) {
 		case *v1alpha1.EtcdCluster:
-			awake := o.Status.ObservedGeneration == o.Generation && meta.IsStatusConditionTrue(o.Status.Conditions, v1alpha1.ConditionReady)
+			reported := m.cluster != nil && !equality.Semantic.DeepEqual(o.Status, m.cluster.Status) && !w.overlaps.cover(o)
+			awake := reported && o.Status.ObservedGeneration == o.Generation && meta.IsStatusConditionTrue(o.Status.Conditions, v1alpha1.ConditionReady)
 			m.cluster, m.pausing = o, *o.Spec.Size == 0 || m.pausing && !awake
 			m.mayStop = o.Spec.Backup != nil && o.Spec.Backup.OnOverflow == v1alpha1.OverflowStop || m.mayStop && !awake
 		case *corev1.Pod:
