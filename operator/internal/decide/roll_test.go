@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -108,5 +109,21 @@ func TestAMoveDeletesNoClaimWhileADeletionIsBlocked(t *testing.T) {
 		if strings.HasPrefix(a.String(), "delete PersistentVolumeClaim") {
 			t.Errorf("the operator would %s", a)
 		}
+	}
+}
+
+func TestAMemberThatExitsBecauseAMoveRemovedItGivesNoWarning(t *testing.T) {
+	f := settled(3, onClaims())
+	f.Cluster.Spec.Storage.ChangePolicy, f.Cluster.Spec.Storage.StorageClassName = v1alpha1.ChangeReplace, new("other")
+	f.catchUp()
+	f.peers = f.peers[:2]
+	f.crashes(2, corev1.ContainerStateTerminated{ExitCode: 1})
+	f.catchUp()
+	d := f.decide()
+	if degraded := meta.FindStatusCondition(d.Status.Conditions, v1alpha1.ConditionDegraded); degraded.Status == metav1.ConditionTrue {
+		t.Errorf("the cluster is degraded: %s", degraded.Message)
+	}
+	if got := d.Status.Members[2]; got.Reason != reasonStopping {
+		t.Errorf("the member is reported as %s: %s", got.Reason, got.Message)
 	}
 }
