@@ -67,7 +67,7 @@ func (d *decider) explain(m *member) note {
 		return notef(reasonNodeAway, "Node %s of pod %s is away, and its volume is kept for it: bring the node back or, if it is gone for good, run %s", m.pod.Spec.NodeName, m.name, replace)
 	case !m.present():
 		return notef(reasonStopping, "Pod %s is stopping", m.name)
-	case d.known() && m.peer == nil && m.pod.Spec.NodeName != "" && (d.dueToMove(m) || d.replacing(m) || d.surplus(m)):
+	case d.wasLeftOut(m) && m.pod.Spec.NodeName != "" && (d.dueToMove(m) || d.replacing(m) || d.surplus(m)):
 		// etcd exits with an error when it is removed.
 		return notef(reasonStopping, "Member %s has left the cluster, and its pod is to go", m.name)
 	case m.report.State != "":
@@ -88,6 +88,14 @@ func (d *decider) explain(m *member) note {
 		return notef(reasonStarting, "Pod %s is not ready yet", m.name)
 	}
 	return d.explainPod(m)
+}
+
+// wasLeftOut says whether the pod holds no member. It goes by the plan when one probe has missed etcd's member list.
+func (d *decider) wasLeftOut(m *member) bool {
+	if d.known() {
+		return m.peer == nil
+	}
+	return d.record.ClusterID != "" && !d.record.Adopting && len(d.plan.Seats) > 0 && !d.seated(m)
 }
 
 func (d *decider) explainReport(m *member) note {

@@ -126,4 +126,8 @@ func TestAMemberThatExitsBecauseAMoveRemovedItGivesNoWarning(t *testing.T) {
 	if got := d.Status.Members[2]; got.Reason != reasonStopping {
 		t.Errorf("the member is reported as %s: %s", got.Reason, got.Message)
 	}
+	f.state[0], f.state[1] = Probe{Running: true}, Probe{Running: true}
+	if got := f.decide().Status.Members[2]; got.Reason != reasonStopping {
+		t.Errorf("while the others are slow to answer, the member is reported as %s: %s", got.Reason, got.Message)
+	}
 }
