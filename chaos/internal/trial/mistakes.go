@@ -4,31 +4,24 @@ import "fmt"
 
 // mistakes are what people do and then take back. Each row has both, so that a shrink cannot part them.
 func mistakes() []row {
-	const protect, createAgain = "storage.deletionPolicy is set to Protect", "the cluster is created again as it last was"
-	abandon := func(end ...string) func(*model) []string {
-		return func(m *model) []string {
-			steps := []string{protect, "the cluster is deleted", "the condition DeletionBlocked is True"}
-			// The claim of one member always stands, since to delete them all is consent.
-			for _, pod := range m.pods(m.IntN(m.size)) {
-				steps = append(steps, "the claim of pod "+pod+" is deleted by mistake")
-			}
-			return append(steps, end...)
-		}
-	}
+	const createAgain = "the cluster is created again as it last was"
+	undelete := []string{`"kubectl holdfast undelete demo" is run`, "the command succeeds"}
+	retain := []string{"storage.deletionPolicy is set to Retain", "the cluster is gone", createAgain}
+	hasThree := func(m *model) bool { return onClaims(m) && m.size >= 3 }
 	blocked := []string{"VolumesHoldData", "Adopting"}
 	return []row{
 		{name: "mistake", weight: 3, severity: nuisance, alone: true, reasons: []string{"CannotWrite"}, when: persistent, steps: func(m *model) []string {
 			option := oneOf(m, "--max-request-bytes=10", "--max-request-bytes=10", "--no-such-flag=1")
 			return []string{"etcdOptions is set to [" + option + "]", fmt.Sprintf(given, 4000, 4+4*m.size), "etcdOptions is set to null"}
 		}},
-		{
-			name: "mistake", weight: 2, severity: nuisance, alone: true, reasons: blocked, when: onClaims,
-			steps: abandon(`"kubectl holdfast undelete demo" is run`, "the command succeeds"),
-		},
-		{
-			name: "mistake", weight: 2, severity: nuisance, alone: true, reasons: blocked, when: onClaims,
-			steps: abandon("storage.deletionPolicy is set to Retain", "the cluster is gone", createAgain),
-		},
+		{name: "mistake", weight: 2, severity: nuisance, alone: true, reasons: blocked, when: onClaims, steps: func(m *model) []string {
+			return abandonDeletion(m, m.IntN(m.size), oneOf(m, undelete, undelete, retain))
+		}},
+		// Data is at stake only once a majority of the claims are terminating. Chance seldom gets that far, so this stage
+		// has a row of its own, which every round of the hunt meets.
+		{name: "mistake", weight: 2, severity: nuisance, alone: true, reasons: blocked, when: hasThree, steps: func(m *model) []string {
+			return abandonDeletion(m, m.size/2+1, retain)
+		}},
 		{name: "mistake", weight: 1, severity: nuisance, alone: true, reasons: []string{"Adopting"}, when: onClaims, steps: say(
 			"storage.deletionPolicy is set to Retain", "the cluster is exported with kubectl get", "the cluster is deleted", "the cluster is gone", "the export is applied",
 		)},
@@ -39,4 +32,14 @@ func mistakes() []row {
 			}
 		}},
 	}
+}
+
+// abandonDeletion deletes the cluster under Protect, then some of its claims, and then takes the deletion back. The
+// claim of one member must stand, since to delete them all is consent.
+func abandonDeletion(m *model, deletedClaims int, takeBack []string) []string {
+	steps := []string{"storage.deletionPolicy is set to Protect", "the cluster is deleted", "the condition DeletionBlocked is True"}
+	for _, pod := range m.pods(deletedClaims) {
+		steps = append(steps, "the claim of pod "+pod+" is deleted by mistake")
+	}
+	return append(steps, takeBack...)
 }

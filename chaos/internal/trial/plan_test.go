@@ -127,3 +127,12 @@ func TestTheReasonsAreThoseOfTheOperator(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryRoundAbandonsADeletionAfterAMajorityOfTheClaimsWereDeleted(t *testing.T) {
+	late := regexp.MustCompile(`(the claim of pod \S+ is deleted by mistake\n){2}storage.deletionPolicy is set to Retain`)
+	for seed := range int64(4) {
+		if !slices.ContainsFunc(first(seed, 200), func(trial Trial) bool { return late.MatchString(text(trial)) }) {
+			t.Errorf("no trial of seed %d has %s", seed, late)
+		}
+	}
+}
