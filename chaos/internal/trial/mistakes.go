@@ -11,8 +11,12 @@ func mistakes() []row {
 	blocked := []string{"VolumesHoldData", "Adopting"}
 	return []row{
 		{name: "mistake", weight: 3, severity: nuisance, alone: true, reasons: []string{"CannotWrite"}, when: persistent, steps: func(m *model) []string {
-			option := oneOf(m, "--max-request-bytes=10", "--max-request-bytes=10", "--no-such-flag=1")
-			return []string{"etcdOptions is set to [" + option + "]", fmt.Sprintf(given, 4000, 4+4*m.size), "etcdOptions is set to null"}
+			// An option that lets etcd start is noticed late, once the rollout has gone as far as it will.
+			option, millis, writes := "--max-request-bytes=10", 4000+4000*m.size, 100
+			if m.IntN(4) == 0 {
+				option, millis, writes = oneOf(m, option, "--no-such-flag=1", "--no-such-flag=1"), 4000, 4+4*m.size
+			}
+			return []string{"etcdOptions is set to [" + option + "]", fmt.Sprintf(given, millis, writes), "etcdOptions is set to null"}
 		}},
 		{name: "mistake", weight: 2, severity: nuisance, alone: true, reasons: blocked, when: onClaims, steps: func(m *model) []string {
 			return abandonDeletion(m, m.IntN(m.size), oneOf(m, undelete, undelete, retain))
