@@ -94,6 +94,31 @@ Feature: A mistake can be taken back
       Then the cluster becomes ready
       And the cluster has 20 keys
 
+    Scenario: An export is applied before the volumes are bound again, and the backups stay safe with no EtcdBackup
+      Given an etcd cluster "demo" with:
+        """
+        size: 1
+        storage: {volumeSize: 1Gi}
+        backup: {storage: {volumeSize: 1Gi}}
+        """
+      And 20 keys are written
+      And a backup "nightly" is taken
+      And the cluster is exported with kubectl get
+      And the namespace is deleted
+      And the namespace is gone
+      And the namespace is created again
+      When the export is applied
+      Then the condition Ready is False with reason DataMissing, mentioning "kubectl holdfast volumes rebind demo"
+      When "kubectl holdfast volumes rebind demo" is run
+      Then the command succeeds, saying "demo-backup"
+      And the cluster becomes ready
+      And every acknowledged key is readable on every member
+      When the PersistentVolumeClaim "demo-backup" is removed
+      Then a Normal event ClaimRestored mentions "demo-backup"
+      When the etcd cluster "copy" with 1 member is restored from the claim and path of backup "nightly"
+      Then the cluster becomes ready
+      And the cluster has 20 keys
+
   Rule: A deletion is blocked only by the claim of a member that was scaled away
 
     Background:
@@ -169,6 +194,64 @@ Feature: A mistake can be taken back
       And the etcd cluster "copy" with 1 member is restored from backup "nightly"
       Then the cluster becomes ready
       And every key of backup "nightly" is readable on every member
+
+    Scenario: A restore from a claim that was deleted says where its volume is
+      Given an etcd cluster "demo" with:
+        """
+        size: 1
+        backup: {storage: {volumeSize: 1Gi}}
+        """
+      And 20 keys are written
+      And a backup "nightly" is taken
+      And the cluster is deleted
+      And the cluster is gone
+      And the PersistentVolumeClaim "demo-backup" is removed
+      And claim "demo-backup" is gone
+      When the etcd cluster "demo" is created with:
+        """
+        size: 1
+        backup: {storage: {volumeSize: 1Gi}}
+        restore: {backupName: nightly}
+        """
+      Then the condition Ready is False with reason BackupVolumeUnusable, mentioning "kubectl holdfast volumes rebind demo"
+      When "kubectl holdfast volumes rebind demo" is run
+      Then the cluster becomes ready
+      And every key of backup "nightly" is readable on every member
+
+    Scenario: The claim of the backups is deleted while the spec asks for more than its volume has
+      Given a storage class "rigid" that cannot expand
+      And an etcd cluster "demo" with:
+        """
+        size: 1
+        backup: {storage: {volumeSize: 1Gi, storageClassName: rigid}}
+        """
+      And 20 keys are written
+      And a backup "nightly" is taken
+      And backup.storage.volumeSize is set to 4Gi
+      And the condition ResizeBlocked is True with reason ClassCannotExpand
+      When the PersistentVolumeClaim "demo-backup" is removed
+      Then a Normal event ClaimRestored mentions "demo-backup"
+      When backup.storage.volumeSize is set to 1Gi
+      And the etcd cluster "copy" with 1 member is restored from backup "nightly"
+      Then the cluster becomes ready
+      And every key of backup "nightly" is readable on every member
+
+    Scenario: A cluster takes up claims that were deleted while it had no EtcdCluster
+      Given an etcd cluster "demo" with 3 members on 1Gi volumes
+      And 20 keys are written
+      And the cluster is deleted
+      And the claim of pod "demo-0" is deleted by mistake
+      And the claim of pod "demo-1" is deleted by mistake
+      And the condition DeletionBlocked is True, mentioning "hold the live data"
+      And the cluster's finalizer is removed by force
+      And the cluster is gone
+      When the same manifest is applied again
+      Then a Normal event VolumeKept mentions "etcd-data-demo-1"
+      When every pod is deleted at once
+      Then the cluster's volumes are Bound, with the reclaim policy Delete
+      And the cluster becomes ready
+      And every member has its old identity
+      And every acknowledged key is readable on every member
 
   Rule: Other ways back
 

@@ -90,7 +90,16 @@ func (s *session) chooseMember(ctx context.Context, c *v1alpha1.EtcdCluster, wan
 	ready := slices.IndexFunc(pods, func(pod corev1.Pod) bool {
 		return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
 	})
-	return &pods[max(0, ready)], nil
+	if ready >= 0 {
+		return &pods[ready], nil
+	}
+	// The startup probe passes once etcd itself listens, and never while the agent waits.
+	started := slices.IndexFunc(pods, func(pod corev1.Pod) bool {
+		return slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
+			return c.Name == render.Container && c.Started != nil && *c.Started
+		})
+	})
+	return &pods[max(0, started)], nil
 }
 
 // clientTLS is nil for a member that speaks only plain text.

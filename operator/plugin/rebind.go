@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -94,6 +95,9 @@ func (s *session) bindAgain(ctx context.Context, volume *corev1.PersistentVolume
 	claim, err := retention.NewClaim(volume)
 	if err != nil {
 		return err
+	}
+	if render.HoldsOnlyBackups(claim) {
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, retention.AnnotationRebound, "true")
 	}
 	if err := s.client.Create(ctx, claim); client.IgnoreAlreadyExists(err) != nil {
 		return err

@@ -42,7 +42,7 @@ func (s *session) recover(ctx context.Context, name string, f changeFlags) error
 	case c.DeletionTimestamp != nil:
 		return fmt.Errorf("cluster %s is being deleted: run `kubectl holdfast undelete %[1]s` first", name)
 	case !meta.IsStatusConditionTrue(c.Status.Conditions, v1alpha1.ConditionQuorumLost):
-		return fmt.Errorf("refused: cluster %s has not lost quorum, and a recovery could only lose writes", name)
+		return fmt.Errorf("refused: cluster %s has not lost quorum, and a recovery could only lose writes. If members have only just gone, wait until status has QuorumLost, which can take half a minute", name)
 	case c.Status.Storage.Mode == v1alpha1.StorageTemporary:
 		return fmt.Errorf("refused: the data of %s goes with its pods, and a recovery must stop them", name)
 	}

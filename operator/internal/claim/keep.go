@@ -70,6 +70,9 @@ func (r *Reconciler) judge(ctx context.Context, claim *corev1.PersistentVolumeCl
 }
 
 func (r *Reconciler) holdsBackups(ctx context.Context, claim *corev1.PersistentVolumeClaim) (bool, error) {
+	if claim.Annotations[retention.AnnotationRebound] != "" {
+		return true, nil
+	}
 	var backups v1alpha1.EtcdBackupList
 	err := r.Live.List(ctx, &backups, client.InNamespace(claim.Namespace))
 	return slices.ContainsFunc(backups.Items, func(b v1alpha1.EtcdBackup) bool {

@@ -3,6 +3,8 @@ package decide
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -14,6 +16,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
 	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/retention"
 )
 
 // keepBackupVolume makes the claim, and has a Job show that it can be written. That Job is also the first use that
@@ -38,7 +41,11 @@ func (d *decider) keepBackupVolume() {
 // backupClaim is nil while there is none to use.
 func (d *decider) backupClaim(spec v1alpha1.Claim) *corev1.PersistentVolumeClaim {
 	claim, name := d.BackupClaim, d.names.BackupClaim(spec)
-	switch {
+	switch kept := d.keptBackupVolume(name); {
+	case claim == nil && retention.Reserved(kept):
+		// claimReserved makes the claim that fits this volume. One made from the spec might bind another.
+	case claim == nil && kept != nil && d.expectsBackupsOn(name):
+		d.backupFailed.offer(reasonBackupVolume, "Claim %s is gone, and its volume %s was kept: run `kubectl holdfast volumes rebind %s`", name, kept.Name, d.names.Name)
 	case claim == nil && spec.ClaimName == "":
 		d.announce(notef("BackupClaimCreated", "Created claim %s for backups", name), action.Create{Object: d.names.NewBackupClaim(spec)})
 	case claim == nil:
@@ -55,6 +62,24 @@ func (d *decider) backupClaim(spec v1alpha1.Claim) *corev1.PersistentVolumeClaim
 		return claim
 	}
 	return nil
+}
+
+// keptBackupVolume is the volume that was kept when the cluster's backup claim of this name went, or nil.
+func (d *decider) keptBackupVolume(claim string) (kept *corev1.PersistentVolume) {
+	for _, name := range slices.Sorted(maps.Keys(d.Volumes)) {
+		v := d.Volumes[name]
+		if retention.Kept(v) && d.names.OwnsBackups(v) && v.Spec.ClaimRef.Name == claim && v.DeletionTimestamp == nil && !retention.Reserved(kept) {
+			kept = v
+		}
+	}
+	return kept
+}
+
+// expectsBackupsOn is true for a cluster that waits for its old volumes, or is to be restored from this claim. A new,
+// empty claim would only stand in the way of `volumes rebind`.
+func (d *decider) expectsBackupsOn(claim string) bool {
+	restoresFrom := d.asksForRestore() && (d.Cluster.Spec.Restore.ClaimName == claim || d.RestoreFrom != nil && d.RestoreFrom.Status.ClaimName == claim)
+	return restoresFrom || !d.founded() && d.expectedHistory() != ""
 }
 
 // growBackupClaim comes after accept, so that it holds back no other change.

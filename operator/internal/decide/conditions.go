@@ -30,7 +30,7 @@ func (d *decider) quorumLost() note {
 	temporary := d.record.Shape.Storage.Mode() == v1alpha1.StorageTemporary
 	switch {
 	case len(lost) > 0 && (len(lost) == len(voters) || temporary && len(voters)-len(lost) < majority(len(voters))):
-		return notef(reasonDataLost, "The data is lost: the volumes of %s no longer hold it. Restore the volumes, or delete the EtcdCluster and create it again, %s", list(lost), d.wayBack())
+		return notef(reasonDataLost, "The data is lost: the volumes of %s no longer hold it. Restore the volumes, or delete the EtcdCluster and its members' claims, and create it again, %s", list(lost), d.wayBack())
 	case len(lost) > 0 && len(voters)-len(lost) < majority(len(voters)):
 		return notef(reasonDataLost, "The data of %s is lost, which leaves no majority. Restore those volumes, or %s to rebuild from what is left", list(lost), recover)
 	case d.record.ClusterID == "":

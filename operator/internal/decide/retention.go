@@ -12,6 +12,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/render"
 	"github.com/holdfast-etcd/holdfast/operator/internal/retention"
 )
 
@@ -96,9 +97,11 @@ func (d *decider) reserveDoomed() bool {
 	return len(doomed) == 0
 }
 
-// reserveAlike keeps every member's volume once quorum has needed one kept, since the claims went by one mistake.
+// reserveAlike keeps every member's volume once quorum needs one kept, since the claims went by one mistake. The claims'
+// own controller sees to that as a rule, but lets go of those that are deleted while the cluster has no live object.
 func (d *decider) reserveAlike() {
-	if d.any(func(m *member) bool { return d.seated(m) && d.awaitsNewClaim(m) }) {
+	atRisk := d.policies().DeletionPolicy != v1alpha1.DeletionDelete && d.any(d.lastCopies)
+	if atRisk || d.any(func(m *member) bool { return d.seated(m) && d.awaitsNewClaim(m) }) {
 		d.reserveDoomed()
 	}
 }
@@ -138,7 +141,7 @@ func (d *decider) reserve(volume *corev1.PersistentVolume, claim *corev1.Persist
 
 func (d *decider) reservedVolumes() (reserved []*corev1.PersistentVolume) {
 	for _, name := range slices.Sorted(maps.Keys(d.Volumes)) {
-		if v := d.Volumes[name]; retention.Reserved(v) && v.Spec.ClaimRef.Namespace == d.names.Namespace && d.names.Owns(v) && v.DeletionTimestamp == nil {
+		if v := d.Volumes[name]; retention.Reserved(v) && v.Spec.ClaimRef.Namespace == d.names.Namespace && render.ClusterOf(v) == d.names.Name && v.DeletionTimestamp == nil {
 			reserved = append(reserved, v)
 		}
 	}

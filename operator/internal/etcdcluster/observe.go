@@ -43,7 +43,7 @@ func (r *Reconciler) observe(ctx context.Context, from client.Reader, key client
 		from = r.Live
 	}
 	for _, read := range []func(context.Context, client.Reader, *decide.Observation) error{
-		readNamed, r.readPods, r.readClaims, r.readVolumes, r.readVolumeNodes, r.readClasses, r.readBackups, r.readOldPods, r.readSecrets, r.readWarnings,
+		readNamed, r.readPods, r.readClaims, r.readBackups, r.readVolumes, r.readVolumeNodes, r.readClasses, r.readOldPods, r.readSecrets, r.readWarnings,
 	} {
 		if err := read(ctx, from, &o); err != nil {
 			return o, err
@@ -122,18 +122,21 @@ func (r *Reconciler) readClaims(ctx context.Context, from client.Reader, o *deci
 }
 
 func (r *Reconciler) readVolumes(ctx context.Context, from client.Reader, o *decide.Observation) error {
-	// A list past the cache reads every volume of Kubernetes, so only a deletion, which must overlook none, asks for one.
+	// A list past the cache reads every volume of Kubernetes. So only those ask for one that must overlook no kept volume:
+	// a deletion, and a cluster that is about to make a claim for its backups.
 	var kept corev1.PersistentVolumeList
 	lister, which := client.Reader(r.Client), client.ListOption(client.MatchingFields{keptIndex: render.NamesOf(o.Cluster).String()})
-	if o.Cluster.DeletionTimestamp != nil && from == r.Live {
-		lister, which = from, client.MatchingLabels{v1alpha1.LabelCluster: o.Cluster.Name, retention.LabelNamespace: o.Cluster.Namespace}
+	if from == r.Live && (o.Cluster.DeletionTimestamp != nil || o.Cluster.Spec.Backup != nil && o.BackupClaim == nil) {
+		lister, which = from, client.MatchingLabels{retention.LabelNamespace: o.Cluster.Namespace}
 	}
 	if err := lister.List(ctx, &kept, which); err != nil {
 		return err
 	}
 	names := map[string]bool{}
 	for _, volume := range kept.Items {
-		names[volume.Name] = true
+		if render.ClusterOf(&volume) == o.Cluster.Name {
+			names[volume.Name] = true
+		}
 	}
 	for _, tracked := range o.Cluster.Status.Volumes {
 		names[tracked.Name] = true

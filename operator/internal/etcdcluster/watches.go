@@ -17,6 +17,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
+	"github.com/holdfast-etcd/holdfast/operator/internal/render"
 	"github.com/holdfast-etcd/holdfast/operator/internal/retention"
 )
 
@@ -64,7 +65,7 @@ func keptFor(o client.Object) []string {
 	if !retention.Kept(o.(*corev1.PersistentVolume)) {
 		return nil
 	}
-	return []string{o.GetLabels()[retention.LabelNamespace] + "/" + o.GetLabels()[v1alpha1.LabelCluster]}
+	return []string{o.GetLabels()[retention.LabelNamespace] + "/" + render.ClusterOf(o)}
 }
 
 func (r *Reconciler) byVolume(ctx context.Context, o client.Object) []reconcile.Request {

@@ -32,6 +32,10 @@ const annotationClaim = "etcd.holdfast.dev/claim"
 // AnnotationRefusal is set on a claim whose volume the operator was not allowed to keep, to the API server's answer.
 const AnnotationRefusal = "etcd.holdfast.dev/keep-refused"
 
+// AnnotationRebound is set on a backup claim that `volumes rebind` has made. The EtcdBackups of its snapshots may have
+// gone with the namespace, so its volume is kept even if none names it.
+const AnnotationRebound = "etcd.holdfast.dev/rebound"
+
 // formerClaim is what a kept volume remembers of its claim.
 type formerClaim struct {
 	Version     int               `json:"version"`

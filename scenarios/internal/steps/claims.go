@@ -23,6 +23,7 @@ func claimSteps() []Step {
 		step(`the cluster has (\d+) claims?(?: of class `+name+`)?`, `the cluster has 3 claims`, (*Scene).claimCount),
 		step(`every claim is untouched`, `every claim is untouched`, (*Scene).claimsUntouched),
 		step(`claim `+name+` is Bound, and asks for (\S+)`, `claim "nfs" is Bound, and asks for 2Gi`, (*Scene).claimIsBound),
+		step(`claim `+name+` is gone`, `claim "demo-backup" is gone`, (*Scene).claimIsGone),
 		step(`the claim of pod `+name+` is grown by hand to (\S+)`, `the claim of pod "demo-0" is grown by hand to 4Gi`, (*Scene).growByHand),
 		step(`the namespace refuses claims above (\S+)`, `the namespace refuses claims above 2Gi`, (*Scene).capClaims, wide),
 		step(`the claim of `+pods+` is deleted( by mistake)?`, `the claim of pod "demo-1" is deleted`, (*Scene).deleteClaims),
@@ -72,6 +73,13 @@ func (s *Scene) claimsUntouched() error {
 			err = errors.Join(err, expect(size.Equal(*old.Spec.Resources.Requests.Storage()), "%s asks for %s", name, &size))
 		}
 		return errors.Join(err, s.sameClaims())
+	})
+}
+
+func (s *Scene) claimIsGone(name string) error {
+	return s.eventually("claim "+name+" to be gone", func() error {
+		err := s.kube.Get(s.ctx, client.ObjectKey{Namespace: s.namespace(), Name: name}, &corev1.PersistentVolumeClaim{})
+		return errors.Join(client.IgnoreNotFound(err), expect(err != nil, "it exists"))
 	})
 }
 
