@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	impl "github.com/holdfast-etcd/holdfast/operator/internal/agent"
-	"github.com/holdfast-etcd/holdfast/operator/internal/keeper"
-	"github.com/holdfast-etcd/holdfast/operator/internal/localpath"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/daemon"
+	"github.com/holdfast-etcd/holdfast/operator/internal/localvolume/wipe"
 	"github.com/holdfast-etcd/holdfast/operator/internal/version"
 )
 
@@ -28,8 +28,8 @@ func Main() {
 		SilenceErrors: true,
 	}
 	root.AddCommand(installCommand(), prepareCommand(), takeOverCommand(), runCommand(), keepCommand(), setAsideCommand(), backupCommand(),
-		pathCommand("check", "Verify that a local volume exists and is empty", localpath.Check),
-		pathCommand("wipe", "Erase what a local volume holds", localpath.Wipe))
+		pathCommand("check", "Verify that a local volume exists and is empty", wipe.Check),
+		pathCommand("wipe", "Erase what a local volume holds", wipe.Wipe))
 	err := root.ExecuteContext(ctx)
 	stop()
 	if err != nil {
@@ -91,7 +91,7 @@ func runCommand() *cobra.Command {
 }
 
 func keepCommand() *cobra.Command {
-	var k keeper.Keeper
+	var k daemon.Daemon
 	var etcd string
 	cmd := &cobra.Command{
 		Use:    "keep",
@@ -103,7 +103,7 @@ func keepCommand() *cobra.Command {
 				return err
 			}
 			k.Log = cmd.ErrOrStderr()
-			return impl.Keep(k)
+			return impl.RunDaemon(k)
 		},
 	}
 	cmd.Flags().StringVar((*string)(&k.Dir), "volume", "", "where the volume is mounted")

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/holdfast-etcd/holdfast/operator/internal/snapshot"
-	"github.com/holdfast-etcd/holdfast/operator/internal/volume"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/datadir"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/snapshot"
 )
 
 // setAsideCommand is for a person, through `kubectl exec`. etcd's image has no shell.
@@ -18,9 +18,9 @@ func setAsideCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("erase") {
-				return volume.Dir(dir).EraseAside(erase)
+				return datadir.Dir(dir).EraseAside(erase)
 			}
-			folders, err := volume.Dir(dir).ListAside()
+			folders, err := datadir.Dir(dir).ListAside()
 			for _, folder := range folders {
 				fmt.Fprintf(cmd.OutOrStdout(), "%s\t%s\n", folder.Name, snapshot.Bytes(folder.Bytes))
 			}

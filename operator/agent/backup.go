@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	impl "github.com/holdfast-etcd/holdfast/operator/internal/agent"
-	"github.com/holdfast-etcd/holdfast/operator/internal/courier"
-	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
-	"github.com/holdfast-etcd/holdfast/operator/internal/snapshot"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/snapshot"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/transfer"
 )
 
 // shelfFlags are those of every command that works on a backup volume.
@@ -22,7 +22,7 @@ type shelfFlags struct {
 }
 
 // shelfWork returns the snapshot that it has stored, if any.
-type shelfWork func(context.Context, snapshot.Shelf) (*plan.Snapshot, error)
+type shelfWork func(context.Context, snapshot.Shelf) (*protocol.Snapshot, error)
 
 func backupCommand() *cobra.Command {
 	var f shelfFlags
@@ -37,15 +37,15 @@ func backupCommand() *cobra.Command {
 	check.Flags().Int64Var(&need, "need", 0, "its size in bytes")
 	cmd.AddCommand(check, f.takeCommand(),
 		f.command("erase", "Remove a snapshot", f.locked(func(w *snapshot.Writer) error { return w.Erase(path.Base(f.path)) })),
-		f.serverCommand("give", "Verify a snapshot, and serve it", courier.Server.Give),
-		f.serverCommand("accept", "Store the snapshot that is sent", courier.Server.Accept),
-		f.serverCommand("list", "Serve a list of the snapshots", func(s courier.Server, ctx context.Context, _ string) error { return s.List(ctx) }))
+		f.serverCommand("give", "Verify a snapshot, and serve it", transfer.Server.Serve),
+		f.serverCommand("accept", "Store the snapshot that is sent", transfer.Server.Receive),
+		f.serverCommand("list", "Serve a list of the snapshots", func(s transfer.Server, ctx context.Context, _ string) error { return s.List(ctx) }))
 	return cmd
 }
 
 func (f *shelfFlags) takeCommand() *cobra.Command {
-	var t impl.Taking
-	cmd := f.command("take", "Stream a snapshot from a healthy member", func(ctx context.Context, shelf snapshot.Shelf) (*plan.Snapshot, error) {
+	var t impl.Backup
+	cmd := f.command("take", "Stream a snapshot from a healthy member", func(ctx context.Context, shelf snapshot.Shelf) (*protocol.Snapshot, error) {
 		t.Path = f.path
 		taken, err := t.Take(ctx, shelf)
 		return &taken, err
@@ -58,10 +58,10 @@ func (f *shelfFlags) takeCommand() *cobra.Command {
 	return cmd
 }
 
-func (f *shelfFlags) serverCommand(use, short string, serve func(courier.Server, context.Context, string) error) *cobra.Command {
-	var s courier.Server
-	cmd := f.command(use, short, func(ctx context.Context, shelf snapshot.Shelf) (*plan.Snapshot, error) {
-		s.Shelf = shelf
+func (f *shelfFlags) serverCommand(use, short string, serve func(transfer.Server, context.Context, string) error) *cobra.Command {
+	var s transfer.Server
+	cmd := f.command(use, short, func(ctx context.Context, shelf snapshot.Shelf) (*protocol.Snapshot, error) {
+		s.Store = shelf
 		return nil, serve(s, ctx, f.path)
 	})
 	cmd.Flags().StringVar(&s.Client, "client", "", "fingerprint of the one key that is admitted")
@@ -72,7 +72,7 @@ func (f *shelfFlags) serverCommand(use, short string, serve func(courier.Server,
 }
 
 func (f *shelfFlags) locked(do func(*snapshot.Writer) error) shelfWork {
-	return func(ctx context.Context, shelf snapshot.Shelf) (*plan.Snapshot, error) {
+	return func(ctx context.Context, shelf snapshot.Shelf) (*protocol.Snapshot, error) {
 		w, err := shelf.Lock(ctx, path.Dir(f.path))
 		if err != nil {
 			return nil, err
@@ -84,15 +84,15 @@ func (f *shelfFlags) locked(do func(*snapshot.Writer) error) shelfWork {
 
 func (f *shelfFlags) command(use, short string, work shelfWork) *cobra.Command {
 	return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		result := plan.Result{Version: plan.Version}
+		result := protocol.JobResult{Version: protocol.Version}
 		shelf, err := snapshot.Open(f.volume, f.capacity)
 		if err == nil {
 			result.Snapshot, err = work(cmd.Context(), shelf)
 		}
 		if err != nil {
 			// A termination message has room for 4096 bytes.
-			result.Snapshot, result.Failure = nil, plan.Failuref(plan.Interrupted, "%.600s", err)
-			if known, ok := errors.AsType[*plan.Failure](err); ok {
+			result.Snapshot, result.Failure = nil, protocol.Failuref(protocol.Interrupted, "%.600s", err)
+			if known, ok := errors.AsType[*protocol.Failure](err); ok {
 				result.Failure = known
 			}
 		}

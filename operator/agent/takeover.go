@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/holdfast-etcd/holdfast/operator/internal/volume"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/datadir"
 )
 
 func takeOverCommand() *cobra.Command {
@@ -21,11 +21,11 @@ func takeOverCommand() *cobra.Command {
 				return err
 			}
 			defer root.Close()
-			if err := volume.Gather(root, from, to); err != nil {
+			if err := datadir.MoveToMemberDir(root, from, to); err != nil {
 				return err
 			}
 			// The files may be writable all the same. If they are not, `run` reports that to the operator.
-			if err := volume.HandOver(root, to, user, group); err != nil {
+			if err := datadir.Chown(root, to, user, group); err != nil {
 				cmd.PrintErrln(err)
 			}
 			return nil

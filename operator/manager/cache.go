@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/etcdcluster"
-	"github.com/holdfast-etcd/holdfast/operator/internal/retention"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/retention"
 )
 
 // whatToCache keeps the operator's memory in step with its own clusters, and not with the size of Kubernetes. Whatever
@@ -37,7 +37,7 @@ func whatToCache(o Options) (cache.Options, error) {
 		&corev1.Node{}:             {Transform: trim},
 		&corev1.PersistentVolume{}: {Transform: trim},
 	}
-	for _, kind := range etcdcluster.Labelled() {
+	for _, kind := range cluster.Labelled() {
 		options.ByObject[kind] = cache.ByObject{Label: ofClusters}
 	}
 	return options, errors.Join(clustersErr, setsErr)

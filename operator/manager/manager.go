@@ -17,14 +17,14 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/backup"
-	"github.com/holdfast-etcd/holdfast/operator/internal/binding"
-	"github.com/holdfast-etcd/holdfast/operator/internal/claim"
-	"github.com/holdfast-etcd/holdfast/operator/internal/decide"
-	"github.com/holdfast-etcd/holdfast/operator/internal/etcdcluster"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/claim"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/members"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/metrics"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/rolebinding"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 	"github.com/holdfast-etcd/holdfast/operator/internal/localvolume"
-	"github.com/holdfast-etcd/holdfast/operator/internal/members"
-	"github.com/holdfast-etcd/holdfast/operator/internal/metrics"
 	"github.com/holdfast-etcd/holdfast/operator/internal/version"
 )
 
@@ -71,9 +71,9 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	recorder := m.GetEventRecorder("holdfast-operator")
 	etcd := members.New(o.Dial, o.ProbeTimeout)
 	etcd.Interceptors = o.Interceptors
-	clusters := &etcdcluster.Reconciler{
+	clusters := &cluster.Reconciler{
 		Client: m.GetClient(), Live: m.GetAPIReader(), Recorder: recorder, Members: etcd, Metrics: metrics.New(),
-		Settings: decide.Settings{AgentImage: o.AgentImage, Domain: o.ClusterDomain, Poll: o.Poll, BusyPoll: o.BusyPoll, Patience: o.Patience},
+		Settings: decide.Settings{AgentImage: o.AgentImage, Domain: o.ClusterDomain, Poll: o.Poll, BusyPoll: o.BusyPoll, StallTimeout: o.Patience},
 	}
 	volumes := &localvolume.Reconciler{
 		Client: m.GetClient(), Live: m.GetAPIReader(), Recorder: recorder,
@@ -81,7 +81,7 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	}
 	backups := &backup.Reconciler{
 		Client: m.GetClient(), Live: m.GetAPIReader(), Recorder: recorder,
-		Settings: backup.Settings{Image: o.AgentImage, Poll: o.Poll, Patience: o.Patience},
+		Settings: backup.Settings{Image: o.AgentImage, Poll: o.Poll, StallTimeout: o.Patience},
 	}
 	claims := &claim.Reconciler{Client: m.GetClient(), Live: m.GetAPIReader(), Poll: o.Poll}
 	err = errors.Join(kube.IndexBackups(ctx, m.GetFieldIndexer()), clusters.Register(ctx, m), backups.Register(m), claims.Register(m),
@@ -90,7 +90,7 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 		err = errors.Join(err, volumes.Register(m))
 	}
 	if len(o.WatchNamespaces) > 0 {
-		bindings := &binding.Reconciler{Client: m.GetClient(), Live: m.GetAPIReader(), Namespace: o.Namespace, Served: o.WatchNamespaces, Poll: o.Poll}
+		bindings := &rolebinding.Reconciler{Client: m.GetClient(), Live: m.GetAPIReader(), Namespace: o.Namespace, Served: o.WatchNamespaces, Poll: o.Poll}
 		err = errors.Join(err, bindings.Register(m))
 	}
 	if o.MetricsAddress != off {

@@ -16,10 +16,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/courier"
-	"github.com/holdfast-etcd/holdfast/operator/internal/errand"
-	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
-	"github.com/holdfast-etcd/holdfast/operator/internal/snapshot"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/job"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/snapshot"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/transfer"
 )
 
 func backupCommand(s *session) *cobra.Command {
@@ -82,13 +82,13 @@ func (s *session) createBackup(ctx context.Context, cluster, name string, timeou
 }
 
 func backupListCommand(s *session) *cobra.Command {
-	var v visit
+	var v claimAccess
 	cmd := &cobra.Command{
 		Use:   "list --claim CLAIM",
 		Short: "List the snapshots that are on a claim, with or without an EtcdBackup",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return s.visit(cmd.Context(), v, errand.List, func(c courier.Client, _ plan.Offer) error { return s.listSnapshots(cmd.Context(), c) })
+			return s.withClaim(cmd.Context(), v, job.List, func(c transfer.Client, _ protocol.Offer) error { return s.listSnapshots(cmd.Context(), c) })
 		},
 	}
 	v.bind(cmd)
@@ -96,12 +96,12 @@ func backupListCommand(s *session) *cobra.Command {
 	return cmd
 }
 
-func (s *session) listSnapshots(ctx context.Context, c courier.Client) error {
+func (s *session) listSnapshots(ctx context.Context, c transfer.Client) error {
 	all, err := c.List(ctx)
 	if err != nil {
 		return err
 	}
-	slices.SortStableFunc(all, func(a, b plan.Snapshot) int { return a.Time.Compare(b.Time) })
+	slices.SortStableFunc(all, func(a, b protocol.Snapshot) int { return a.Time.Compare(b.Time) })
 	table := tabwriter.NewWriter(s.out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "PATH\tTIME\tSIZE\tREVISION\tETCD\tCLUSTER")
 	for _, one := range all {

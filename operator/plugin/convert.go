@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/holdfast-etcd/holdfast/operator/internal/convert"
+	"github.com/holdfast-etcd/holdfast/operator/internal/migration/convert"
 )
 
 func convertCommand(s *session) *cobra.Command {

@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/etcdconn"
-	"github.com/holdfast-etcd/holdfast/operator/internal/etcdctl"
-	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
+	etcdclient "github.com/holdfast-etcd/holdfast/operator/internal/etcd/client"
+	"github.com/holdfast-etcd/holdfast/operator/internal/etcd/etcdctl"
 	"github.com/holdfast-etcd/holdfast/operator/podport"
 )
 
@@ -112,7 +112,7 @@ func (s *session) clientTLS(ctx context.Context, c *v1alpha1.EtcdCluster, pod *c
 	if err := s.client.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: names.ClientSecret()}, &secret); err != nil {
 		return nil, fmt.Errorf("cannot read the client certificate: %w", err)
 	}
-	access, err := etcdconn.ReadAccess(nil, secret.Data)
+	access, err := etcdclient.ReadIdentity(nil, secret.Data)
 	if err != nil || access.TLS == nil {
 		return nil, errors.Join(fmt.Errorf("the Secret %s holds no usable certificate", secret.Name), err)
 	}

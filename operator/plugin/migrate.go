@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/holdfast-etcd/holdfast/operator/internal/members"
-	"github.com/holdfast-etcd/holdfast/operator/internal/migrate"
-	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/members"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/migration/live"
 	"github.com/holdfast-etcd/holdfast/operator/podport"
 )
 
@@ -18,7 +18,7 @@ import (
 const memberTimeout = 10 * time.Second
 
 func migrateCommand(s *session) *cobra.Command {
-	var m migrate.Migrator
+	var m live.Migrator
 	var yes bool
 	cmd := &cobra.Command{Use: "migrate", Short: "Move a running cluster from an older etcd operator to Holdfast, reversibly"}
 	add := func(verb, short string, run func(context.Context) error) *cobra.Command {

@@ -25,7 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
 	"github.com/holdfast-etcd/holdfast/operator/internal/version"
 )
 
@@ -111,15 +111,15 @@ func (s *session) cluster(ctx context.Context, name string) (*v1alpha1.EtcdClust
 	return c, err
 }
 
-// ask reads a path of a pod's probe port.
-func (s *session) ask(ctx context.Context, namespace, pod, path string) ([]byte, error) {
+// probe reads a path of a pod's probe port.
+func (s *session) probe(ctx context.Context, namespace, pod, path string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, proxyTimeout)
 	defer cancel()
 	return s.core.Pods(namespace).ProxyGet("", pod, strconv.Itoa(render.ProbePort), path, nil).DoRaw(ctx)
 }
 
-// request sets one of the cluster's annotations. An empty value removes it.
-func (s *session) request(ctx context.Context, c *v1alpha1.EtcdCluster, annotation, value string) error {
+// annotate sets one of the cluster's annotations. An empty value removes it.
+func (s *session) annotate(ctx context.Context, c *v1alpha1.EtcdCluster, annotation, value string) error {
 	from, to := c.DeepCopy(), c.DeepCopy()
 	metav1.SetMetaDataAnnotation(&from.ObjectMeta, annotation, "?")
 	metav1.SetMetaDataAnnotation(&to.ObjectMeta, annotation, value)

@@ -17,10 +17,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/retention"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
-	"github.com/holdfast-etcd/holdfast/operator/internal/render"
-	"github.com/holdfast-etcd/holdfast/operator/internal/retention"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
 var errClaimExists = errors.New("exists")
@@ -51,7 +51,7 @@ func (s *session) rebind(ctx context.Context, name string, only []string, timeou
 	if len(volumes) == 0 || len(volumes) < len(only) {
 		return fmt.Errorf("no such volumes were kept for cluster %s in namespace %s: see `kubectl holdfast volumes list -A`", name, s.namespace)
 	}
-	if ending, err := kube.NamespaceIsEnding(ctx, s.client, s.namespace); ending {
+	if ending, err := kube.NamespaceTerminating(ctx, s.client, s.namespace); ending {
 		return fmt.Errorf("namespace %s does not exist, or is still being deleted: create it once it has gone", s.namespace)
 	} else if err != nil {
 		return err
@@ -135,7 +135,7 @@ func keepCommand(s *session) *cobra.Command {
 
 // keep does what the operator would, but under every policy.
 func (s *session) keep(ctx context.Context) error {
-	if ending, err := kube.NamespaceIsEnding(ctx, s.client, s.namespace); err != nil {
+	if ending, err := kube.NamespaceTerminating(ctx, s.client, s.namespace); err != nil {
 		return err
 	} else if !ending {
 		return fmt.Errorf("namespace %s is not being deleted", s.namespace)

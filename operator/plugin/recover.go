@@ -15,13 +15,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
 )
 
 // finding is what one member's volume holds.
 type finding struct {
 	member v1alpha1.MemberStatus
-	report plan.Report
+	report protocol.Report
 }
 
 func recoverCommand(s *session) *cobra.Command {
@@ -47,7 +47,7 @@ func (s *session) recover(ctx context.Context, name string, f changeFlags) error
 		return fmt.Errorf("refused: the data of %s goes with its pods, and a recovery must stop them", name)
 	}
 	fmt.Fprintln(s.out, "Stopping the members to read their volumes...")
-	if err := s.request(ctx, c, plan.AnnotationRecover, plan.RecoverInspect); err != nil {
+	if err := s.annotate(ctx, c, protocol.AnnotationRecover, protocol.RecoverInspect); err != nil {
 		return err
 	}
 	best, err := s.choose(ctx, c, f)
@@ -55,14 +55,14 @@ func (s *session) recover(ctx context.Context, name string, f changeFlags) error
 		// Let the members run again, even after Ctrl-C.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 		defer cancel()
-		return errors.Join(err, s.request(ctx, c, plan.AnnotationRecover, ""))
+		return errors.Join(err, s.annotate(ctx, c, protocol.AnnotationRecover, ""))
 	}
 	history := c.Annotations[v1alpha1.AnnotationHistory]
-	if err := s.request(ctx, c, plan.AnnotationRecover, best.member.Name+"/"+best.report.Volume); err != nil {
+	if err := s.annotate(ctx, c, protocol.AnnotationRecover, best.member.Name+"/"+best.report.Volume); err != nil {
 		return err
 	}
 	c, err = s.await(ctx, c, f.timeout, func(c *v1alpha1.EtcdCluster) bool {
-		return c.Annotations[plan.AnnotationRecover] == "" && c.Status.ReadyMembers > 0
+		return c.Annotations[protocol.AnnotationRecover] == "" && c.Status.ReadyMembers > 0
 	})
 	if err != nil {
 		return fmt.Errorf("the cluster does not serve yet: see `kubectl holdfast status %s`: %w", name, err)
@@ -81,12 +81,12 @@ func (s *session) choose(ctx context.Context, c *v1alpha1.EtcdCluster, f changeF
 		findings = s.inspect(ctx, c)
 		progress := meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionProgressing)
 		held := progress != nil && progress.Reason == "Recovering"
-		return c.Annotations[plan.AnnotationRecover] == "" || held && !slices.ContainsFunc(findings, finding.pending)
+		return c.Annotations[protocol.AnnotationRecover] == "" || held && !slices.ContainsFunc(findings, finding.pending)
 	})
 	switch {
 	case ctx.Err() != nil, err != nil && !wait.Interrupted(err):
 		return finding{}, cmp.Or(ctx.Err(), err)
-	case c.Annotations[plan.AnnotationRecover] == "":
+	case c.Annotations[protocol.AnnotationRecover] == "":
 		return finding{}, fmt.Errorf("the operator refused: see the events of cluster %s", c.Name)
 	}
 	table := tabwriter.NewWriter(s.out, 0, 0, 2, ' ', 0)
@@ -121,9 +121,9 @@ func (s *session) inspect(ctx context.Context, c *v1alpha1.EtcdCluster) []findin
 	var findings []finding
 	for _, m := range c.Status.Members {
 		found := finding{member: m}
-		if body, err := s.ask(ctx, c.Namespace, m.Name, plan.ReportPath); err == nil {
+		if body, err := s.probe(ctx, c.Namespace, m.Name, protocol.ReportPath); err == nil {
 			if json.Unmarshal(body, &found.report) != nil || found.report.Member != m.Name {
-				found.report = plan.Report{}
+				found.report = protocol.Report{}
 			}
 		}
 		findings = append(findings, found)
@@ -136,8 +136,8 @@ func (f finding) pending() bool {
 	switch f.report.State {
 	case "":
 		return !slices.Contains([]string{"NodeAway", "NodeGone", "Unschedulable", "ClaimLost"}, f.member.Reason)
-	case plan.Data:
+	case protocol.Data:
 		return f.report.Log == nil
 	}
-	return f.report.State == plan.Busy || f.report.State == plan.Locked
+	return f.report.State == protocol.Busy || f.report.State == protocol.Locked
 }

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
 )
 
 type changeFlags struct {
@@ -66,10 +66,10 @@ func (s *session) replace(ctx context.Context, pod string, f changeFlags) error 
 		}
 	}
 	uid := doomed.GetUID()
-	if err := s.request(ctx, c, plan.AnnotationReplace, pod+"/"+string(uid)); err != nil {
+	if err := s.annotate(ctx, c, protocol.AnnotationReplace, pod+"/"+string(uid)); err != nil {
 		return err
 	}
-	if _, err := s.await(ctx, c, f.timeout, func(c *v1alpha1.EtcdCluster) bool { return c.Annotations[plan.AnnotationReplace] == "" }); err != nil {
+	if _, err := s.await(ctx, c, f.timeout, func(c *v1alpha1.EtcdCluster) bool { return c.Annotations[protocol.AnnotationReplace] == "" }); err != nil {
 		return fmt.Errorf("the request stands, and the operator has not finished it: see `kubectl holdfast status %s`: %w", c.Name, err)
 	}
 	if err := s.client.Get(ctx, key, doomed); err == nil && doomed.GetUID() == uid {
@@ -102,7 +102,7 @@ func replaceable(c *v1alpha1.EtcdCluster, pod string) (v1alpha1.MemberStatus, er
 	joining := slices.IndexFunc(members, func(m v1alpha1.MemberStatus) bool { return m.ID == "" || m.Learner })
 	// Removing a voter takes a quorum of the membership that still has it.
 	now := serving > (voters+1)/2 || votes(members[i]) || members[i].ID == "" || members[i].Learner
-	switch pending := c.Annotations[plan.AnnotationReplace]; {
+	switch pending := c.Annotations[protocol.AnnotationReplace]; {
 	case c.DeletionTimestamp != nil && !meta.IsStatusConditionTrue(c.Status.Conditions, v1alpha1.ConditionDeletionBlocked):
 		return members[i], fmt.Errorf("cluster %s is being deleted", c.Name)
 	case pending != "" && !strings.HasPrefix(pending, pod+"/"):

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/gauges"
+	"github.com/holdfast-etcd/holdfast/operator/internal/etcd/gauges"
 )
 
 type clusterView struct {
@@ -105,7 +105,7 @@ func (s *session) view(ctx context.Context, c *v1alpha1.EtcdCluster) clusterView
 	var asking sync.WaitGroup
 	for i, m := range status.Members {
 		asking.Go(func() {
-			if body, err := s.ask(ctx, c.Namespace, m.Name, gauges.Path); err == nil {
+			if body, err := s.probe(ctx, c.Namespace, m.Name, gauges.Path); err == nil {
 				read[i] = gauges.Parse(body)
 			}
 		})
@@ -149,7 +149,7 @@ var alarmReasons = map[string]string{"NOSPACE": "NoSpace", "CORRUPT": "Corrupt"}
 // alarm is empty if the member has none, or does not answer.
 func (s *session) alarm(ctx context.Context, namespace, pod string) string {
 	// The answer comes with an error if it names an alarm.
-	body, _ := s.ask(ctx, namespace, pod, "/health")
+	body, _ := s.probe(ctx, namespace, pod, "/health")
 	for alarm := range alarmReasons {
 		if bytes.Contains(body, []byte("ALARM "+alarm)) {
 			return alarm

@@ -20,14 +20,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/courier"
-	"github.com/holdfast-etcd/holdfast/operator/internal/errand"
-	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
-	"github.com/holdfast-etcd/holdfast/operator/internal/snapshot"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/job"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/snapshot"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/transfer"
 )
 
 func downloadCommand(s *session) *cobra.Command {
-	var v visit
+	var v claimAccess
 	cmd := &cobra.Command{
 		Use:   "download (BACKUP | --claim CLAIM --path PATH) FILE",
 		Short: "Copy a snapshot to a new file, and verify it",
@@ -51,7 +51,7 @@ func downloadCommand(s *session) *cobra.Command {
 	return cmd
 }
 
-func (s *session) locate(ctx context.Context, name string, v *visit) (sha256 string, err error) {
+func (s *session) locate(ctx context.Context, name string, v *claimAccess) (sha256 string, err error) {
 	var b v1alpha1.EtcdBackup
 	if err := s.client.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: name}, &b); err != nil {
 		return "", err
@@ -64,7 +64,7 @@ func (s *session) locate(ctx context.Context, name string, v *visit) (sha256 str
 }
 
 // download gives the file its name only once it is whole, and replaces none.
-func (s *session) download(ctx context.Context, v visit, expected, file string) error {
+func (s *session) download(ctx context.Context, v claimAccess, expected, file string) error {
 	if _, err := os.Lstat(file); !errors.Is(err, fs.ErrNotExist) {
 		return errors.Join(fmt.Errorf("%s exists already", file), err)
 	}
@@ -74,7 +74,7 @@ func (s *session) download(ctx context.Context, v visit, expected, file string) 
 	}
 	defer os.Remove(partial.Name())
 	defer partial.Close()
-	return s.visit(ctx, v, errand.Give, func(c courier.Client, offer plan.Offer) error {
+	return s.withClaim(ctx, v, job.Serve, func(c transfer.Client, offer protocol.Offer) error {
 		got := offer.Snapshot
 		if expected != "" && got.SHA256 != expected {
 			return fmt.Errorf("%s was altered: its SHA-256 is %s, and its EtcdBackup has %s", v.path, got.SHA256, expected)
@@ -94,7 +94,7 @@ func (s *session) download(ctx context.Context, v visit, expected, file string) 
 }
 
 func uploadCommand(s *session) *cobra.Command {
-	var v visit
+	var v claimAccess
 	var size, class string
 	var yes bool
 	cmd := &cobra.Command{
@@ -121,7 +121,7 @@ func uploadCommand(s *session) *cobra.Command {
 }
 
 // upload makes nothing in the cluster until the file has been found sound.
-func (s *session) upload(ctx context.Context, v visit, file string, yes bool, prepare func() error) error {
+func (s *session) upload(ctx context.Context, v claimAccess, file string, yes bool, prepare func() error) error {
 	if err := v.checkPath(); err != nil {
 		return err
 	}
@@ -149,7 +149,7 @@ func (s *session) upload(ctx context.Context, v visit, file string, yes bool, pr
 	if err := prepare(); err != nil {
 		return err
 	}
-	return s.visit(ctx, v, errand.Accept, func(c courier.Client, _ plan.Offer) error {
+	return s.withClaim(ctx, v, job.Receive, func(c transfer.Client, _ protocol.Offer) error {
 		stored, err := c.Send(ctx, io.TeeReader(content(), s.progress("Uploading", size)), size)
 		if err != nil {
 			return err

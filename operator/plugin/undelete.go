@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
-	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
 )
 
 func undeleteCommand(s *session) *cobra.Command {
@@ -38,11 +38,11 @@ func (s *session) undelete(ctx context.Context, name string, timeout time.Durati
 		return err
 	case c.DeletionTimestamp == nil:
 		return fmt.Errorf("cluster %s is not being deleted", name)
-	case !meta.IsStatusConditionTrue(c.Status.Conditions, v1alpha1.ConditionDeletionBlocked) && c.Annotations[plan.AnnotationUndelete] == "":
+	case !meta.IsStatusConditionTrue(c.Status.Conditions, v1alpha1.ConditionDeletionBlocked) && c.Annotations[protocol.AnnotationUndelete] == "":
 		return fmt.Errorf("refused: the deletion of %s is not blocked. Once it has ended, the same manifest takes up whatever claims its policy has retained", name)
 	}
 	// Not everyone may read namespaces. The operator does, and leaves the request unanswered.
-	if ending, _ := kube.NamespaceIsEnding(ctx, s.client, c.Namespace); ending {
+	if ending, _ := kube.NamespaceTerminating(ctx, s.client, c.Namespace); ending {
 		return fmt.Errorf("refused: namespace %s is being deleted, which cannot be taken back. See `kubectl holdfast volumes list` for what is kept", c.Namespace)
 	}
 	again := &v1alpha1.EtcdCluster{
@@ -50,8 +50,8 @@ func (s *session) undelete(ctx context.Context, name string, timeout time.Durati
 		ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: name, Labels: c.Labels, Annotations: maps.Clone(c.Annotations)},
 		Spec:       c.Spec,
 	}
-	delete(again.Annotations, plan.AnnotationUndelete)
-	if err := s.request(ctx, c, plan.AnnotationUndelete, string(c.UID)); err != nil {
+	delete(again.Annotations, protocol.AnnotationUndelete)
+	if err := s.annotate(ctx, c, protocol.AnnotationUndelete, string(c.UID)); err != nil {
 		return err
 	}
 	now, err := s.await(ctx, c, timeout, func(now *v1alpha1.EtcdCluster) bool { return now.UID != c.UID })

@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/render"
-	"github.com/holdfast-etcd/holdfast/operator/internal/retention"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/retention"
 )
 
 // volumeView is a volume that a claim of a cluster's has, or that was kept when its claim went.

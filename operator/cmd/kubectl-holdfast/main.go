@@ -12,7 +12,7 @@ import (
 	"go.etcd.io/etcd/etcdctl/v3/ctlv3"
 	_ "k8s.io/client-go/plugin/pkg/client/auth"
 
-	"github.com/holdfast-etcd/holdfast/operator/internal/etcdctl"
+	"github.com/holdfast-etcd/holdfast/operator/internal/etcd/etcdctl"
 	"github.com/holdfast-etcd/holdfast/operator/plugin"
 )
 

@@ -7,20 +7,20 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
-	"github.com/holdfast-etcd/holdfast/operator/internal/room"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/etcd/quota"
 )
 
 // etcdLargestRequest is the default of --max-request-bytes.
 const etcdLargestRequest = 1536 << 10
 
 // limitedFlags are the start flags, with the quota and the log held to the room that set-aside data leaves.
-func (a *agent) limitedFlags(p plan.Plan, grant *plan.Grant) ([]string, error) {
+func (a *agent) limitedFlags(p protocol.Plan, grant *protocol.Authorization) ([]string, error) {
 	usage, err := a.dir.Usage(p.VolumeBytes)
 	if err != nil {
 		return nil, err
 	}
-	shares := room.Divide(cmp.Or(p.VolumeBytes, usage.Used+usage.Free), usage.SetAside)
+	shares := quota.Divide(cmp.Or(p.VolumeBytes, usage.Used+usage.Free), usage.SetAside)
 	p.QuotaBytes = min(p.QuotaBytes, shares.Quota)
 	largest, err := strconv.ParseInt(a.etcdFlag("max-request-bytes"), 0, 64)
 	if err != nil || largest <= 0 {

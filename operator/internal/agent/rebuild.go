@@ -13,15 +13,15 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/holdfast-etcd/holdfast/operator/internal/etcdfiles"
-	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	etcdfiles "github.com/holdfast-etcd/holdfast/operator/internal/etcd/files"
 )
 
 // revisionJump puts the recovered revision above any that a client can have seen in the history that was lost.
 const revisionJump = 1_000_000_000
 
 // rebuild makes this member's data a cluster of one. It can be repeated after a crash at any point.
-func (a *agent) rebuild(ctx context.Context, p plan.Plan) error {
+func (a *agent) rebuild(ctx context.Context, p protocol.Plan) error {
 	if err := a.reporter.busy("rebuilding the cluster from this volume"); err != nil {
 		return err
 	}

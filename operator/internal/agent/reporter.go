@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/holdfast-etcd/holdfast/operator/internal/courier"
-	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/transfer"
 )
 
 // reporter has the probe port while the agent waits. It listens only once there is something to report.
@@ -19,24 +19,24 @@ type reporter struct {
 	log                      io.Writer
 
 	// key is made with the first report.
-	key      courier.Key
-	current  atomic.Pointer[plan.Report]
+	key      transfer.Key
+	current  atomic.Pointer[protocol.Report]
 	listener net.Listener
 	server   *http.Server
 }
 
 func (r *reporter) busy(with string) error {
-	return r.publish(plan.Report{State: plan.Busy, Detail: with})
+	return r.publish(protocol.Report{State: protocol.Busy, Detail: with})
 }
 
-func (r *reporter) publish(report plan.Report) error {
+func (r *reporter) publish(report protocol.Report) error {
 	if r.key.Fingerprint == "" {
 		var err error
-		if r.key, err = courier.NewKey(); err != nil {
+		if r.key, err = transfer.NewKey(); err != nil {
 			return err
 		}
 	}
-	report.Version, report.Cluster, report.Member, report.Key = plan.Version, r.cluster, r.member, r.key.Fingerprint
+	report.Version, report.Cluster, report.Member, report.Key = protocol.Version, r.cluster, r.member, r.key.Fingerprint
 	if old := r.current.Swap(&report); old == nil || old.State != report.State || old.Detail != report.Detail {
 		fmt.Fprintf(r.log, "holdfast-agent: etcd waits: state=%s volume=%q detail=%q\n", report.State, report.Volume, report.Detail)
 	}
@@ -57,7 +57,7 @@ func (r *reporter) publish(report plan.Report) error {
 // liveness probe runs, however long etcd takes to open its database.
 func (r *reporter) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
-	if request.URL.Path != plan.ReportPath {
+	if request.URL.Path != protocol.ReportPath {
 		w.WriteHeader(http.StatusServiceUnavailable)
 	}
 	_ = json.NewEncoder(w).Encode(r.current.Load())

@@ -8,21 +8,21 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/holdfast-etcd/holdfast/operator/internal/etcdfiles"
-	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
-	"github.com/holdfast-etcd/holdfast/operator/internal/snapshot"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/snapshot"
+	etcdfiles "github.com/holdfast-etcd/holdfast/operator/internal/etcd/files"
 )
 
 // failedRestore is kept for a while, so that the agent mostly tells of the failure and seldom repeats the download.
 type failedRestore struct {
-	source plan.Source
+	source protocol.Source
 	err    error
 	again  time.Time
 }
 
 // restore makes a snapshot the data of a cluster of one, in the volume's staging directory. The image's own etcd writes
 // the first log, so the files have the format of the version that will run on them.
-func (a *agent) restore(ctx context.Context, p plan.Plan, grant *plan.Grant) (err error) {
+func (a *agent) restore(ctx context.Context, p protocol.Plan, grant *protocol.Authorization) (err error) {
 	if last := a.failedRestore; last.source == *grant.Source && time.Now().Before(last.again) {
 		return last.err
 	}
@@ -42,16 +42,16 @@ func (a *agent) restore(ctx context.Context, p plan.Plan, grant *plan.Grant) (er
 	if err := a.fetch(ctx, *grant.Source, files.Database()); err != nil {
 		return err
 	}
-	if err := files.Disown(); err != nil {
+	if err := files.RemoveMembership(); err != nil {
 		return err
 	}
-	if err := a.runAlone(ctx, files, startFlags(p, &plan.Grant{Kind: plan.Found, InitialCluster: grant.InitialCluster})); err != nil {
+	if err := a.runAlone(ctx, files, startFlags(p, &protocol.Authorization{Kind: protocol.Found, InitialCluster: grant.InitialCluster})); err != nil {
 		return err
 	}
 	return files.RaiseRevision(revisionJump)
 }
 
-func (a *agent) fetch(ctx context.Context, from plan.Source, database string) error {
+func (a *agent) fetch(ctx context.Context, from protocol.Source, database string) error {
 	f, err := os.OpenFile(database, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err

@@ -11,9 +11,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/holdfast-etcd/holdfast/operator/internal/etcdfiles"
-	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
-	"github.com/holdfast-etcd/holdfast/operator/internal/volume"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/datadir"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	etcdfiles "github.com/holdfast-etcd/holdfast/operator/internal/etcd/files"
 )
 
 // A waiting agent looks again soon at first, when a grant is likely to be on its way, and then ever less often.
@@ -33,15 +33,15 @@ type Options struct {
 
 type agent struct {
 	Options
-	dir      volume.Dir
+	dir      datadir.Dir
 	files    etcdfiles.Dir
 	reporter *reporter
 	// restarted is true if etcd has already run in this pod. Only then is it worth reading all the data first.
 	restarted bool
-	// disinherited is true once an older operator's data on the volume has proved not to be this member's.
-	disinherited bool
-	// verdict is kept because reading all the data is slow.
-	verdict       *verdict
+	// foreignLegacyData is true once an older operator's data on the volume has proved not to be this member's.
+	foreignLegacyData bool
+	// verification is kept because reading all the data is slow.
+	verification  *verification
 	failedRestore failedRestore
 }
 
@@ -51,7 +51,7 @@ func Run(ctx context.Context, o Options, log io.Writer) error {
 	a := newAgent(o, log)
 	defer a.reporter.close()
 	for pause := firstPause; ctx.Err() == nil; pause = min(pause+pause/8, longestPause) {
-		next := a.look(ctx)
+		next := a.check(ctx)
 		if next.start {
 			return a.becomeEtcd(next.flags)
 		}
@@ -67,7 +67,7 @@ func Run(ctx context.Context, o Options, log io.Writer) error {
 }
 
 func newAgent(o Options, log io.Writer) *agent {
-	dir := volume.Dir(o.Volume)
+	dir := datadir.Dir(o.Volume)
 	a := &agent{Options: o, dir: dir, files: etcdfiles.Dir(dir.Data())}
 	a.reporter = &reporter{address: o.Listen, cluster: o.Cluster, member: o.Member, log: log}
 	_, err := os.Stat(a.marker())
@@ -83,7 +83,7 @@ func (a *agent) becomeEtcd(flags []string) error {
 	if err := os.WriteFile(a.marker(), nil, 0o600); err != nil {
 		fmt.Fprintln(a.reporter.log, "holdfast-agent:", err)
 	}
-	if err := a.startKeeper(); err != nil {
+	if err := a.startDaemon(); err != nil {
 		return fmt.Errorf("cannot serve the probe port: %w", err)
 	}
 	err := syscall.Exec(a.Etcd[0], a.command(flags...), os.Environ())
@@ -95,10 +95,10 @@ func (a *agent) command(flags ...string) []string {
 	return slices.Concat(a.Etcd[:1], flags, []string{"--data-dir=" + a.dir.Data()}, a.Etcd[1:])
 }
 
-func startFlags(p plan.Plan, grant *plan.Grant) []string {
+func startFlags(p protocol.Plan, grant *protocol.Authorization) []string {
 	// Without a grant etcd has a log and ignores these. Should the log vanish first, "existing" keeps it from founding.
 	flags := []string{"--initial-cluster-token=" + p.Token, "--initial-cluster-state=existing"}
-	if grant != nil && grant.Kind == plan.Found {
+	if grant != nil && grant.Kind == protocol.Found {
 		flags[1] = "--initial-cluster-state=new"
 	}
 	if grant != nil && grant.InitialCluster != "" {

@@ -16,15 +16,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/action"
-	"github.com/holdfast-etcd/holdfast/operator/internal/errand"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/job"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
-	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
-// annotationPlace holds CLAIM/ID from before the first Job. A copy of the object, as a backup tool makes, therefore
+// annotationLocation holds CLAIM/ID from before the first Job. A copy of the object, as a backup tool makes, therefore
 // finds the snapshot again, while a later backup of the same name gets another file.
-const annotationPlace = "etcd.holdfast.dev/place"
+const annotationLocation = "etcd.holdfast.dev/place"
 
 // The reasons of a backup's conditions, beside those of package errand and the agent's causes.
 const (
@@ -42,7 +42,7 @@ const (
 type Settings struct {
 	Image string
 	// Poll is the manager's --poll; attempts to erase are two of them apart. Patience is how long a pod may take to start.
-	Poll, Patience time.Duration
+	Poll, StallTimeout time.Duration
 }
 
 type observation struct {
@@ -54,7 +54,7 @@ type observation struct {
 	backups []v1alpha1.EtcdBackup
 	// claims are those of the backups that are not at rest.
 	claims map[string]*corev1.PersistentVolumeClaim
-	runs   errand.Runs
+	jobs   job.Statuses
 	// uninstalling is true while the CRD is being deleted, which is nobody's consent to erase a snapshot.
 	uninstalling bool
 	// refusal is why an earlier decision on this observation could not make its Job.
@@ -70,10 +70,10 @@ type decision struct {
 type decider struct {
 	observation
 	Settings
-	board errand.Board
-	out   decision
-	// taken holds the claims for which this decision has ordered a Job.
-	taken map[string]bool
+	wanted job.Wanted
+	out    decision
+	// busyClaims holds the claims for which this decision has ordered a Job.
+	busyClaims map[string]bool
 }
 
 // item is one backup under decision.
@@ -85,14 +85,14 @@ type item struct {
 }
 
 func decide(o observation, s Settings) decision {
-	d := &decider{observation: o, Settings: s, board: errand.Board{Runs: o.runs}, taken: map[string]bool{}}
+	d := &decider{observation: o, Settings: s, wanted: job.Wanted{Statuses: o.jobs}, busyClaims: map[string]bool{}}
 	d.out.statuses = map[string]v1alpha1.EtcdBackupStatus{}
-	queue := slices.DeleteFunc(slices.Clone(o.backups), func(b v1alpha1.EtcdBackup) bool { return atRest(&b) })
-	slices.SortFunc(queue, func(a, b v1alpha1.EtcdBackup) int { return inTurn(&a, &b) })
+	queue := slices.DeleteFunc(slices.Clone(o.backups), func(b v1alpha1.EtcdBackup) bool { return finished(&b) })
+	slices.SortFunc(queue, func(a, b v1alpha1.EtcdBackup) int { return queueOrder(&a, &b) })
 	for _, b := range queue {
 		it := item{EtcdBackup: &b, status: b.Status.DeepCopy()}
 		it.Conditions = kube.Conditions{List: &it.status.Conditions, Generation: b.Generation, Now: o.now}
-		it.claim, it.path = placeOf(&b)
+		it.claim, it.path = locationOf(&b)
 		if b.DeletionTimestamp != nil {
 			d.erase(it)
 		} else {
@@ -100,67 +100,67 @@ func decide(o observation, s Settings) decision {
 		}
 		d.out.statuses[b.Name] = *it.status
 	}
-	d.out.chains = append(d.out.chains, d.board.Chains()...)
+	d.out.chains = append(d.out.chains, d.wanted.Chains()...)
 	return d.out
 }
 
-func atRest(b *v1alpha1.EtcdBackup) bool {
+func finished(b *v1alpha1.EtcdBackup) bool {
 	if b.DeletionTimestamp != nil {
 		return !controllerutil.ContainsFinalizer(b, v1alpha1.Finalizer)
 	}
 	return meta.IsStatusConditionTrue(b.Status.Conditions, v1alpha1.ConditionComplete) || meta.IsStatusConditionTrue(b.Status.Conditions, v1alpha1.ConditionFailed)
 }
 
-// placeOf is empty for a backup that has not begun. The path is always one of the backup's own name.
-func placeOf(b *v1alpha1.EtcdBackup) (claim, path string) {
-	claim, id, ok := strings.Cut(b.Annotations[annotationPlace], "/")
+// locationOf is empty for a backup that has not begun. The path is always one of the backup's own name.
+func locationOf(b *v1alpha1.EtcdBackup) (claim, path string) {
+	claim, id, ok := strings.Cut(b.Annotations[annotationLocation], "/")
 	if !ok || claim == "" || len(id) != idLength || strings.Trim(id, "0123456789abcdef") != "" {
 		return "", ""
 	}
 	return claim, fmt.Sprintf("%s/%s-%s.db", b.Spec.ClusterName, b.Name, id)
 }
 
-func (d *decider) order(it item, kind errand.Kind, id string) errand.Order {
-	return errand.Order{
+func (d *decider) jobSpec(it item, kind job.Kind, id string) job.Spec {
+	return job.Spec{
 		Names: d.names, Kind: kind, ID: string(it.UID) + id, Image: d.Image, Cluster: d.cluster,
-		Claim: it.claim, Path: it.path, Own: render.HoldsOnlyBackups(d.claims[it.claim]),
+		Claim: it.claim, Path: it.path, OnlyBackups: render.HoldsOnlyBackups(d.claims[it.claim]),
 	}
 }
 
-// run orders a Job when its claim is free. Until the Job has ended, waiting says how it stands.
-func (d *decider) run(o errand.Order) (run errand.Run, reason, message string) {
-	if _, exists := d.runs[o.JobName()]; !exists {
-		for _, other := range d.runs {
+// runJob orders a Job when its claim is free. Until the Job has ended, waiting says how it stands.
+func (d *decider) runJob(o job.Spec) (runJob job.Status, reason, message string) {
+	if _, exists := d.jobs[o.JobName()]; !exists {
+		for _, other := range d.jobs {
 			if other.Claim() == o.Claim && other.Active() {
-				reason, message = other.Obstacle(d.now, d.Patience)
-				return run, cmp.Or(reason, reasonQueued), cmp.Or(message, "Another Job is working on claim "+o.Claim)
+				reason, message = other.Obstacle(d.now, d.StallTimeout)
+				return runJob, cmp.Or(reason, reasonQueued), cmp.Or(message, "Another Job is working on claim "+o.Claim)
 			}
 		}
-		if d.taken[o.Claim] {
-			return run, reasonQueued, "Another Job is working on claim " + o.Claim
+		if d.busyClaims[o.Claim] {
+			return runJob, reasonQueued, "Another Job is working on claim " + o.Claim
 		}
-		d.taken[o.Claim] = true
+		d.busyClaims[o.Claim] = true
 	}
-	run = d.board.Want(o)
-	if run.Job == nil && d.refusal != "" {
-		return run, errand.ReasonPodRefused, fmt.Sprintf("Job %s was not created: %s", o.JobName(), kube.Clip(d.refusal))
+	runJob = d.wanted.Add(o)
+	if runJob.Job == nil && d.refusal != "" {
+		return runJob, job.ReasonPodRefused, fmt.Sprintf("Job %s was not created: %s", o.JobName(), kube.Truncate(d.refusal))
 	}
-	reason, message = run.Obstacle(d.now, d.Patience)
-	return run, cmp.Or(reason, errand.ReasonRunning), cmp.Or(message, "Job "+o.JobName()+" is at work")
+	reason, message = runJob.Obstacle(d.now, d.StallTimeout)
+	return runJob, cmp.Or(reason, job.ReasonRunning), cmp.Or(message, "Job "+o.JobName()+" is at work")
 }
 
 // erase lets a backup go once its snapshot has. With its claim gone or going, as in a namespace that is being deleted,
 // there is nothing to erase.
 func (d *decider) erase(it item) {
 	if claim := d.claims[it.claim]; claim != nil && claim.DeletionTimestamp == nil && !d.uninstalling {
-		run, reason, message := d.run(d.order(it, errand.Erase, ""))
-		result, _, ended := run.Outcome()
+		run, reason, message := d.runJob(d.jobSpec(it, job.Erase, ""))
+		result, _, ended := run.Result()
 		if result.Failure != nil {
-			d.board.Repeat(run, d.now, 2*d.Poll)
-			reason, message = reasonEraseFailed, kube.Clip(result.Failure.Detail)
+			d.wanted.Retry(run, d.now, 2*d.Poll)
+			reason, message = reasonEraseFailed, kube.Truncate(result.Failure.Detail)
 		}
 		if !ended || result.Failure != nil {
-			if reason != errand.ReasonRunning && reason != reasonQueued {
+			if reason != job.ReasonRunning && reason != reasonQueued {
 				it.Set(v1alpha1.ConditionDeletionBlocked, true, reason, message+". To give up the backup and leave its file, remove its finalizer")
 			}
 			return

@@ -9,14 +9,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/errand"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/job"
 )
 
 // lookahead is how many of the backups that wait for one claim are decided on: the next, should the first end at once.
 const lookahead = 2
 
-// inTurn orders the backups. Erasing goes first, since it makes room.
-func inTurn(a, b *v1alpha1.EtcdBackup) int {
+// queueOrder orders the backups. Erasing goes first, since it makes room.
+func queueOrder(a, b *v1alpha1.EtcdBackup) int {
 	return cmp.Or(cmp.Compare(rank(a), rank(b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 }
 
@@ -34,10 +34,10 @@ func front(backups []v1alpha1.EtcdBackup) []string {
 	waiting := map[string][]*v1alpha1.EtcdBackup{}
 	for i := range backups {
 		switch b := &backups[i]; {
-		case atRest(b):
+		case finished(b):
 		case queued(b):
 			claim := b.Status.ClaimName
-			at, _ := slices.BinarySearchFunc(waiting[claim], b, inTurn)
+			at, _ := slices.BinarySearchFunc(waiting[claim], b, queueOrder)
 			waiting[claim] = slices.Insert(waiting[claim], at, b)[:min(len(waiting[claim])+1, lookahead)]
 		default:
 			names = append(names, b.Name)
@@ -60,7 +60,7 @@ func queued(b *v1alpha1.EtcdBackup) bool {
 }
 
 // owners names the backups that have Jobs, by the paths that placeOf gave them.
-func owners(runs errand.Runs) []string {
+func owners(runs job.Statuses) []string {
 	var names []string
 	for _, run := range runs {
 		file := path.Base(run.Path())

@@ -18,10 +18,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/action"
-	"github.com/holdfast-etcd/holdfast/operator/internal/errand"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/job"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
-	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
 // Reconciler needs all of its fields. A request names a cluster.
@@ -79,7 +79,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		errs = append(errs, client.IgnoreNotFound(err))
 		for _, c := range status.Conditions {
 			if err == nil && meta.IsStatusConditionTrue(status.Conditions, c.Type) && !meta.IsStatusConditionTrue(b.Status.Conditions, c.Type) {
-				kube.Tell(r.Recorder, &b, c.Type != v1alpha1.ConditionComplete, c.Type, c.Message)
+				kube.RecordEvent(r.Recorder, &b, c.Type != v1alpha1.ConditionComplete, c.Type, c.Message)
 			}
 		}
 	}
@@ -100,13 +100,13 @@ func (r *Reconciler) observe(ctx context.Context, from client.Reader, key client
 	o := observation{now: time.Now(), names: render.Names{Namespace: key.Namespace, Name: key.Name}, claims: map[string]*corev1.PersistentVolumeClaim{}}
 	var errs [3]error
 	o.cluster, errs[0] = kube.Find[v1alpha1.EtcdCluster](ctx, from, key.Namespace, key.Name)
-	o.runs, errs[1] = errand.Observe(ctx, from, r.Live, o.names, errand.Take, errand.Erase)
-	o.backups, errs[2] = readBackups(ctx, from, key, slices.Concat(due, owners(o.runs)))
+	o.jobs, errs[1] = job.Observe(ctx, from, r.Live, o.names, job.Take, job.Erase)
+	o.backups, errs[2] = readBackups(ctx, from, key, slices.Concat(due, owners(o.jobs)))
 	err := errors.Join(errs[:]...)
 	deleting := false
 	for _, b := range o.backups {
-		name, _ := placeOf(&b)
-		if _, read := o.claims[name]; err == nil && name != "" && !read && !atRest(&b) {
+		name, _ := locationOf(&b)
+		if _, read := o.claims[name]; err == nil && name != "" && !read && !finished(&b) {
 			// A claim of the user's is not in the cache.
 			o.claims[name], err = kube.Find[corev1.PersistentVolumeClaim](ctx, r.Live, key.Namespace, name)
 		}

@@ -93,7 +93,7 @@ func endJobs(t *testing.T, c client.Client) int {
 func readsForEach(t *testing.T, backups int) int {
 	c := asked(t, backups)
 	live := &counter{Reader: c}
-	r := Reconciler{Client: c, Live: live, Recorder: &events.FakeRecorder{}, Settings: Settings{Poll: time.Minute, Patience: time.Minute}}
+	r := Reconciler{Client: c, Live: live, Recorder: &events.FakeRecorder{}, Settings: Settings{Poll: time.Minute, StallTimeout: time.Minute}}
 	for range 2*backups + 4 {
 		_, err := r.Reconcile(t.Context(), reconcile.Request{NamespacedName: client.ObjectKey{Namespace: "ns", Name: "demo"}})
 		if must(t, err); endJobs(t, c) > 2 {

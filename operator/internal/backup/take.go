@@ -9,10 +9,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/errand"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/job"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/snapshot"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
-	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
-	"github.com/holdfast-etcd/holdfast/operator/internal/snapshot"
 )
 
 const (
@@ -22,14 +22,14 @@ const (
 
 func (d *decider) take(it item) {
 	if it.path == "" || !controllerutil.ContainsFinalizer(it, v1alpha1.Finalizer) {
-		d.place(it)
+		d.chooseLocation(it)
 		return
 	}
 	it.status.ClaimName, it.status.Path = it.claim, it.path
-	o := d.takeOrder(it)
-	_, begun := d.runs[o.JobName()]
+	o := d.takeJob(it)
+	_, begun := d.jobs[o.JobName()]
 	// A copy of a backup object has its snapshot already, and needs no member.
-	copied := !strings.HasSuffix(it.Annotations[annotationPlace], "/"+id(it))
+	copied := !strings.HasSuffix(it.Annotations[annotationLocation], "/"+id(it))
 	switch claim := d.claims[it.claim]; {
 	case begun:
 	case claim == nil || claim.DeletionTimestamp != nil:
@@ -48,8 +48,8 @@ func (d *decider) take(it item) {
 		it.wait(reasonNoMember, "No member of "+d.names.Name+" serves. The snapshot is taken when one does")
 		return
 	}
-	run, reason, message := d.run(o)
-	if result, _, ended := run.Outcome(); ended {
+	run, reason, message := d.runJob(o)
+	if result, _, ended := run.Result(); ended {
 		it.conclude(result)
 		return
 	}
@@ -59,10 +59,10 @@ func (d *decider) take(it item) {
 	it.wait(reason, message)
 }
 
-func id(it item) string { return plan.Digest(string(it.UID))[:idLength] }
+func id(it item) string { return protocol.Digest(string(it.UID))[:idLength] }
 
-// place chooses the file, and puts the finalizer on before anything that it must clean up.
-func (d *decider) place(it item) {
+// chooseLocation chooses the file, and puts the finalizer on before anything that it must clean up.
+func (d *decider) chooseLocation(it item) {
 	placed := it.DeepCopy()
 	switch {
 	case it.path != "":
@@ -73,20 +73,20 @@ func (d *decider) place(it item) {
 		it.fail(reasonNoVolume, "EtcdCluster %s has no volume for backups: set its spec.backup.storage, and create another backup", d.names.Name)
 		return
 	default:
-		metav1.SetMetaDataAnnotation(&placed.ObjectMeta, annotationPlace, d.names.BackupClaim(d.cluster.Spec.Backup.Storage)+"/"+id(it))
+		metav1.SetMetaDataAnnotation(&placed.ObjectMeta, annotationLocation, d.names.BackupClaim(d.cluster.Spec.Backup.Storage)+"/"+id(it))
 	}
 	controllerutil.AddFinalizer(placed, v1alpha1.Finalizer)
 	d.patch(it, placed)
 }
 
-func (d *decider) takeOrder(it item) errand.Order {
-	o := d.order(it, errand.Take, fmt.Sprint(it.Status.FailedAttempts))
+func (d *decider) takeJob(it item) job.Spec {
+	o := d.jobSpec(it, job.Take, fmt.Sprint(it.Status.FailedAttempts))
 	c := d.cluster
 	if c == nil {
 		return o
 	}
 	if spec := c.Spec.Backup; spec != nil && d.names.BackupClaim(spec.Storage) == it.claim && d.claims[it.claim] != nil {
-		o.Capacity = errand.Capacity(spec.Storage, d.claims[it.claim])
+		o.Capacity = job.Capacity(spec.Storage, d.claims[it.claim])
 	}
 	o.Args = []string{"--cluster=" + d.names.String(), "--cluster-id=" + c.Status.ClusterID}
 	// Each attempt begins with another member, in case one gives bad snapshots.
@@ -96,15 +96,15 @@ func (d *decider) takeOrder(it item) errand.Order {
 		o.Args = append(o.Args, "--endpoint="+d.names.MemberEndpoint(c.Status.Endpoint, member.Name))
 	}
 	if c.Spec.CredentialsSecretName != "" {
-		o.Secrets = append(o.Secrets, errand.Secret{Flag: "credentials", Name: c.Spec.CredentialsSecretName})
+		o.Secrets = append(o.Secrets, job.Secret{Flag: "credentials", Name: c.Spec.CredentialsSecretName})
 	}
 	if c.Status.TLS.ClientSecretName != "" {
-		o.Secrets = append(o.Secrets, errand.Secret{Flag: "certificate", Name: c.Status.TLS.ClientSecretName})
+		o.Secrets = append(o.Secrets, job.Secret{Flag: "certificate", Name: c.Status.TLS.ClientSecretName})
 	}
 	return o
 }
 
-func (it item) conclude(result plan.Result) {
+func (it item) conclude(result protocol.JobResult) {
 	s, f := result.Snapshot, result.Failure
 	switch {
 	case f == nil && s != nil:
@@ -113,18 +113,18 @@ func (it item) conclude(result plan.Result) {
 		it.Set(v1alpha1.ConditionComplete, true, reasonComplete, fmt.Sprintf("Revision %d is in %s on claim %s, and takes %s", s.Revision, it.path, it.claim, snapshot.Bytes(s.Size)))
 		it.Set(v1alpha1.ConditionFailed, false, reasonFine, "")
 	case f == nil:
-		it.fail(string(plan.Interrupted), "The agent named no snapshot: see that its image is the operator's")
-	case f.Cause == plan.DoesNotFit:
+		it.fail(string(protocol.Interrupted), "The agent named no snapshot: see that its image is the operator's")
+	case f.Cause == protocol.DoesNotFit:
 		it.status.Size = f.Size
 		it.fail(string(f.Cause), "Claim %s is too small (%s): raise backup.storage.volumeSize, lower maxBackups, or delete backups", it.claim, f.Detail)
-	case f.Cause != plan.SnapshotMissing && it.status.FailedAttempts+1 < attempts:
+	case f.Cause != protocol.SnapshotMissing && it.status.FailedAttempts+1 < attempts:
 		it.status.FailedAttempts++
-		it.wait(reasonQueued, "An attempt failed ("+kube.Clip(f.Detail)+"), and another follows")
-	case f.Cause == plan.Vacant:
+		it.wait(reasonQueued, "An attempt failed ("+kube.Truncate(f.Detail)+"), and another follows")
+	case f.Cause == protocol.Vacant:
 		it.status.FailedAttempts++
-		it.fail(string(plan.Interrupted), "Claim %s cannot be written yet (%s): create another backup once the cluster's BackupFailed is false", it.claim, kube.Clip(f.Detail))
+		it.fail(string(protocol.Interrupted), "Claim %s cannot be written yet (%s): create another backup once the cluster's BackupFailed is false", it.claim, kube.Truncate(f.Detail))
 	default:
 		it.status.FailedAttempts++
-		it.fail(string(f.Cause), "No snapshot is at %s on claim %s: %s", it.path, it.claim, kube.Clip(f.Detail))
+		it.fail(string(f.Cause), "No snapshot is at %s on claim %s: %s", it.path, it.claim, kube.Truncate(f.Detail))
 	}
 }

@@ -61,8 +61,8 @@ func JobEnding(job *batchv1.Job) *batchv1.JobCondition {
 	return nil
 }
 
-// Clip bounds text that others wrote, for use inside a sentence.
-func Clip(text string) string {
+// Truncate bounds text that others wrote, for use inside a sentence.
+func Truncate(text string) string {
 	const most = 400
 	text = strings.TrimSuffix(strings.TrimSpace(text), ".")
 	if len(text) > most {

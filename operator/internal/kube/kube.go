@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
-	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
 )
 
 // Find is Get with nil for an object that does not exist.
@@ -53,8 +53,8 @@ func Uninstalling(ctx context.Context, live client.Reader, plural string) (bool,
 	return crd.DeletionTimestamp != nil, err
 }
 
-// NamespaceIsEnding says whether a namespace is being deleted. Give it a reader that has no cache.
-func NamespaceIsEnding(ctx context.Context, live client.Reader, name string) (bool, error) {
+// NamespaceTerminating says whether a namespace is being deleted. Give it a reader that has no cache.
+func NamespaceTerminating(ctx context.Context, live client.Reader, name string) (bool, error) {
 	namespace, err := Find[corev1.Namespace](ctx, live, "", name)
 	return err == nil && (namespace == nil || namespace.DeletionTimestamp != nil), err
 }
@@ -74,8 +74,8 @@ func SetStatus[S any](ctx context.Context, c client.Client, object client.Object
 	return c.Status().Patch(ctx, object.DeepCopyObject().(client.Object), client.RawPatch(types.JSONPatchType, patch))
 }
 
-// Tell records an event, cut to the length that the API takes.
-func Tell(recorder events.EventRecorder, about client.Object, warning bool, reason, message string) {
+// RecordEvent records an event, cut to the length that the API takes.
+func RecordEvent(recorder events.EventRecorder, about client.Object, warning bool, reason, message string) {
 	const longest = 1024
 	if len(message) > longest {
 		message = strings.ToValidUTF8(message[:longest-3], "") + "..."
@@ -85,6 +85,6 @@ func Tell(recorder events.EventRecorder, about client.Object, warning bool, reas
 		kind = corev1.EventTypeWarning
 	}
 	// The recorder counts an event as a repeat, and drops its message, unless it differs in something else.
-	action := fmt.Sprintf("%s-%.8s", reason, plan.Digest(message))
+	action := fmt.Sprintf("%s-%.8s", reason, protocol.Digest(message))
 	recorder.Eventf(about, nil, kind, reason, action, "%s", message)
 }

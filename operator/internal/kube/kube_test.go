@@ -37,7 +37,7 @@ func TestTwoMessagesWithOneReasonAreBothSeen(t *testing.T) {
 	recorder := broadcaster.NewRecorder(scheme.Scheme, "test")
 	about := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "demo"}}
 	for _, message := range []string{"Restarting demo-0", "Restarting demo-1"} {
-		Tell(recorder, about, false, "MemberRestarted", message)
+		RecordEvent(recorder, about, false, "MemberRestarted", message)
 		if got := <-written; got != message {
 			t.Errorf("the event says %q, want %q", got, message)
 		}

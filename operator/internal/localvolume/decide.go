@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/action"
-	"github.com/holdfast-etcd/holdfast/operator/internal/retire"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube/reclaim"
 )
 
 // Settings are the same for every set.
@@ -60,7 +60,7 @@ type decider struct {
 	running int
 	// busy is true while a path is being checked or wiped.
 	busy     bool
-	blockers []retire.Verdict
+	blockers []reclaim.Volume
 }
 
 // decide does no I/O.

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
 func oneNode() observation {

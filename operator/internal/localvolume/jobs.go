@@ -13,9 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
-	"github.com/holdfast-etcd/holdfast/operator/internal/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
 const (
@@ -120,7 +120,7 @@ func (d *decider) job(name, verb string, at slot) *batchv1.Job {
 					Containers: []corev1.Container{{
 						Name:                     verb,
 						Image:                    d.Image,
-						Command:                  []string{render.AgentPath, verb, "--root=" + mount, "--path=" + render.Literal(strings.TrimPrefix(at.path, root+"/"))},
+						Command:                  []string{render.AgentPath, verb, "--root=" + mount, "--path=" + render.EscapeArgument(strings.TrimPrefix(at.path, root+"/"))},
 						VolumeMounts:             []corev1.VolumeMount{{Name: "root", MountPath: mount, ReadOnly: verb == "check"}},
 						TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 						Resources: corev1.ResourceRequirements{

@@ -11,8 +11,8 @@ import (
 	"k8s.io/component-helpers/storage/volume"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/action"
-	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
 const (
@@ -32,7 +32,7 @@ func (d *decider) offer(at slot) {
 		d.problem(at, reasonOverlap, "it overlaps %s: give each volume a directory of its own", other)
 		return
 	}
-	name := d.set.Name + "-" + plan.Digest(at.node, at.path)
+	name := d.set.Name + "-" + protocol.Digest(at.node, at.path)
 	job := d.jobs[name+"-check"]
 	// An old success says nothing: a volume may have been made, used and deleted since.
 	if job != nil && succeeded(job) && d.expired(job) {

@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/action"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
 // Reconciler needs all of its fields. It works on one set at a time, so two sets cannot both take a path.
@@ -79,16 +79,16 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		switch _, err := chain.Run(ctx, action.Writes(r.Client)); {
 		case action.Outdated(err):
 		case err != nil:
-			kube.Tell(r.Recorder, o.set, true, "WriteFailed", err.Error())
+			kube.RecordEvent(r.Recorder, o.set, true, "WriteFailed", err.Error())
 			errs = append(errs, err)
 		case chain.Reason != "":
-			kube.Tell(r.Recorder, o.set, false, chain.Reason, chain.Message)
+			kube.RecordEvent(r.Recorder, o.set, false, chain.Reason, chain.Message)
 		}
 	}
 	if !equality.Semantic.DeepEqual(o.set.Status, d.status) {
 		errs = append(errs, client.IgnoreNotFound(kube.SetStatus(ctx, r.Client, o.set, d.status)))
 		for reason, message := range news(o.set.Status, d.status) {
-			kube.Tell(r.Recorder, o.set, true, reason, message)
+			kube.RecordEvent(r.Recorder, o.set, true, reason, message)
 		}
 	}
 	if err := errors.Join(errs...); err != nil {

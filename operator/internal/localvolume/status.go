@@ -10,7 +10,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
-	"github.com/holdfast-etcd/holdfast/operator/internal/retire"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube/reclaim"
 )
 
 // The reasons of problems and conditions. The runbook has an entry for each.
@@ -49,7 +49,7 @@ func (d *decider) report(own map[slot]*corev1.PersistentVolume) {
 	stuck := slices.IndexFunc(s.Problems, func(p v1alpha1.PathProblem) bool { return p.Reason != reasonRetiring })
 	switch deleting := d.set.DeletionTimestamp != nil; {
 	case deleting && len(d.blockers) > 0:
-		d.condition(v1alpha1.ConditionDeletionBlocked, true, reasonHoldData, retire.Explain(d.blockers))
+		d.condition(v1alpha1.ConditionDeletionBlocked, true, reasonHoldData, reclaim.Explain(d.blockers))
 	case deleting && stuck >= 0:
 		d.condition(v1alpha1.ConditionDeletionBlocked, true, s.Problems[stuck].Reason, describe(s.Problems[stuck]))
 	default:

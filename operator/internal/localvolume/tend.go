@@ -9,9 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"github.com/holdfast-etcd/holdfast/operator/internal/action"
-	"github.com/holdfast-etcd/holdfast/operator/internal/plan"
-	"github.com/holdfast-etcd/holdfast/operator/internal/retire"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube/reclaim"
 )
 
 // finalizerWipe holds a deleted volume until its directory is empty.
@@ -25,15 +25,15 @@ func (d *decider) tend(at slot, v *corev1.PersistentVolume, wanted bool) {
 		return
 	}
 	marked := metav1.HasAnnotation(v.ObjectMeta, annotationUsed)
-	verdict := retire.Judge(v, marked || metav1.HasAnnotation(v.ObjectMeta, volume.AnnBoundByController))
+	verdict := reclaim.Classify(v, marked || metav1.HasAnnotation(v.ObjectMeta, volume.AnnBoundByController))
 	next := v.DeepCopy()
 	switch {
 	case verdict.Blocks() && !marked:
 		metav1.SetMetaDataAnnotation(&next.ObjectMeta, annotationUsed, "true")
 		d.do(action.Patch{From: v, To: next})
-	case verdict.Fate == retire.Leaving:
+	case verdict.Status == reclaim.Reclaiming:
 		d.busy = true
-	case verdict.Fate != retire.Unused:
+	case verdict.Status != reclaim.Unused:
 	case !wanted:
 		d.busy = true
 		d.announce("VolumeRetired", fmt.Sprintf("Deleted volume %s, which was never used", v.Name), verdict.Delete())
@@ -43,7 +43,7 @@ func (d *decider) tend(at slot, v *corev1.PersistentVolume, wanted bool) {
 	}
 	if verdict.Blocks() && !wanted {
 		d.blockers = append(d.blockers, verdict)
-		d.problem(at, reasonRetiring, "it is to be retired, but %s", verdict.WayOut())
+		d.problem(at, reasonRetiring, "it is to be retired, but %s", verdict.Advice())
 	}
 }
 
@@ -53,7 +53,7 @@ func (d *decider) reclaim(at slot, v *corev1.PersistentVolume) bool {
 	consented := v.Status.Phase == corev1.VolumeReleased && v.Spec.ClaimRef != nil && v.Spec.ClaimRef.UID != "" &&
 		v.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
 	held := controllerutil.ContainsFinalizer(v, finalizerWipe)
-	job := d.set.Name + "-" + plan.Digest(string(v.UID)) + "-wipe"
+	job := d.set.Name + "-" + protocol.Digest(string(v.UID)) + "-wipe"
 	edit := func(edit finalizerEdit) action.Action {
 		next := v.DeepCopy()
 		edit(next, finalizerWipe)

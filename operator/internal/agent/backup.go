@@ -1,0 +1,140 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/grpc"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/snapshot"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/transfer"
+	etcdclient "github.com/holdfast-etcd/holdfast/operator/internal/etcd/client"
+)
+
+const (
+	// memberTimeout is how long one member may take to show that it is healthy, and searchTimeout how long all may.
+	memberTimeout = 5 * time.Second
+	searchTimeout = 30 * time.Second
+	// window bounds the part of the stream that waits in memory.
+	window = 4 << 20
+)
+
+// Backup is one backup to be taken.
+type Backup struct {
+	Path string
+	// Cluster is namespace/name. A member with another ClusterID is not asked for a snapshot.
+	Cluster, ClusterID string
+	Endpoints          []string
+	// Credentials and Certificate are where those Secrets are mounted, if they are.
+	Credentials, Certificate string
+}
+
+// Take streams a snapshot from a healthy member onto the shelf. One that is there already is verified and kept, so
+// that it does no harm to run twice.
+func (t Backup) Take(ctx context.Context, shelf snapshot.Shelf) (protocol.Snapshot, error) {
+	writer, err := shelf.Lock(ctx, path.Dir(t.Path))
+	if err != nil {
+		return protocol.Snapshot{}, err
+	}
+	defer writer.Close()
+	found, err := shelf.Verify(t.Path)
+	if failure, ok := errors.AsType[*protocol.Failure](err); !ok || failure.Cause != protocol.SnapshotMissing || len(t.Endpoints) == 0 {
+		return found, err
+	}
+	access, err := etcdclient.ReadIdentity(readSecret(t.Credentials), readSecret(t.Certificate))
+	if err != nil {
+		return found, err
+	}
+	for i, deadline := 0, time.Now().Add(searchTimeout); ; i++ {
+		endpoint := t.Endpoints[i%len(t.Endpoints)]
+		stored, began, err := t.takeFrom(ctx, access, endpoint, writer)
+		switch {
+		case err == nil:
+			return stored, nil
+		case etcdclient.Denied(err):
+			return stored, fmt.Errorf("etcd refused (%w): name a Secret with a root user's credentials in spec.credentialsSecretName", err)
+		case began || ctx.Err() != nil || time.Now().After(deadline):
+			return stored, fmt.Errorf("%s: %w", endpoint, err)
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
+// takeFrom also says whether the member got as far as to begin its stream.
+func (t Backup) takeFrom(ctx context.Context, access etcdclient.Identity, endpoint string, to *snapshot.Writer) (_ protocol.Snapshot, began bool, err error) {
+	ctx, heard, stop := transfer.Watchdog(ctx)
+	defer stop()
+	impatience := time.AfterFunc(memberTimeout, stop)
+	defer impatience.Stop()
+	etcd, err := access.Connect(ctx, endpoint, grpc.WithInitialWindowSize(window), grpc.WithInitialConnWindowSize(window))
+	if err != nil {
+		return protocol.Snapshot{}, false, err
+	}
+	defer etcd.Close()
+	maintenance := pb.NewMaintenanceClient(etcd.ActiveConnection())
+	origin := protocol.Origin{Cluster: t.Cluster, ClusterID: t.ClusterID, Time: time.Now().UTC()}
+	// After a linearizable read, the member has every write that was acknowledged before it.
+	if _, err := pb.NewClusterClient(etcd.ActiveConnection()).MemberList(ctx, &pb.MemberListRequest{Linearizable: true}); err != nil {
+		return protocol.Snapshot{}, false, err
+	}
+	status, err := maintenance.Status(ctx, &pb.StatusRequest{})
+	if err != nil {
+		return protocol.Snapshot{}, false, err
+	}
+	if id := strconv.FormatUint(status.Header.ClusterId, 16); id != t.ClusterID {
+		return protocol.Snapshot{}, false, fmt.Errorf("it belongs to cluster %s, not %s", id, t.ClusterID)
+	}
+	impatience.Stop()
+	origin.EtcdVersion = status.Version
+	stream, err := maintenance.Snapshot(ctx, &pb.SnapshotRequest{})
+	if err != nil {
+		return protocol.Snapshot{}, false, err
+	}
+	first, err := stream.Recv()
+	if err != nil {
+		return protocol.Snapshot{}, false, err
+	}
+	size := int64(len(first.Blob)) + int64(first.RemainingBytes) + snapshot.Trailer
+	stored, err := to.Store(path.Base(t.Path), io.TeeReader(&blobs{stream, first.Blob}, heard), size, origin)
+	return stored, true, err
+}
+
+// blobs reads a snapshot's stream.
+type blobs struct {
+	stream pb.Maintenance_SnapshotClient
+	rest   []byte
+}
+
+func (b *blobs) Read(p []byte) (int, error) {
+	for len(b.rest) == 0 {
+		next, err := b.stream.Recv()
+		if err != nil {
+			return 0, err
+		}
+		b.rest = next.Blob
+	}
+	n := copy(p, b.rest)
+	b.rest = b.rest[n:]
+	return n, nil
+}
+
+// readSecret is empty for one that is not mounted; etcd's refusal then says what is needed.
+func readSecret(dir string) map[string][]byte {
+	values := map[string][]byte{}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if value, err := os.ReadFile(filepath.Join(dir, entry.Name())); err == nil {
+			values[entry.Name()] = value
+		}
+	}
+	return values
+}

@@ -1,0 +1,224 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/datadir"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	etcdfiles "github.com/holdfast-etcd/holdfast/operator/internal/etcd/files"
+)
+
+// outcome is either a start of etcd, with the volume locked, or a report.
+type outcome struct {
+	start  bool
+	flags  []string
+	report protocol.Report
+}
+
+type verification struct {
+	log protocol.Log
+	err error
+}
+
+// check compares the volume with the plan, and does what the plan grants.
+func (a *agent) check(ctx context.Context) outcome {
+	content, err := os.ReadFile(a.Plan)
+	if err != nil {
+		return outcome{report: protocol.Report{State: protocol.Failing, Detail: err.Error()}}
+	}
+	p, err := protocol.ParsePlan(content)
+	if err != nil {
+		return outcome{report: protocol.Report{State: protocol.Failing, Detail: err.Error()}}
+	}
+	next, err := a.followPlan(ctx, p)
+	if err != nil {
+		next = outcome{report: failure(err)}
+	}
+	next.report.PlanRevision = p.Revision(a.Member)
+	return next
+}
+
+func (a *agent) followPlan(ctx context.Context, p protocol.Plan) (next outcome, err error) {
+	if err := a.adoptLegacyData(p); err != nil {
+		return next, err
+	}
+	// Look before locking: waiting at another cluster's directory must not keep that cluster out of it.
+	found, _, err := a.inspect()
+	if err != nil || found.State == protocol.Foreign && p.SetAside[a.Member] != found.Volume {
+		return outcome{report: found}, err
+	}
+	unlock, err := a.dir.Lock(a.files.Database())
+	if err != nil {
+		return next, err
+	}
+	defer func() {
+		if !next.start {
+			unlock()
+		}
+	}()
+	found, id, err := a.inspect()
+	if err != nil {
+		return next, err
+	}
+	if found.Volume != "" && p.SetAside[a.Member] == found.Volume {
+		if err := a.dir.SetAside(found.Volume); err != nil {
+			return next, err
+		}
+		found, a.verification = protocol.Report{State: protocol.Blank}, nil
+	}
+	if found.Volume == "" {
+		id = datadir.NewIdentity(a.Cluster, a.Member)
+		if err := a.dir.WriteIdentity(id); err != nil {
+			return next, err
+		}
+		found.Volume = id.Nonce
+	}
+	seat, listed := p.Assignments[a.Member]
+	hasData := found.State == protocol.Data
+	// A plan that was rebuilt while etcd ran does not know the nonces.
+	seated := listed && found.State != protocol.Foreign && (seat.Volume == found.Volume || seat.Volume == "" && hasData)
+	// Any data is read for a recovery, since one that failed has taken the other volumes' seats away.
+	if !seated && (!p.KeepStopped || !hasData) {
+		if hasData {
+			found.Summary = a.summarize()
+		}
+		return outcome{report: found}, nil
+	}
+	return a.start(ctx, p, found, id)
+}
+
+// start is called with the lock held, on the volume that the plan names for this member or holds for a recovery.
+func (a *agent) start(ctx context.Context, p protocol.Plan, found protocol.Report, id datadir.Identity) (outcome, error) {
+	grant := p.Assignments[a.Member].Authorization
+	recovering := grant != nil && grant.Kind == protocol.Recover
+	hasData := found.State == protocol.Data
+	restoring := grant != nil && grant.Kind == protocol.Restore && !hasData
+	if hasData && (a.restarted || p.KeepStopped) {
+		if v := a.verify(); errors.Is(v.err, etcdfiles.ErrDamaged) {
+			found.State, found.Detail = protocol.Damaged, v.err.Error()
+			return outcome{report: found}, nil
+		} else if v.err != nil {
+			return outcome{}, v.err
+		} else if p.KeepStopped {
+			found.Log = &v.log
+		}
+	}
+	switch {
+	case p.KeepStopped:
+		return outcome{report: found}, nil
+	case hasData && id.Token == p.Token:
+	case hasData && recovering:
+		if err := a.rebuild(ctx, p); err != nil {
+			return outcome{}, err
+		}
+	case hasData || grant == nil || recovering || id.Token != "" && id.Token != p.Token:
+		return outcome{report: found}, nil
+	case restoring && grant.Source == nil:
+		found.State, found.Detail = protocol.Blank, ""
+		return outcome{report: found}, nil
+	case restoring:
+		if err := a.restore(ctx, p, grant); err != nil {
+			return outcome{}, err
+		}
+	}
+	if id.Token != p.Token {
+		id.Token, id.RestoreID = p.Token, p.RestoreID
+		if err := a.dir.WriteIdentity(id); err != nil {
+			return outcome{}, err
+		}
+	}
+	// The token is stored first: data that no identity accounts for would be taken for a stranger's.
+	if restoring {
+		if err := a.dir.Commit(); err != nil {
+			return outcome{}, err
+		}
+	}
+	if err := a.files.DropPartialCopies(); err != nil {
+		return outcome{}, err
+	}
+	flags, err := a.limitedFlags(p, grant)
+	return outcome{start: err == nil, flags: flags}, err
+}
+
+// summarize is nil for a database that cannot be read. Whether that is damage is found out when it is to run.
+func (a *agent) summarize() *protocol.Summary {
+	summary, err := a.files.Summarize()
+	if err != nil {
+		return nil
+	}
+	return &summary
+}
+
+func (a *agent) verify() verification {
+	if a.verification != nil {
+		return *a.verification
+	}
+	var v verification
+	if v.err = a.reporter.busy("reading etcd's files"); v.err == nil {
+		v.log, v.err = a.files.Verify()
+	}
+	if v.err == nil || errors.Is(v.err, etcdfiles.ErrDamaged) {
+		a.verification = &v
+	}
+	return v
+}
+
+// inspect says what the volume holds, and changes nothing. A volume that nobody has taken is Blank with no nonce.
+func (a *agent) inspect() (protocol.Report, datadir.Identity, error) {
+	hasLog, err := a.files.HasLog()
+	if err != nil {
+		return protocol.Report{}, datadir.Identity{}, err
+	}
+	id, err := a.dir.Identity()
+	found := protocol.Report{Volume: id.Nonce, Token: id.Token, RestoreID: id.RestoreID}
+	bare, isBare := a.legacyData()
+	var garbled *datadir.GarbledError
+	switch {
+	case errors.As(err, &garbled):
+		found = protocol.Report{State: protocol.Foreign, Volume: protocol.Digest(string(garbled.Content)), Detail: "data whose identity.json is garbled"}
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return found, id, err
+	case id.Token == "" && isBare:
+		found = bare
+	case id.Token == "" && (hasLog || a.hasDatabase()):
+		info, err := os.Stat(a.dir.Data())
+		if err != nil {
+			return found, id, err
+		}
+		found = protocol.Report{State: protocol.Foreign, Volume: protocol.Digest(info.ModTime().String()), Detail: "etcd data that no identity.json accounts for"}
+	case id.Nonce != "" && (id.Cluster != a.Cluster || id.Member != a.Member):
+		found.State, found.Detail = protocol.Foreign, fmt.Sprintf("the data of member %s of cluster %s", id.Member, id.Cluster)
+	case id.Token == "":
+		found.State = protocol.Blank
+	case !hasLog:
+		found.State, found.Detail = protocol.Damaged, "the write-ahead log is gone"
+	default:
+		found.State = protocol.Data
+	}
+	return found, id, nil
+}
+
+func (a *agent) hasDatabase() bool {
+	_, err := os.Stat(a.files.Database())
+	return err == nil
+}
+
+// failure reports an error of the system, which says nothing about the data.
+func failure(err error) protocol.Report {
+	report := protocol.Report{State: protocol.Failing, Detail: err.Error()}
+	switch {
+	case errors.Is(err, datadir.ErrLocked):
+		report.State = protocol.Locked
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
+		report.State = protocol.Denied
+		report.Detail = fmt.Sprintf("%v (user %d, group %d)", err, os.Getuid(), os.Getgid())
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		report.State = protocol.Full
+	}
+	return report
+}

@@ -1,0 +1,101 @@
+package agent
+
+import (
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+)
+
+// storedIdentity is format version 1, which every later release must read.
+const storedIdentity = `{"version":1,"cluster":"ns/demo","member":"demo-0","nonce":"N","token":"T"}`
+
+const logFile = "data/member/wal/0000000000000000-0000000000000000.wal"
+
+func look(t *testing.T, files map[string]string, p protocol.Plan) (outcome, string) {
+	t.Helper()
+	dir, scratch := t.TempDir(), t.TempDir()
+	p.Version = protocol.Version
+	content, err := json.Marshal(p)
+	must(t, err)
+	must(t, os.WriteFile(filepath.Join(scratch, "plan"), content, 0o600))
+	for name, text := range files {
+		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	a := newAgent(Options{Cluster: "ns/demo", Member: "demo-0", Volume: dir, Plan: filepath.Join(scratch, "plan"), Scratch: scratch, Listen: "127.0.0.1:0"}, io.Discard)
+	t.Cleanup(a.reporter.close)
+	return a.check(t.Context()), dir
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func seat(nonce string, grant protocol.AuthorizationKind) protocol.Plan {
+	s := protocol.Assignment{Volume: nonce}
+	if grant != "" {
+		s.Authorization = &protocol.Authorization{Kind: grant}
+	}
+	return protocol.Plan{Token: "T", Assignments: map[string]protocol.Assignment{"demo-0": s}}
+}
+
+func TestEtcdStartsOnlyWhereVolumeAndPlanAgree(t *testing.T) {
+	blank := map[string]string{"identity.json": strings.Replace(storedIdentity, `,"token":"T"`, "", 1)}
+	data := map[string]string{"identity.json": storedIdentity, logFile: ""}
+	with := func(old, replacement string) map[string]string {
+		return map[string]string{"identity.json": strings.Replace(storedIdentity, old, replacement, 1), logFile: ""}
+	}
+	for name, c := range map[string]struct {
+		files map[string]string
+		plan  protocol.Plan
+		// want is a state, or the value of --initial-cluster-state.
+		want string
+	}{
+		"its own data":                           {data, seat("N", ""), "existing"},
+		"a founder":                              {blank, seat("N", protocol.Found), "new"},
+		"a learner":                              {blank, seat("N", protocol.Join), "existing"},
+		"a wiped volume with a grant":            {nil, seat("N", protocol.Found), "Blank"},
+		"lost+found alone":                       {map[string]string{"lost+found/x": ""}, protocol.Plan{}, "Blank"},
+		"a blank volume with no grant":           {blank, seat("N", ""), "Blank"},
+		"data in a seat with no nonce":           {data, seat("", ""), "existing"},
+		"old data in a seat with no nonce":       {with(`"T"`, `"old"`), seat("", ""), "Data"},
+		"data with no seat, read for a recovery": {data, protocol.Plan{KeepStopped: true}, "Damaged"},
+		"data with no seat":                      {data, protocol.Plan{Token: "T"}, "Data"},
+		"data of an earlier history":             {with(`"T"`, `"old"`), seat("N", ""), "Data"},
+		"a log that has gone":                    {map[string]string{"identity.json": storedIdentity}, seat("N", ""), "Damaged"},
+		"another cluster's":                      {with("ns/demo", "other/demo"), seat("N", ""), "Foreign"},
+		"another member's":                       {with("demo-0", "demo-1"), seat("N", ""), "Foreign"},
+		"data with no identity":                  {map[string]string{logFile: ""}, seat("N", protocol.Found), "Foreign"},
+		"a garbled identity":                     {with("{", "?"), seat("N", ""), "Foreign"},
+		"a later format":                         {with(":1,", ":2,"), seat("N", ""), "Failing"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, dir := look(t, c.files, c.plan)
+			if started := slices.Contains(got.flags, "--initial-cluster-state="+c.want); started != got.start || !started && string(got.report.State) != c.want {
+				t.Errorf("got %+v, want %s", got, c.want)
+			}
+			for name := range c.files {
+				_, err := os.Stat(filepath.Join(dir, name))
+				must(t, err)
+			}
+		})
+	}
+}
+
+func TestSettingAsideKeepsTheDataAndGivesANewNonce(t *testing.T) {
+	got, dir := look(t, map[string]string{"identity.json": storedIdentity, logFile: ""}, protocol.Plan{Token: "T", SetAside: map[string]string{"demo-0": "N"}})
+	kept, err := filepath.Glob(filepath.Join(dir, "set-aside", "*", logFile))
+	must(t, err)
+	if got.report.State != protocol.Blank || got.report.Volume == "N" || len(kept) != 1 {
+		t.Errorf("got %+v, and %v is set aside", got, kept)
+	}
+}

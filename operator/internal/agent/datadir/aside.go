@@ -1,0 +1,103 @@
+package datadir
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// SetAside moves the data and the identity to set-aside/, which leaves the volume blank. A second call with the same
+// label finishes a first that was interrupted. Only a person erases what is there: it may be the last copy of a write.
+func (d Dir) SetAside(label string) error {
+	to, err := d.asideFolder(label)
+	if err != nil {
+		return err
+	}
+	// The identity goes last: until then the volume keeps its nonce, and so its grant.
+	for _, from := range []string{d.Data(), d.LegacyData(), d.identityPath()} {
+		if err := ignoreMissing(rename(from, filepath.Join(to, filepath.Base(from)))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CopyAside keeps a copy of the data in set-aside/. A whole copy with the same label is not made again, since the data
+// may have been changed after it.
+func (d Dir) CopyAside(label string) error {
+	folder, err := d.asideFolder(label)
+	if err != nil {
+		return err
+	}
+	whole, partial := filepath.Join(folder, "data"), filepath.Join(folder, "partial")
+	if _, err := os.Stat(whole); err == nil {
+		return nil
+	}
+	if err := os.RemoveAll(partial); err != nil {
+		return err
+	}
+	usage, err := d.Usage(0)
+	if err != nil {
+		return err
+	}
+	if need := occupied(d.Data()); need > usage.Free {
+		return fmt.Errorf("the copy needs %d bytes, and %d are free: %w", need, usage.Free, syscall.ENOSPC)
+	}
+	if err := os.CopyFS(partial, os.DirFS(d.Data())); err != nil {
+		return errors.Join(err, os.RemoveAll(partial))
+	}
+	if err := syncTree(partial); err != nil {
+		return err
+	}
+	return rename(partial, whole)
+}
+
+// Folder is what was set aside at one time.
+type Folder struct {
+	Name  string
+	Bytes int64
+}
+
+// ListAside gives the oldest first.
+func (d Dir) ListAside() ([]Folder, error) {
+	entries, err := os.ReadDir(d.aside())
+	var folders []Folder
+	for _, entry := range entries {
+		folders = append(folders, Folder{entry.Name(), occupied(filepath.Join(d.aside(), entry.Name()))})
+	}
+	return folders, ignoreMissing(err)
+}
+
+// EraseAside takes only a name that ListAside gives.
+func (d Dir) EraseAside(name string) error {
+	folders, err := d.ListAside()
+	if !slices.ContainsFunc(folders, func(f Folder) bool { return f.Name == name }) {
+		return errors.Join(fmt.Errorf("set-aside/ has no folder %q", name), err)
+	}
+	return os.RemoveAll(filepath.Join(d.aside(), name))
+}
+
+func (d Dir) aside() string { return filepath.Join(string(d), "set-aside") }
+
+// asideFolder finds or makes set-aside/TIME-LABEL.
+func (d Dir) asideFolder(label string) (string, error) {
+	entries, err := os.ReadDir(d.aside())
+	if ignoreMissing(err) != nil {
+		return "", err
+	}
+	suffix := "-" + strings.ReplaceAll(label, "/", "_")
+	if n := len(entries); n > 0 && strings.HasSuffix(entries[n-1].Name(), suffix) {
+		last := filepath.Join(d.aside(), entries[n-1].Name())
+		// A folder that has its identity is finished, and this is another copy of the same volume.
+		if _, err := os.Stat(filepath.Join(last, filepath.Base(d.identityPath()))); err != nil {
+			return last, ignoreMissing(err)
+		}
+	}
+	folder := filepath.Join(d.aside(), time.Now().UTC().Format("20060102T150405.000000Z")+suffix)
+	return folder, os.MkdirAll(folder, 0o770)
+}

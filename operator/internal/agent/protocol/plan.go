@@ -1,0 +1,107 @@
+// Package protocol is the language between the operator and the agent in each pod: the plan that goes to the agent in a
+// mounted ConfigMap, and the report that comes back over the probe port.
+package protocol
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+// Version is the format of plans and reports. Fields may be added within a version, since running agents are older
+// than an upgraded operator.
+const Version = 1
+
+// PlanFile is the plan's key in the ConfigMap, and so its name in the pod.
+const PlanFile = "plan.json"
+
+// Plan says which volumes may run etcd.
+type Plan struct {
+	Version int `json:"version"`
+	// Token names the cluster's one history. It is empty until the cluster is founded.
+	Token string `json:"token,omitempty"`
+	// RestoreID stands for the restore that the history began with. A volume stores it together with the token.
+	RestoreID string `json:"origin,omitempty"`
+	// Assignments holds, by pod name, the volume that is each member.
+	Assignments map[string]Assignment `json:"seats,omitempty"`
+	// SetAside holds, by pod name, a volume whose data is to be moved out of the way.
+	SetAside map[string]string `json:"setAside,omitempty"`
+	// LegacyClusterID is the ID, in hexadecimal, of an older operator's cluster whose volumes are to be taken up.
+	LegacyClusterID string `json:"inherit,omitempty"`
+	// QuotaBytes is etcd's --quota-backend-bytes; zero leaves the flag out.
+	QuotaBytes int64 `json:"quotaBytes,omitempty"`
+	// VolumeBytes is the size of the smallest member's volume, or zero if the spec gives none.
+	VolumeBytes int64 `json:"volumeBytes,omitempty"`
+	// KeepStopped keeps etcd from starting, so that the agents can read its files for a recovery.
+	KeepStopped bool `json:"hold,omitempty"`
+}
+
+// Assignment ties a member to one volume. Another volume never gets the same member ID.
+type Assignment struct {
+	// Volume is the nonce that the agent stored on the volume.
+	Volume string `json:"volume"`
+	// ID is etcd's member ID in hexadecimal, once it is known.
+	ID string `json:"id,omitempty"`
+	// Learner is true until the member is seen to vote.
+	Learner bool `json:"learner,omitempty"`
+	// Authorization allows the member's first start. It is withdrawn once the member has served.
+	Authorization *Authorization `json:"grant,omitempty"`
+}
+
+// Authorization is leave to do one thing on the volume of its seat.
+type Authorization struct {
+	Kind AuthorizationKind `json:"kind"`
+	// InitialCluster is etcd's --initial-cluster.
+	InitialCluster string    `json:"initialCluster,omitempty"`
+	Since          time.Time `json:"since"`
+	// Source is set for a restore, while a pod serves the snapshot.
+	Source *Source `json:"source,omitempty"`
+}
+
+// AuthorizationKind is what a grant allows.
+type AuthorizationKind string
+
+// The kinds of grant.
+const (
+	// Found starts a blank volume as a founder of the cluster.
+	Found AuthorizationKind = "Found"
+	// Join starts a blank volume as a learner that was added for it.
+	Join AuthorizationKind = "Join"
+	// Recover makes a volume's data the start of a new history, with this member as the only voter.
+	Recover AuthorizationKind = "Recover"
+	// Restore makes a snapshot the data of a blank volume, with this member as the only voter.
+	Restore AuthorizationKind = "Restore"
+)
+
+// ParsePlan reads a plan, and refuses one in a format that it does not know.
+func ParsePlan(data []byte) (Plan, error) {
+	var p Plan
+	if err := json.Unmarshal(data, &p); err != nil {
+		return Plan{}, fmt.Errorf("the plan is not valid JSON: %w", err)
+	}
+	if p.Version != Version {
+		return Plan{}, fmt.Errorf("the plan has format version %d, and this program reads version %d", p.Version, Version)
+	}
+	return p, nil
+}
+
+// Revision changes whenever the part of the plan that concerns one pod does.
+func (p Plan) Revision(pod string) string {
+	seat := p.Assignments[pod]
+	var grant Authorization
+	if seat.Authorization != nil {
+		grant = *seat.Authorization
+	}
+	if grant.Source != nil {
+		grant.InitialCluster += fmt.Sprint(*grant.Source)
+	}
+	return Digest(p.Token, seat.Volume, string(grant.Kind), grant.InitialCluster, p.SetAside[pod], fmt.Sprint(p.QuotaBytes, p.KeepStopped))
+}
+
+// Digest is a short, stable hash of its parts.
+func Digest(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:8])
+}

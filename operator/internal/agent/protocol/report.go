@@ -1,0 +1,80 @@
+package protocol
+
+import "time"
+
+// ReportPath is where a waiting agent serves its report. Once it has become etcd, the path is not found.
+const ReportPath = "/holdfast/report"
+
+// Report says what an agent found on its volume, and so why etcd is not running.
+type Report struct {
+	Version int `json:"version"`
+	// Cluster (namespace/name) and Member say who is reporting, since pods' addresses are reused.
+	Cluster string      `json:"cluster"`
+	Member  string      `json:"member"`
+	State   VolumeState `json:"state"`
+	// Volume is the volume's nonce. It is empty if the volume could not be read.
+	Volume string `json:"volume,omitempty"`
+	// Token names the history that the data belongs to.
+	Token string `json:"token,omitempty"`
+	// Detail explains the state to a person.
+	Detail string `json:"detail,omitempty"`
+	// PlanRevision is the revision of the plan that has reached the pod.
+	PlanRevision string `json:"planRevision,omitempty"`
+	// Key is the fingerprint of the key with which this agent would fetch a snapshot.
+	Key string `json:"key,omitempty"`
+	// RestoreID stands for the restore that the history began with, if it did.
+	RestoreID string `json:"origin,omitempty"`
+	// Summary is set in the state Data, if the database could be read.
+	Summary *Summary `json:"summary,omitempty"`
+	// Log is read from the stopped files while the plan holds etcd.
+	Log *Log `json:"log,omitempty"`
+}
+
+// Summary describes a member's database.
+type Summary struct {
+	// Index is that of the last entry that was applied.
+	Index     uint64    `json:"index"`
+	Revision  int64     `json:"revision"`
+	LastWrite time.Time `json:"lastWrite"`
+	// Version is etcd's cluster version, such as 3.6.0.
+	Version string `json:"version,omitempty"`
+	// Scheme is http or https: one under which the members can all call each other.
+	Scheme string `json:"scheme,omitempty"`
+}
+
+// Log is the end of a member's raft log.
+type Log struct {
+	// Term and Index are those of the last entry.
+	Term  uint64 `json:"term"`
+	Index uint64 `json:"index"`
+	// Commit is the last index that the member knows to be committed.
+	Commit uint64 `json:"commit"`
+}
+
+// VolumeState is the class of a report.
+type VolumeState string
+
+// The states. Only Blank, Data, Foreign and Damaged say what the volume holds; the rest say that it is not known.
+const (
+	// Blank is a volume with no data.
+	Blank VolumeState = "Blank"
+	// Data is this member's data, which the plan does not let run.
+	Data VolumeState = "Data"
+	// Foreign is a directory that another cluster or member has taken, or data that has no identity.
+	Foreign VolumeState = "Foreign"
+	// Damaged is this member's data, which etcd cannot open.
+	Damaged VolumeState = "Damaged"
+	// Locked is a directory that another process holds.
+	Locked VolumeState = "Locked"
+	// Denied is a directory that the pod's user may not write.
+	Denied VolumeState = "Denied"
+	// Full is a volume with no room left.
+	Full VolumeState = "Full"
+	// Failing is any other error of the volume or the plan.
+	Failing VolumeState = "Failing"
+	// Busy is an agent that is reading or rebuilding the data.
+	Busy VolumeState = "Busy"
+)
+
+// Known says whether the state tells what the volume holds.
+func (s VolumeState) Known() bool { return s == Blank || s == Data || s == Foreign || s == Damaged }

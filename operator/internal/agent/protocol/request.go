@@ -1,0 +1,15 @@
+package protocol
+
+// Annotations on an EtcdCluster by which the kubectl plugin asks for what the operator never does unasked. The
+// operator removes each when it is done with it.
+const (
+	// AnnotationReplace holds "POD/UID": the pod to replace, and the UID of its claim or, with no claim, its own.
+	AnnotationReplace = "etcd.holdfast.dev/replace"
+	// AnnotationRecover holds RecoverInspect, or "POD/NONCE": the pod and the volume to rebuild the cluster from.
+	AnnotationRecover = "etcd.holdfast.dev/recover"
+	// AnnotationUndelete holds the UID of a cluster whose deletion is to end with everything left as it is.
+	AnnotationUndelete = "etcd.holdfast.dev/undelete"
+)
+
+// RecoverInspect asks for the members of a cluster without quorum to be stopped and their files read.
+const RecoverInspect = "inspect"

@@ -1,0 +1,14 @@
+package protocol
+
+// UsagePath is where a pod in which etcd runs tells its [Usage], on the probe port. Older agents do not know it.
+const UsagePath = "/holdfast/usage"
+
+// Usage is the use of a member's volume, in bytes.
+type Usage struct {
+	Version int `json:"version"`
+	// Used is what the member's files take. SetAside is a part of it.
+	Used     int64 `json:"used"`
+	SetAside int64 `json:"setAside"`
+	// Free is what the file system has left, and at most what the member has left of the plan's VolumeBytes.
+	Free int64 `json:"free"`
+}

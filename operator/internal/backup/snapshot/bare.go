@@ -1,0 +1,42 @@
+package snapshot
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"io"
+	"os"
+
+	etcdfiles "github.com/holdfast-etcd/holdfast/operator/internal/etcd/files"
+)
+
+// Bare is a member's database file, which lacks the hash of a snapshot, and the writes that were only in the log.
+type Bare struct {
+	Revision int64
+	// Size is that of the snapshot that is made of it.
+	Size int64
+	file *os.File
+	hash []byte
+}
+
+// IsBare says whether a file begins as a database does, and has no room for the hash.
+func IsBare(f *os.File, size int64) bool {
+	head := make([]byte, sector)
+	n, _ := f.ReadAt(head, 0)
+	return bare(head[:n], size)
+}
+
+// CheckBare reads every key, since there is no hash to go by.
+func CheckBare(f *os.File) (Bare, error) {
+	revision, size, err := etcdfiles.CheckDatabase(f.Name())
+	if err != nil {
+		return Bare{}, err
+	}
+	hash := sha256.New()
+	_, err = io.Copy(hash, io.NewSectionReader(f, 0, size))
+	return Bare{Revision: revision, Size: size + Trailer, file: f, hash: hash.Sum(nil)}, err
+}
+
+// Snapshot reads the database as etcd would have sent it.
+func (b Bare) Snapshot() io.Reader {
+	return io.MultiReader(io.NewSectionReader(b.file, 0, b.Size-Trailer), bytes.NewReader(b.hash))
+}

@@ -1,0 +1,55 @@
+// Package transfer carries a snapshot to or from a pod that has a backup volume mounted. Each end makes a key that never
+// leaves its memory, and talks only to the one key whose fingerprint it was given. The fingerprints are no secret, so
+// they can travel in a pod's arguments and in the plan.
+package transfer
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/hex"
+	"errors"
+)
+
+// Key is one end's identity.
+type Key struct {
+	certificate tls.Certificate
+	// Fingerprint is the SHA-256 of the public key.
+	Fingerprint string
+}
+
+// NewKey makes a key.
+func NewKey() (Key, error) {
+	public, private, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		return Key{}, err
+	}
+	der, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, public, private)
+	if err != nil {
+		return Key{}, err
+	}
+	return Key{tls.Certificate{Certificate: [][]byte{der}, PrivateKey: private}, fingerprint(public)}, nil
+}
+
+func fingerprint(public ed25519.PublicKey) string {
+	sum := sha256.Sum256(public)
+	return hex.EncodeToString(sum[:])
+}
+
+// config serves both ends. The handshake proves that the other holds its key, and the pin stands in for a chain.
+func (k Key) config(other string) *tls.Config {
+	return &tls.Config{
+		MinVersion:         tls.VersionTLS13,
+		Certificates:       []tls.Certificate{k.certificate},
+		ClientAuth:         tls.RequireAnyClientCert,
+		InsecureSkipVerify: true,
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if public, ok := state.PeerCertificates[0].PublicKey.(ed25519.PublicKey); !ok || fingerprint(public) != other {
+				return errors.New("the other end does not have the key that was agreed")
+			}
+			return nil
+		},
+	}
+}

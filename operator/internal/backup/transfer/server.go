@@ -1,0 +1,119 @@
+package transfer
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"path"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/snapshot"
+)
+
+// Server does one thing on a backup volume, for one client.
+type Server struct {
+	Store snapshot.Shelf
+	// Client is the fingerprint of the key that is admitted.
+	Client string
+	// Listen is the address of the stream, and Probe that of the offer.
+	Listen, Probe string
+	// Idle, unless it is zero, ends the server after that long with no request, so that it outlives no client for long.
+	Idle time.Duration
+}
+
+// Serve verifies a snapshot, and then serves it until the context ends.
+func (s Server) Serve(ctx context.Context, name string) error {
+	verified, err := s.Store.Verify(name)
+	if err != nil {
+		return err
+	}
+	return s.listen(ctx, &verified, func(w http.ResponseWriter, _ *http.Request) error {
+		f, size, err := s.Store.Read(name)
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		w.Header().Set("Content-Length", strconv.FormatInt(size, 10))
+		_, _ = io.Copy(w, f) // The client notices a stream that ends early.
+		return nil
+	})
+}
+
+// Receive stores the snapshot that it is sent.
+func (s Server) Receive(ctx context.Context, name string) error {
+	// A volume that cannot be written ends the Job, so that its cause reaches whoever ordered it.
+	trial, err := s.Store.Lock(ctx, path.Dir(name))
+	if err != nil {
+		return err
+	}
+	trial.Close()
+	return s.listen(ctx, nil, func(w http.ResponseWriter, r *http.Request) error {
+		writer, err := s.Store.Lock(r.Context(), path.Dir(name))
+		if err != nil {
+			return err
+		}
+		defer writer.Close()
+		stored, err := writer.Store(path.Base(name), r.Body, r.ContentLength, protocol.Origin{Time: time.Now().UTC()})
+		if err != nil {
+			return err
+		}
+		return json.NewEncoder(w).Encode(stored)
+	})
+}
+
+// List tells what the volume holds.
+func (s Server) List(ctx context.Context) error {
+	return s.listen(ctx, nil, func(w http.ResponseWriter, _ *http.Request) error {
+		all, err := s.Store.List()
+		if err != nil {
+			return err
+		}
+		return json.NewEncoder(w).Encode(all)
+	})
+}
+
+func (s Server) listen(ctx context.Context, gives *protocol.Snapshot, handle func(http.ResponseWriter, *http.Request) error) error {
+	key, err := NewKey()
+	if err != nil {
+		return err
+	}
+	// The stream's port is open before the offer shows.
+	stream, err := net.Listen("tcp", s.Listen)
+	if err != nil {
+		return err
+	}
+	var active sync.RWMutex
+	server := &http.Server{TLSConfig: key.config(s.Client), ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		active.RLock()
+		defer active.RUnlock()
+		if err := handle(w, r); err != nil {
+			w.WriteHeader(http.StatusConflict)
+			_, _ = io.WriteString(w, err.Error())
+		}
+	})}
+	offer := &http.Server{Addr: s.Probe, ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.NewEncoder(w).Encode(protocol.Offer{Version: protocol.Version, Key: key.Fingerprint, Client: s.Client, Snapshot: gives})
+	})}
+	ended := make(chan error, 3)
+	go func() { ended <- server.ServeTLS(stream, "", "") }()
+	go func() { ended <- offer.ListenAndServe() }()
+	if s.Idle > 0 {
+		defer time.AfterFunc(s.Idle, func() {
+			active.Lock()
+			defer active.Unlock()
+			ended <- nil
+		}).Stop()
+	}
+	select {
+	case <-ctx.Done():
+		err = errors.New("the pod was stopped")
+	case err = <-ended:
+	}
+	return errors.Join(err, server.Close(), offer.Close())
+}

@@ -1,0 +1,40 @@
+package decide
+
+import (
+	"testing"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+)
+
+func TestOnlyTheMajoritysDataOutlivesACorruptAlarm(t *testing.T) {
+	const disarm = "clear the CORRUPT alarm"
+	for name, c := range map[string]struct {
+		hashes  [3]string
+		replace string
+		want    []string
+	}{
+		"one member differs":                 {hashes: [3]string{"a", "b", "a"}},
+		"one has not answered":               {hashes: [3]string{"a", "", "a"}},
+		"all agree":                          {hashes: [3]string{"a", "a", "a"}, want: []string{disarm}},
+		"the odd one is replaced":            {[3]string{"a", "b", "a"}, "demo-1/claim-1", []string{"remove member demo-1"}},
+		"a sound one is refused":             {[3]string{"a", "b", "a"}, "demo-2/claim-2", []string{"patch EtcdCluster demo"}},
+		"a request waits for every hash":     {[3]string{"", "b", "a"}, "demo-2/claim-2", nil},
+		"with no majority, the user decides": {[3]string{"a", "b", "c"}, "demo-2/claim-2", []string{"remove member demo-2"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := settled(3, onClaims())
+			for i, hash := range c.hashes {
+				f.state[i].Status.Corrupt, f.state[i].Status.Hash = true, hash
+				f.state[i].WriteFailure, f.state[i].WriteRefused = "corrupt cluster", true
+			}
+			if c.replace != "" {
+				f.Cluster.Annotations[protocol.AnnotationReplace] = c.replace
+			}
+			d := f.decide()
+			expectActions(t, d, c.want...)
+			expectReason(t, d, v1alpha1.ConditionReady, reasonCorrupt)
+			expectReason(t, d, v1alpha1.ConditionQuorumLost, reasonFine)
+		})
+	}
+}

@@ -1,0 +1,67 @@
+package members
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
+)
+
+// Change carries out an action on etcd.
+func (c *Client) Change(ctx context.Context, t Target, a action.Change) error {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	etcd, err := c.connect(ctx, t)
+	if err != nil {
+		return err
+	}
+	defer etcd.Close()
+	// The client's own wrappers would try again on an answer such as "not yet", and so wait inside a reconcile.
+	cluster, maintenance := pb.NewClusterClient(etcd.ActiveConnection()), pb.NewMaintenanceClient(etcd.ActiveConnection())
+	switch a := a.(type) {
+	case action.AddLearner:
+		_, err = cluster.MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{a.PeerURL}, IsLearner: true})
+	case action.Promote:
+		_, err = cluster.MemberPromote(ctx, &pb.MemberPromoteRequest{ID: a.ID})
+	case action.RemoveMember:
+		_, err = cluster.MemberRemove(ctx, &pb.MemberRemoveRequest{ID: a.ID})
+	case action.MoveLeader:
+		_, err = maintenance.MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: a.ID})
+	case action.SetPeerURLs:
+		_, err = cluster.MemberUpdate(ctx, &pb.MemberUpdateRequest{ID: a.ID, PeerURLs: a.URLs})
+	case action.Defragment:
+		if _, err = maintenance.Defragment(ctx, &pb.DefragmentRequest{}); status.Code(err) == codes.DeadlineExceeded {
+			return nil
+		}
+	case action.Disarm:
+		err = disarm(ctx, maintenance, pb.AlarmType(pb.AlarmType_value[a.Alarm()]))
+	default:
+		err = fmt.Errorf("no call of etcd's can %s", a)
+	}
+	return rpctypes.Error(err)
+}
+
+func disarm(ctx context.Context, maintenance pb.MaintenanceClient, kind pb.AlarmType) error {
+	raised, err := maintenance.Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_GET, Alarm: kind})
+	if err != nil {
+		return err
+	}
+	for _, alarm := range raised.Alarms {
+		request := &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, Alarm: kind, MemberID: alarm.MemberID}
+		if _, err := maintenance.Alarm(ctx, request); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// NotYet says whether etcd has only put a change off, as its own safety checks do for a few seconds.
+func NotYet(err error) bool {
+	return errors.Is(err, rpctypes.ErrUnhealthy) || errors.Is(err, rpctypes.ErrMemberLearnerNotReady) || errors.Is(err, rpctypes.ErrMemberNotEnoughStarted)
+}

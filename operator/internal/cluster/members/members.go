@@ -1,0 +1,52 @@
+// Package members talks to the pods of a cluster: to a waiting agent, or to etcd. It dials pods' addresses, so it
+// needs neither DNS nor a ready Service.
+package members
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/http"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
+	etcdclient "github.com/holdfast-etcd/holdfast/operator/internal/etcd/client"
+)
+
+// Dialer opens a connection to a pod.
+type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
+
+// Client keeps no connection between calls, since the next pod at an address may be another's.
+type Client struct {
+	// Interceptors wrap each call to etcd's API.
+	Interceptors []grpc.UnaryClientInterceptor
+
+	dial    Dialer
+	http    *http.Client
+	timeout time.Duration
+}
+
+// New makes a client that gives each pod the timeout to answer.
+func New(dial Dialer, timeout time.Duration) *Client {
+	return &Client{dial: dial, timeout: timeout, http: &http.Client{
+		Transport:     &http.Transport{DialContext: dial, DisableKeepAlives: true},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+}
+
+// Target is one pod.
+type Target struct {
+	IP string
+	// SecureURL is the member's URL if it speaks TLS. Its name is what the certificate must cover, and is never looked up.
+	SecureURL string
+	etcdclient.Identity
+}
+
+func (c *Client) connect(ctx context.Context, t Target) (*clientv3.Client, error) {
+	address := render.Address(t.IP, render.ClientPort)
+	return t.Connect(ctx, cmp.Or(t.SecureURL, address), grpc.WithNoProxy(), grpc.WithChainUnaryInterceptor(c.Interceptors...),
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return c.dial(ctx, "tcp", address) }))
+}

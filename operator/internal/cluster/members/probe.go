@@ -1,0 +1,173 @@
+package members
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/certs"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
+	etcdclient "github.com/holdfast-etcd/holdfast/operator/internal/etcd/client"
+	"github.com/holdfast-etcd/holdfast/operator/internal/etcd/gauges"
+)
+
+// largestAnswer is far above etcd's metrics, the largest thing that is read.
+const largestAnswer = 4 << 20
+
+// hashTimeouts is how many times as long as a probe a hash may take, for which etcd reads its whole database.
+const hashTimeouts = 20
+
+// Probe asks a pod how it is. What does not answer in time is left out of the result.
+func (c *Client) Probe(ctx context.Context, t Target) decide.Probe {
+	p := c.probe(ctx, t)
+	if p.Status != nil && p.Status.Corrupt {
+		p.Status.Hash = c.hash(ctx, t)
+	}
+	return p
+}
+
+// hash is empty if etcd does not give it. No write commits under the alarm, so sound members are at one revision.
+func (c *Client) hash(ctx context.Context, t Target) string {
+	ctx, cancel := context.WithTimeout(ctx, hashTimeouts*c.timeout)
+	defer cancel()
+	etcd, err := c.connect(ctx, t)
+	if err != nil {
+		return ""
+	}
+	defer etcd.Close()
+	answer, err := pb.NewMaintenanceClient(etcd.ActiveConnection()).HashKV(ctx, &pb.HashKVRequest{})
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(answer.Hash, "/", answer.CompactRevision, "/", answer.Header.Revision)
+}
+
+func (c *Client) probe(ctx context.Context, t Target) decide.Probe {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	var p decide.Probe
+	switch code, body := c.get(ctx, t.IP, protocol.ReportPath); code {
+	case http.StatusOK:
+		var report protocol.Report
+		if json.Unmarshal(body, &report) == nil && report.Version == protocol.Version {
+			p.Report = &report
+		}
+	case http.StatusNotFound:
+		p.Running, p.Usage = true, c.usage(ctx, t.IP)
+		code, _ := c.get(ctx, t.IP, render.HealthPath+"&exclude=CORRUPT")
+		p.Healthy = code == http.StatusOK
+	}
+	if !p.Healthy {
+		return p
+	}
+	switch err := c.askEtcd(ctx, t, &p); {
+	case etcdclient.Denied(err):
+		p.Denied = rpctypes.ErrorDesc(err)
+	case err != nil:
+		p.WriteFailure, p.WriteRefused = describeFailure(err)
+	}
+	return p
+}
+
+func (c *Client) askEtcd(ctx context.Context, t Target, p *decide.Probe) error {
+	if t.TLS != nil {
+		var shown atomic.Value
+		defer func() { p.Certificate, _ = shown.Load().(string) }()
+		t.TLS = t.TLS.Clone()
+		t.TLS.VerifyConnection = func(state tls.ConnectionState) error {
+			shown.Store(certs.Fingerprint(state.PeerCertificates[0].Raw))
+			return nil
+		}
+	}
+	etcd, err := c.connect(ctx, t)
+	if err != nil {
+		return err
+	}
+	defer etcd.Close()
+	status, err := pb.NewMaintenanceClient(etcd.ActiveConnection()).Status(ctx, &pb.StatusRequest{})
+	if err != nil {
+		return err
+	}
+	raised := func(alarm string) bool {
+		return slices.ContainsFunc(status.Errors, func(e string) bool { return strings.Contains(e, alarm) })
+	}
+	p.Status = &decide.MemberStatus{
+		ClusterID: status.Header.ClusterId, ID: status.Header.MemberId, Leader: status.Leader, Revision: status.Header.Revision,
+		Version: status.Version, Bytes: status.DbSize, BytesInUse: status.DbSizeInUse, Quota: status.DbSizeQuota,
+		NoSpace: raised("NOSPACE"), Corrupt: raised("CORRUPT"),
+	}
+	if p.Status.Quota == 0 {
+		// Older versions have it only in their metrics.
+		_, body := c.get(ctx, t.IP, gauges.Path)
+		p.Status.Quota = gauges.Parse(body).Quota
+	}
+	if status.IsLearner {
+		return nil
+	}
+	list, err := pb.NewClusterClient(etcd.ActiveConnection()).MemberList(ctx, &pb.MemberListRequest{Linearizable: true})
+	if err != nil {
+		return err
+	}
+	for _, m := range list.Members {
+		p.Peers = append(p.Peers, decide.Peer{ID: m.ID, URL: strings.Join(m.PeerURLs, ","), Learner: m.IsLearner, Started: m.Name != ""})
+	}
+	if p.Status.NoSpace {
+		recount(ctx, pb.NewKVClient(etcd.ActiveConnection()))
+		return nil
+	}
+	return write(ctx, pb.NewKVClient(etcd.ActiveConnection()))
+}
+
+// recount has the member commit, so that later probes get a true count of the bytes in use. etcd counts what a
+// compaction has freed only after further commits, and under the NOSPACE alarm no write brings them.
+func recount(ctx context.Context, kv pb.KVClient) {
+	// Every store is past revision -1, so this drops nothing and always fails. Being physical, it still ends in a commit.
+	_, _ = kv.Compact(ctx, &pb.CompactionRequest{Revision: -1, Physical: true})
+}
+
+func (c *Client) usage(ctx context.Context, ip string) *protocol.Usage {
+	var usage protocol.Usage
+	if _, body := c.get(ctx, ip, protocol.UsagePath); json.Unmarshal(body, &usage) != nil || usage.Version != protocol.Version {
+		return nil
+	}
+	return &usage
+}
+
+// Offer asks a pod that serves a backup volume. The zero value is no answer.
+func (c *Client) Offer(ctx context.Context, ip string) protocol.Offer {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	var offer protocol.Offer
+	if _, body := c.get(ctx, ip, protocol.OfferPath); json.Unmarshal(body, &offer) != nil || offer.Version != protocol.Version {
+		return protocol.Offer{}
+	}
+	return offer
+}
+
+// get returns the code zero if there is no answer.
+func (c *Client) get(ctx context.Context, ip, path string) (code int, body []byte) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+render.Address(ip, render.ProbePort)+path, nil)
+	if err != nil {
+		return 0, nil
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return 0, nil
+	}
+	defer response.Body.Close()
+	if body, err = io.ReadAll(io.LimitReader(response.Body, largestAnswer)); err != nil {
+		return 0, nil
+	}
+	return response.StatusCode, body
+}

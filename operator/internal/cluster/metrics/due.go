@@ -1,0 +1,39 @@
+package metrics
+
+import (
+	"time"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/schedule"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
+)
+
+// backupDue is the first time of the schedule that no complete backup has answered. It is false where none is expected.
+func backupDue(o decide.Observation) (time.Time, bool) {
+	c := o.Cluster
+	if c.Spec.Backup == nil || c.Spec.Backup.Schedule == "" || *c.Spec.Size == 0 {
+		return time.Time{}, false
+	}
+	times, err := schedule.Parse(c.Spec.Backup.Schedule, c.Spec.Backup.TimeZone, o.Now)
+	if err != nil {
+		return time.Time{}, false
+	}
+	if b := c.Status.Backup; b != nil && b.LastBackupTime != nil {
+		return times.Next(b.LastBackupTime.Time), true
+	}
+	// A schedule that is added to an old cluster counts from then, which the record has until a backup is ordered.
+	since := c.CreationTimestamp.Time
+	if o.ConfigMap != nil {
+		if _, record, err := render.ReadPlanMap(o.ConfigMap); err == nil && !record.Backup.Scheduled.IsZero() {
+			since = record.Backup.Scheduled
+		}
+	}
+	due := times.Next(since)
+	for _, b := range o.Backups {
+		if made := b.CreationTimestamp.Time; b.Labels[v1alpha1.LabelScheduled] != "" && made.After(c.CreationTimestamp.Time) && made.Before(due) {
+			due = made
+		}
+	}
+	return due, true
+}

@@ -1,0 +1,214 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/retention"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
+)
+
+// observe reads everything but the probes. Its Cluster is nil if there is none.
+func (r *Reconciler) observe(ctx context.Context, from client.Reader, key client.ObjectKey) (decide.Observation, error) {
+	o := decide.Observation{Now: time.Now()}
+	var err error
+	if o.Cluster, err = kube.Find[v1alpha1.EtcdCluster](ctx, from, key.Namespace, key.Name); o.Cluster == nil {
+		return o, err
+	}
+	if o.Cluster.DeletionTimestamp != nil {
+		if o.Uninstalling, err = kube.Uninstalling(ctx, r.Live, "etcdclusters"); err != nil {
+			return o, err
+		}
+		if o.NamespaceTerminating, err = kube.NamespaceTerminating(ctx, r.Live, key.Namespace); err != nil {
+			return o, err
+		}
+	}
+	if migrating(o.Cluster) {
+		from = r.Live
+	}
+	for _, read := range []func(context.Context, client.Reader, *decide.Observation) error{
+		readNamed, r.readPods, r.readClaims, r.readBackups, r.readVolumes, r.readVolumeNodes, r.readClasses, r.readOldPods, r.readSecrets, r.readWarnings,
+	} {
+		if err := read(ctx, from, &o); err != nil {
+			return o, err
+		}
+	}
+	return o, nil
+}
+
+func readNamed(ctx context.Context, from client.Reader, o *decide.Observation) error {
+	n := render.NamesOf(o.Cluster)
+	var errs [5]error
+	o.ConfigMap, errs[0] = kube.Find[corev1.ConfigMap](ctx, from, n.Namespace, n.ConfigMapName())
+	o.StatefulSet, errs[1] = kube.Find[appsv1.StatefulSet](ctx, from, n.Namespace, n.Name)
+	o.HeadlessService, errs[2] = kube.Find[corev1.Service](ctx, from, n.Namespace, n.Name)
+	o.ClientService, errs[3] = kube.Find[corev1.Service](ctx, from, n.Namespace, n.ClientService())
+	o.Budget, errs[4] = kube.Find[policyv1.PodDisruptionBudget](ctx, from, n.Namespace, n.Name)
+	return errors.Join(errs[:]...)
+}
+
+func (r *Reconciler) readPods(ctx context.Context, from client.Reader, o *decide.Observation) error {
+	n := render.NamesOf(o.Cluster)
+	var list corev1.PodList
+	if err := from.List(ctx, &list, client.InNamespace(n.Namespace), client.MatchingLabels(n.Selector())); err != nil {
+		return err
+	}
+	o.Pods, o.Nodes = map[string]*corev1.Pod{}, map[string]*corev1.Node{}
+	for _, pod := range list.Items {
+		if !n.IsPod(pod.Name) {
+			continue
+		}
+		o.Pods[pod.Name] = &pod
+		node, err := kube.Find[corev1.Node](ctx, r.Client, "", pod.Spec.NodeName)
+		if err != nil {
+			return err
+		}
+		o.Nodes[pod.Spec.NodeName] = node
+	}
+	return nil
+}
+
+// readClaims also asks by name for the claims that a StatefulSet or a pod would use, since those may lack our label.
+func (r *Reconciler) readClaims(ctx context.Context, from client.Reader, o *decide.Observation) error {
+	n := render.NamesOf(o.Cluster)
+	var list corev1.PersistentVolumeClaimList
+	if err := from.List(ctx, &list, client.InNamespace(n.Namespace), client.MatchingLabels(n.Selector())); err != nil {
+		return err
+	}
+	o.Claims = map[string]*corev1.PersistentVolumeClaim{}
+	for _, claim := range list.Items {
+		o.Claims[claim.Name] = &claim
+	}
+	var names []string
+	if from == r.Live && render.StorageOf(o.Cluster.Spec).Mode() == v1alpha1.StorageClaims {
+		for ordinal := range max(3, int(*o.Cluster.Spec.Size)) {
+			names = append(names, n.Claim(ordinal))
+		}
+	}
+	for _, pod := range o.Pods {
+		if name := render.MountedClaim(pod); name != "" && pod.Status.Phase == corev1.PodPending {
+			names = append(names, name)
+		}
+	}
+	for _, name := range names {
+		if o.Claims[name] != nil {
+			continue
+		}
+		claim, err := kube.Find[corev1.PersistentVolumeClaim](ctx, r.Live, n.Namespace, name)
+		if err != nil {
+			return err
+		}
+		if claim != nil {
+			o.Claims[name] = claim
+		}
+	}
+	return nil
+}
+
+func (r *Reconciler) readVolumes(ctx context.Context, from client.Reader, o *decide.Observation) error {
+	// A list past the cache reads every volume of Kubernetes. So only those ask for one that must overlook no kept volume:
+	// a deletion, and a cluster that is about to make a claim for its backups.
+	var kept corev1.PersistentVolumeList
+	lister, which := client.Reader(r.Client), client.ListOption(client.MatchingFields{keptIndex: render.NamesOf(o.Cluster).String()})
+	if from == r.Live && (o.Cluster.DeletionTimestamp != nil || o.Cluster.Spec.Backup != nil && o.BackupClaim == nil) {
+		lister, which = from, client.MatchingLabels{retention.LabelNamespace: o.Cluster.Namespace}
+	}
+	if err := lister.List(ctx, &kept, which); err != nil {
+		return err
+	}
+	names := map[string]bool{}
+	for _, volume := range kept.Items {
+		if render.ClusterOf(&volume) == o.Cluster.Name {
+			names[volume.Name] = true
+		}
+	}
+	for _, tracked := range o.Cluster.Status.Volumes {
+		names[tracked.Name] = true
+	}
+	for _, claim := range o.Claims {
+		names[claim.Spec.VolumeName] = true
+	}
+	delete(names, "")
+	o.Volumes = map[string]*corev1.PersistentVolume{}
+	for name := range names {
+		volume, err := kube.Find[corev1.PersistentVolume](ctx, from, "", name)
+		if err != nil {
+			return err
+		}
+		o.Volumes[name] = volume
+	}
+	return nil
+}
+
+func (r *Reconciler) readVolumeNodes(ctx context.Context, _ client.Reader, o *decide.Observation) error {
+	o.VolumeNodes = map[string][]corev1.Node{}
+	for _, pod := range o.Pods {
+		claim := o.Claims[render.MountedClaim(pod)]
+		if claim == nil || kube.Unschedulable(pod) == "" {
+			continue
+		}
+		volume := o.Volumes[claim.Spec.VolumeName]
+		if volume == nil || volume.Spec.NodeAffinity == nil || volume.Spec.NodeAffinity.Required == nil {
+			continue
+		}
+		var nodes corev1.NodeList
+		if err := r.Client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+			return err
+		}
+		selector := nodeaffinity.NewLazyErrorNodeSelector(volume.Spec.NodeAffinity.Required)
+		near := slices.DeleteFunc(nodes.Items, func(node corev1.Node) bool {
+			matches, _ := selector.Match(&node) // The API server has validated the terms.
+			return !matches
+		})
+		slices.SortFunc(near, func(a, b corev1.Node) int { return strings.Compare(a.Name, b.Name) })
+		o.VolumeNodes[volume.Name] = near
+	}
+	return nil
+}
+
+func (r *Reconciler) readClasses(ctx context.Context, _ client.Reader, o *decide.Observation) error {
+	var list storagev1.StorageClassList
+	err := r.Client.List(ctx, &list)
+	o.Classes = map[string]*storagev1.StorageClass{}
+	for _, class := range list.Items {
+		o.Classes[class.Name] = &class
+	}
+	return err
+}
+
+func (r *Reconciler) probe(ctx context.Context, o decide.Observation) map[types.UID]decide.Probe {
+	pods := slices.DeleteFunc(slices.Collect(maps.Values(o.Pods)), func(pod *corev1.Pod) bool {
+		return pod.Status.PodIP == "" || pod.DeletionTimestamp != nil
+	})
+	answers := make([]decide.Probe, len(pods))
+	var asking sync.WaitGroup
+	for i, pod := range pods {
+		ask := r.Members.Probe
+		if render.IsLegacyPod(pod) {
+			ask = r.Members.ProbeLegacy
+		}
+		asking.Go(func() { answers[i] = ask(ctx, target(o, pod)) })
+	}
+	asking.Wait()
+	probes := map[types.UID]decide.Probe{}
+	for i, pod := range pods {
+		probes[pod.UID] = answers[i]
+	}
+	return probes
+}

@@ -1,0 +1,123 @@
+// Package cluster is the controller of EtcdClusters: it observes, has package decide decide, and acts.
+package cluster
+
+import (
+	"context"
+	"errors"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/members"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/metrics"
+	etcdclient "github.com/holdfast-etcd/holdfast/operator/internal/etcd/client"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
+)
+
+// Reconciler needs all of its fields.
+type Reconciler struct {
+	// Client reads from the cache, and Live past it.
+	Client   client.Client
+	Live     client.Reader
+	Recorder events.EventRecorder
+	Members  *members.Client
+	Metrics  *metrics.Clusters
+	Settings decide.Settings
+}
+
+// Reconcile decides twice: on the cache, to learn whether there is anything to do, and then on what the API server
+// holds now. Only the second decision is carried out, so a stale cache can cause no write.
+func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	cached, err := r.observe(ctx, r.Client, request.NamespacedName)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if cached.Cluster == nil {
+		r.Metrics.Forget(request.NamespacedName)
+		return reconcile.Result{}, nil
+	}
+	cached.Probes, cached.Offers = r.probe(ctx, cached), r.offers(ctx, cached.Jobs)
+	d := decide.Decide(cached, r.Settings)
+	r.Metrics.Record(cached)
+	if len(d.First)+len(d.Chains) == 0 && sameStatus(cached.Cluster, d) {
+		return reconcile.Result{RequeueAfter: d.RequeueAfter}, nil
+	}
+
+	o, err := r.observe(ctx, r.Live, request.NamespacedName)
+	if err != nil || o.Cluster == nil {
+		return reconcile.Result{}, err
+	}
+	// Probes are kept by UID, so a pod that has been replaced since counts as silent.
+	o.Probes, o.Offers = cached.Probes, cached.Offers
+	d = decide.Decide(o, r.Settings)
+	result := r.act(ctx, o, d)
+	if len(result.refusals) > 0 {
+		o.Refusals = result.refusals
+		d = decide.Decide(o, r.Settings)
+	} else if !result.recorded {
+		return reconcile.Result{RequeueAfter: r.Settings.BusyPoll}, nil
+	}
+	if sameStatus(o.Cluster, d) {
+		return reconcile.Result{RequeueAfter: d.RequeueAfter}, nil
+	}
+	if err := kube.SetStatus(ctx, r.Client, o.Cluster, d.Status); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	for _, event := range d.Events {
+		kube.RecordEvent(r.Recorder, o.Cluster, event.Warning, event.Reason, event.Message)
+	}
+	return reconcile.Result{RequeueAfter: d.RequeueAfter}, nil
+}
+
+func sameStatus(c *v1alpha1.EtcdCluster, d decide.Decision) bool {
+	return equality.Semantic.DeepEqual(c.Status, d.Status)
+}
+
+type outcome struct {
+	// recorded is false if the decision could not be written down, and so was not carried out.
+	recorded bool
+	refusals []decide.Refusal
+}
+
+// act returns no error: whatever has failed is decided again at the next look, which is soon.
+func (r *Reconciler) act(ctx context.Context, o decide.Observation, d decide.Decision) outcome {
+	var result outcome
+	run := func(chain action.Chain) bool {
+		a, err := chain.Run(ctx, func(ctx context.Context, a action.Action) error { return r.do(ctx, o, a) })
+		switch {
+		case err == nil:
+		case action.Refused(err) || etcdclient.Denied(err):
+			result.refusals = append(result.refusals, decide.Refusal{Action: a, Cause: err.Error(), Denied: etcdclient.Denied(err)})
+		case action.Outdated(err) || members.NotYet(err) || ctx.Err() != nil:
+			log.FromContext(ctx).V(1).Info("Put off", "action", a.String(), "cause", err.Error())
+		default:
+			log.FromContext(ctx).Error(err, "Failed", "action", a.String())
+		}
+		return err == nil
+	}
+	if result.recorded = run(action.Chain{Actions: d.First}); !result.recorded {
+		return result
+	}
+	for _, chain := range d.Chains {
+		if run(chain) && chain.Reason != "" {
+			kube.RecordEvent(r.Recorder, o.Cluster, chain.Warning, chain.Reason, chain.Message)
+		}
+	}
+	return result
+}
+
+func (r *Reconciler) do(ctx context.Context, o decide.Observation, a action.Action) error {
+	switch a := a.(type) {
+	case action.Write:
+		return a.Do(ctx, r.Client)
+	case action.Change:
+		return r.Members.Change(ctx, target(o, o.Pods[a.Pod()]), a)
+	}
+	return errors.ErrUnsupported
+}

@@ -1,0 +1,44 @@
+package render
+
+import (
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Legacy is what a cluster keeps of the older operator's that it was adopted from in place.
+type Legacy struct {
+	// Selector stays the StatefulSet's for good, since only with it does the set adopt the old pods.
+	Selector map[string]string `json:"selector,omitempty"`
+	// DataDir is where old pods have their data in the volume. It is set until the last of them has been replaced.
+	DataDir string `json:"dataDir,omitempty"`
+}
+
+// IsLegacyPod says whether a pod is another operator's, in which etcd runs with no agent and no probe port.
+func IsLegacyPod(pod *corev1.Pod) bool { return pod.Annotations[annotationRevision] == "" }
+
+// WithClusterLabel is an object's labels with the cluster's own added.
+func (n Names) WithClusterLabel(labels map[string]string) map[string]string {
+	return overlay(labels, n.Selector())
+}
+
+// adoptLegacyPods is no part of a pod's revision, so the end of a migration restarts nothing.
+func adoptLegacyPods(set *appsv1.StatefulSet, s AppliedSpec, agentImage string) {
+	if s.Legacy.Selector == nil {
+		return
+	}
+	pod := &set.Spec.Template
+	set.Spec.Selector.MatchLabels = s.Legacy.Selector
+	pod.Labels = overlay(pod.Labels, s.Legacy.Selector)
+	if s.Legacy.DataDir == "" {
+		return
+	}
+	// The old pods ran as root, and no fsGroup reaches a host path or most shared volumes.
+	take := RestrictedContainer("take-over", agentImage, s.Process.Pod.Spec.Resources, corev1.VolumeMount{Name: DataVolume, MountPath: dataPath})
+	take.Command = []string{AgentPath, "take-over", "--volume=" + dataPath, "--from=" + s.Legacy.DataDir, "--to=$(POD_NAME)",
+		fmt.Sprint("--user=", *pod.Spec.SecurityContext.RunAsUser), fmt.Sprint("--group=", *pod.Spec.SecurityContext.RunAsGroup)}
+	take.SecurityContext.RunAsUser, take.SecurityContext.RunAsNonRoot = new(int64(0)), new(false)
+	take.SecurityContext.Capabilities.Add = []corev1.Capability{"CHOWN", "DAC_OVERRIDE"}
+	pod.Spec.InitContainers = append(pod.Spec.InitContainers, take)
+}

@@ -1,0 +1,104 @@
+// Package render makes the Kubernetes objects of a cluster. It reads nothing and decides nothing.
+//
+// No object has an owner reference: a foreground deletion of the EtcdCluster would take it despite any finalizer.
+package render
+
+import (
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+)
+
+// The ports of a member.
+const (
+	ClientPort = 2379
+	PeerPort   = 2380
+	ProbePort  = 2381
+)
+
+// MaxMembers is the largest size that the CRD admits.
+const MaxMembers = 9
+
+// Container is the name of etcd's container.
+const Container = "etcd"
+
+// DataVolume is the name of the data's volume in a pod, and of the claim template.
+const DataVolume = "etcd-data"
+
+// Names derives every name and address of a cluster.
+type Names struct{ Namespace, Name string }
+
+// NamesOf gives the names of a cluster.
+func NamesOf(c metav1.Object) Names { return Names{Namespace: c.GetNamespace(), Name: c.GetName()} }
+
+func (n Names) String() string { return n.Namespace + "/" + n.Name }
+
+// Pod is the name of a pod, and of the member in it.
+func (n Names) Pod(ordinal int) string { return fmt.Sprintf("%s-%d", n.Name, ordinal) }
+
+// IsPod says whether a name is one that the cluster's StatefulSet gives.
+func (n Names) IsPod(name string) bool {
+	ordinal, err := strconv.Atoi(strings.TrimPrefix(name, n.Name+"-"))
+	return err == nil && name == n.Pod(ordinal)
+}
+
+// Claim is the name of a member's own claim.
+func (n Names) Claim(ordinal int) string { return DataVolume + "-" + n.Pod(ordinal) }
+
+// ConfigMapName is the name of the ConfigMap.
+func (n Names) ConfigMapName() string { return n.Name + "-plan" }
+
+// ClientService is the name of the Service for clients.
+func (n Names) ClientService() string { return n.Name + "-client" }
+
+// Selector selects the cluster's pods and claims.
+func (n Names) Selector() map[string]string { return map[string]string{v1alpha1.LabelCluster: n.Name} }
+
+// Owns says whether an object is labelled as this cluster's.
+func (n Names) Owns(o metav1.Object) bool { return o.GetLabels()[v1alpha1.LabelCluster] == n.Name }
+
+// Host is a member's name in DNS.
+func (n Names) Host(pod, domain string) string {
+	return n.qualify(pod+"."+n.Name, domain)
+}
+
+// qualify leaves an empty domain to the resolver's search list, as the CoreOS operator's certificates require.
+func (n Names) qualify(host, domain string) string {
+	return strings.TrimSuffix(host+"."+n.Namespace+".svc."+domain, ".")
+}
+
+// ClientURL is where clients reach one member.
+func (n Names) ClientURL(scheme, pod, domain string) string {
+	return scheme + "://" + Address(n.Host(pod, domain), ClientPort)
+}
+
+// PeerURL is where the other members reach a member.
+func (n Names) PeerURL(scheme, pod, domain string) string {
+	return scheme + "://" + Address(n.Host(pod, domain), PeerPort)
+}
+
+// Endpoint is where clients reach the cluster.
+func (n Names) Endpoint(scheme, domain string) string {
+	return scheme + "://" + Address(n.qualify(n.ClientService(), domain), ClientPort)
+}
+
+// Address joins a name or an IP address of either family with a port.
+func Address(host string, port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }
+
+func (n Names) labels() map[string]string {
+	return map[string]string{
+		v1alpha1.LabelCluster:          n.Name,
+		"app.kubernetes.io/name":       "etcd",
+		"app.kubernetes.io/instance":   n.Name,
+		"app.kubernetes.io/managed-by": "holdfast",
+	}
+}
+
+func (n Names) meta(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: n.Namespace, Name: name, Labels: n.labels()}
+}

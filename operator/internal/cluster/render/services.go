@@ -1,0 +1,64 @@
+package render
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// NewHeadlessService gives each member its name. It publishes unready pods, since members must meet before any is ready.
+func (n Names) NewHeadlessService() *corev1.Service {
+	return &corev1.Service{
+		ObjectMeta: n.meta(n.Name),
+		Spec: corev1.ServiceSpec{
+			ClusterIP:                corev1.ClusterIPNone,
+			PublishNotReadyAddresses: true,
+			Selector:                 n.Selector(),
+			Ports:                    []corev1.ServicePort{port("client", ClientPort), port("peer", PeerPort), port("metrics", ProbePort)},
+		},
+	}
+}
+
+// NewClientService leads to the members that serve.
+func (n Names) NewClientService() *corev1.Service {
+	return &corev1.Service{
+		ObjectMeta: n.meta(n.ClientService()),
+		Spec:       corev1.ServiceSpec{Selector: n.Selector(), Ports: []corev1.ServicePort{port("client", ClientPort)}},
+	}
+}
+
+func port(name string, number int32) corev1.ServicePort {
+	return corev1.ServicePort{Name: name, Port: number, TargetPort: intstr.FromInt32(number), Protocol: corev1.ProtocolTCP}
+}
+
+// UpdatedService returns the update that makes a Service the wanted one, or nil if it is. Its type, its node ports
+// and its annotations are the user's to change.
+func UpdatedService(have, want *corev1.Service) *corev1.Service {
+	samePorts := slices.EqualFunc(have.Spec.Ports, want.Spec.Ports, func(a, b corev1.ServicePort) bool {
+		return a.Name == b.Name && a.Port == b.Port && a.TargetPort == b.TargetPort
+	})
+	if samePorts && maps.Equal(have.Spec.Selector, want.Spec.Selector) && have.Spec.PublishNotReadyAddresses == want.Spec.PublishNotReadyAddresses {
+		return nil
+	}
+	next := have.DeepCopy()
+	next.Spec.Selector, next.Spec.PublishNotReadyAddresses = want.Spec.Selector, want.Spec.PublishNotReadyAddresses
+	if !samePorts {
+		next.Spec.Ports = want.Spec.Ports
+	}
+	return next
+}
+
+// Budget keeps evictions from leaving fewer than minAvailable members.
+func (n Names) Budget(minAvailable int) *policyv1.PodDisruptionBudget {
+	return &policyv1.PodDisruptionBudget{
+		ObjectMeta: n.meta(n.Name),
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			MinAvailable: new(intstr.FromInt32(int32(minAvailable))),
+			Selector:     &metav1.LabelSelector{MatchLabels: n.Selector()},
+		},
+	}
+}

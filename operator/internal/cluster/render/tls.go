@@ -1,0 +1,171 @@
+package render
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/certs"
+)
+
+const (
+	tlsPath = "/holdfast/tls"
+	// The authorities are part of the pod, and so always those that its etcd has read.
+	annotationPeerTrust   = "etcd.holdfast.dev/peer-authorities"
+	annotationClientTrust = "etcd.holdfast.dev/client-authorities"
+	annotationMixed       = "etcd.holdfast.dev/plain-text-too"
+)
+
+// TLS is the part of TLS that takes a restart to change.
+type TLS struct {
+	// Mixed is the stage between plain text and TLS. A member listens for peers in plain text and can call them either
+	// way, and it serves clients both ways.
+	Mixed   bool         `json:"mixed,omitempty"`
+	Peers   certs.Bundle `json:"peers"`
+	Clients certs.Bundle `json:"clients"`
+}
+
+// TLSChange is the operator's memory of a change of TLS that is under way.
+type TLSChange struct {
+	// ClientsNotified is when clients were last given something that they must load.
+	ClientsNotified time.Time `json:"told,omitzero"`
+	// TrustsBoth is true from trusting a new authority until its certificates are in use.
+	TrustsBoth bool `json:"widened,omitempty"`
+	// TurningOff is true from when every member serves plain text again, which is when clients can begin to move.
+	TurningOff bool `json:"turningOff,omitempty"`
+	// RestartAll is true while members that do not trust the certificates in use have yet to restart.
+	RestartAll bool `json:"forced,omitempty"`
+}
+
+// Scheme is that of the URLs on which members of this process listen for peers, and which clients are told.
+func (p Process) Scheme() string {
+	if p.TLS != nil && !p.TLS.Mixed {
+		return "https"
+	}
+	return "http"
+}
+
+// TLSOf is nil for a pod that speaks only plain text.
+func TLSOf(pod *corev1.Pod) *TLS {
+	a := pod.Annotations
+	if a[annotationPeerTrust] == "" {
+		return nil
+	}
+	return &TLS{Mixed: a[annotationMixed] != "", Peers: certs.Bundle(a[annotationPeerTrust]), Clients: certs.Bundle(a[annotationClientTrust])}
+}
+
+// AuthoritySecret is the name of the Secret with the authorities that the operator keeps.
+func (n Names) AuthoritySecret() string { return n.Name + "-holdfast-ca" }
+
+// MemberSecret is the name of the Secret that members mount.
+func (n Names) MemberSecret() string { return n.Name + "-holdfast-members" }
+
+// ClientSecret is the name of the Secret that is published for clients.
+func (n Names) ClientSecret() string { return n.Name + "-holdfast-client" }
+
+// CertificateRequest names every way in which a member is reached from inside Kubernetes, and by a port-forward.
+func (n Names) CertificateRequest(domain string, now time.Time, validity time.Duration) certs.Request {
+	r := certs.Request{Cluster: n.String(), PeerNames: []string{n.Host("*", domain)}, ServerNames: []string{"localhost"}, Now: now, Validity: validity}
+	for _, host := range []string{n.ClientService(), n.Name, "*." + n.Name} {
+		inNamespace := host + "." + n.Namespace
+		r.ServerNames = append(r.ServerNames, host, inNamespace, inNamespace+".svc", n.qualify(host, domain))
+	}
+	return r
+}
+
+// NewAuthoritySecret holds the authorities.
+func (n Names) NewAuthoritySecret(a certs.Authorities) *corev1.Secret {
+	return n.secret(n.AuthoritySecret(), corev1.SecretTypeOpaque, map[string]certs.Pair{"peer": a.Peer, "client": a.Client})
+}
+
+// NewMemberSecret holds what members show.
+func (n Names) NewMemberSecret(l certs.Leaves) *corev1.Secret {
+	return n.secret(n.MemberSecret(), corev1.SecretTypeOpaque, map[string]certs.Pair{"peer": l.Peer, "peer-client": l.PeerClient, "server": l.Server})
+}
+
+// NewClientSecret has cert-manager's layout.
+func (n Names) NewClientSecret(l certs.Leaves, servers certs.Bundle) *corev1.Secret {
+	secret := n.secret(n.ClientSecret(), corev1.SecretTypeTLS, map[string]certs.Pair{"tls": l.Client})
+	if len(l.Gateway.Cert) > 0 {
+		secret.Data["gateway.crt"], secret.Data["gateway.key"] = l.Gateway.Cert, l.Gateway.Key
+	}
+	secret.Data["ca.crt"] = []byte(servers)
+	return secret
+}
+
+func (n Names) secret(name string, kind corev1.SecretType, pairs map[string]certs.Pair) *corev1.Secret {
+	secret := &corev1.Secret{ObjectMeta: n.meta(name), Type: kind, Data: map[string][]byte{}}
+	for role, pair := range pairs {
+		secret.Data[role+".crt"], secret.Data[role+".key"] = pair.Cert, pair.Key
+	}
+	return secret
+}
+
+// ReadSecrets is the reverse of the three above. What is missing is empty.
+func (n Names) ReadSecrets(byName map[string]*corev1.Secret) (certs.Authorities, certs.Leaves, certs.Bundle) {
+	value := func(name, key string) []byte {
+		if secret := byName[name]; secret != nil {
+			return secret.Data[key]
+		}
+		return nil
+	}
+	pair := func(name, role string) certs.Pair {
+		return certs.Pair{Cert: value(name, role+".crt"), Key: value(name, role+".key")}
+	}
+	return certs.Authorities{Peer: pair(n.AuthoritySecret(), "peer"), Client: pair(n.AuthoritySecret(), "client")},
+		certs.Leaves{
+			Peer: pair(n.MemberSecret(), "peer"), PeerClient: pair(n.MemberSecret(), "peer-client"),
+			Server: pair(n.MemberSecret(), "server"), Client: pair(n.ClientSecret(), "tls"), Gateway: pair(n.ClientSecret(), "gateway"),
+		}, certs.NewBundle(value(n.ClientSecret(), "ca.crt"))
+}
+
+// mountCertificates gives a pod its certificates and authorities.
+func (n Names) mountCertificates(pod *corev1.PodTemplateSpec, t *TLS) {
+	for _, key := range []string{annotationPeerTrust, annotationClientTrust, annotationMixed} {
+		delete(pod.Annotations, key)
+	}
+	if t == nil {
+		return
+	}
+	pod.Annotations[annotationPeerTrust], pod.Annotations[annotationClientTrust] = string(t.Peers), string(t.Clients)
+	if t.Mixed {
+		pod.Annotations[annotationMixed] = "true"
+	}
+	file := func(name, annotation string) corev1.DownwardAPIVolumeFile {
+		return corev1.DownwardAPIVolumeFile{Path: name, FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + annotation + "']"}}
+	}
+	mode := int32(0o440)
+	if pod.Spec.SecurityContext.FSGroup == nil {
+		// The files are then root's. Only etcd's container mounts them.
+		mode = 0o444
+	}
+	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "holdfast-tls", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
+		DefaultMode: &mode,
+		Sources: []corev1.VolumeProjection{
+			{Secret: &corev1.SecretProjection{LocalObjectReference: corev1.LocalObjectReference{Name: n.MemberSecret()}}},
+			{DownwardAPI: &corev1.DownwardAPIProjection{Items: []corev1.DownwardAPIVolumeFile{file("peer-ca.crt", annotationPeerTrust), file("client-ca.crt", annotationClientTrust)}}},
+		},
+	}}})
+	etcd := &pod.Spec.Containers[0]
+	etcd.VolumeMounts = append(etcd.VolumeMounts, corev1.VolumeMount{Name: "holdfast-tls", MountPath: tlsPath, ReadOnly: true})
+}
+
+// listenFlags are etcd's flags for its two main ports.
+func listenFlags(p Process) []string {
+	clients := p.Scheme() + "://" + Address("0.0.0.0", ClientPort)
+	if p.TLS != nil && p.TLS.Mixed {
+		clients += ",https://" + Address("0.0.0.0", ClientPort)
+	}
+	flags := []string{"--listen-client-urls=" + clients, "--listen-peer-urls=" + p.Scheme() + "://" + Address("0.0.0.0", PeerPort)}
+	if p.TLS == nil {
+		return flags
+	}
+	for _, f := range [][2]string{
+		{"cert", "server.crt"}, {"key", "server.key"}, {"trusted-ca", "client-ca.crt"},
+		{"peer-cert", "peer.crt"}, {"peer-key", "peer.key"}, {"peer-trusted-ca", "peer-ca.crt"},
+		{"peer-client-cert", "peer-client.crt"}, {"peer-client-key", "peer-client.key"},
+	} {
+		flags = append(flags, "--"+f[0]+"-file="+tlsPath+"/"+f[1])
+	}
+	return append(flags, "--client-cert-auth=true", "--peer-client-cert-auth=true")
+}

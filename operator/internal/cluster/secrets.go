@@ -1,0 +1,76 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/members"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
+	etcdclient "github.com/holdfast-etcd/holdfast/operator/internal/etcd/client"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
+	"github.com/holdfast-etcd/holdfast/operator/internal/migration/legacy"
+)
+
+// readSecrets asks for each by name. The operator has no right to list or watch Secrets, and so no cache of them.
+func (r *Reconciler) readSecrets(ctx context.Context, _ client.Reader, o *decide.Observation) error {
+	n, spec := render.NamesOf(o.Cluster), o.Cluster.Spec
+	names := []string{spec.CredentialsSecretName}
+	record := lastRecord(*o)
+	tls := cmp.Or(spec.TLS, record.Applied.TLSSpec)
+	asked := spec.TLS != nil && !spec.TLS.Refused()
+	// A cluster that has yet to serve may get TLS by default, or from the data that it takes up.
+	encrypted := asked || record.ClusterID == "" || record.Applied.Process.TLS != nil || o.Cluster.Status.TLS.ClientSecretName != ""
+	for _, pod := range o.Pods {
+		encrypted = encrypted || render.TLSOf(pod) != nil
+	}
+	if m, _ := legacy.Of(o.Cluster); m != nil && m.TLS != nil {
+		encrypted, names = true, append(names, m.TLS.Peer, m.TLS.Server, m.TLS.Client)
+	}
+	if encrypted {
+		names = append(names, n.AuthoritySecret(), n.MemberSecret(), n.ClientSecret())
+	}
+	if encrypted && tls != nil && tls.Secrets != nil {
+		names = append(names, tls.Secrets.Peer, tls.Secrets.Server, tls.Secrets.Client)
+	}
+	o.Secrets = map[string]*corev1.Secret{}
+	for _, name := range names {
+		if name == "" || o.Secrets[name] != nil {
+			continue
+		}
+		var err error
+		if o.Secrets[name], err = kube.Find[corev1.Secret](ctx, r.Live, n.Namespace, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lastRecord has only the shape if the plan was deleted, and is empty if neither can be read.
+func lastRecord(o decide.Observation) (record render.State) {
+	if o.ConfigMap != nil {
+		_, record, _ = render.ReadPlanMap(o.ConfigMap)
+	} else if o.StatefulSet != nil {
+		record.Applied, _ = render.AppliedSpecOf(o.StatefulSet)
+	}
+	return record
+}
+
+// target is how to reach a pod. With a Secret missing or garbled it has less to show, and the member's refusal says so.
+func target(o decide.Observation, pod *corev1.Pod) members.Target {
+	t := members.Target{IP: pod.Status.PodIP}
+	var certificate map[string][]byte
+	n := render.NamesOf(o.Cluster)
+	if m, _ := legacy.Of(o.Cluster); m != nil && m.TLS != nil {
+		t.SecureURL, certificate = n.ClientURL("https", pod.Name, m.Domain), o.SecretData(n.ClientSecret())
+	} else if render.TLSOf(pod) != nil {
+		t.SecureURL = strings.Replace(n.MemberEndpoint(o.Cluster.Status.Endpoint, pod.Name), "http:", "https:", 1)
+		certificate = o.SecretData(n.ClientSecret())
+	}
+	t.Identity, _ = etcdclient.ReadIdentity(o.SecretData(o.Cluster.Spec.CredentialsSecretName), certificate)
+	return t
+}

@@ -1,0 +1,111 @@
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"go.etcd.io/etcd/client/pkg/v3/fileutil"
+)
+
+// Segment is the path of one file of the log.
+type Segment string
+
+// SpentSegments are the oldest files of a running etcd's log that it will never read again: it has unlocked them, and
+// its newest snapshot lies in a later one. There are none while etcd does not have the log open.
+func (d Dir) SpentSegments() ([]Segment, error) {
+	segments, err := indexed(d.wal(), ".wal")
+	if err != nil || len(segments) < 2 {
+		return nil, err
+	}
+	unlocked := 0
+	for unlocked < len(segments) && !locked(segments[unlocked].path) {
+		unlocked++
+	}
+	if unlocked == 0 || unlocked == len(segments) {
+		return nil, nil
+	}
+	snapshots, err := indexed(d.snap(), ".snap")
+	if err != nil || len(snapshots) == 0 {
+		return nil, err
+	}
+	var spent []Segment
+	for i := 0; i < unlocked && segments[i+1].index <= snapshots[len(snapshots)-1].index; i++ {
+		spent = append(spent, Segment(segments[i].path))
+	}
+	return spent, nil
+}
+
+// Remove takes the file's lock first, as etcd's own purge does, which ends etcd if a file goes from under it.
+func (s Segment) Remove() error {
+	f, err := fileutil.TryLockFile(string(s), os.O_WRONLY, fileutil.PrivateFileMode)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(os.Remove(string(s)), f.Close())
+}
+
+// Defragmenting says whether a running etcd is writing the copy of its database.
+func (d Dir) Defragmenting() bool { return len(d.inSnap("db.tmp")) > 0 }
+
+// DropPartialCopies removes what a crash has left of a defragmentation, or of a database that the leader was sending.
+// etcd never reads either, and itself removes only the first kind.
+func (d Dir) DropPartialCopies() error {
+	var err error
+	for _, path := range append(d.inSnap("db.tmp"), d.inSnap("tmp")...) {
+		err = errors.Join(err, os.Remove(path))
+	}
+	return err
+}
+
+func (d Dir) snap() string { return filepath.Dir(d.Database()) }
+
+// inSnap is empty for a directory that cannot be read.
+func (d Dir) inSnap(prefix string) (paths []string) {
+	entries, _ := os.ReadDir(d.snap())
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), prefix) {
+			paths = append(paths, filepath.Join(d.snap(), entry.Name()))
+		}
+	}
+	return paths
+}
+
+// indexedFile is a segment with the index of its first entry, or a snapshot with that of its last.
+type indexedFile struct {
+	path  string
+	index uint64
+}
+
+// indexed lists the files of one kind, the oldest first.
+func indexed(dir, suffix string) ([]indexedFile, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var files []indexedFile
+	for _, entry := range entries {
+		var order, index uint64
+		if _, err := fmt.Sscanf(entry.Name(), "%016x-%016x", &order, &index); err == nil && strings.HasSuffix(entry.Name(), suffix) {
+			files = append(files, indexedFile{filepath.Join(dir, entry.Name()), index})
+		}
+	}
+	return files, nil
+}
+
+// locked only asks, since a lock that it took for a moment could make etcd's start fail. In doubt, a file is locked.
+func locked(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer f.Close()
+	lock := syscall.Flock_t{Type: syscall.F_WRLCK}
+	return syscall.FcntlFlock(f.Fd(), syscall.F_GETLK, &lock) != nil || lock.Type != syscall.F_UNLCK
+}
