@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/datadir"
-	"github.com/holdfast-etcd/holdfast/operator/internal/backup/snapshot"
+	"github.com/holdfast-etcd/holdfast/operator/internal/bytesize"
 )
 
 // setAsideCommand is for a person, through `kubectl exec`. etcd's image has no shell.
@@ -22,7 +22,7 @@ func setAsideCommand() *cobra.Command {
 			}
 			folders, err := datadir.Dir(dir).ListAside()
 			for _, folder := range folders {
-				fmt.Fprintf(cmd.OutOrStdout(), "%s\t%s\n", folder.Name, snapshot.Bytes(folder.Bytes))
+				fmt.Fprintf(cmd.OutOrStdout(), "%s\t%s\n", folder.Name, bytesize.Format(folder.Bytes))
 			}
 			return err
 		},

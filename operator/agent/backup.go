@@ -5,27 +5,26 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"path"
 
 	"github.com/spf13/cobra"
 
 	impl "github.com/holdfast-etcd/holdfast/operator/internal/agent"
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
-	"github.com/holdfast-etcd/holdfast/operator/internal/backup/snapshot"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/store"
 	"github.com/holdfast-etcd/holdfast/operator/internal/backup/transfer"
 )
 
-// shelfFlags are those of every command that works on a backup volume.
-type shelfFlags struct {
+// volumeFlags are those of every command that works on a backup volume.
+type volumeFlags struct {
 	volume, path, result string
 	capacity             int64
 }
 
-// shelfWork returns the snapshot that it has stored, if any.
-type shelfWork func(context.Context, snapshot.Shelf) (*protocol.Snapshot, error)
+// volumeWork returns the snapshot that it has stored, if any.
+type volumeWork func(context.Context, store.Volume) (*protocol.Snapshot, error)
 
 func backupCommand() *cobra.Command {
-	var f shelfFlags
+	var f volumeFlags
 	cmd := &cobra.Command{Use: "backup", Short: "Work on a backup volume"}
 	cmd.PersistentFlags().StringVar(&f.volume, "volume", "", "where the volume is mounted")
 	cmd.PersistentFlags().StringVar(&f.path, "path", "", "the snapshot, relative to the volume")
@@ -33,21 +32,25 @@ func backupCommand() *cobra.Command {
 	cmd.PersistentFlags().Int64Var(&f.capacity, "capacity", 0, "the most bytes that the volume may hold; 0 leaves that to its file system")
 
 	var need int64
-	check := f.command("check", "Show that the volume takes a snapshot", f.locked(func(w *snapshot.Writer) error { return w.Check(need) }))
+	check := f.command("check", "Show that the volume takes a snapshot", func(ctx context.Context, volume store.Volume) (*protocol.Snapshot, error) {
+		return nil, volume.Check(ctx, f.path, need)
+	})
 	check.Flags().Int64Var(&need, "need", 0, "its size in bytes")
 	cmd.AddCommand(check, f.takeCommand(),
-		f.command("erase", "Remove a snapshot", f.locked(func(w *snapshot.Writer) error { return w.Erase(path.Base(f.path)) })),
+		f.command("erase", "Remove a snapshot", func(ctx context.Context, volume store.Volume) (*protocol.Snapshot, error) {
+			return nil, volume.Delete(ctx, f.path)
+		}),
 		f.serverCommand("give", "Verify a snapshot, and serve it", transfer.Server.Serve),
 		f.serverCommand("accept", "Store the snapshot that is sent", transfer.Server.Receive),
 		f.serverCommand("list", "Serve a list of the snapshots", func(s transfer.Server, ctx context.Context, _ string) error { return s.List(ctx) }))
 	return cmd
 }
 
-func (f *shelfFlags) takeCommand() *cobra.Command {
+func (f *volumeFlags) takeCommand() *cobra.Command {
 	var t impl.Backup
-	cmd := f.command("take", "Stream a snapshot from a healthy member", func(ctx context.Context, shelf snapshot.Shelf) (*protocol.Snapshot, error) {
+	cmd := f.command("take", "Stream a snapshot from a healthy member", func(ctx context.Context, volume store.Volume) (*protocol.Snapshot, error) {
 		t.Path = f.path
-		taken, err := t.Take(ctx, shelf)
+		taken, err := t.Take(ctx, volume)
 		return &taken, err
 	})
 	cmd.Flags().StringVar(&t.Cluster, "cluster", "", "namespace/name of the cluster")
@@ -58,10 +61,10 @@ func (f *shelfFlags) takeCommand() *cobra.Command {
 	return cmd
 }
 
-func (f *shelfFlags) serverCommand(use, short string, serve func(transfer.Server, context.Context, string) error) *cobra.Command {
+func (f *volumeFlags) serverCommand(use, short string, serve func(transfer.Server, context.Context, string) error) *cobra.Command {
 	var s transfer.Server
-	cmd := f.command(use, short, func(ctx context.Context, shelf snapshot.Shelf) (*protocol.Snapshot, error) {
-		s.Store = shelf
+	cmd := f.command(use, short, func(ctx context.Context, volume store.Volume) (*protocol.Snapshot, error) {
+		s.Store = volume
 		return nil, serve(s, ctx, f.path)
 	})
 	cmd.Flags().StringVar(&s.Client, "client", "", "fingerprint of the one key that is admitted")
@@ -71,23 +74,12 @@ func (f *shelfFlags) serverCommand(use, short string, serve func(transfer.Server
 	return require(cmd, "client", "listen", "probe")
 }
 
-func (f *shelfFlags) locked(do func(*snapshot.Writer) error) shelfWork {
-	return func(ctx context.Context, shelf snapshot.Shelf) (*protocol.Snapshot, error) {
-		w, err := shelf.Lock(ctx, path.Dir(f.path))
-		if err != nil {
-			return nil, err
-		}
-		defer w.Close()
-		return nil, do(w)
-	}
-}
-
-func (f *shelfFlags) command(use, short string, work shelfWork) *cobra.Command {
+func (f *volumeFlags) command(use, short string, work volumeWork) *cobra.Command {
 	return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 		result := protocol.JobResult{Version: protocol.Version}
-		shelf, err := snapshot.Open(f.volume, f.capacity)
+		volume, err := store.OpenVolume(f.volume, f.capacity)
 		if err == nil {
-			result.Snapshot, err = work(cmd.Context(), shelf)
+			result.Snapshot, err = work(cmd.Context(), volume)
 		}
 		if err != nil {
 			// A termination message has room for 4096 bytes.

@@ -17,9 +17,10 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/backup"
+	"github.com/holdfast-etcd/holdfast/operator/internal/certs"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/claim"
-	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/view"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/members"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/metrics"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/rolebinding"
@@ -73,7 +74,7 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	etcd.Interceptors = o.Interceptors
 	clusters := &cluster.Reconciler{
 		Client: m.GetClient(), Live: m.GetAPIReader(), Recorder: recorder, Members: etcd, Metrics: metrics.New(),
-		Settings: decide.Settings{AgentImage: o.AgentImage, Domain: o.ClusterDomain, Poll: o.Poll, BusyPoll: o.BusyPoll, StallTimeout: o.Patience},
+		Settings: view.Settings{AgentImage: o.AgentImage, Domain: o.ClusterDomain, Poll: o.Poll, BusyPoll: o.BusyPoll, StallTimeout: o.Patience, NewKey: certs.RandomKey},
 	}
 	volumes := &localvolume.Reconciler{
 		Client: m.GetClient(), Live: m.GetAPIReader(), Recorder: recorder,

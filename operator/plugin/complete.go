@@ -10,17 +10,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/plugin/session"
 )
 
 // completeNames has the shell offer the names of clusters and of members.
-func completeNames(root *cobra.Command, s *session, flags *genericclioptions.ConfigFlags) {
+func completeNames(root *cobra.Command, s *session.Session, flags *genericclioptions.ConfigFlags) {
 	offer := func(namesOf func(v1alpha1.EtcdCluster) []string) cobra.CompletionFunc {
 		return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			// A shell that waits for a cluster that is away would seem to hang.
-			*flags.Timeout = proxyTimeout.String()
+			*flags.Timeout = session.ProxyTimeout.String()
 			var names []string
-			if len(args) == 0 && s.connect(flags) == nil {
-				for _, c := range s.clusters(cmd.Context()) {
+			if len(args) == 0 && s.Connect(flags) == nil {
+				for _, c := range listClusters(cmd.Context(), s) {
 					names = append(names, namesOf(c)...)
 				}
 			}
@@ -41,9 +42,9 @@ func completeNames(root *cobra.Command, s *session, flags *genericclioptions.Con
 	}
 }
 
-// clusters is empty if they cannot be read, since a completion has nowhere to show an error.
-func (s *session) clusters(ctx context.Context) []v1alpha1.EtcdCluster {
+// listClusters is empty if they cannot be read, since a completion has nowhere to show an error.
+func listClusters(ctx context.Context, s *session.Session) []v1alpha1.EtcdCluster {
 	var list v1alpha1.EtcdClusterList
-	_ = s.client.List(ctx, &list, client.InNamespace(s.namespace))
+	_ = s.Client.List(ctx, &list, client.InNamespace(s.Namespace))
 	return list.Items
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"strconv"
 	"time"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
 	"github.com/holdfast-etcd/holdfast/operator/internal/backup/snapshot"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/store"
 	"github.com/holdfast-etcd/holdfast/operator/internal/backup/transfer"
 	etcdclient "github.com/holdfast-etcd/holdfast/operator/internal/etcd/client"
 )
@@ -40,23 +40,23 @@ type Backup struct {
 
 // Take streams a snapshot from a healthy member onto the shelf. One that is there already is verified and kept, so
 // that it does no harm to run twice.
-func (t Backup) Take(ctx context.Context, shelf snapshot.Shelf) (protocol.Snapshot, error) {
-	writer, err := shelf.Lock(ctx, path.Dir(t.Path))
+func (b Backup) Take(ctx context.Context, to store.Store) (protocol.Snapshot, error) {
+	upload, err := to.Put(ctx, b.Path)
 	if err != nil {
 		return protocol.Snapshot{}, err
 	}
-	defer writer.Close()
-	found, err := shelf.Verify(t.Path)
-	if failure, ok := errors.AsType[*protocol.Failure](err); !ok || failure.Cause != protocol.SnapshotMissing || len(t.Endpoints) == 0 {
+	defer upload.Close()
+	found, err := to.Verify(ctx, b.Path)
+	if failure, ok := errors.AsType[*protocol.Failure](err); !ok || failure.Cause != protocol.SnapshotMissing || len(b.Endpoints) == 0 {
 		return found, err
 	}
-	access, err := etcdclient.ReadIdentity(readSecret(t.Credentials), readSecret(t.Certificate))
+	identity, err := etcdclient.ReadIdentity(readSecret(b.Credentials), readSecret(b.Certificate))
 	if err != nil {
 		return found, err
 	}
 	for i, deadline := 0, time.Now().Add(searchTimeout); ; i++ {
-		endpoint := t.Endpoints[i%len(t.Endpoints)]
-		stored, began, err := t.takeFrom(ctx, access, endpoint, writer)
+		endpoint := b.Endpoints[i%len(b.Endpoints)]
+		stored, began, err := b.takeFrom(ctx, identity, endpoint, upload)
 		switch {
 		case err == nil:
 			return stored, nil
@@ -70,18 +70,18 @@ func (t Backup) Take(ctx context.Context, shelf snapshot.Shelf) (protocol.Snapsh
 }
 
 // takeFrom also says whether the member got as far as to begin its stream.
-func (t Backup) takeFrom(ctx context.Context, access etcdclient.Identity, endpoint string, to *snapshot.Writer) (_ protocol.Snapshot, began bool, err error) {
+func (b Backup) takeFrom(ctx context.Context, identity etcdclient.Identity, endpoint string, to store.Upload) (_ protocol.Snapshot, began bool, err error) {
 	ctx, heard, stop := transfer.Watchdog(ctx)
 	defer stop()
-	impatience := time.AfterFunc(memberTimeout, stop)
-	defer impatience.Stop()
-	etcd, err := access.Connect(ctx, endpoint, grpc.WithInitialWindowSize(window), grpc.WithInitialConnWindowSize(window))
+	timeout := time.AfterFunc(memberTimeout, stop)
+	defer timeout.Stop()
+	etcd, err := identity.Connect(ctx, endpoint, grpc.WithInitialWindowSize(window), grpc.WithInitialConnWindowSize(window))
 	if err != nil {
 		return protocol.Snapshot{}, false, err
 	}
 	defer etcd.Close()
 	maintenance := pb.NewMaintenanceClient(etcd.ActiveConnection())
-	origin := protocol.Origin{Cluster: t.Cluster, ClusterID: t.ClusterID, Time: time.Now().UTC()}
+	origin := protocol.Origin{Cluster: b.Cluster, ClusterID: b.ClusterID, Time: time.Now().UTC()}
 	// After a linearizable read, the member has every write that was acknowledged before it.
 	if _, err := pb.NewClusterClient(etcd.ActiveConnection()).MemberList(ctx, &pb.MemberListRequest{Linearizable: true}); err != nil {
 		return protocol.Snapshot{}, false, err
@@ -90,10 +90,10 @@ func (t Backup) takeFrom(ctx context.Context, access etcdclient.Identity, endpoi
 	if err != nil {
 		return protocol.Snapshot{}, false, err
 	}
-	if id := strconv.FormatUint(status.Header.ClusterId, 16); id != t.ClusterID {
-		return protocol.Snapshot{}, false, fmt.Errorf("it belongs to cluster %s, not %s", id, t.ClusterID)
+	if id := strconv.FormatUint(status.Header.ClusterId, 16); id != b.ClusterID {
+		return protocol.Snapshot{}, false, fmt.Errorf("it belongs to cluster %s, not %s", id, b.ClusterID)
 	}
-	impatience.Stop()
+	timeout.Stop()
 	origin.EtcdVersion = status.Version
 	stream, err := maintenance.Snapshot(ctx, &pb.SnapshotRequest{})
 	if err != nil {
@@ -104,7 +104,7 @@ func (t Backup) takeFrom(ctx context.Context, access etcdclient.Identity, endpoi
 		return protocol.Snapshot{}, false, err
 	}
 	size := int64(len(first.Blob)) + int64(first.RemainingBytes) + snapshot.Trailer
-	stored, err := to.Store(path.Base(t.Path), io.TeeReader(&blobs{stream, first.Blob}, heard), size, origin)
+	stored, err := to.Write(io.TeeReader(&blobs{stream, first.Blob}, heard), size, origin)
 	return stored, true, err
 }
 

@@ -78,12 +78,12 @@ func (a *agent) followPlan(ctx context.Context, p protocol.Plan) (next outcome, 
 		}
 		found.Volume = id.Nonce
 	}
-	seat, listed := p.Assignments[a.Member]
+	assignment, listed := p.Assignments[a.Member]
 	hasData := found.State == protocol.Data
 	// A plan that was rebuilt while etcd ran does not know the nonces.
-	seated := listed && found.State != protocol.Foreign && (seat.Volume == found.Volume || seat.Volume == "" && hasData)
+	assigned := listed && found.State != protocol.Foreign && (assignment.Volume == found.Volume || assignment.Volume == "" && hasData)
 	// Any data is read for a recovery, since one that failed has taken the other volumes' seats away.
-	if !seated && (!p.KeepStopped || !hasData) {
+	if !assigned && (!p.KeepStopped || !hasData) {
 		if hasData {
 			found.Summary = a.summarize()
 		}
@@ -94,10 +94,10 @@ func (a *agent) followPlan(ctx context.Context, p protocol.Plan) (next outcome, 
 
 // start is called with the lock held, on the volume that the plan names for this member or holds for a recovery.
 func (a *agent) start(ctx context.Context, p protocol.Plan, found protocol.Report, id datadir.Identity) (outcome, error) {
-	grant := p.Assignments[a.Member].Authorization
-	recovering := grant != nil && grant.Kind == protocol.Recover
+	authorization := p.Assignments[a.Member].Authorization
+	recovering := authorization != nil && authorization.Kind == protocol.Recover
 	hasData := found.State == protocol.Data
-	restoring := grant != nil && grant.Kind == protocol.Restore && !hasData
+	restoring := authorization != nil && authorization.Kind == protocol.Restore && !hasData
 	if hasData && (a.restarted || p.KeepStopped) {
 		if v := a.verify(); errors.Is(v.err, etcdfiles.ErrDamaged) {
 			found.State, found.Detail = protocol.Damaged, v.err.Error()
@@ -116,13 +116,13 @@ func (a *agent) start(ctx context.Context, p protocol.Plan, found protocol.Repor
 		if err := a.rebuild(ctx, p); err != nil {
 			return outcome{}, err
 		}
-	case hasData || grant == nil || recovering || id.Token != "" && id.Token != p.Token:
+	case hasData || authorization == nil || recovering || id.Token != "" && id.Token != p.Token:
 		return outcome{report: found}, nil
-	case restoring && grant.Source == nil:
+	case restoring && authorization.Source == nil:
 		found.State, found.Detail = protocol.Blank, ""
 		return outcome{report: found}, nil
 	case restoring:
-		if err := a.restore(ctx, p, grant); err != nil {
+		if err := a.restore(ctx, p, authorization); err != nil {
 			return outcome{}, err
 		}
 	}
@@ -141,7 +141,7 @@ func (a *agent) start(ctx context.Context, p protocol.Plan, found protocol.Repor
 	if err := a.files.DropPartialCopies(); err != nil {
 		return outcome{}, err
 	}
-	flags, err := a.limitedFlags(p, grant)
+	flags, err := a.limitedFlags(p, authorization)
 	return outcome{start: err == nil, flags: flags}, err
 }
 

@@ -40,10 +40,10 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func seat(nonce string, grant protocol.AuthorizationKind) protocol.Plan {
+func assignment(nonce string, authorization protocol.AuthorizationKind) protocol.Plan {
 	s := protocol.Assignment{Volume: nonce}
-	if grant != "" {
-		s.Authorization = &protocol.Authorization{Kind: grant}
+	if authorization != "" {
+		s.Authorization = &protocol.Authorization{Kind: authorization}
 	}
 	return protocol.Plan{Token: "T", Assignments: map[string]protocol.Assignment{"demo-0": s}}
 }
@@ -60,23 +60,23 @@ func TestEtcdStartsOnlyWhereVolumeAndPlanAgree(t *testing.T) {
 		// want is a state, or the value of --initial-cluster-state.
 		want string
 	}{
-		"its own data":                           {data, seat("N", ""), "existing"},
-		"a founder":                              {blank, seat("N", protocol.Found), "new"},
-		"a learner":                              {blank, seat("N", protocol.Join), "existing"},
-		"a wiped volume with a grant":            {nil, seat("N", protocol.Found), "Blank"},
+		"its own data":                           {data, assignment("N", ""), "existing"},
+		"a founder":                              {blank, assignment("N", protocol.Found), "new"},
+		"a learner":                              {blank, assignment("N", protocol.Join), "existing"},
+		"a wiped volume with a grant":            {nil, assignment("N", protocol.Found), "Blank"},
 		"lost+found alone":                       {map[string]string{"lost+found/x": ""}, protocol.Plan{}, "Blank"},
-		"a blank volume with no grant":           {blank, seat("N", ""), "Blank"},
-		"data in a seat with no nonce":           {data, seat("", ""), "existing"},
-		"old data in a seat with no nonce":       {with(`"T"`, `"old"`), seat("", ""), "Data"},
+		"a blank volume with no grant":           {blank, assignment("N", ""), "Blank"},
+		"data in a seat with no nonce":           {data, assignment("", ""), "existing"},
+		"old data in a seat with no nonce":       {with(`"T"`, `"old"`), assignment("", ""), "Data"},
 		"data with no seat, read for a recovery": {data, protocol.Plan{KeepStopped: true}, "Damaged"},
 		"data with no seat":                      {data, protocol.Plan{Token: "T"}, "Data"},
-		"data of an earlier history":             {with(`"T"`, `"old"`), seat("N", ""), "Data"},
-		"a log that has gone":                    {map[string]string{"identity.json": storedIdentity}, seat("N", ""), "Damaged"},
-		"another cluster's":                      {with("ns/demo", "other/demo"), seat("N", ""), "Foreign"},
-		"another member's":                       {with("demo-0", "demo-1"), seat("N", ""), "Foreign"},
-		"data with no identity":                  {map[string]string{logFile: ""}, seat("N", protocol.Found), "Foreign"},
-		"a garbled identity":                     {with("{", "?"), seat("N", ""), "Foreign"},
-		"a later format":                         {with(":1,", ":2,"), seat("N", ""), "Failing"},
+		"data of an earlier history":             {with(`"T"`, `"old"`), assignment("N", ""), "Data"},
+		"a log that has gone":                    {map[string]string{"identity.json": storedIdentity}, assignment("N", ""), "Damaged"},
+		"another cluster's":                      {with("ns/demo", "other/demo"), assignment("N", ""), "Foreign"},
+		"another member's":                       {with("demo-0", "demo-1"), assignment("N", ""), "Foreign"},
+		"data with no identity":                  {map[string]string{logFile: ""}, assignment("N", protocol.Found), "Foreign"},
+		"a garbled identity":                     {with("{", "?"), assignment("N", ""), "Foreign"},
+		"a later format":                         {with(":1,", ":2,"), assignment("N", ""), "Failing"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, dir := look(t, c.files, c.plan)

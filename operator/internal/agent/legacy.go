@@ -35,8 +35,8 @@ func (a *agent) adoptLegacyData(p protocol.Plan) error {
 	if err != nil && !errors.Is(err, etcdfiles.ErrDamaged) {
 		return err
 	}
-	seat := p.Assignments[a.Member]
-	if a.foreignLegacyData = strconv.FormatUint(cluster, 16) != p.LegacyClusterID || seat.ID != "" && seat.ID != strconv.FormatUint(member, 16); a.foreignLegacyData {
+	assignment := p.Assignments[a.Member]
+	if a.foreignLegacyData = strconv.FormatUint(cluster, 16) != p.LegacyClusterID || assignment.ID != "" && assignment.ID != strconv.FormatUint(member, 16); a.foreignLegacyData {
 		return nil
 	}
 	if err := a.dir.MoveLegacyData(); err != nil {

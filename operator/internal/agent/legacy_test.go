@@ -97,7 +97,7 @@ func TestOldDataIsTakenUpAfterACrashAtAnyPoint(t *testing.T) {
 }
 
 func TestOldDataOfAnyoneElseIsLeftWhereItIs(t *testing.T) {
-	founder := seat("", protocol.Found)
+	founder := assignment("", protocol.Found)
 	founder.Version = protocol.Version
 	for name, p := range map[string]protocol.Plan{"another cluster": heir("c2", "a1"), "another member": heir("c1", "a2"), "no migration": founder} {
 		dir := t.TempDir()

@@ -15,7 +15,7 @@ import (
 const etcdLargestRequest = 1536 << 10
 
 // limitedFlags are the start flags, with the quota and the log held to the room that set-aside data leaves.
-func (a *agent) limitedFlags(p protocol.Plan, grant *protocol.Authorization) ([]string, error) {
+func (a *agent) limitedFlags(p protocol.Plan, authorization *protocol.Authorization) ([]string, error) {
 	usage, err := a.dir.Usage(p.VolumeBytes)
 	if err != nil {
 		return nil, err
@@ -26,7 +26,7 @@ func (a *agent) limitedFlags(p protocol.Plan, grant *protocol.Authorization) ([]
 	if err != nil || largest <= 0 {
 		largest = etcdLargestRequest
 	}
-	return append(startFlags(p, grant), fmt.Sprint("--snapshot-count=", shares.SnapshotCount(largest))), nil
+	return append(startFlags(p, authorization), fmt.Sprint("--snapshot-count=", shares.SnapshotCount(largest))), nil
 }
 
 // etcdFlag is the value that etcd takes for one of the pod's flags, or empty.

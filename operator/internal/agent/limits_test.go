@@ -16,7 +16,7 @@ func TestEtcdIsHeldToTheRoomOnItsVolume(t *testing.T) {
 		"most of it":         {16 * mi, 4 * mi, 12 * mi, []string{"--quota-backend-bytes=2097152", "--snapshot-count=1"}},
 		"a quota of its own": {1024 * mi, 0, 0, []string{"--snapshot-count=170"}},
 	} {
-		p := seat("N", "")
+		p := assignment("N", "")
 		p.VolumeBytes, p.QuotaBytes = int64(c.volume), int64(c.quota)
 		got, _ := look(t, map[string]string{"identity.json": storedIdentity, logFile: "", "set-aside/earlier/db": strings.Repeat("x", c.setAside)}, p)
 		limits := slices.DeleteFunc(got.flags, func(flag string) bool { return strings.HasPrefix(flag, "--initial-") })

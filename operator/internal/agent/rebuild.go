@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
 	etcdfiles "github.com/holdfast-etcd/holdfast/operator/internal/etcd/files"
 )
@@ -86,17 +88,16 @@ func awaitHealth(ctx context.Context, url string) error {
 	if err != nil {
 		return err
 	}
-	for {
-		if response, err := client.Do(request); err == nil {
-			_ = response.Body.Close()
-			if response.StatusCode == http.StatusOK {
-				return nil
-			}
+	err = wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(context.Context) (bool, error) {
+		response, err := client.Do(request)
+		if err != nil {
+			return false, nil
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(50 * time.Millisecond):
-		}
+		_ = response.Body.Close()
+		return response.StatusCode == http.StatusOK, nil
+	})
+	if err != nil {
+		return context.Cause(ctx)
 	}
+	return nil
 }

@@ -22,8 +22,8 @@ type failedRestore struct {
 
 // restore makes a snapshot the data of a cluster of one, in the volume's staging directory. The image's own etcd writes
 // the first log, so the files have the format of the version that will run on them.
-func (a *agent) restore(ctx context.Context, p protocol.Plan, grant *protocol.Authorization) (err error) {
-	if last := a.failedRestore; last.source == *grant.Source && time.Now().Before(last.again) {
+func (a *agent) restore(ctx context.Context, p protocol.Plan, authorization *protocol.Authorization) (err error) {
+	if last := a.failedRestore; last.source == *authorization.Source && time.Now().Before(last.again) {
 		return last.err
 	}
 	if err := a.reporter.busy("restoring the snapshot"); err != nil {
@@ -33,19 +33,19 @@ func (a *agent) restore(ctx context.Context, p protocol.Plan, grant *protocol.Au
 	defer func() {
 		if err != nil {
 			err = errors.Join(fmt.Errorf("restoring the snapshot: %w", err), os.RemoveAll(string(files)))
-			a.failedRestore = failedRestore{*grant.Source, err, time.Now().Add(time.Second + 3*time.Since(began))}
+			a.failedRestore = failedRestore{*authorization.Source, err, time.Now().Add(time.Second + 3*time.Since(began))}
 		}
 	}()
 	if err := errors.Join(os.RemoveAll(string(files)), os.MkdirAll(filepath.Dir(files.Database()), 0o700)); err != nil {
 		return err
 	}
-	if err := a.fetch(ctx, *grant.Source, files.Database()); err != nil {
+	if err := a.fetch(ctx, *authorization.Source, files.Database()); err != nil {
 		return err
 	}
 	if err := files.RemoveMembership(); err != nil {
 		return err
 	}
-	if err := a.runAlone(ctx, files, startFlags(p, &protocol.Authorization{Kind: protocol.Found, InitialCluster: grant.InitialCluster})); err != nil {
+	if err := a.runAlone(ctx, files, startFlags(p, &protocol.Authorization{Kind: protocol.Found, InitialCluster: authorization.InitialCluster})); err != nil {
 		return err
 	}
 	return files.RaiseRevision(revisionJump)

@@ -95,14 +95,14 @@ func (a *agent) command(flags ...string) []string {
 	return slices.Concat(a.Etcd[:1], flags, []string{"--data-dir=" + a.dir.Data()}, a.Etcd[1:])
 }
 
-func startFlags(p protocol.Plan, grant *protocol.Authorization) []string {
+func startFlags(p protocol.Plan, authorization *protocol.Authorization) []string {
 	// Without a grant etcd has a log and ignores these. Should the log vanish first, "existing" keeps it from founding.
 	flags := []string{"--initial-cluster-token=" + p.Token, "--initial-cluster-state=existing"}
-	if grant != nil && grant.Kind == protocol.Found {
+	if authorization != nil && authorization.Kind == protocol.Found {
 		flags[1] = "--initial-cluster-state=new"
 	}
-	if grant != nil && grant.InitialCluster != "" {
-		flags = append(flags, "--initial-cluster="+grant.InitialCluster)
+	if authorization != nil && authorization.InitialCluster != "" {
+		flags = append(flags, "--initial-cluster="+authorization.InitialCluster)
 	}
 	if p.QuotaBytes > 0 {
 		flags = append(flags, fmt.Sprint("--quota-backend-bytes=", p.QuotaBytes))

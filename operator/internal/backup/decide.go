@@ -20,23 +20,12 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
 // annotationLocation holds CLAIM/ID from before the first Job. A copy of the object, as a backup tool makes, therefore
 // finds the snapshot again, while a later backup of the same name gets another file.
 const annotationLocation = "etcd.holdfast.dev/place"
-
-// The reasons of a backup's conditions, beside those of package errand and the agent's causes.
-const (
-	reasonComplete    = "Complete"
-	reasonQueued      = "Queued"
-	reasonNoMember    = "WaitingForMembers"
-	reasonNoClaim     = "ClaimMissing"
-	reasonNoCluster   = "ClusterNotFound"
-	reasonNoVolume    = "NoBackupVolume"
-	reasonEraseFailed = "EraseFailed"
-	reasonFine        = "AsExpected"
-)
 
 // Settings are the same for every backup.
 type Settings struct {
@@ -128,40 +117,40 @@ func (d *decider) jobSpec(it item, kind job.Kind, id string) job.Spec {
 }
 
 // runJob orders a Job when its claim is free. Until the Job has ended, waiting says how it stands.
-func (d *decider) runJob(o job.Spec) (runJob job.Status, reason, message string) {
+func (d *decider) runJob(o job.Spec) (runJob job.Status, why, message string) {
 	if _, exists := d.jobs[o.JobName()]; !exists {
 		for _, other := range d.jobs {
 			if other.Claim() == o.Claim && other.Active() {
-				reason, message = other.Obstacle(d.now, d.StallTimeout)
-				return runJob, cmp.Or(reason, reasonQueued), cmp.Or(message, "Another Job is working on claim "+o.Claim)
+				why, message = other.Obstacle(d.now, d.StallTimeout)
+				return runJob, cmp.Or(why, reason.Queued), cmp.Or(message, "Another Job is working on claim "+o.Claim)
 			}
 		}
 		if d.busyClaims[o.Claim] {
-			return runJob, reasonQueued, "Another Job is working on claim " + o.Claim
+			return runJob, reason.Queued, "Another Job is working on claim " + o.Claim
 		}
 		d.busyClaims[o.Claim] = true
 	}
 	runJob = d.wanted.Add(o)
 	if runJob.Job == nil && d.refusal != "" {
-		return runJob, job.ReasonPodRefused, fmt.Sprintf("Job %s was not created: %s", o.JobName(), kube.Truncate(d.refusal))
+		return runJob, reason.PodRefused, fmt.Sprintf("Job %s was not created: %s", o.JobName(), kube.Truncate(d.refusal))
 	}
-	reason, message = runJob.Obstacle(d.now, d.StallTimeout)
-	return runJob, cmp.Or(reason, job.ReasonRunning), cmp.Or(message, "Job "+o.JobName()+" is at work")
+	why, message = runJob.Obstacle(d.now, d.StallTimeout)
+	return runJob, cmp.Or(why, reason.Running), cmp.Or(message, "Job "+o.JobName()+" is at work")
 }
 
 // erase lets a backup go once its snapshot has. With its claim gone or going, as in a namespace that is being deleted,
 // there is nothing to erase.
 func (d *decider) erase(it item) {
 	if claim := d.claims[it.claim]; claim != nil && claim.DeletionTimestamp == nil && !d.uninstalling {
-		run, reason, message := d.runJob(d.jobSpec(it, job.Erase, ""))
+		run, why, message := d.runJob(d.jobSpec(it, job.Erase, ""))
 		result, _, ended := run.Result()
 		if result.Failure != nil {
 			d.wanted.Retry(run, d.now, 2*d.Poll)
-			reason, message = reasonEraseFailed, kube.Truncate(result.Failure.Detail)
+			why, message = reason.EraseFailed, kube.Truncate(result.Failure.Detail)
 		}
 		if !ended || result.Failure != nil {
-			if reason != job.ReasonRunning && reason != reasonQueued {
-				it.Set(v1alpha1.ConditionDeletionBlocked, true, reason, message+". To give up the backup and leave its file, remove its finalizer")
+			if why != reason.Running && why != reason.Queued {
+				it.Set(v1alpha1.ConditionDeletionBlocked, true, why, message+". To give up the backup and leave its file, remove its finalizer")
 			}
 			return
 		}
@@ -175,13 +164,13 @@ func (d *decider) patch(it item, to *v1alpha1.EtcdBackup) {
 	d.out.chains = append(d.out.chains, action.Chain{Actions: []action.Action{action.Patch{From: it.EtcdBackup, To: to}}})
 }
 
-func (it item) wait(reason, message string) {
-	it.Set(v1alpha1.ConditionComplete, false, reason, message)
-	it.Set(v1alpha1.ConditionFailed, false, reasonFine, "")
+func (it item) wait(why, message string) {
+	it.Set(v1alpha1.ConditionComplete, false, why, message)
+	it.Set(v1alpha1.ConditionFailed, false, reason.AsExpected, "")
 }
 
-func (it item) fail(reason, format string, args ...any) {
-	it.Set(v1alpha1.ConditionComplete, false, reason, fmt.Sprintf(format, args...))
-	it.Set(v1alpha1.ConditionFailed, true, reason, fmt.Sprintf(format, args...))
+func (it item) fail(why, format string, args ...any) {
+	it.Set(v1alpha1.ConditionComplete, false, why, fmt.Sprintf(format, args...))
+	it.Set(v1alpha1.ConditionFailed, true, why, fmt.Sprintf(format, args...))
 	it.status.Time = new(metav1.NewMicroTime(it.Now))
 }

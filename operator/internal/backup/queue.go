@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/backup/job"
+	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
 // lookahead is how many of the backups that wait for one claim are decided on: the next, should the first end at once.
@@ -56,7 +57,7 @@ func queued(b *v1alpha1.EtcdBackup) bool {
 		return !meta.IsStatusConditionTrue(b.Status.Conditions, v1alpha1.ConditionDeletionBlocked)
 	}
 	c := meta.FindStatusCondition(b.Status.Conditions, v1alpha1.ConditionComplete)
-	return c != nil && c.Reason == reasonQueued
+	return c != nil && c.Reason == reason.Queued
 }
 
 // owners names the backups that have Jobs, by the paths that placeOf gave them.

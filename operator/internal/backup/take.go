@@ -11,8 +11,10 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
 	"github.com/holdfast-etcd/holdfast/operator/internal/backup/job"
-	"github.com/holdfast-etcd/holdfast/operator/internal/backup/snapshot"
+	"github.com/holdfast-etcd/holdfast/operator/internal/bytesize"
+	etcdclient "github.com/holdfast-etcd/holdfast/operator/internal/etcd/client"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
+	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
 const (
@@ -34,21 +36,21 @@ func (d *decider) take(it item) {
 	case begun:
 	case claim == nil || claim.DeletionTimestamp != nil:
 		if d.cluster != nil && d.cluster.Spec.Backup != nil && d.names.BackupClaim(d.cluster.Spec.Backup.Storage) == it.claim || copied {
-			it.wait(reasonNoClaim, "Claim "+it.claim+" does not exist, or is being deleted")
+			it.wait(reason.ClaimMissing, "Claim "+it.claim+" does not exist, or is being deleted")
 		} else {
-			it.fail(reasonNoClaim, "Claim %s has gone: create another backup", it.claim)
+			it.fail(reason.ClaimMissing, "Claim %s has gone: create another backup", it.claim)
 		}
 		return
 	case copied:
 		o.Args = nil
 	case d.cluster == nil:
-		it.fail(reasonNoCluster, "EtcdCluster %s was deleted before its snapshot was taken", d.names.Name)
+		it.fail(reason.ClusterNotFound, "EtcdCluster %s was deleted before its snapshot was taken", d.names.Name)
 		return
 	case d.cluster.Status.ReadyMembers == 0:
-		it.wait(reasonNoMember, "No member of "+d.names.Name+" serves. The snapshot is taken when one does")
+		it.wait(reason.WaitingForMembers, "No member of "+d.names.Name+" serves. The snapshot is taken when one does")
 		return
 	}
-	run, reason, message := d.runJob(o)
+	run, why, message := d.runJob(o)
 	if result, _, ended := run.Result(); ended {
 		it.conclude(result)
 		return
@@ -56,7 +58,7 @@ func (d *decider) take(it item) {
 	if !begun && !copied {
 		it.status.ClusterID = d.cluster.Status.ClusterID
 	}
-	it.wait(reason, message)
+	it.wait(why, message)
 }
 
 func id(it item) string { return protocol.Digest(string(it.UID))[:idLength] }
@@ -67,10 +69,10 @@ func (d *decider) chooseLocation(it item) {
 	switch {
 	case it.path != "":
 	case d.cluster == nil:
-		it.fail(reasonNoCluster, "There is no EtcdCluster %s in this namespace: create a backup with another clusterName", d.names.Name)
+		it.fail(reason.ClusterNotFound, "There is no EtcdCluster %s in this namespace: create a backup with another clusterName", d.names.Name)
 		return
 	case d.cluster.Spec.Backup == nil:
-		it.fail(reasonNoVolume, "EtcdCluster %s has no volume for backups: set its spec.backup.storage, and create another backup", d.names.Name)
+		it.fail(reason.NoBackupVolume, "EtcdCluster %s has no volume for backups: set its spec.backup.storage, and create another backup", d.names.Name)
 		return
 	default:
 		metav1.SetMetaDataAnnotation(&placed.ObjectMeta, annotationLocation, d.names.BackupClaim(d.cluster.Spec.Backup.Storage)+"/"+id(it))
@@ -95,11 +97,12 @@ func (d *decider) takeJob(it item) job.Spec {
 		member := serving[(i+int(it.Status.FailedAttempts))%len(serving)]
 		o.Args = append(o.Args, "--endpoint="+d.names.MemberEndpoint(c.Status.Endpoint, member.Name))
 	}
-	if c.Spec.CredentialsSecretName != "" {
-		o.Secrets = append(o.Secrets, job.Secret{Flag: "credentials", Name: c.Spec.CredentialsSecretName})
+	secrets := etcdclient.OperatorSecrets(c.Name, c.Spec.CredentialsSecretName)
+	if secrets.Credentials != "" {
+		o.Secrets = append(o.Secrets, job.Secret{Flag: "credentials", Name: secrets.Credentials})
 	}
 	if c.Status.TLS.ClientSecretName != "" {
-		o.Secrets = append(o.Secrets, job.Secret{Flag: "certificate", Name: c.Status.TLS.ClientSecretName})
+		o.Secrets = append(o.Secrets, job.Secret{Flag: "certificate", Name: secrets.Certificate})
 	}
 	return o
 }
@@ -110,8 +113,8 @@ func (it item) conclude(result protocol.JobResult) {
 	case f == nil && s != nil:
 		it.status.Size, it.status.Revision, it.status.SHA256 = s.Size, s.Revision, s.SHA256
 		it.status.EtcdVersion, it.status.ClusterID, it.status.Time = s.EtcdVersion, s.ClusterID, new(metav1.NewMicroTime(s.Time))
-		it.Set(v1alpha1.ConditionComplete, true, reasonComplete, fmt.Sprintf("Revision %d is in %s on claim %s, and takes %s", s.Revision, it.path, it.claim, snapshot.Bytes(s.Size)))
-		it.Set(v1alpha1.ConditionFailed, false, reasonFine, "")
+		it.Set(v1alpha1.ConditionComplete, true, reason.Complete, fmt.Sprintf("Revision %d is in %s on claim %s, and takes %s", s.Revision, it.path, it.claim, bytesize.Format(s.Size)))
+		it.Set(v1alpha1.ConditionFailed, false, reason.AsExpected, "")
 	case f == nil:
 		it.fail(string(protocol.Interrupted), "The agent named no snapshot: see that its image is the operator's")
 	case f.Cause == protocol.DoesNotFit:
@@ -119,7 +122,7 @@ func (it item) conclude(result protocol.JobResult) {
 		it.fail(string(f.Cause), "Claim %s is too small (%s): raise backup.storage.volumeSize, lower maxBackups, or delete backups", it.claim, f.Detail)
 	case f.Cause != protocol.SnapshotMissing && it.status.FailedAttempts+1 < attempts:
 		it.status.FailedAttempts++
-		it.wait(reasonQueued, "An attempt failed ("+kube.Truncate(f.Detail)+"), and another follows")
+		it.wait(reason.Queued, "An attempt failed ("+kube.Truncate(f.Detail)+"), and another follows")
 	case f.Cause == protocol.Vacant:
 		it.status.FailedAttempts++
 		it.fail(string(protocol.Interrupted), "Claim %s cannot be written yet (%s): create another backup once the cluster's BackupFailed is false", it.claim, kube.Truncate(f.Detail))

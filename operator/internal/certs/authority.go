@@ -4,11 +4,13 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"errors"
+	"math/big"
 	"net"
 	"slices"
 	"time"
@@ -33,7 +35,18 @@ type Request struct {
 	PeerNames, ServerNames []string
 	Now                    time.Time
 	Validity               time.Duration
+	// NewKey is the only source of randomness. The same request and the same keys give the same certificates.
+	NewKey KeySource
 }
+
+// KeySource makes a private key each time that it is called.
+type KeySource func() (*ecdsa.PrivateKey, error)
+
+// RandomKey is the [KeySource] of a running operator.
+func RandomKey() (*ecdsa.PrivateKey, error) { return ecdsa.GenerateKey(elliptic.P256(), rand.Reader) }
+
+// ClientSecretName returns the name of the Secret in which a cluster's client certificate is published.
+func ClientSecretName(cluster string) string { return cluster + "-holdfast-client" }
 
 // NewAuthorities makes both.
 func NewAuthorities(r Request) (Authorities, error) {
@@ -42,7 +55,7 @@ func NewAuthorities(r Request) (Authorities, error) {
 			Subject:   pkix.Name{Organization: []string{"Holdfast"}, OrganizationalUnit: []string{r.Cluster}, CommonName: role + " authority of " + r.Now.UTC().Format(time.DateOnly)},
 			NotBefore: r.Now.Add(-skew), NotAfter: r.Now.Add(authorityLives * r.Validity),
 			IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign,
-		}, nil)
+		}, nil, r.NewKey)
 	}
 	peer, peerErr := authority("peer")
 	client, clientErr := authority("client")
@@ -104,23 +117,31 @@ func (a Authorities) Issue(r Request, inUse Leaves) (_ Material, renewal time.Ti
 			template.IPAddresses = []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback}
 		}
 		var err error
-		if *l.into, err = sign(template, l.by); err != nil {
+		if *l.into, err = sign(template, l.by, r.NewKey); err != nil {
 			return Material{}, renewal, err
 		}
 	}
 	return m, r.Now.Add(r.Validity - r.Validity/3), nil
 }
 
-// sign makes a key and its certificate. With no authority, that signs itself.
-func sign(template *x509.Certificate, by *tls.Certificate) (Pair, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+// sign makes a key and its certificate. If by is nil, the certificate signs itself.
+func sign(template *x509.Certificate, by *tls.Certificate, newKey KeySource) (Pair, error) {
+	key, err := newKey()
+	if err != nil {
+		return Pair{}, err
+	}
+	public, err := key.PublicKey.Bytes()
 	if err != nil {
 		return Pair{}, err
 	}
 	if by == nil {
 		by = &tls.Certificate{Leaf: template, PrivateKey: key}
 	}
-	der, err := x509.CreateCertificate(rand.Reader, template, by.Leaf, key.Public(), by.PrivateKey)
+	// Every certificate has a key of its own, so the key's hash is a serial number that is unique and cannot be guessed.
+	serial := sha256.Sum256(public)
+	template.SerialNumber = new(big.Int).SetBytes(serial[:19])
+	// Without a source of randomness, ECDSA signs deterministically, as RFC 6979 describes.
+	der, err := x509.CreateCertificate(nil, template, by.Leaf, key.Public(), by.PrivateKey)
 	if err != nil {
 		return Pair{}, err
 	}

@@ -14,7 +14,7 @@ const validity = 90 * time.Hour
 var born = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func request(age time.Duration) Request {
-	return Request{Cluster: "ns/demo", PeerNames: []string{"*.demo.ns"}, ServerNames: []string{"*.demo.ns"}, Now: born.Add(age), Validity: validity}
+	return Request{NewKey: RandomKey, Cluster: "ns/demo", PeerNames: []string{"*.demo.ns"}, ServerNames: []string{"*.demo.ns"}, Now: born.Add(age), Validity: validity}
 }
 
 func issued(t *testing.T) (Authorities, Material) {

@@ -13,13 +13,13 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
 	"github.com/holdfast-etcd/holdfast/operator/internal/backup/job"
-	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 )
 
 // readBackups costs a cluster that has neither backups nor a restore no request.
-func (r *Reconciler) readBackups(ctx context.Context, from client.Reader, o *decide.Observation) error {
+func (r *Reconciler) readBackups(ctx context.Context, from client.Reader, o *observed.Observation) error {
 	n, spec := render.NamesOf(o.Cluster), o.Cluster.Spec
 	if spec.Backup == nil && spec.Restore == nil {
 		from = r.Client

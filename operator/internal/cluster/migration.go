@@ -7,7 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/legacy"
@@ -17,7 +17,7 @@ import (
 func migrating(c *v1alpha1.EtcdCluster) bool { return c.Annotations[legacy.Annotation] != "" }
 
 // readOldPods adds the pods of the cluster that is being migrated.
-func (r *Reconciler) readOldPods(ctx context.Context, from client.Reader, o *decide.Observation) error {
+func (r *Reconciler) readOldPods(ctx context.Context, from client.Reader, o *observed.Observation) error {
 	m, _ := legacy.Of(o.Cluster) // The decision reports what cannot be read.
 	if m == nil || m.Phase == legacy.Finished {
 		return nil

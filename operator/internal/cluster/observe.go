@@ -18,15 +18,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/retention"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 )
 
 // observe reads everything but the probes. Its Cluster is nil if there is none.
-func (r *Reconciler) observe(ctx context.Context, from client.Reader, key client.ObjectKey) (decide.Observation, error) {
-	o := decide.Observation{Now: time.Now()}
+func (r *Reconciler) observe(ctx context.Context, from client.Reader, key client.ObjectKey) (observed.Observation, error) {
+	o := observed.Observation{Now: time.Now()}
 	var err error
 	if o.Cluster, err = kube.Find[v1alpha1.EtcdCluster](ctx, from, key.Namespace, key.Name); o.Cluster == nil {
 		return o, err
@@ -42,7 +43,7 @@ func (r *Reconciler) observe(ctx context.Context, from client.Reader, key client
 	if migrating(o.Cluster) {
 		from = r.Live
 	}
-	for _, read := range []func(context.Context, client.Reader, *decide.Observation) error{
+	for _, read := range []func(context.Context, client.Reader, *observed.Observation) error{
 		readNamed, r.readPods, r.readClaims, r.readBackups, r.readVolumes, r.readVolumeNodes, r.readClasses, r.readOldPods, r.readSecrets, r.readWarnings,
 	} {
 		if err := read(ctx, from, &o); err != nil {
@@ -52,7 +53,7 @@ func (r *Reconciler) observe(ctx context.Context, from client.Reader, key client
 	return o, nil
 }
 
-func readNamed(ctx context.Context, from client.Reader, o *decide.Observation) error {
+func readNamed(ctx context.Context, from client.Reader, o *observed.Observation) error {
 	n := render.NamesOf(o.Cluster)
 	var errs [5]error
 	o.ConfigMap, errs[0] = kube.Find[corev1.ConfigMap](ctx, from, n.Namespace, n.ConfigMapName())
@@ -63,7 +64,7 @@ func readNamed(ctx context.Context, from client.Reader, o *decide.Observation) e
 	return errors.Join(errs[:]...)
 }
 
-func (r *Reconciler) readPods(ctx context.Context, from client.Reader, o *decide.Observation) error {
+func (r *Reconciler) readPods(ctx context.Context, from client.Reader, o *observed.Observation) error {
 	n := render.NamesOf(o.Cluster)
 	var list corev1.PodList
 	if err := from.List(ctx, &list, client.InNamespace(n.Namespace), client.MatchingLabels(n.Selector())); err != nil {
@@ -85,7 +86,7 @@ func (r *Reconciler) readPods(ctx context.Context, from client.Reader, o *decide
 }
 
 // readClaims also asks by name for the claims that a StatefulSet or a pod would use, since those may lack our label.
-func (r *Reconciler) readClaims(ctx context.Context, from client.Reader, o *decide.Observation) error {
+func (r *Reconciler) readClaims(ctx context.Context, from client.Reader, o *observed.Observation) error {
 	n := render.NamesOf(o.Cluster)
 	var list corev1.PersistentVolumeClaimList
 	if err := from.List(ctx, &list, client.InNamespace(n.Namespace), client.MatchingLabels(n.Selector())); err != nil {
@@ -96,7 +97,7 @@ func (r *Reconciler) readClaims(ctx context.Context, from client.Reader, o *deci
 		o.Claims[claim.Name] = &claim
 	}
 	var names []string
-	if from == r.Live && render.StorageOf(o.Cluster.Spec).Mode() == v1alpha1.StorageClaims {
+	if from == r.Live && state.StorageOf(o.Cluster.Spec).Mode() == v1alpha1.StorageClaims {
 		for ordinal := range max(3, int(*o.Cluster.Spec.Size)) {
 			names = append(names, n.Claim(ordinal))
 		}
@@ -121,7 +122,7 @@ func (r *Reconciler) readClaims(ctx context.Context, from client.Reader, o *deci
 	return nil
 }
 
-func (r *Reconciler) readVolumes(ctx context.Context, from client.Reader, o *decide.Observation) error {
+func (r *Reconciler) readVolumes(ctx context.Context, from client.Reader, o *observed.Observation) error {
 	// A list past the cache reads every volume of Kubernetes. So only those ask for one that must overlook no kept volume:
 	// a deletion, and a cluster that is about to make a claim for its backups.
 	var kept corev1.PersistentVolumeList
@@ -156,7 +157,7 @@ func (r *Reconciler) readVolumes(ctx context.Context, from client.Reader, o *dec
 	return nil
 }
 
-func (r *Reconciler) readVolumeNodes(ctx context.Context, _ client.Reader, o *decide.Observation) error {
+func (r *Reconciler) readVolumeNodes(ctx context.Context, _ client.Reader, o *observed.Observation) error {
 	o.VolumeNodes = map[string][]corev1.Node{}
 	for _, pod := range o.Pods {
 		claim := o.Claims[render.MountedClaim(pod)]
@@ -182,7 +183,7 @@ func (r *Reconciler) readVolumeNodes(ctx context.Context, _ client.Reader, o *de
 	return nil
 }
 
-func (r *Reconciler) readClasses(ctx context.Context, _ client.Reader, o *decide.Observation) error {
+func (r *Reconciler) readClasses(ctx context.Context, _ client.Reader, o *observed.Observation) error {
 	var list storagev1.StorageClassList
 	err := r.Client.List(ctx, &list)
 	o.Classes = map[string]*storagev1.StorageClass{}
@@ -192,11 +193,11 @@ func (r *Reconciler) readClasses(ctx context.Context, _ client.Reader, o *decide
 	return err
 }
 
-func (r *Reconciler) probe(ctx context.Context, o decide.Observation) map[types.UID]decide.Probe {
+func (r *Reconciler) probe(ctx context.Context, o observed.Observation) map[types.UID]observed.Probe {
 	pods := slices.DeleteFunc(slices.Collect(maps.Values(o.Pods)), func(pod *corev1.Pod) bool {
 		return pod.Status.PodIP == "" || pod.DeletionTimestamp != nil
 	})
-	answers := make([]decide.Probe, len(pods))
+	answers := make([]observed.Probe, len(pods))
 	var asking sync.WaitGroup
 	for i, pod := range pods {
 		ask := r.Members.Probe
@@ -206,7 +207,7 @@ func (r *Reconciler) probe(ctx context.Context, o decide.Observation) map[types.
 		asking.Go(func() { answers[i] = ask(ctx, target(o, pod)) })
 	}
 	asking.Wait()
-	probes := map[types.UID]decide.Probe{}
+	probes := map[types.UID]observed.Probe{}
 	for i, pod := range pods {
 		probes[pod.UID] = answers[i]
 	}

@@ -13,8 +13,10 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/view"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/members"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/metrics"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
 	etcdclient "github.com/holdfast-etcd/holdfast/operator/internal/etcd/client"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
@@ -28,7 +30,7 @@ type Reconciler struct {
 	Recorder events.EventRecorder
 	Members  *members.Client
 	Metrics  *metrics.Clusters
-	Settings decide.Settings
+	Settings view.Settings
 }
 
 // Reconcile decides twice: on the cache, to learn whether there is anything to do, and then on what the API server
@@ -82,18 +84,18 @@ func sameStatus(c *v1alpha1.EtcdCluster, d decide.Decision) bool {
 type outcome struct {
 	// recorded is false if the decision could not be written down, and so was not carried out.
 	recorded bool
-	refusals []decide.Refusal
+	refusals []observed.Refusal
 }
 
 // act returns no error: whatever has failed is decided again at the next look, which is soon.
-func (r *Reconciler) act(ctx context.Context, o decide.Observation, d decide.Decision) outcome {
+func (r *Reconciler) act(ctx context.Context, o observed.Observation, d decide.Decision) outcome {
 	var result outcome
 	run := func(chain action.Chain) bool {
 		a, err := chain.Run(ctx, func(ctx context.Context, a action.Action) error { return r.do(ctx, o, a) })
 		switch {
 		case err == nil:
 		case action.Refused(err) || etcdclient.Denied(err):
-			result.refusals = append(result.refusals, decide.Refusal{Action: a, Cause: err.Error(), Denied: etcdclient.Denied(err)})
+			result.refusals = append(result.refusals, observed.Refusal{Action: a, Cause: err.Error(), Denied: etcdclient.Denied(err)})
 		case action.Outdated(err) || members.NotYet(err) || ctx.Err() != nil:
 			log.FromContext(ctx).V(1).Info("Put off", "action", a.String(), "cause", err.Error())
 		default:
@@ -112,7 +114,7 @@ func (r *Reconciler) act(ctx context.Context, o decide.Observation, d decide.Dec
 	return result
 }
 
-func (r *Reconciler) do(ctx context.Context, o decide.Observation, a action.Action) error {
+func (r *Reconciler) do(ctx context.Context, o observed.Observation, a action.Action) error {
 	switch a := a.(type) {
 	case action.Write:
 		return a.Do(ctx, r.Client)

@@ -8,23 +8,24 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/members"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 	etcdclient "github.com/holdfast-etcd/holdfast/operator/internal/etcd/client"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/legacy"
 )
 
 // readSecrets asks for each by name. The operator has no right to list or watch Secrets, and so no cache of them.
-func (r *Reconciler) readSecrets(ctx context.Context, _ client.Reader, o *decide.Observation) error {
+func (r *Reconciler) readSecrets(ctx context.Context, _ client.Reader, o *observed.Observation) error {
 	n, spec := render.NamesOf(o.Cluster), o.Cluster.Spec
 	names := []string{spec.CredentialsSecretName}
-	record := lastRecord(*o)
-	tls := cmp.Or(spec.TLS, record.Applied.TLSSpec)
+	stored := storedState(*o)
+	tls := cmp.Or(spec.TLS, stored.Applied.TLSSpec)
 	asked := spec.TLS != nil && !spec.TLS.Refused()
 	// A cluster that has yet to serve may get TLS by default, or from the data that it takes up.
-	encrypted := asked || record.ClusterID == "" || record.Applied.Process.TLS != nil || o.Cluster.Status.TLS.ClientSecretName != ""
+	encrypted := asked || stored.ClusterID == "" || stored.Applied.Process.TLS != nil || o.Cluster.Status.TLS.ClientSecretName != ""
 	for _, pod := range o.Pods {
 		encrypted = encrypted || render.TLSOf(pod) != nil
 	}
@@ -50,27 +51,29 @@ func (r *Reconciler) readSecrets(ctx context.Context, _ client.Reader, o *decide
 	return nil
 }
 
-// lastRecord has only the shape if the plan was deleted, and is empty if neither can be read.
-func lastRecord(o decide.Observation) (record render.State) {
-	if o.ConfigMap != nil {
-		_, record, _ = render.ReadPlanMap(o.ConfigMap)
-	} else if o.StatefulSet != nil {
-		record.Applied, _ = render.AppliedSpecOf(o.StatefulSet)
-	}
-	return record
-}
-
 // target is how to reach a pod. With a Secret missing or garbled it has less to show, and the member's refusal says so.
-func target(o decide.Observation, pod *corev1.Pod) members.Target {
+func target(o observed.Observation, pod *corev1.Pod) members.Target {
 	t := members.Target{IP: pod.Status.PodIP}
 	var certificate map[string][]byte
-	n := render.NamesOf(o.Cluster)
+	n, secrets := render.NamesOf(o.Cluster), etcdclient.OperatorSecrets(o.Cluster.Name, o.Cluster.Spec.CredentialsSecretName)
 	if m, _ := legacy.Of(o.Cluster); m != nil && m.TLS != nil {
-		t.SecureURL, certificate = n.ClientURL("https", pod.Name, m.Domain), o.SecretData(n.ClientSecret())
+		t.SecureURL, certificate = n.ClientURL("https", pod.Name, m.Domain), o.SecretData(secrets.Certificate)
 	} else if render.TLSOf(pod) != nil {
 		t.SecureURL = strings.Replace(n.MemberEndpoint(o.Cluster.Status.Endpoint, pod.Name), "http:", "https:", 1)
-		certificate = o.SecretData(n.ClientSecret())
+		certificate = o.SecretData(secrets.Certificate)
 	}
-	t.Identity, _ = etcdclient.ReadIdentity(o.SecretData(o.Cluster.Spec.CredentialsSecretName), certificate)
+	t.Identity, _ = etcdclient.ReadIdentity(o.SecretData(secrets.Credentials), certificate)
 	return t
+}
+
+// storedState reads the state from the ConfigMap. If that was deleted, the result has only the applied spec, from the
+// StatefulSet. It is empty if neither can be read.
+func storedState(o observed.Observation) *state.State {
+	stored := &state.State{}
+	if o.ConfigMap != nil {
+		stored, _ = state.Read(o.ConfigMap)
+	} else if o.StatefulSet != nil {
+		stored.Applied, _ = render.AppliedSpecOf(o.StatefulSet)
+	}
+	return stored
 }

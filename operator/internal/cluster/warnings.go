@@ -10,13 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 )
 
 // readWarnings finds out why something waits, where only an event says so. Events are too many to cache, so they are
 // read only for objects that are waiting.
-func (r *Reconciler) readWarnings(ctx context.Context, _ client.Reader, o *decide.Observation) error {
+func (r *Reconciler) readWarnings(ctx context.Context, _ client.Reader, o *observed.Observation) error {
 	// The first moments of a wait are normal, and not worth a request.
 	old := func(object client.Object) bool {
 		return o.Now.Sub(object.GetCreationTimestamp().Time) > time.Second+4*r.Settings.BusyPoll

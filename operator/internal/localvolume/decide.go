@@ -141,12 +141,12 @@ func (d *decider) do(actions ...action.Action) {
 	d.chains = append(d.chains, action.Chain{Actions: actions})
 }
 
-func (d *decider) announce(reason, message string, actions ...action.Action) {
-	d.chains = append(d.chains, action.Chain{Actions: actions, Reason: reason, Message: message})
+func (d *decider) announce(why, message string, actions ...action.Action) {
+	d.chains = append(d.chains, action.Chain{Actions: actions, Reason: why, Message: message})
 }
 
-func (d *decider) problem(at slot, reason, format string, args ...any) {
-	d.status.Problems = append(d.status.Problems, v1alpha1.PathProblem{Node: at.node, Path: at.path, Reason: reason, Message: fmt.Sprintf(format, args...)})
+func (d *decider) problem(at slot, why, format string, args ...any) {
+	d.status.Problems = append(d.status.Problems, v1alpha1.PathProblem{Node: at.node, Path: at.path, Reason: why, Message: fmt.Sprintf(format, args...)})
 }
 
 func (d *decider) editSet(edit finalizerEdit) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
 func oneNode() observation {
@@ -22,7 +23,7 @@ func oneNode() observation {
 }
 
 func TestWithNoRootTheFeatureIsOff(t *testing.T) {
-	if d := decide(oneNode(), Settings{}); len(d.chains) > 0 || d.status.Problems[0].Reason != reasonOff {
+	if d := decide(oneNode(), Settings{}); len(d.chains) > 0 || d.status.Problems[0].Reason != reason.LocalVolumesOff {
 		t.Errorf("got %+v", d)
 	}
 }
@@ -36,7 +37,7 @@ func TestAWipeThatCannotStartBlocksADeletionAloud(t *testing.T) {
 	o.volumes = []corev1.PersistentVolume{*v}
 	job := decide(o, settings).chains[0].Actions[0].(action.Create).Object.(*batchv1.Job)
 	job.CreationTimestamp, o.jobs, o.now = began, map[string]*batchv1.Job{job.Name: job}, o.now.Add(time.Hour)
-	for ready, want := range []string{reasonWipeFailed, "AsExpected"} {
+	for ready, want := range []string{reason.WipeFailed, "AsExpected"} {
 		job.Status.Ready = new(int32(ready))
 		if got := meta.FindStatusCondition(decide(o, settings).status.Conditions, v1alpha1.ConditionDeletionBlocked); got.Reason != want {
 			t.Errorf("with %d ready pods: %+v, want %s", ready, got, want)

@@ -13,6 +13,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
 const (
@@ -29,7 +30,7 @@ func (d *decider) offer(at slot) {
 		return
 	}
 	if other := d.overlap(at); other != "" {
-		d.problem(at, reasonOverlap, "it overlaps %s: give each volume a directory of its own", other)
+		d.problem(at, reason.PathOverlaps, "it overlaps %s: give each volume a directory of its own", other)
 		return
 	}
 	name := d.set.Name + "-" + protocol.Digest(at.node, at.path)
@@ -39,7 +40,7 @@ func (d *decider) offer(at slot) {
 		d.busy = true
 		return
 	}
-	if d.run(name+"-check", "check", at, reasonUnusable) {
+	if d.run(name+"-check", "check", at, reason.PathUnusable) {
 		d.announce("VolumeOffered", fmt.Sprintf("Offered %s on %s as volume %s", at.path, at.node, name),
 			action.Delete{Object: job}, action.Create{Object: d.volume(name, at)})
 	}
@@ -47,9 +48,9 @@ func (d *decider) offer(at slot) {
 
 func (d *decider) allowed(at slot) bool {
 	if len(d.Roots) == 0 {
-		d.problem(at, reasonOff, "local volumes are off: start the manager with --local-volume-root")
+		d.problem(at, reason.LocalVolumesOff, "local volumes are off: start the manager with --local-volume-root")
 	} else if d.rootOf(at.path) == "" {
-		d.problem(at, reasonOutsideRoots, "it is not below %s: move it, or add a --local-volume-root", strings.Join(d.Roots, " or "))
+		d.problem(at, reason.OutsideRoots, "it is not below %s: move it, or add a --local-volume-root", strings.Join(d.Roots, " or "))
 	}
 	return d.rootOf(at.path) != ""
 }

@@ -87,8 +87,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	if !equality.Semantic.DeepEqual(o.set.Status, d.status) {
 		errs = append(errs, client.IgnoreNotFound(kube.SetStatus(ctx, r.Client, o.set, d.status)))
-		for reason, message := range news(o.set.Status, d.status) {
-			kube.RecordEvent(r.Recorder, o.set, true, reason, message)
+		for why, message := range news(o.set.Status, d.status) {
+			kube.RecordEvent(r.Recorder, o.set, true, why, message)
 		}
 	}
 	if err := errors.Join(errs...); err != nil {

@@ -11,18 +11,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/reclaim"
-)
-
-// The reasons of problems and conditions. The runbook has an entry for each.
-const (
-	reasonOff          = "LocalVolumesOff"
-	reasonOutsideRoots = "OutsideRoots"
-	reasonOverlap      = "PathOverlaps"
-	reasonUnusable     = "PathUnusable"
-	reasonWipeFailed   = "WipeFailed"
-	reasonRetiring     = "Retiring"
-	reasonPreparing    = "Preparing"
-	reasonHoldData     = "VolumesHoldData"
+	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
 const maxProblems = 100
@@ -41,15 +30,15 @@ func (d *decider) report(own map[slot]*corev1.PersistentVolume) {
 	case len(s.Problems) > 0:
 		d.condition(v1alpha1.ConditionReady, false, s.Problems[0].Reason, describe(s.Problems[0]))
 	case d.busy || s.Pending > 0:
-		d.condition(v1alpha1.ConditionReady, false, reasonPreparing, "Paths are being checked, wiped or retired")
+		d.condition(v1alpha1.ConditionReady, false, reason.Preparing, "Paths are being checked, wiped or retired")
 	default:
-		d.condition(v1alpha1.ConditionReady, true, "Ready", fmt.Sprintf("Each of the %d paths has its volume", len(own)))
+		d.condition(v1alpha1.ConditionReady, true, reason.Ready, fmt.Sprintf("Each of the %d paths has its volume", len(own)))
 	}
 
-	stuck := slices.IndexFunc(s.Problems, func(p v1alpha1.PathProblem) bool { return p.Reason != reasonRetiring })
+	stuck := slices.IndexFunc(s.Problems, func(p v1alpha1.PathProblem) bool { return p.Reason != reason.Retiring })
 	switch deleting := d.set.DeletionTimestamp != nil; {
 	case deleting && len(d.blockers) > 0:
-		d.condition(v1alpha1.ConditionDeletionBlocked, true, reasonHoldData, reclaim.Explain(d.blockers))
+		d.condition(v1alpha1.ConditionDeletionBlocked, true, reason.VolumesHoldData, reclaim.Explain(d.blockers))
 	case deleting && stuck >= 0:
 		d.condition(v1alpha1.ConditionDeletionBlocked, true, s.Problems[stuck].Reason, describe(s.Problems[stuck]))
 	default:
@@ -62,15 +51,15 @@ func describe(p v1alpha1.PathProblem) string {
 	return fmt.Sprintf("%s on node %s: %s", p.Path, p.Node, p.Message)
 }
 
-func (d *decider) condition(kind string, is bool, reason, message string) {
-	kube.Conditions{List: &d.status.Conditions, Generation: d.set.Generation, Now: d.now}.Set(kind, is, reason, message)
+func (d *decider) condition(kind string, is bool, why, message string) {
+	kube.Conditions{List: &d.status.Conditions, Generation: d.set.Generation, Now: d.now}.Set(kind, is, why, message)
 }
 
 // news are the warnings that a new status holds and the old one did not.
 func news(before, after v1alpha1.LocalVolumeSetStatus) map[string]string {
 	warnings := map[string]string{}
 	for _, p := range after.Problems {
-		if !slices.Contains(before.Problems, p) && p.Reason != reasonRetiring {
+		if !slices.Contains(before.Problems, p) && p.Reason != reason.Retiring {
 			warnings[p.Reason] = describe(p)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/reclaim"
+	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
 // finalizerWipe holds a deleted volume until its directory is empty.
@@ -43,7 +44,7 @@ func (d *decider) tend(at slot, v *corev1.PersistentVolume, wanted bool) {
 	}
 	if verdict.Blocks() && !wanted {
 		d.blockers = append(d.blockers, verdict)
-		d.problem(at, reasonRetiring, "it is to be retired, but %s", verdict.Advice())
+		d.problem(at, reason.Retiring, "it is to be retired, but %s", verdict.Advice())
 	}
 }
 
@@ -72,8 +73,8 @@ func (d *decider) reclaim(at slot, v *corev1.PersistentVolume) bool {
 	case v.DeletionTimestamp == nil:
 		d.do(action.Delete{Object: v})
 	case d.node(at.node) == nil:
-		d.problem(at, reasonWipeFailed, "its node is gone. To give up on the wipe, set the reclaim policy of volume %s to Retain", v.Name)
-	case d.run(job, "wipe", at, reasonWipeFailed):
+		d.problem(at, reason.WipeFailed, "its node is gone. To give up on the wipe, set the reclaim policy of volume %s to Retain", v.Name)
+	case d.run(job, "wipe", at, reason.WipeFailed):
 		d.announce("VolumeWiped", fmt.Sprintf("Wiped %s on %s", at.path, at.node), edit(controllerutil.RemoveFinalizer))
 	}
 	d.busy = true

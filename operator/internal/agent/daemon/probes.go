@@ -7,8 +7,10 @@ import (
 	"os"
 
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
-	"github.com/holdfast-etcd/holdfast/operator/internal/etcd/gauges"
 )
+
+// metricsPath is where etcd answers even while a defragmentation blocks its reads.
+const metricsPath = "/metrics"
 
 // handler passes on to etcd all but the question for the usage.
 func (k Daemon) handler() http.Handler {
@@ -22,7 +24,7 @@ func (k Daemon) handler() http.Handler {
 			// A defragmentation blocks every read, for as long as it takes. To kill etcd then would only make it begin
 			// again, so it is enough for liveness that etcd answers at all.
 			if liveness(r.In) && k.files().Defragmenting() {
-				r.Out.URL.Path = gauges.Path
+				r.Out.URL.Path = metricsPath
 			}
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/datadir"
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
-	"github.com/holdfast-etcd/holdfast/operator/internal/etcd/gauges"
 )
 
 func (k Daemon) put(t *testing.T, name string, content []byte) {
@@ -31,7 +30,7 @@ func (k Daemon) get(path string) *httptest.ResponseRecorder {
 
 func TestOnlyADefragmentationExcusesAMemberThatCannotRead(t *testing.T) {
 	etcd := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != gauges.Path {
+		if r.URL.Path != metricsPath {
 			w.WriteHeader(http.StatusTeapot)
 		}
 	}))

@@ -89,15 +89,15 @@ func ParsePlan(data []byte) (Plan, error) {
 
 // Revision changes whenever the part of the plan that concerns one pod does.
 func (p Plan) Revision(pod string) string {
-	seat := p.Assignments[pod]
-	var grant Authorization
-	if seat.Authorization != nil {
-		grant = *seat.Authorization
+	assignment := p.Assignments[pod]
+	var authorization Authorization
+	if assignment.Authorization != nil {
+		authorization = *assignment.Authorization
 	}
-	if grant.Source != nil {
-		grant.InitialCluster += fmt.Sprint(*grant.Source)
+	if authorization.Source != nil {
+		authorization.InitialCluster += fmt.Sprint(*authorization.Source)
 	}
-	return Digest(p.Token, seat.Volume, string(grant.Kind), grant.InitialCluster, p.SetAside[pod], fmt.Sprint(p.QuotaBytes, p.KeepStopped))
+	return Digest(p.Token, assignment.Volume, string(authorization.Kind), authorization.InitialCluster, p.SetAside[pod], fmt.Sprint(p.QuotaBytes, p.KeepStopped))
 }
 
 // Digest is a short, stable hash of its parts.

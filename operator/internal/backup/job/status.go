@@ -12,13 +12,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
-)
-
-// The reasons of a Job that has not ended: it is at work, or why it is not.
-const (
-	ReasonRunning    = "Running"
-	ReasonPodRefused = "PodRefused"
-	ReasonPodStuck   = "PodStuck"
+	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
 // Status is what is known of one Job. Job is nil before it is made, and for a pod that has outlived its Job.
@@ -94,18 +88,18 @@ func (r Status) Active() bool {
 }
 
 // Obstacle says why the Job does not run: at once if its pod is refused, and else when it has had the given time.
-func (r Status) Obstacle(now time.Time, patience time.Duration) (reason, message string) {
+func (r Status) Obstacle(now time.Time, stallTimeout time.Duration) (why, message string) {
 	switch {
 	case r.Job == nil || !r.Active():
 		return "", ""
 	case r.Pod == nil && r.Warning != "":
-		return ReasonPodRefused, fmt.Sprintf("The pod of Job %s was not created: %s", r.Job.Name, kube.Truncate(r.Warning))
-	case r.Pod != nil && r.Pod.Status.Phase == corev1.PodRunning || now.Sub(r.Job.CreationTimestamp.Time) < patience:
+		return reason.PodRefused, fmt.Sprintf("The pod of Job %s was not created: %s", r.Job.Name, kube.Truncate(r.Warning))
+	case r.Pod != nil && r.Pod.Status.Phase == corev1.PodRunning || now.Sub(r.Job.CreationTimestamp.Time) < stallTimeout:
 		return "", ""
 	}
-	why := r.Warning
+	cause := r.Warning
 	if r.Pod != nil {
-		why = cmp.Or(kube.Unschedulable(r.Pod), why)
+		cause = cmp.Or(kube.Unschedulable(r.Pod), cause)
 	}
-	return ReasonPodStuck, fmt.Sprintf("The pod of Job %s has not started (%s): see that claim %s is bound and can be mounted", r.Job.Name, cmp.Or(kube.Truncate(why), "no cause is given"), r.Claim())
+	return reason.PodStuck, fmt.Sprintf("The pod of Job %s has not started (%s): see that claim %s is bound and can be mounted", r.Job.Name, cmp.Or(kube.Truncate(cause), "no cause is given"), r.Claim())
 }

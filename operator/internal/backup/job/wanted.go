@@ -69,56 +69,63 @@ type Wanted struct {
 }
 
 // Add orders a Job, and returns what is known of it.
-func (b *Wanted) Add(o Spec) Status {
-	b.keep(o.JobName(), o)
-	if r := b.Statuses[o.JobName()]; r.Job != nil && r.Job.DeletionTimestamp == nil {
+func (w *Wanted) Add(o Spec) Status {
+	w.keep(o.JobName(), o)
+	if r := w.Statuses[o.JobName()]; r.Job != nil && r.Job.DeletionTimestamp == nil {
 		return r
 	}
 	return Status{}
 }
 
 // AddWritable is Want for a claim that may be new, and so closed to all but root.
-func (b *Wanted) AddWritable(o Spec) Status {
-	run := b.Add(o)
+func (w *Wanted) AddWritable(o Spec) Status {
+	run := w.Add(o)
 	if result, _, _ := run.Result(); !o.OnlyBackups && result.Failure != nil && result.Failure.Cause == protocol.Vacant {
-		return b.Add(o.WithFSGroup())
+		return w.Add(o.WithFSGroup())
 	}
 	return run
 }
 
-// Keep leaves a Job as it is.
-func (b *Wanted) Keep(r Status) {
-	if r.Job != nil {
-		b.keep(r.Job.Name, Spec{})
+// Merge adds the Jobs that another set wants.
+func (w *Wanted) Merge(other Wanted) {
+	for name, spec := range other.specs {
+		w.keep(name, spec)
 	}
 }
 
-func (b *Wanted) keep(name string, o Spec) {
-	if b.specs == nil {
-		b.specs = map[string]Spec{}
+// Keep leaves a Job as it is.
+func (w *Wanted) Keep(r Status) {
+	if r.Job != nil {
+		w.keep(r.Job.Name, Spec{})
 	}
-	b.specs[name] = o
+}
+
+func (w *Wanted) keep(name string, o Spec) {
+	if w.specs == nil {
+		w.specs = map[string]Spec{}
+	}
+	w.specs[name] = o
 }
 
 // Retry has a Job that has ended made again, once it has rested.
-func (b *Wanted) Retry(r Status, now time.Time, rest time.Duration) {
+func (w *Wanted) Retry(r Status, now time.Time, rest time.Duration) {
 	if _, ended, ok := r.Result(); ok && now.Sub(ended) >= rest {
-		delete(b.specs, r.Job.Name)
+		delete(w.specs, r.Job.Name)
 	}
 }
 
 // Chains makes and deletes the Jobs.
-func (b *Wanted) Chains() []action.Chain {
+func (w *Wanted) Chains() []action.Chain {
 	var chains []action.Chain
-	for _, name := range slices.Sorted(maps.Keys(b.Statuses)) {
-		job := b.Statuses[name].Job
-		if _, wanted := b.specs[name]; !wanted && job != nil && job.DeletionTimestamp == nil {
+	for _, name := range slices.Sorted(maps.Keys(w.Statuses)) {
+		job := w.Statuses[name].Job
+		if _, wanted := w.specs[name]; !wanted && job != nil && job.DeletionTimestamp == nil {
 			chains = append(chains, action.Chain{Actions: []action.Action{action.Delete{Object: job, AnyVersion: true}}})
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(b.specs)) {
-		if b.Statuses[name].Job == nil {
-			chains = append(chains, action.Chain{Actions: []action.Action{action.Create{Object: b.specs[name].Job()}}})
+	for _, name := range slices.Sorted(maps.Keys(w.specs)) {
+		if w.Statuses[name].Job == nil {
+			chains = append(chains, action.Chain{Actions: []action.Action{action.Create{Object: w.specs[name].Job()}}})
 		}
 	}
 	return chains

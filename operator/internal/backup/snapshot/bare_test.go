@@ -9,11 +9,12 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/snapshot/snapshottest"
 	etcdfiles "github.com/holdfast-etcd/holdfast/operator/internal/etcd/files"
 )
 
 func TestOnlyAWholeDatabaseBecomesASnapshot(t *testing.T) {
-	whole, page := sample(t), os.Getpagesize()
+	whole, page := snapshottest.Sample(t), os.Getpagesize()
 	database := whole[:len(whole)-Trailer]
 	for name, c := range map[string]struct {
 		content []byte

@@ -2,20 +2,18 @@ package snapshot
 
 import (
 	"bytes"
-	"crypto/sha256"
+	"errors"
+	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	bolt "go.etcd.io/bbolt"
-
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/snapshot/snapshottest"
 )
 
 func TestAFileThatIsNoSnapshotIsCalledWhatItIs(t *testing.T) {
-	whole := sample(t)
+	whole := snapshottest.Sample(t)
 	padded := func(head string, size int) []byte { return append([]byte(head), make([]byte, size-len(head))...) }
 	for _, c := range []struct {
 		content []byte
@@ -36,32 +34,16 @@ func TestAFileThatIsNoSnapshotIsCalledWhatItIs(t *testing.T) {
 	}
 }
 
-func TestTheVersionOfAnUploadIsThatOfItsStorageIfThatIsLater(t *testing.T) {
-	for _, c := range []struct{ cluster, storage, want string }{
-		{"3.0.0", "3.7.0", "3.7.0"},
-		{"3.6.0", "3.7.0", "3.7.0"},
-		{"3.7.0", "3.6.0", "3.7.0"},
-		{"3.9.0", "3.10.0", "3.10.0"},
-	} {
-		file := filepath.Join(t.TempDir(), "db")
-		must(t, os.WriteFile(file, sampleOf(t, c.cluster, true), 0o600))
-		db, err := bolt.Open(file, 0o600, nil)
-		must(t, err)
-		var content bytes.Buffer
-		must(t, db.Update(func(tx *bolt.Tx) error {
-			return tx.Bucket([]byte("meta")).Put([]byte("storageVersion"), []byte(c.storage))
-		}))
-		must(t, db.View(func(tx *bolt.Tx) error {
-			_, err := tx.WriteTo(&content)
-			return err
-		}))
-		must(t, db.Close())
-		sum := sha256.Sum256(content.Bytes())
-		content.Write(sum[:])
-		w, _ := writer(t, 0)
-		stored, err := w.Store("a.db", &content, int64(content.Len()), protocol.Origin{})
-		if w.Close(); err != nil || stored.DataVersion != c.want {
-			t.Errorf("%+v gives %q, %v", c, stored.DataVersion, err)
-		}
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
+}
+
+func causeOf(err error) protocol.Cause {
+	if failure, ok := errors.AsType[*protocol.Failure](err); ok {
+		return failure.Cause
+	}
+	return protocol.Cause(fmt.Sprint(err))
 }

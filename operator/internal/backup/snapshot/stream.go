@@ -1,11 +1,5 @@
-// Package snapshot is the format of a backup volume:
-//
-//	CLUSTER/NAME-ID.db       a snapshot, byte for byte as `etcdctl snapshot save` writes it
-//	CLUSTER/NAME-ID.db.json  what it holds and where it came from
-//	CLUSTER/lock             held by whoever writes in the directory
-//	CLUSTER/partial          the file that is being written
-//
-// A snapshot gets its name only once it is whole, synced and verified.
+// Package snapshot checks and copies etcd snapshots, in the format that `etcdctl snapshot save` writes: the database,
+// followed by its SHA-256.
 package snapshot
 
 import (

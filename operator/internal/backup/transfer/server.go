@@ -7,18 +7,17 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"path"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
-	"github.com/holdfast-etcd/holdfast/operator/internal/backup/snapshot"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/store"
 )
 
 // Server does one thing on a backup volume, for one client.
 type Server struct {
-	Store snapshot.Shelf
+	Store store.Store
 	// Client is the fingerprint of the key that is admitted.
 	Client string
 	// Listen is the address of the stream, and Probe that of the offer.
@@ -29,12 +28,12 @@ type Server struct {
 
 // Serve verifies a snapshot, and then serves it until the context ends.
 func (s Server) Serve(ctx context.Context, name string) error {
-	verified, err := s.Store.Verify(name)
+	verified, err := s.Store.Verify(ctx, name)
 	if err != nil {
 		return err
 	}
 	return s.listen(ctx, &verified, func(w http.ResponseWriter, _ *http.Request) error {
-		f, size, err := s.Store.Read(name)
+		f, size, err := s.Store.Get(ctx, name)
 		if err != nil {
 			return err
 		}
@@ -48,18 +47,18 @@ func (s Server) Serve(ctx context.Context, name string) error {
 // Receive stores the snapshot that it is sent.
 func (s Server) Receive(ctx context.Context, name string) error {
 	// A volume that cannot be written ends the Job, so that its cause reaches whoever ordered it.
-	trial, err := s.Store.Lock(ctx, path.Dir(name))
+	trial, err := s.Store.Put(ctx, name)
 	if err != nil {
 		return err
 	}
 	trial.Close()
 	return s.listen(ctx, nil, func(w http.ResponseWriter, r *http.Request) error {
-		writer, err := s.Store.Lock(r.Context(), path.Dir(name))
+		upload, err := s.Store.Put(r.Context(), name)
 		if err != nil {
 			return err
 		}
-		defer writer.Close()
-		stored, err := writer.Store(path.Base(name), r.Body, r.ContentLength, protocol.Origin{Time: time.Now().UTC()})
+		defer upload.Close()
+		stored, err := upload.Write(r.Body, r.ContentLength, protocol.Origin{Time: time.Now().UTC()})
 		if err != nil {
 			return err
 		}
@@ -70,7 +69,7 @@ func (s Server) Receive(ctx context.Context, name string) error {
 // List tells what the volume holds.
 func (s Server) List(ctx context.Context) error {
 	return s.listen(ctx, nil, func(w http.ResponseWriter, _ *http.Request) error {
-		all, err := s.Store.List()
+		all, err := s.Store.List(ctx)
 		if err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/retention"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
@@ -91,11 +92,11 @@ func (r *Reconciler) quorumNeeds(ctx context.Context, names render.Names, claim 
 	if err := r.Live.List(ctx, &claims, client.InNamespace(names.Namespace), client.MatchingLabels(names.Selector())); err != nil {
 		return false, err
 	}
-	current, _, _ := render.ReadPlanMap(stored) // One that cannot be read has no seats.
+	current, _ := state.Read(stored) // A state that cannot be read has no members.
 	var voters, standing int
 	var votes bool
 	for ordinal := range render.MaxMembers {
-		if seat, seated := current.Assignments[names.Pod(ordinal)]; !seated || seat.Learner {
+		if member, ok := current.Plan.Assignments[names.Pod(ordinal)]; !ok || member.Learner {
 			continue
 		}
 		voters, votes = voters+1, votes || names.Claim(ordinal) == claim.Name

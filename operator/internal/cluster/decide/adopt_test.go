@@ -10,6 +10,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/retention"
+	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
 // retained is a new cluster in plain text, whose pods wait on volumes of the given histories.
@@ -17,10 +18,10 @@ func retained(histories ...string) *fixture {
 	f := settled(len(histories), onClaims())
 	f.Cluster.Annotations, f.Cluster.Status, f.peers = nil, v1alpha1.EtcdClusterStatus{}, nil
 	f.Cluster.Spec.TLS = &v1alpha1.TLS{Enabled: new(false)}
-	f.plan.Token, f.plan.Assignments, f.record.ClusterID, f.record.DataVersion = "", nil, "", ""
+	f.stored.Plan.Token, f.stored.Plan.Assignments, f.stored.ClusterID, f.stored.DataVersion = "", nil, "", ""
 	for ordinal, history := range histories {
 		f.reports(ordinal, protocol.Data, nonce(ordinal))
-		report := f.state[ordinal].Report
+		report := f.probes[ordinal].Report
 		report.Token = history
 		report.Summary = &protocol.Summary{Index: uint64(ordinal + 1), Revision: int64(40 + ordinal), LastWrite: now.Add(-time.Hour), Version: "3.6.0", Scheme: "http"}
 	}
@@ -32,26 +33,26 @@ func TestTheClaimsOfRemovedMembersNeverOutrankLaterData(t *testing.T) {
 	for _, ordinal := range []int{3, 4} {
 		retention.Contents{History: "earlier", Removed: true}.Annotate(&f.Claims[names.Claim(ordinal)].ObjectMeta)
 	}
-	if f.catchUp(); f.plan.Token != "later" || len(f.plan.Assignments) != 3 {
-		t.Errorf("the plan is %+v", f.plan)
+	if f.catchUp(); f.stored.Plan.Token != "later" || len(f.stored.Plan.Assignments) != 3 {
+		t.Errorf("the plan is %+v", f.stored.Plan)
 	}
 }
 
 func TestAChoiceOfHistoryShowsRevisionsAndCanBeCorrected(t *testing.T) {
 	f := retained("a", "a", "b")
 	d := f.decide()
-	expectReason(t, d, v1alpha1.ConditionProgressing, reasonSeveralHistories)
+	expectReason(t, d, v1alpha1.ConditionProgressing, reason.SeveralHistories)
 	const want = "a on demo-0, demo-1 (revision 41, last written 2026-01-02T02:04:05Z); b on demo-2 (revision 42"
 	if got := meta.FindStatusCondition(d.Status.Conditions, v1alpha1.ConditionProgressing).Message; !strings.Contains(got, want) {
 		t.Errorf("the message is %q", got)
 	}
 	for _, choice := range []string{"b", "a"} {
 		f.Cluster.Annotations = map[string]string{v1alpha1.AnnotationHistory: choice}
-		if f.catchUp(); f.plan.Token != choice {
-			t.Errorf("history %s was named, and the plan has %q", choice, f.plan.Token)
+		if f.catchUp(); f.stored.Plan.Token != choice {
+			t.Errorf("history %s was named, and the plan has %q", choice, f.stored.Plan.Token)
 		}
 	}
-	if _, seated := f.plan.Assignments["demo-2"]; seated {
+	if _, assigned := f.stored.Plan.Assignments["demo-2"]; assigned {
 		t.Error("a volume of the other history may run")
 	}
 }
@@ -59,12 +60,12 @@ func TestAChoiceOfHistoryShowsRevisionsAndCanBeCorrected(t *testing.T) {
 func TestRetainedDataIsOpenedOnlyByAVersionThatCanReadIt(t *testing.T) {
 	for data, runs := range map[string]bool{"3.4.0": false, "3.5.0": true, "3.6.0": true, "3.7.0": false} {
 		f := retained("a")
-		f.state[0].Report.Summary.Version = data
-		if f.catchUp(); (len(f.plan.Assignments) == 1) != runs {
-			t.Errorf("for data of %s, v3.6.1 has the seats %v", data, f.plan.Assignments)
+		f.probes[0].Report.Summary.Version = data
+		if f.catchUp(); (len(f.stored.Plan.Assignments) == 1) != runs {
+			t.Errorf("for data of %s, v3.6.1 has the assignments %v", data, f.stored.Plan.Assignments)
 		}
 		if !runs {
-			expectReason(t, f.decide(), v1alpha1.ConditionProgressing, reasonVersionRefused)
+			expectReason(t, f.decide(), v1alpha1.ConditionProgressing, reason.VersionRefused)
 		}
 	}
 }

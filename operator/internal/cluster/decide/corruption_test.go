@@ -5,6 +5,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
 func TestOnlyTheMajoritysDataOutlivesACorruptAlarm(t *testing.T) {
@@ -25,16 +26,16 @@ func TestOnlyTheMajoritysDataOutlivesACorruptAlarm(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := settled(3, onClaims())
 			for i, hash := range c.hashes {
-				f.state[i].Status.Corrupt, f.state[i].Status.Hash = true, hash
-				f.state[i].WriteFailure, f.state[i].WriteRefused = "corrupt cluster", true
+				f.probes[i].Status.Corrupt, f.probes[i].Status.Hash = true, hash
+				f.probes[i].WriteFailure, f.probes[i].WriteRefused = "corrupt cluster", true
 			}
 			if c.replace != "" {
 				f.Cluster.Annotations[protocol.AnnotationReplace] = c.replace
 			}
 			d := f.decide()
 			expectActions(t, d, c.want...)
-			expectReason(t, d, v1alpha1.ConditionReady, reasonCorrupt)
-			expectReason(t, d, v1alpha1.ConditionQuorumLost, reasonFine)
+			expectReason(t, d, v1alpha1.ConditionReady, reason.Corrupt)
+			expectReason(t, d, v1alpha1.ConditionQuorumLost, reason.AsExpected)
 		})
 	}
 }

@@ -11,7 +11,10 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
-	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/storage"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
+	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
 const writePlan = "update ConfigMap demo-plan"
@@ -22,7 +25,7 @@ func TestASettledClusterIsLeftAlone(t *testing.T) {
 		f.Now = f.Now.Add(time.Hour)
 		d := f.decide()
 		expectActions(t, d)
-		expectReason(t, d, v1alpha1.ConditionReady, reasonReady)
+		expectReason(t, d, v1alpha1.ConditionReady, reason.Ready)
 		if !equality.Semantic.DeepEqual(d.Status, f.Cluster.Status) || len(d.Events) > 0 || d.RequeueAfter != settings.Poll {
 			t.Errorf("status changed, or there are events, or the next look is early: %+v", d)
 		}
@@ -49,14 +52,14 @@ func TestVersionsAreJudgedAgainstWhatRuns(t *testing.T) {
 		{"3.5.32", "v3.6.18", false}, {"3.6.9", "v3.6.0", false}, {"3.6.11", "3.7.0-rc.1", false}, {"3.5.9", "v3.5.32", false},
 	} {
 		f := settled(3, onClaims())
-		for _, p := range f.state {
+		for _, p := range f.probes {
 			p.Status.Version = c.running
 		}
 		f.Cluster.Spec.Version = c.wanted
 		f.catchUp()
 		if d := f.decide(); c.refused {
 			expectActions(t, d)
-			expectReason(t, d, v1alpha1.ConditionProgressing, reasonVersionRefused)
+			expectReason(t, d, v1alpha1.ConditionProgressing, reason.VersionRefused)
 		} else {
 			expectActions(t, d, "delete Pod demo-2")
 		}
@@ -70,10 +73,10 @@ func TestARolloutRestartsTheLeaderLastAfterAHandOver(t *testing.T) {
 	for _, ordinal := range []int{1, 0} {
 		expectActions(t, f.decide(), "delete Pod "+names.Pod(ordinal))
 		f.addPod(ordinal)
-		healthy := f.state[ordinal]
-		f.state[ordinal] = Probe{Running: true}
+		healthy := f.probes[ordinal]
+		f.probes[ordinal] = observed.Probe{Running: true}
 		expectActions(t, f.decide())
-		f.state[ordinal] = healthy
+		f.probes[ordinal] = healthy
 	}
 	expectActions(t, f.decide(), "hand the lead to demo-0")
 	f.leader = 0
@@ -94,15 +97,15 @@ func TestOnlyEvidenceOfLossRemovesAMember(t *testing.T) {
 		"locked":       {func(f *fixture) { f.reports(1, protocol.Locked, "") }, false},
 		"not writable": {func(f *fixture) { f.reports(1, protocol.Denied, "") }, false},
 		"full":         {func(f *fixture) { f.reports(1, protocol.Full, "") }, false},
-		"silent":       {func(f *fixture) { f.answers(1, Probe{}) }, false},
+		"silent":       {func(f *fixture) { f.answers(1, observed.Probe{}) }, false},
 		"a bad flag": {func(f *fixture) {
 			f.crashes(1, corev1.ContainerStateTerminated{ExitCode: 2, Message: "flag provided but not defined"})
 		}, false},
 		"no memory": {func(f *fixture) { f.crashes(1, corev1.ContainerStateTerminated{ExitCode: 137, Reason: "OOMKilled"}) }, false},
-		"node away": {func(f *fixture) { f.answers(1, Probe{}); f.pod(1).Spec.NodeName = "gone" }, false},
+		"node away": {func(f *fixture) { f.answers(1, observed.Probe{}); f.pod(1).Spec.NodeName = "gone" }, false},
 		"another pod at its address": {func(f *fixture) {
 			f.reports(1, protocol.Blank, "new")
-			f.state[1].Report.Cluster = "other/demo"
+			f.probes[1].Report.Cluster = "other/demo"
 		}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -121,14 +124,14 @@ func TestOnlyEvidenceOfLossRemovesAMember(t *testing.T) {
 func TestTwoVotersWithOneLostHaveNoQuorum(t *testing.T) {
 	f := settled(2, onClaims())
 	f.reports(0, protocol.Blank, "new")
-	f.answers(1, Probe{Running: true})
+	f.answers(1, observed.Probe{Running: true})
 	expectActions(t, f.decide())
-	expectReason(t, f.decide(), v1alpha1.ConditionQuorumLost, reasonDataLost)
+	expectReason(t, f.decide(), v1alpha1.ConditionQuorumLost, reason.DataLost)
 }
 
 func TestMembersOfTheHistoryBeforeARecoveryAreStopped(t *testing.T) {
 	f := settled(3, onClaims())
-	f.plan.Assignments = map[string]protocol.Assignment{"demo-2": f.plan.Assignments["demo-2"]}
+	f.stored.Plan.Assignments = map[string]protocol.Assignment{"demo-2": f.stored.Plan.Assignments["demo-2"]}
 	o := f.observe()
 	recovered := o.Probes[f.pod(2).UID]
 	recovered.Peers = f.peers[2:]
@@ -141,10 +144,10 @@ func TestAStuckLearnerGivesWay(t *testing.T) {
 	f.Cluster.Spec.Size = new(int32(5))
 	f.addPod(3)
 	f.addPod(4)
-	f.answers(3, Probe{})
+	f.answers(3, observed.Probe{})
 	f.reports(4, protocol.Blank, nonce(4))
-	f.peers = append(f.peers, Peer{ID: memberID(3), URL: names.PeerURL("http", "demo-3", settings.Domain), Learner: true})
-	f.plan.Assignments["demo-3"] = protocol.Assignment{Volume: nonce(3), Learner: true, Authorization: &protocol.Authorization{Kind: protocol.Join, Since: now}}
+	f.peers = append(f.peers, observed.Peer{ID: memberID(3), URL: names.PeerURL("http", "demo-3", settings.Domain), Learner: true})
+	f.stored.Plan.Assignments["demo-3"] = protocol.Assignment{Volume: nonce(3), Learner: true, Authorization: &protocol.Authorization{Kind: protocol.Join, Since: now}}
 	f.catchUp()
 	expectActions(t, f.decide())
 	f.Now = now.Add(2 * settings.StallTimeout)
@@ -156,7 +159,7 @@ func TestADriverThatRefusesAnAttachedVolumeGetsItDetached(t *testing.T) {
 	f.leader, f.Cluster.Spec.Storage.VolumeSize = 1, new(resource.MustParse("2Gi"))
 	claim := f.Claims[names.Claim(0)]
 	claim.Spec.Resources.Requests[corev1.ResourceStorage] = resource.MustParse("2Gi")
-	claim.Annotations[annotationRequested] = now.Format(time.RFC3339)
+	claim.Annotations[storage.AnnotationRequested] = now.Format(time.RFC3339)
 	claim.Status.Conditions = []corev1.PersistentVolumeClaimCondition{{
 		Type: corev1.PersistentVolumeClaimControllerResizeError, Status: corev1.ConditionTrue, Message: "the driver only supports offline expansion",
 	}}
@@ -189,16 +192,7 @@ func TestUninstallingOnlyReleasesTheFinalizer(t *testing.T) {
 
 func TestAPlanOfALaterFormatIsLeftAlone(t *testing.T) {
 	f := settled(3, onClaims())
-	f.record.Version = render.Version + 1
+	f.stored.Version = state.Version + 1
 	expectActions(t, f.decide())
-	expectReason(t, f.decide(), v1alpha1.ConditionProgressing, reasonPlanUnreadable)
-}
-
-func TestQuotaLeavesRoomForTheLogAndADefragmentation(t *testing.T) {
-	for volume, want := range map[string]string{"256Mi": "64Mi", "1Gi": "256Mi", "8Gi": "3840Mi", "1Ti": "8Gi"} {
-		size := resource.MustParse(volume)
-		if got := bytes(quotaFor(size.Value())).String(); got != want {
-			t.Errorf("a volume of %s gets the quota %s, want %s", volume, got, want)
-		}
-	}
+	expectReason(t, f.decide(), v1alpha1.ConditionProgressing, reason.PlanUnreadable)
 }

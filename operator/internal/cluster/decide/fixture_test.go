@@ -17,8 +17,14 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/certs"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/pods"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/view"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/retention"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
+	"github.com/holdfast-etcd/holdfast/operator/internal/etcd/quota"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
@@ -29,25 +35,24 @@ const (
 
 var (
 	names    = render.Names{Namespace: "ns", Name: "demo"}
-	settings = Settings{AgentImage: "agent", Domain: "cluster.local", Poll: 30 * time.Second, BusyPoll: time.Second, StallTimeout: time.Minute}
+	settings = view.Settings{NewKey: certs.RandomKey, AgentImage: "agent", Domain: "cluster.local", Poll: 30 * time.Second, BusyPoll: time.Second, StallTimeout: time.Minute}
 	now      = time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
 )
 
 // fixture is a settled cluster that a test disturbs. observe turns it into what the operator would see.
 type fixture struct {
-	Observation
-	plan   protocol.Plan
-	record render.State
-	peers  []Peer
-	// state is what each pod answers, by ordinal.
-	state  []Probe
+	observed.Observation
+	stored state.State
+	peers  []observed.Peer
+	// probes is what each pod answers, by ordinal.
+	probes []observed.Probe
 	leader int
 }
 
 func settled(size int, storage *v1alpha1.Storage) *fixture {
 	spec := v1alpha1.EtcdClusterSpec{Size: new(int32(size)), Version: "v3.6.1", ImageRepository: "etcd", Storage: storage}
 	f := &fixture{
-		Observation: Observation{
+		Observation: observed.Observation{
 			Now: now,
 			Cluster: &v1alpha1.EtcdCluster{Spec: spec, ObjectMeta: metav1.ObjectMeta{
 				Namespace: names.Namespace, Name: names.Name, UID: "cluster", Finalizers: []string{v1alpha1.Finalizer},
@@ -58,19 +63,19 @@ func settled(size int, storage *v1alpha1.Storage) *fixture {
 			Nodes:   map[string]*corev1.Node{"up": {Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}}}},
 			Classes: map[string]*storagev1.StorageClass{"fast": {AllowVolumeExpansion: new(true)}},
 		},
-		plan: protocol.Plan{Version: protocol.Version, Token: token, Assignments: map[string]protocol.Assignment{}},
-		record: render.State{
-			Version: render.Version, Owner: "cluster", Size: size, ClusterID: hex(clusterID), DataVersion: "v3.6.1",
-			Applied: render.AppliedSpec{Domain: settings.Domain, Process: render.ProcessOf(spec), Storage: render.StorageOf(spec)},
+		stored: state.State{
+			Plan:    protocol.Plan{Version: protocol.Version, Token: token, Assignments: map[string]protocol.Assignment{}},
+			Version: state.Version, Owner: "cluster", Size: size, ClusterID: observed.FormatID(clusterID), DataVersion: "v3.6.1",
+			Applied: state.AppliedSpec{Domain: settings.Domain, Process: state.ProcessOf(spec), Storage: state.StorageOf(spec)},
 		},
 	}
-	if volume := f.record.Applied.Storage.VolumeSize; volume != nil {
-		f.plan.QuotaBytes = quotaFor(volume.Value())
+	if volume := f.stored.Applied.Storage.VolumeSize; volume != nil {
+		f.stored.Plan.QuotaBytes = quota.For(volume.Value())
 	}
 	for ordinal := range size {
 		f.addPod(ordinal)
-		f.plan.Assignments[names.Pod(ordinal)] = protocol.Assignment{Volume: nonce(ordinal), ID: hex(memberID(ordinal))}
-		f.peers = append(f.peers, Peer{ID: memberID(ordinal), URL: names.PeerURL("http", names.Pod(ordinal), settings.Domain), Started: true})
+		f.stored.Plan.Assignments[names.Pod(ordinal)] = protocol.Assignment{Volume: nonce(ordinal), ID: observed.FormatID(memberID(ordinal))}
+		f.peers = append(f.peers, observed.Peer{ID: memberID(ordinal), URL: names.PeerURL("http", names.Pod(ordinal), settings.Domain), Started: true})
 	}
 	f.catchUp()
 	f.Cluster.Status = f.decide().Status
@@ -86,7 +91,7 @@ func memberID(ordinal int) uint64 { return uint64(0xa0 + ordinal) }
 
 // addPod makes a pod and its claim as the StatefulSet would, with a healthy etcd.
 func (f *fixture) addPod(ordinal int) {
-	set := names.StatefulSet(f.record.Applied, 0, settings.AgentImage)
+	set := names.StatefulSet(f.stored.Applied, 0, settings.AgentImage)
 	pod := &corev1.Pod{ObjectMeta: set.Spec.Template.ObjectMeta, Spec: set.Spec.Template.Spec}
 	pod.Name, pod.UID, pod.Spec.NodeName = names.Pod(ordinal), types.UID(fmt.Sprint("pod-", ordinal)), "up"
 	pod.Status = corev1.PodStatus{
@@ -97,7 +102,7 @@ func (f *fixture) addPod(ordinal int) {
 		claim.Name, claim.UID, claim.Spec.VolumeName = names.Claim(ordinal), types.UID(fmt.Sprint("claim-", ordinal)), fmt.Sprint("volume-", ordinal)
 		claim.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound, Capacity: claim.Spec.Resources.Requests.DeepCopy()}
 		claim.Finalizers = []string{v1alpha1.Finalizer}
-		retention.Contents{History: token, MemberID: hex(memberID(ordinal))}.Annotate(&claim.ObjectMeta)
+		retention.Contents{History: token, MemberID: observed.FormatID(memberID(ordinal))}.Annotate(&claim.ObjectMeta)
 		f.Claims[claim.Name] = &claim
 		f.Volumes[claim.Spec.VolumeName] = &corev1.PersistentVolume{
 			ObjectMeta: metav1.ObjectMeta{Name: claim.Spec.VolumeName, UID: types.UID(claim.Spec.VolumeName)},
@@ -109,37 +114,37 @@ func (f *fixture) addPod(ordinal int) {
 		}})
 	}
 	f.Pods[pod.Name] = pod
-	f.state = append(f.state, make([]Probe, max(0, ordinal+1-len(f.state)))...)
-	f.state[ordinal] = Probe{Running: true, Healthy: true, Status: &MemberStatus{ClusterID: clusterID, ID: memberID(ordinal), Version: "3.6.1", Bytes: 1 << 20}}
+	f.probes = append(f.probes, make([]observed.Probe, max(0, ordinal+1-len(f.probes)))...)
+	f.probes[ordinal] = observed.Probe{Running: true, Healthy: true, Status: &observed.MemberStatus{ClusterID: clusterID, ID: memberID(ordinal), Version: "3.6.1", Bytes: 1 << 20}}
 }
 
 func (f *fixture) pod(ordinal int) *corev1.Pod { return f.Pods[names.Pod(ordinal)] }
 
 // answers makes a pod unready, with the given answer.
-func (f *fixture) answers(ordinal int, p Probe) {
-	f.state[ordinal], f.pod(ordinal).Status.Conditions = p, nil
+func (f *fixture) answers(ordinal int, p observed.Probe) {
+	f.probes[ordinal], f.pod(ordinal).Status.Conditions = p, nil
 }
 
-func (f *fixture) reports(ordinal int, state protocol.VolumeState, volume string) {
-	report := &protocol.Report{Version: protocol.Version, Cluster: names.String(), Member: names.Pod(ordinal), State: state, Volume: volume}
-	if state == protocol.Data || state == protocol.Damaged {
+func (f *fixture) reports(ordinal int, found protocol.VolumeState, volume string) {
+	report := &protocol.Report{Version: protocol.Version, Cluster: names.String(), Member: names.Pod(ordinal), State: found, Volume: volume}
+	if found == protocol.Data || found == protocol.Damaged {
 		report.Token = token
 	}
-	f.answers(ordinal, Probe{Report: report})
+	f.answers(ordinal, observed.Probe{Report: report})
 }
 
 func (f *fixture) crashes(ordinal int, exit corev1.ContainerStateTerminated) {
-	f.answers(ordinal, Probe{})
+	f.answers(ordinal, observed.Probe{})
 	f.pod(ordinal).Status.ContainerStatuses[0].State = corev1.ContainerState{Terminated: &exit}
 }
 
-func (f *fixture) observe() Observation {
+func (f *fixture) observe() observed.Observation {
 	o := f.Observation
-	o.ConfigMap, o.Probes = names.PlanMap(f.plan, f.record), map[types.UID]Probe{}
-	for ordinal, p := range f.state {
+	o.ConfigMap, o.Probes = names.NewConfigMap(&f.stored), map[types.UID]observed.Probe{}
+	for ordinal, p := range f.probes {
 		if p.Status != nil {
 			p.Status.Leader = memberID(f.leader)
-			if !f.plan.Assignments[names.Pod(ordinal)].Learner {
+			if !f.stored.Plan.Assignments[names.Pod(ordinal)].Learner {
 				p.Peers = f.peers
 			}
 		}
@@ -152,7 +157,7 @@ func (f *fixture) observe() Observation {
 
 func (f *fixture) decide() Decision { return Decide(f.observe(), settings) }
 
-// catchUp carries out what a decision does to the plan, the StatefulSet and the budget, and nothing else.
+// catchUp carries out what a decision does to the state, the StatefulSet, the Secrets and the budget, and nothing else.
 func (f *fixture) catchUp() {
 	for range 4 {
 		for _, a := range actions(f.decide()) {
@@ -180,11 +185,16 @@ func (f *fixture) carryOut(a action.Action) {
 	}
 	switch o := written(a).(type) {
 	case *corev1.ConfigMap:
-		f.plan, f.record, _ = render.ReadPlanMap(o)
+		stored, _ := state.Read(o)
+		f.stored = *stored
 	case *appsv1.StatefulSet:
 		_, _ = fmt.Sscan(o.Annotations["etcd.holdfast.dev/generation"], &o.Generation)
 		o.Status.ObservedGeneration = o.Generation
 		f.StatefulSet = o
+	case *corev1.Secret:
+		if f.Secrets != nil {
+			f.Secrets[o.Name] = o
+		}
 	case *policyv1.PodDisruptionBudget:
 		f.Budget = o
 	}
@@ -203,7 +213,7 @@ func expectActions(t *testing.T, d Decision, want ...string) {
 	t.Helper()
 	var got []string
 	for _, a := range actions(d) {
-		if patch, ok := a.(action.Patch); !ok || patch.To.GetAnnotations()[annotationRefresh] == "" {
+		if patch, ok := a.(action.Patch); !ok || patch.To.GetAnnotations()[pods.AnnotationRefreshed] == "" {
 			got = append(got, a.String())
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
@@ -41,11 +42,11 @@ func TestDefragmentationComesOnlyWhenItPays(t *testing.T) {
 		"full of live keys":              {1, 270 * mi, 269 * mi, true, false, nil},
 	} {
 		f := settled(c.size, onClaims())
-		for _, p := range f.state {
+		for _, p := range f.probes {
 			p.Status.Bytes, p.Status.BytesInUse, p.Status.NoSpace = c.bytes, c.inUse, c.alarm
 		}
 		if c.sick {
-			f.answers(1, Probe{Running: true})
+			f.answers(1, observed.Probe{Running: true})
 		}
 		if got := defragmented(f.decide()); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
@@ -66,12 +67,12 @@ func TestPruningSparesWhatIsNotItsToTake(t *testing.T) {
 		f.Backups = append(f.Backups, b)
 	}
 	add("of-an-earlier-cluster", v1alpha1.ConditionComplete, "other", true)
-	add("on-demand", v1alpha1.ConditionComplete, hex(clusterID), false)
+	add("on-demand", v1alpha1.ConditionComplete, observed.FormatID(clusterID), false)
 	for n := range 3 {
-		add(fmt.Sprint("good-", n), v1alpha1.ConditionComplete, hex(clusterID), true)
+		add(fmt.Sprint("good-", n), v1alpha1.ConditionComplete, observed.FormatID(clusterID), true)
 	}
 	for n := range 4 {
-		add(fmt.Sprint("failed-", n), v1alpha1.ConditionFailed, hex(clusterID), true)
+		add(fmt.Sprint("failed-", n), v1alpha1.ConditionFailed, observed.FormatID(clusterID), true)
 	}
 	d := f.decide()
 	var deleted []string

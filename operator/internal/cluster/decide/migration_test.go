@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,9 +15,11 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
 	"github.com/holdfast-etcd/holdfast/operator/internal/certs"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/legacy"
+	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
 // migrant is a fixture that has come from an older operator.
@@ -27,7 +30,7 @@ type migrant struct {
 
 // adopted is three members of operator.etcd.io just after `start`.
 func adopted() migrant {
-	m := migrant{settled(3, onClaims()), legacy.Migration{From: legacy.EtcdIO, ClusterID: hex(clusterID), Peers: map[string]string{}, Domain: settings.Domain, DataDir: "$(POD_NAME)"}}
+	m := migrant{settled(3, onClaims()), legacy.Migration{From: legacy.EtcdIO, ClusterID: observed.FormatID(clusterID), Peers: map[string]string{}, Domain: settings.Domain, DataDir: "$(POD_NAME)"}}
 	old := metav1.ObjectMeta{Name: names.Name, Labels: m.From.Selector(names.Name)}
 	for ordinal, peer := range m.peers {
 		m.Peers[names.Pod(ordinal)] = peer.URL
@@ -35,7 +38,7 @@ func adopted() migrant {
 	}
 	m.StatefulSet = &appsv1.StatefulSet{ObjectMeta: old, Spec: appsv1.StatefulSetSpec{Selector: &metav1.LabelSelector{MatchLabels: old.Labels}}}
 	m.HeadlessService, m.ClientService, m.Budget = &corev1.Service{ObjectMeta: old, Spec: corev1.ServiceSpec{Selector: old.Labels}}, nil, nil
-	m.plan = protocol.Plan{Version: protocol.Version}
+	m.stored.Plan = protocol.Plan{Version: protocol.Version}
 	m.Cluster.Status = v1alpha1.EtcdClusterStatus{}
 	m.ask(legacy.Started)
 	return m
@@ -43,13 +46,13 @@ func adopted() migrant {
 
 // joined is three members of ours beside three of the CoreOS operator.
 func joined() migrant {
-	m := migrant{settled(3, onClaims()), legacy.Migration{From: legacy.CoreOS, ClusterID: hex(clusterID), Peers: map[string]string{}}}
+	m := migrant{settled(3, onClaims()), legacy.Migration{From: legacy.CoreOS, ClusterID: observed.FormatID(clusterID), Peers: map[string]string{}}}
 	for i, name := range []string{"demo-x", "demo-y", "demo-z"} {
 		pod := m.pod(0).DeepCopy()
 		pod.Name, pod.UID, pod.Annotations = name, types.UID(name), nil
 		m.Pods[name], m.Peers[name] = pod, "http://"+name+".demo.ns.svc:2380"
-		m.peers = append(m.peers, Peer{ID: uint64(0xf0 + i), URL: m.Peers[name], Started: true})
-		m.plan.Assignments[name] = protocol.Assignment{ID: hex(uint64(0xf0 + i))}
+		m.peers = append(m.peers, observed.Peer{ID: uint64(0xf0 + i), URL: m.Peers[name], Started: true})
+		m.stored.Plan.Assignments[name] = protocol.Assignment{ID: observed.FormatID(uint64(0xf0 + i))}
 	}
 	m.ask(legacy.Started)
 	m.settle()
@@ -63,7 +66,7 @@ func (m migrant) decide() Decision {
 	for _, peer := range m.peers {
 		for name, url := range m.Peers {
 			if pod := m.Pods[name]; url == peer.URL && !names.IsPod(name) && pod != nil && pod.Status.Phase == corev1.PodRunning {
-				o.Probes[pod.UID] = Probe{Running: true, Healthy: true, Peers: m.peers, Status: &MemberStatus{ClusterID: clusterID, ID: peer.ID, Leader: memberID(m.leader), Version: "3.6.1"}}
+				o.Probes[pod.UID] = observed.Probe{Running: true, Healthy: true, Peers: m.peers, Status: &observed.MemberStatus{ClusterID: clusterID, ID: peer.ID, Leader: memberID(m.leader), Version: "3.6.1"}}
 			}
 		}
 	}
@@ -108,7 +111,7 @@ func TestNoOldObjectIsTouchedBeforeFinishWhateverTheSpecSays(t *testing.T) {
 	m := adopted()
 	m.Cluster.Spec.Size, m.Cluster.Spec.Version, m.Cluster.Spec.TLS = new(int32(1)), "v3.7.4", &v1alpha1.TLS{}
 	expectAsked(t, m.settle(), "create Service demo-client")
-	expectReason(t, m.decide(), v1alpha1.ConditionProgressing, reasonAwaitingFinish)
+	expectReason(t, m.decide(), v1alpha1.ConditionProgressing, reason.AwaitingFinish)
 	if !maps.Equal(m.ClientService.Spec.Selector, m.From.Selector(names.Name)) {
 		t.Errorf("the client Service selects %v", m.ClientService.Spec.Selector)
 	}
@@ -148,7 +151,7 @@ func TestTheAnnotationTakesNoStrangersStatefulSet(t *testing.T) {
 	m.StatefulSet.Spec.Selector.MatchLabels = map[string]string{"app": "shop"}
 	m.ask(legacy.Finishing)
 	expectActions(t, m.decide())
-	expectReason(t, m.decide(), v1alpha1.ConditionProgressing, reasonNameTaken)
+	expectReason(t, m.decide(), v1alpha1.ConditionProgressing, reason.NameTaken)
 }
 
 func TestDeletingTheCopyBeforeFinishTakesOnlyWhatWasMadeForIt(t *testing.T) {
@@ -162,7 +165,7 @@ func TestDeletingTheCopyBeforeFinishTakesOnlyWhatWasMadeForIt(t *testing.T) {
 func TestOldMembersRetireOnlyAtFinishAndAfterClientsWereLedAway(t *testing.T) {
 	m := joined()
 	expectActions(t, m.decide())
-	expectReason(t, m.decide(), v1alpha1.ConditionProgressing, reasonAwaitingFinish)
+	expectReason(t, m.decide(), v1alpha1.ConditionProgressing, reason.AwaitingFinish)
 	m.ask(legacy.Finishing)
 	expectActions(t, m.decide(), writePlan, "update Service demo-client")
 	expectAsked(t, m.settle(), "update Service demo-client", "remove member demo-z")
@@ -182,7 +185,7 @@ func TestOldMembersThatAreNeverReadyAreJudgedByEtcd(t *testing.T) {
 	for name := range m.Peers {
 		m.Pods[name].Status.Conditions = nil
 	}
-	expectReason(t, m.decide(), v1alpha1.ConditionProgressing, reasonAwaitingFinish)
+	expectReason(t, m.decide(), v1alpha1.ConditionProgressing, reason.AwaitingFinish)
 	m.ask(legacy.Reverting)
 	expectAsked(t, m.settle(), "update Service demo-client", "remove member demo-2")
 	if !m.ClientService.Spec.PublishNotReadyAddresses {
@@ -195,25 +198,25 @@ func TestARevertWithNoOldMemberLeftRemovesNothing(t *testing.T) {
 	m.peers = m.peers[:3]
 	for name := range m.Peers {
 		delete(m.Pods, name)
-		delete(m.plan.Assignments, name)
+		delete(m.stored.Plan.Assignments, name)
 	}
 	m.ask(legacy.Reverting)
 	expectAsked(t, m.settle(), "patch PodDisruptionBudget demo")
-	expectReason(t, m.decide(), v1alpha1.ConditionProgressing, reasonRevertBlocked)
+	expectReason(t, m.decide(), v1alpha1.ConditionProgressing, reason.RevertBlocked)
 }
 
 func TestOldMembersAreNeverPausedRestartedOrEncrypted(t *testing.T) {
 	m := joined()
 	m.Cluster.Spec.Size, m.Cluster.Spec.TLS = new(int32(0)), &v1alpha1.TLS{}
 	expectActions(t, m.decide())
-	expectReason(t, m.decide(), v1alpha1.ConditionProgressing, reasonPauseRefused)
+	expectReason(t, m.decide(), v1alpha1.ConditionProgressing, reason.PauseRefused)
 }
 
 func TestALostOrGarbledAnnotationChangesNoMember(t *testing.T) {
 	m := joined()
 	m.Cluster.Annotations[legacy.Annotation] = `{"version":2}`
 	expectActions(t, m.decide())
-	expectReason(t, m.decide(), v1alpha1.ConditionProgressing, reasonMigrationUnreadable)
+	expectReason(t, m.decide(), v1alpha1.ConditionProgressing, reason.MigrationUnreadable)
 
 	delete(m.Cluster.Annotations, legacy.Annotation)
 	d := m.decide()
@@ -225,7 +228,7 @@ func TestALostOrGarbledAnnotationChangesNoMember(t *testing.T) {
 
 // coreOSSecret serves all three roles, under the CoreOS operator's keys.
 func coreOSSecret(t *testing.T) *corev1.Secret {
-	request := names.CertificateRequest("", now, defaultValidity)
+	request := names.CertificateRequest("", now, 90*24*time.Hour, certs.RandomKey)
 	authorities, err := certs.NewAuthorities(request)
 	if err != nil {
 		t.Fatal(err)
@@ -243,16 +246,16 @@ func coreOSSecret(t *testing.T) *corev1.Secret {
 
 func TestBesideEncryptedMembersOursStartEncryptedOrNotAtAll(t *testing.T) {
 	m := joined()
-	m.StatefulSet, m.Secrets, m.peers, m.state = nil, map[string]*corev1.Secret{}, m.peers[3:], nil
+	m.StatefulSet, m.Secrets, m.peers, m.probes = nil, map[string]*corev1.Secret{}, m.peers[3:], nil
 	for ordinal := range 3 {
 		delete(m.Pods, names.Pod(ordinal))
-		delete(m.plan.Assignments, names.Pod(ordinal))
+		delete(m.stored.Plan.Assignments, names.Pod(ordinal))
 	}
 	m.TLS = &v1alpha1.TLSSecrets{Peer: "old", Server: "old", Client: "old"}
 	m.Cluster.Spec.TLS = &v1alpha1.TLS{Secrets: m.TLS}
 	m.ask(legacy.Started)
 	expectAsked(t, m.settle())
-	expectReason(t, m.decide(), v1alpha1.ConditionProgressing, reasonCertificates)
+	expectReason(t, m.decide(), v1alpha1.ConditionProgressing, reason.CertificatesUnusable)
 
 	m.Secrets["old"] = coreOSSecret(t)
 	m.settle()
@@ -263,5 +266,5 @@ func TestBesideEncryptedMembersOursStartEncryptedOrNotAtAll(t *testing.T) {
 
 	m.Secrets["old"] = coreOSSecret(t)
 	expectAsked(t, m.settle())
-	expectReason(t, m.decide(), v1alpha1.ConditionProgressing, reasonCertificates)
+	expectReason(t, m.decide(), v1alpha1.ConditionProgressing, reason.CertificatesUnusable)
 }

@@ -8,6 +8,9 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/pods"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
+	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
 func TestAMemberRolledBackToWhenItWasAloneDoesNotReplaceTheOthers(t *testing.T) {
@@ -24,7 +27,7 @@ func TestNoClusterIsFoundedBesideRetainedClaims(t *testing.T) {
 	o := f.observe()
 	o.ConfigMap = nil
 	expectActions(t, Decide(o, settings))
-	expectReason(t, Decide(o, settings), v1alpha1.ConditionReady, reasonStorageRefused)
+	expectReason(t, Decide(o, settings), v1alpha1.ConditionReady, reason.StorageChangeRefused)
 }
 
 func TestAnEmptyMapInTheTemplateRestartsNothingWhileTheSpecIsHeld(t *testing.T) {
@@ -52,7 +55,7 @@ func TestABlankClaimOfACorrectedSpecDoesNotBlockTheFounding(t *testing.T) {
 	f := settled(1, onClaims())
 	stale := f.Claims[names.Claim(0)]
 	f.Cluster.Spec.TLS = &v1alpha1.TLS{Enabled: new(false)}
-	f.plan, f.record.ClusterID, f.record.Applied.Layout, f.Cluster.Annotations = protocol.Plan{Version: protocol.Version}, "", 1, nil
+	f.stored.Plan, f.stored.ClusterID, f.stored.Applied.Layout, f.Cluster.Annotations = protocol.Plan{Version: protocol.Version}, "", 1, nil
 	f.addPod(0)
 	f.Claims[stale.Name] = stale
 	f.reports(0, protocol.Blank, "new")
@@ -62,22 +65,22 @@ func TestABlankClaimOfACorrectedSpecDoesNotBlockTheFounding(t *testing.T) {
 
 func TestAdoptingAMinorityOfTheVolumesIsLostQuorum(t *testing.T) {
 	f := settled(3, onClaims())
-	f.plan.Assignments, f.record.ClusterID, f.record.Adopting = map[string]protocol.Assignment{"demo-0": {Volume: nonce(0)}}, "", true
-	f.answers(0, Probe{Running: true})
+	f.stored.Plan.Assignments, f.stored.ClusterID, f.stored.Adopting = map[string]protocol.Assignment{"demo-0": {Volume: nonce(0)}}, "", true
+	f.answers(0, observed.Probe{Running: true})
 	f.reports(1, protocol.Blank, "new")
 	f.reports(2, protocol.Blank, "new")
-	expectReason(t, f.decide(), v1alpha1.ConditionQuorumLost, reasonDataLost)
+	expectReason(t, f.decide(), v1alpha1.ConditionQuorumLost, reason.DataLost)
 }
 
 func TestWakingWhileTheSpecIsHeldReturnsToTheOldSize(t *testing.T) {
 	f := settled(3, onClaims())
 	f.Cluster.Spec.Storage.VolumeSize, f.Cluster.Spec.Size, f.Pods = new(resource.MustParse("512Mi")), new(int32(0)), nil
-	delete(f.plan.Assignments, "demo-1")
+	delete(f.stored.Plan.Assignments, "demo-1")
 	f.catchUp()
 	f.Cluster.Spec.Size = new(int32(5))
 	f.catchUp()
-	if f.record.Size != 3 {
-		t.Errorf("woke to the size %d", f.record.Size)
+	if f.stored.Size != 3 {
+		t.Errorf("woke to the size %d", f.stored.Size)
 	}
 }
 
@@ -86,7 +89,7 @@ func TestTheSummaryIsNotReadyWhileAChangeWaitsForEtcdToAnswer(t *testing.T) {
 	f.Cluster.Spec.Version = "v3.6.2"
 	f.catchUp()
 	f.peers = nil
-	if status := f.decide().Status; status.Summary != reasonWaiting {
+	if status := f.decide().Status; status.Summary != reason.WaitingForMembers {
 		t.Errorf("the summary is %s: %+v", status.Summary, status.Conditions)
 	}
 }
@@ -96,7 +99,7 @@ func TestAClusterDoesNotMatchItsSpecWhileItsFirstSecretsAreMade(t *testing.T) {
 	f.Cluster.Spec.TLS, f.Secrets = &v1alpha1.TLS{}, map[string]*corev1.Secret{}
 	for round := range 4 {
 		d := f.decide()
-		if d.Status.Summary == reasonReady {
+		if d.Status.Summary == reason.Ready {
 			t.Errorf("in round %d, the summary is Ready, and the encryption %s", round, d.Status.TLS.Encryption)
 		}
 		for _, a := range actions(d) {
@@ -110,9 +113,9 @@ func TestAClusterDoesNotMatchItsSpecWhileItsFirstSecretsAreMade(t *testing.T) {
 
 func TestAPodThatMissedTheRefreshOfAPlanGetsItLater(t *testing.T) {
 	f := settled(1, onClaims())
-	f.pod(0).Annotations[annotationPlanRevision] = "older"
+	f.pod(0).Annotations[pods.AnnotationPlanRevision] = "older"
 	sent := actions(f.decide())
-	if len(sent) != 1 || written(sent[0]).GetAnnotations()[annotationPlanRevision] != f.plan.Revision("demo-0") {
+	if len(sent) != 1 || written(sent[0]).GetAnnotations()[pods.AnnotationPlanRevision] != f.stored.Plan.Revision("demo-0") {
 		t.Fatalf("the actions are %v", sent)
 	}
 	f.pod(0).Annotations = written(sent[0]).GetAnnotations()

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
-	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 )
 
 func TestAStoredOptionThatUndoesTLSShowsInStatus(t *testing.T) {
@@ -15,7 +15,7 @@ func TestAStoredOptionThatUndoesTLSShowsInStatus(t *testing.T) {
 	} {
 		f := settled(1, onClaims())
 		f.Cluster.Spec.TLS, f.Cluster.Spec.EtcdOptions = &v1alpha1.TLS{}, []string{option}
-		f.record.Applied.Process.TLS, f.record.Applied.Process.Options = &render.TLS{Peers: "peers", Clients: "clients"}, []string{option}
+		f.stored.Applied.Process.TLS, f.stored.Applied.Process.Options = &state.TLS{Peers: "peers", Clients: "clients"}, []string{option}
 		f.addPod(0)
 		if got := f.decide().Status.TLS; got.Encryption != want {
 			t.Errorf("%s gives %+v", option, got)

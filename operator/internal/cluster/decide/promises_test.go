@@ -17,8 +17,11 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
 // The command line can ask for another seed, or more checks.
@@ -61,7 +64,7 @@ func disturbed(t *rapid.T) *fixture {
 	}
 	if len(f.healthy()) <= size/2 {
 		for _, ordinal := range f.healthy() {
-			f.answers(ordinal, Probe{Running: true})
+			f.answers(ordinal, observed.Probe{Running: true})
 		}
 	}
 	if rapid.Bool().Draw(t, "edits were accepted after the faults") {
@@ -107,19 +110,19 @@ func fault(t *rapid.T, f *fixture, ordinal int) {
 	case 3:
 		f.reports(ordinal, protocol.Locked, "")
 	case 4:
-		f.answers(ordinal, Probe{})
+		f.answers(ordinal, observed.Probe{})
 	case 5:
-		f.answers(ordinal, Probe{Running: true})
+		f.answers(ordinal, observed.Probe{Running: true})
 	case 6:
 		f.crashes(ordinal, corev1.ContainerStateTerminated{ExitCode: 1})
 	case 7:
-		f.answers(ordinal, Probe{})
+		f.answers(ordinal, observed.Probe{})
 		f.pod(ordinal).Spec.NodeName = "gone"
 	case 8:
-		f.answers(ordinal, Probe{})
+		f.answers(ordinal, observed.Probe{})
 		f.pod(ordinal).DeletionTimestamp = &metav1.Time{Time: now}
 	case 9:
-		f.answers(ordinal, Probe{})
+		f.answers(ordinal, observed.Probe{})
 		delete(f.Pods, names.Pod(ordinal))
 	}
 }
@@ -128,7 +131,7 @@ func fault(t *rapid.T, f *fixture, ordinal int) {
 func (f *fixture) healthy() []int {
 	var ordinals []int
 	for ordinal := range f.peers {
-		if f.state[ordinal].Healthy {
+		if f.probes[ordinal].Healthy {
 			ordinals = append(ordinals, ordinal)
 		}
 	}
@@ -217,13 +220,14 @@ func (j *judge) action(a action.Action) {
 func (j *judge) written(o metav1.Object) {
 	switch o := o.(type) {
 	case *corev1.ConfigMap:
-		next, _, _ := render.ReadPlanMap(o)
+		stored, _ := state.Read(o)
+		next := stored.Plan
 		if next.Token != token {
 			j.Fatalf("One history: the token has become %q", next.Token)
 		}
-		for name, seat := range next.Assignments {
-			if old, ok := j.plan.Assignments[name]; ok && old.ID == seat.ID && old.Volume != seat.Volume || seat.Authorization != nil {
-				j.Fatalf("One history: %s is given the seat %+v", name, seat)
+		for name, assignment := range next.Assignments {
+			if old, ok := j.stored.Plan.Assignments[name]; ok && old.ID == assignment.ID && old.Volume != assignment.Volume || assignment.Authorization != nil {
+				j.Fatalf("One history: %s is given the assignment %+v", name, assignment)
 			}
 		}
 		for name := range next.SetAside {
@@ -233,7 +237,7 @@ func (j *judge) written(o metav1.Object) {
 			}
 		}
 	case *appsv1.StatefulSet:
-		if replicas := int(*o.Spec.Replicas); replicas < j.voters && (*j.Cluster.Spec.Size != 0 || j.record.Applied.Storage.Mode() == v1alpha1.StorageTemporary) {
+		if replicas := int(*o.Spec.Replicas); replicas < j.voters && (*j.Cluster.Spec.Size != 0 || j.stored.Applied.Storage.Mode() == v1alpha1.StorageTemporary) {
 			j.Fatalf("Quorum: %d replicas for %d voters", replicas, j.voters)
 		}
 	}
@@ -251,12 +255,12 @@ func (j *judge) podDeleted(pod *corev1.Pod, deleting bool) {
 	if ordinal >= j.voters {
 		return
 	}
-	if report := j.state[ordinal].Report; render.Temporary(pod) && (report == nil || report.State != protocol.Blank) {
+	if report := j.probes[ordinal].Report; render.Temporary(pod) && (report == nil || report.State != protocol.Blank) {
 		j.Fatalf("Durable: %s is deleted with a voter's data", pod.Name)
 	}
 	if slices.Contains(j.up, ordinal) {
 		j.changes++
-		said := meta.FindStatusCondition(j.Cluster.Status.Conditions, v1alpha1.ConditionProgressing).Reason == reasonOutage
+		said := meta.FindStatusCondition(j.Cluster.Status.Conditions, v1alpha1.ConditionProgressing).Reason == reason.RestartCausesOutage
 		if j.without(ordinal) <= j.voters/2 && (j.voters >= 3 || !said) {
 			j.Fatalf("Quorum: %s is stopped, and quorum needs it", pod.Name)
 		}

@@ -11,8 +11,11 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
 func withMemory(spec *v1alpha1.EtcdClusterSpec, memory string) {
@@ -57,7 +60,7 @@ func TestNothingMovesForAnEqualValue(t *testing.T) {
 func TestAPromotionGoesToTheLeader(t *testing.T) {
 	f := settled(4, onClaims())
 	f.leader, f.peers[3].Learner = 2, true
-	f.plan.Assignments["demo-3"] = protocol.Assignment{Volume: nonce(3), ID: hex(memberID(3)), Learner: true}
+	f.stored.Plan.Assignments["demo-3"] = protocol.Assignment{Volume: nonce(3), ID: observed.FormatID(memberID(3)), Learner: true}
 	for _, a := range actions(f.decide()) {
 		if promote, ok := a.(action.Promote); ok && promote.Pod() == "demo-2" {
 			return
@@ -71,14 +74,14 @@ func TestARolloutStopsAtAMemberThatTakesNoWrite(t *testing.T) {
 	f.Cluster.Spec.EtcdOptions = []string{"--max-request-bytes=10"}
 	f.catchUp()
 	f.addPod(2)
-	f.state[2].WriteFailure, f.state[2].WriteRefused = "request is too large", true
+	f.probes[2].WriteFailure, f.probes[2].WriteRefused = "request is too large", true
 	d := f.decide()
 	expectActions(t, d)
-	expectReason(t, d, v1alpha1.ConditionDegraded, reasonCannotWrite)
+	expectReason(t, d, v1alpha1.ConditionDegraded, reason.CannotWrite)
 
 	f.Cluster.Spec.EtcdOptions = nil
 	f.catchUp()
-	if !f.record.Applied.Process.Runs(f.pod(0)) || render.ProcessOf(f.Cluster.Spec).Runs(f.pod(2)) {
+	if !render.RunsProcess(f.pod(0), f.stored.Applied.Process) || render.RunsProcess(f.pod(2), state.ProcessOf(f.Cluster.Spec)) {
 		t.Fatal("the edit was not taken back")
 	}
 	expectActions(t, f.decide(), "delete Pod demo-2")
@@ -88,11 +91,11 @@ func TestAMoveIsNotReportedAsDoneWhileEtcdIsSlowToAnswer(t *testing.T) {
 	f := settled(3, onClaims())
 	f.Cluster.Spec.Storage.ChangePolicy, f.Cluster.Spec.Storage.StorageClassName = v1alpha1.ChangeReplace, new("other")
 	f.catchUp()
-	for ordinal := range f.state {
-		f.state[ordinal] = Probe{Running: true}
+	for ordinal := range f.probes {
+		f.probes[ordinal] = observed.Probe{Running: true}
 	}
-	expectReason(t, f.decide(), v1alpha1.ConditionReady, reasonReady)
-	expectReason(t, f.decide(), v1alpha1.ConditionProgressing, reasonWaiting)
+	expectReason(t, f.decide(), v1alpha1.ConditionReady, reason.Ready)
+	expectReason(t, f.decide(), v1alpha1.ConditionProgressing, reason.WaitingForMembers)
 }
 
 func TestAMoveDeletesNoClaimWhileADeletionIsBlocked(t *testing.T) {
@@ -104,7 +107,7 @@ func TestAMoveDeletesNoClaimWhileADeletionIsBlocked(t *testing.T) {
 	f.Cluster.DeletionTimestamp = new(metav1.NewTime(now))
 	f.catchUp()
 	d := f.decide()
-	expectReason(t, d, v1alpha1.ConditionDeletionBlocked, reasonVolumesHoldData)
+	expectReason(t, d, v1alpha1.ConditionDeletionBlocked, reason.VolumesHoldData)
 	for _, a := range actions(d) {
 		if strings.HasPrefix(a.String(), "delete PersistentVolumeClaim") {
 			t.Errorf("the operator would %s", a)
@@ -123,11 +126,11 @@ func TestAMemberThatExitsBecauseAMoveRemovedItGivesNoWarning(t *testing.T) {
 	if degraded := meta.FindStatusCondition(d.Status.Conditions, v1alpha1.ConditionDegraded); degraded.Status == metav1.ConditionTrue {
 		t.Errorf("the cluster is degraded: %s", degraded.Message)
 	}
-	if got := d.Status.Members[2]; got.Reason != reasonStopping {
+	if got := d.Status.Members[2]; got.Reason != reason.Stopping {
 		t.Errorf("the member is reported as %s: %s", got.Reason, got.Message)
 	}
-	f.state[0], f.state[1] = Probe{Running: true}, Probe{Running: true}
-	if got := f.decide().Status.Members[2]; got.Reason != reasonStopping {
+	f.probes[0], f.probes[1] = observed.Probe{Running: true}, observed.Probe{Running: true}
+	if got := f.decide().Status.Members[2]; got.Reason != reason.Stopping {
 		t.Errorf("while the others are slow to answer, the member is reported as %s: %s", got.Reason, got.Message)
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
-	"github.com/holdfast-etcd/holdfast/operator/internal/backup/job"
+	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
 const mebibyte = 1 << 20
@@ -17,7 +17,7 @@ const mebibyte = 1 << 20
 // halfFree is a cluster in which a defragmentation pays.
 func halfFree() *fixture {
 	f := settled(3, onClaims())
-	for _, p := range f.state {
+	for _, p := range f.probes {
 		p.Status.Bytes, p.Status.BytesInUse = 200*mebibyte, 90*mebibyte
 	}
 	return f
@@ -26,8 +26,8 @@ func halfFree() *fixture {
 func TestAMemberIsDefragmentedOnlyIfTheCopyFits(t *testing.T) {
 	for free, want := range map[int64]int{80: 0, 100: 1} {
 		f := halfFree()
-		for i := range f.state {
-			f.state[i].Usage = &protocol.Usage{Free: free * mebibyte}
+		for i := range f.probes {
+			f.probes[i].Usage = &protocol.Usage{Free: free * mebibyte}
 		}
 		if got := defragmented(f.decide()); len(got) != want {
 			t.Errorf("with %dMi free, %v are defragmented", free, got)
@@ -36,7 +36,7 @@ func TestAMemberIsDefragmentedOnlyIfTheCopyFits(t *testing.T) {
 }
 
 func TestADefragmentationAndABackupTakeTurns(t *testing.T) {
-	for reason, want := range map[string]int{job.ReasonRunning: 0, job.ReasonPodStuck: 1} {
+	for reason, want := range map[string]int{reason.Running: 0, reason.PodStuck: 1} {
 		f := halfFree()
 		f.Cluster.Spec.Backup = &v1alpha1.Backup{Storage: onClaims().Claim}
 		f.Backups = make([]v1alpha1.EtcdBackup, 1)
@@ -47,7 +47,7 @@ func TestADefragmentationAndABackupTakeTurns(t *testing.T) {
 	}
 	f := halfFree()
 	f.Cluster.Spec.Backup = &v1alpha1.Backup{Schedule: "@every 1s", Storage: onClaims().Claim}
-	f.record.Backup.Scheduled = now.Add(-settings.Poll)
+	f.stored.Backup.Scheduled = now.Add(-settings.Poll)
 	d := f.decide()
 	for _, a := range actions(d) {
 		if _, ok := written(a).(*v1alpha1.EtcdBackup); ok {
@@ -58,16 +58,16 @@ func TestADefragmentationAndABackupTakeTurns(t *testing.T) {
 
 func TestAQuotaThatSetAsideDataHasLoweredIsRaisedOnlyOnceThatIsGone(t *testing.T) {
 	f := settled(3, onClaims())
-	for _, p := range f.state {
+	for _, p := range f.probes {
 		p.Status.Bytes, p.Status.BytesInUse, p.Status.Quota, p.Status.NoSpace = 128*mebibyte, 128*mebibyte, 256*mebibyte, true
 	}
-	f.state[1].Status.Quota, f.state[1].Usage = 128*mebibyte, &protocol.Usage{SetAside: 768 * mebibyte}
+	f.probes[1].Status.Quota, f.probes[1].Usage = 128*mebibyte, &protocol.Usage{SetAside: 768 * mebibyte}
 	d := f.decide()
 	expectActions(t, d)
 	if c := meta.FindStatusCondition(d.Status.Conditions, v1alpha1.ConditionDegraded); !strings.Contains(c.Message, "demo-1") || !strings.Contains(c.Message, "set-aside/") {
 		t.Errorf("got %+v", c)
 	}
-	f.state[1].Usage.SetAside = 0
+	f.probes[1].Usage.SetAside = 0
 	expectActions(t, f.decide(), "delete Pod demo-1")
 }
 
@@ -84,7 +84,7 @@ func TestStatusFollowsOnlyLargeChangesOfUsage(t *testing.T) {
 		{&protocol.Usage{Used: 191 * mebibyte, SetAside: 1}, "191Mi"},
 		{&protocol.Usage{Used: 100 * mebibyte, SetAside: 1}, "100Mi"},
 	} {
-		f.state[0].Usage = c.usage
+		f.probes[0].Usage = c.usage
 		f.Cluster.Status = f.decide().Status
 		if got := f.Cluster.Status.Members[0].Usage.Used.String(); got != c.want {
 			t.Errorf("at %+v, status has %s, want %s", c.usage, got, c.want)

@@ -8,16 +8,16 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
-	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
 	etcdclient "github.com/holdfast-etcd/holdfast/operator/internal/etcd/client"
 )
 
 // ProbeLegacy is Probe for another operator's pod, which has only the client port. The member list is read through a
 // quorum, and so stands in for the health check.
-func (c *Client) ProbeLegacy(ctx context.Context, t Target) decide.Probe {
+func (c *Client) ProbeLegacy(ctx context.Context, t Target) observed.Probe {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	var p decide.Probe
+	var p observed.Probe
 	err := c.askEtcd(ctx, t, &p)
 	// A change of leader drops the reads that are under way, which says nothing against the member.
 	for errors.Is(rpctypes.Error(err), rpctypes.ErrLeaderChanged) {
@@ -25,9 +25,9 @@ func (c *Client) ProbeLegacy(ctx context.Context, t Target) decide.Probe {
 	}
 	switch {
 	case etcdclient.Denied(err):
-		return decide.Probe{Running: true, Denied: rpctypes.ErrorDesc(err)}
+		return observed.Probe{Running: true, Denied: rpctypes.ErrorDesc(err)}
 	case p.Peers == nil:
-		return decide.Probe{Running: p.Status != nil}
+		return observed.Probe{Running: p.Status != nil}
 	}
 	p.Running, p.Healthy = true, true
 	return p

@@ -16,7 +16,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
 	"github.com/holdfast-etcd/holdfast/operator/internal/certs"
-	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
 	etcdclient "github.com/holdfast-etcd/holdfast/operator/internal/etcd/client"
 	"github.com/holdfast-etcd/holdfast/operator/internal/etcd/gauges"
@@ -29,7 +29,7 @@ const largestAnswer = 4 << 20
 const hashTimeouts = 20
 
 // Probe asks a pod how it is. What does not answer in time is left out of the result.
-func (c *Client) Probe(ctx context.Context, t Target) decide.Probe {
+func (c *Client) Probe(ctx context.Context, t Target) observed.Probe {
 	p := c.probe(ctx, t)
 	if p.Status != nil && p.Status.Corrupt {
 		p.Status.Hash = c.hash(ctx, t)
@@ -53,10 +53,10 @@ func (c *Client) hash(ctx context.Context, t Target) string {
 	return fmt.Sprint(answer.Hash, "/", answer.CompactRevision, "/", answer.Header.Revision)
 }
 
-func (c *Client) probe(ctx context.Context, t Target) decide.Probe {
+func (c *Client) probe(ctx context.Context, t Target) observed.Probe {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	var p decide.Probe
+	var p observed.Probe
 	switch code, body := c.get(ctx, t.IP, protocol.ReportPath); code {
 	case http.StatusOK:
 		var report protocol.Report
@@ -80,7 +80,7 @@ func (c *Client) probe(ctx context.Context, t Target) decide.Probe {
 	return p
 }
 
-func (c *Client) askEtcd(ctx context.Context, t Target, p *decide.Probe) error {
+func (c *Client) askEtcd(ctx context.Context, t Target, p *observed.Probe) error {
 	if t.TLS != nil {
 		var shown atomic.Value
 		defer func() { p.Certificate, _ = shown.Load().(string) }()
@@ -102,7 +102,7 @@ func (c *Client) askEtcd(ctx context.Context, t Target, p *decide.Probe) error {
 	raised := func(alarm string) bool {
 		return slices.ContainsFunc(status.Errors, func(e string) bool { return strings.Contains(e, alarm) })
 	}
-	p.Status = &decide.MemberStatus{
+	p.Status = &observed.MemberStatus{
 		ClusterID: status.Header.ClusterId, ID: status.Header.MemberId, Leader: status.Leader, Revision: status.Header.Revision,
 		Version: status.Version, Bytes: status.DbSize, BytesInUse: status.DbSizeInUse, Quota: status.DbSizeQuota,
 		NoSpace: raised("NOSPACE"), Corrupt: raised("CORRUPT"),
@@ -120,7 +120,7 @@ func (c *Client) askEtcd(ctx context.Context, t Target, p *decide.Probe) error {
 		return err
 	}
 	for _, m := range list.Members {
-		p.Peers = append(p.Peers, decide.Peer{ID: m.ID, URL: strings.Join(m.PeerURLs, ","), Learner: m.IsLearner, Started: m.Name != ""})
+		p.Peers = append(p.Peers, observed.Peer{ID: m.ID, URL: strings.Join(m.PeerURLs, ","), Learner: m.IsLearner, Started: m.Name != ""})
 	}
 	if p.Status.NoSpace {
 		recount(ctx, pb.NewKVClient(etcd.ActiveConnection()))

@@ -5,12 +5,12 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/backup/schedule"
-	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide"
-	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 )
 
 // backupDue is the first time of the schedule that no complete backup has answered. It is false where none is expected.
-func backupDue(o decide.Observation) (time.Time, bool) {
+func backupDue(o observed.Observation) (time.Time, bool) {
 	c := o.Cluster
 	if c.Spec.Backup == nil || c.Spec.Backup.Schedule == "" || *c.Spec.Size == 0 {
 		return time.Time{}, false
@@ -25,8 +25,8 @@ func backupDue(o decide.Observation) (time.Time, bool) {
 	// A schedule that is added to an old cluster counts from then, which the record has until a backup is ordered.
 	since := c.CreationTimestamp.Time
 	if o.ConfigMap != nil {
-		if _, record, err := render.ReadPlanMap(o.ConfigMap); err == nil && !record.Backup.Scheduled.IsZero() {
-			since = record.Backup.Scheduled
+		if stored, err := state.Read(o.ConfigMap); err == nil && !stored.Backup.Scheduled.IsZero() {
+			since = stored.Backup.Scheduled
 		}
 	}
 	due := times.Next(since)

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
 )
 
 // Clusters holds the series of one manager. Each look at a cluster replaces all of its series, so none outlives the
@@ -27,7 +27,7 @@ type Clusters struct {
 func New() *Clusters { return &Clusters{series: map[types.NamespacedName][]prometheus.Metric{}} }
 
 // Record takes the series of a cluster from an observation that has its probes.
-func (c *Clusters) Record(o decide.Observation) {
+func (c *Clusters) Record(o observed.Observation) {
 	series := seriesOf(o)
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -16,15 +16,16 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
-	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 )
 
 func at(hour, minute int) time.Time { return time.Date(1970, 1, 1, hour, minute, 0, 0, time.UTC) }
 
 // observation has every kind of series. Member demo-1 is silent.
-func observation() decide.Observation {
-	return decide.Observation{
+func observation() observed.Observation {
+	return observed.Observation{
 		Now: at(10, 30),
 		Cluster: &v1alpha1.EtcdCluster{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "demo", CreationTimestamp: metav1.NewTime(at(1, 10))},
@@ -37,8 +38,8 @@ func observation() decide.Observation {
 			},
 		},
 		Pods: map[string]*corev1.Pod{"demo-0": {ObjectMeta: metav1.ObjectMeta{UID: "0"}}, "demo-1": {ObjectMeta: metav1.ObjectMeta{UID: "1"}}},
-		Probes: map[types.UID]decide.Probe{"0": {
-			Status: &decide.MemberStatus{Bytes: 700, BytesInUse: 300, Quota: 1000}, Usage: &protocol.Usage{Used: 1500, SetAside: 200, Free: 2500},
+		Probes: map[types.UID]observed.Probe{"0": {
+			Status: &observed.MemberStatus{Bytes: 700, BytesInUse: 300, Quota: 1000}, Usage: &protocol.Usage{Used: 1500, SetAside: 200, Free: 2500},
 		}},
 	}
 }
@@ -93,9 +94,9 @@ func TestSeriesGoWithWhatTheyAreAbout(t *testing.T) {
 }
 
 func TestWhenABackupIsDue(t *testing.T) {
-	neverBackedUp := func(o *decide.Observation, scheduled time.Time, attempts ...time.Time) {
+	neverBackedUp := func(o *observed.Observation, scheduled time.Time, attempts ...time.Time) {
 		o.Cluster.Status.Backup = nil
-		o.ConfigMap = render.Names{}.PlanMap(protocol.Plan{Version: protocol.Version}, render.State{Version: render.Version, Backup: render.Backup{Scheduled: scheduled}})
+		o.ConfigMap = render.Names{}.NewConfigMap(&state.State{Plan: protocol.Plan{Version: protocol.Version}, Version: state.Version, Backup: state.Backup{Scheduled: scheduled}})
 		for _, made := range attempts {
 			o.Backups = append(o.Backups, v1alpha1.EtcdBackup{ObjectMeta: metav1.ObjectMeta{
 				CreationTimestamp: metav1.NewTime(made), Labels: map[string]string{v1alpha1.LabelScheduled: "true"},
@@ -103,17 +104,17 @@ func TestWhenABackupIsDue(t *testing.T) {
 		}
 	}
 	for name, c := range map[string]struct {
-		change func(*decide.Observation)
+		change func(*observed.Observation)
 		want   time.Time
 	}{
-		"after the last":        {func(*decide.Observation) {}, at(9, 0)},
-		"paused":                {change: func(o *decide.Observation) { *o.Cluster.Spec.Size = 0 }},
-		"only on demand":        {change: func(o *decide.Observation) { o.Cluster.Spec.Backup.Schedule = "" }},
-		"unreadable":            {change: func(o *decide.Observation) { o.Cluster.Spec.Backup.Schedule = "often" }},
-		"never scheduled":       {func(o *decide.Observation) { neverBackedUp(o, time.Time{}) }, at(2, 0)},
-		"newly scheduled":       {func(o *decide.Observation) { neverBackedUp(o, at(10, 20)) }, at(11, 0)},
-		"every attempt failed":  {func(o *decide.Observation) { neverBackedUp(o, at(10, 0), at(10, 0), at(9, 0)) }, at(9, 0)},
-		"of an earlier cluster": {func(o *decide.Observation) { neverBackedUp(o, at(10, 20), at(1, 0)) }, at(11, 0)},
+		"after the last":        {func(*observed.Observation) {}, at(9, 0)},
+		"paused":                {change: func(o *observed.Observation) { *o.Cluster.Spec.Size = 0 }},
+		"only on demand":        {change: func(o *observed.Observation) { o.Cluster.Spec.Backup.Schedule = "" }},
+		"unreadable":            {change: func(o *observed.Observation) { o.Cluster.Spec.Backup.Schedule = "often" }},
+		"never scheduled":       {func(o *observed.Observation) { neverBackedUp(o, time.Time{}) }, at(2, 0)},
+		"newly scheduled":       {func(o *observed.Observation) { neverBackedUp(o, at(10, 20)) }, at(11, 0)},
+		"every attempt failed":  {func(o *observed.Observation) { neverBackedUp(o, at(10, 0), at(10, 0), at(9, 0)) }, at(9, 0)},
+		"of an earlier cluster": {func(o *observed.Observation) { neverBackedUp(o, at(10, 20), at(1, 0)) }, at(11, 0)},
 	} {
 		o := observation()
 		c.change(&o)

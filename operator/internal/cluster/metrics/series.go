@@ -6,11 +6,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
 )
 
 var (
-	observed  = gauge("cluster_observed_timestamp_seconds", "When the operator last looked at the cluster.")
+	lastSeen  = gauge("cluster_observed_timestamp_seconds", "When the operator last looked at the cluster.")
 	condition = gauge("cluster_condition", "1 if the condition is true, and 0 if not.", "condition")
 	wanted    = gauge("cluster_members_wanted", "The size in the spec. It is 0 for a paused cluster.")
 	ready     = gauge("cluster_members_ready", "The members that vote and serve.")
@@ -31,13 +31,13 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 }
 
 // seriesOf reads the stored status, so that alerts agree with kubectl. A change of it brings another look at once.
-func seriesOf(o decide.Observation) []prometheus.Metric {
+func seriesOf(o observed.Observation) []prometheus.Metric {
 	c := o.Cluster
 	var series []prometheus.Metric
 	add := func(desc *prometheus.Desc, value float64, labels ...string) {
 		series = append(series, prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, append([]string{c.Namespace, c.Name}, labels...)...))
 	}
-	add(observed, seconds(o.Now))
+	add(lastSeen, seconds(o.Now))
 	add(wanted, float64(*c.Spec.Size))
 	add(ready, float64(c.Status.ReadyMembers))
 	for _, cond := range c.Status.Conditions {

@@ -3,46 +3,13 @@ package render
 import (
 	"cmp"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 )
-
-// Backup is the operator's memory of a cluster's backups.
-type Backup struct {
-	// Checked stands for the claim and the size at which the volume was last seen to take a write.
-	Checked string `json:"checked,omitempty"`
-	// Problem is why the last check failed.
-	Problem string `json:"problem,omitempty"`
-	// Scheduled is the time up to which the schedule has been met.
-	Scheduled time.Time `json:"scheduled,omitzero"`
-	Overflow  *Overflow `json:"overflow,omitempty"`
-	// Resolved is a backup that did not fit, and for which there has been room since.
-	Resolved types.UID `json:"excused,omitempty"`
-}
-
-// Overflow is a snapshot that did not fit, under the policy Stop.
-type Overflow struct {
-	Backup types.UID `json:"backup"`
-	Bytes  int64     `json:"bytes"`
-	// Confirmed is true once a check has found that there is still no room.
-	Confirmed bool `json:"confirmed,omitempty"`
-}
-
-// Restore is the snapshot that a cluster is to begin as, or began as.
-type Restore struct {
-	Claim string `json:"claim"`
-	Path  string `json:"path"`
-	// Expected is the SHA-256 that its EtcdBackup gives.
-	Expected string `json:"expected,omitempty"`
-	Revision int64  `json:"revision,omitempty"`
-	// Problem is why it was last found unusable.
-	Problem string `json:"problem,omitempty"`
-}
 
 // backupSuffix cannot be part of a cluster's name.
 const backupSuffix = ".backup"
@@ -81,13 +48,13 @@ func (n Names) BackupClaim(spec v1alpha1.Claim) string {
 func (n Names) NewBackupClaim(spec v1alpha1.Claim) *corev1.PersistentVolumeClaim {
 	claim := newClaim(spec, n.BackupLabels(), n.BackupSelector())
 	claim.Namespace, claim.Name = n.Namespace, n.BackupClaim(spec)
-	claim.Annotations[annotationClaims] = digest(asStored(spec))
+	claim.Annotations[annotationClaims] = digest(state.Normalized(spec))
 	return &claim
 }
 
 // MadeFrom says whether a backup claim is the one that this spec gives.
 func MadeFrom(claim *corev1.PersistentVolumeClaim, spec v1alpha1.Claim) bool {
-	return claim.Annotations[annotationClaims] == digest(asStored(spec))
+	return claim.Annotations[annotationClaims] == digest(state.Normalized(spec))
 }
 
 // MemberEndpoint is one member's URL for clients, with the scheme and the domain of the cluster's endpoint.

@@ -9,13 +9,15 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 )
 
 // annotationRestartedAt is what `kubectl rollout restart` sets in a StatefulSet's pod template.
 const annotationRestartedAt = "kubectl.kubernetes.io/restartedAt"
 
 // SameProcess says whether pods would be the same with another process, however differently its values are written.
-func (n Names) SameProcess(s AppliedSpec, other Process) bool {
+func (n Names) SameProcess(s state.AppliedSpec, other state.Process) bool {
 	if equality.Semantic.DeepEqual(s.Process, other) {
 		return true
 	}
@@ -23,9 +25,9 @@ func (n Names) SameProcess(s AppliedSpec, other Process) bool {
 		return false
 	}
 	other.Options = s.Process.Options
-	have := n.podTemplate(s, "")
+	have := podTemplate(n, s, "")
 	s.Process = other
-	want := n.podTemplate(s, "")
+	want := podTemplate(n, s, "")
 	want.Annotations[annotationRevision] = have.Annotations[annotationRevision]
 	return equality.Semantic.DeepEqual(have, want)
 }
@@ -45,8 +47,9 @@ func optionValues(options []string) map[string]string {
 	return values
 }
 
-// RestartedAt is the time of a `kubectl rollout restart` that is new in the set, or else the one that the process has.
-func (p Process) RestartedAt(set *appsv1.StatefulSet) string {
+// RestartedAt returns the time of a `kubectl rollout restart` that is new in the StatefulSet, or else the time that the
+// process has already.
+func RestartedAt(set *appsv1.StatefulSet, p state.Process) string {
 	if set == nil || set.Annotations[annotationGeneration] == strconv.FormatInt(set.Generation, 10) {
 		return p.Restart
 	}

@@ -5,15 +5,9 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-)
 
-// Legacy is what a cluster keeps of the older operator's that it was adopted from in place.
-type Legacy struct {
-	// Selector stays the StatefulSet's for good, since only with it does the set adopt the old pods.
-	Selector map[string]string `json:"selector,omitempty"`
-	// DataDir is where old pods have their data in the volume. It is set until the last of them has been replaced.
-	DataDir string `json:"dataDir,omitempty"`
-}
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
+)
 
 // IsLegacyPod says whether a pod is another operator's, in which etcd runs with no agent and no probe port.
 func IsLegacyPod(pod *corev1.Pod) bool { return pod.Annotations[annotationRevision] == "" }
@@ -24,7 +18,7 @@ func (n Names) WithClusterLabel(labels map[string]string) map[string]string {
 }
 
 // adoptLegacyPods is no part of a pod's revision, so the end of a migration restarts nothing.
-func adoptLegacyPods(set *appsv1.StatefulSet, s AppliedSpec, agentImage string) {
+func adoptLegacyPods(set *appsv1.StatefulSet, s state.AppliedSpec, agentImage string) {
 	if s.Legacy.Selector == nil {
 		return
 	}

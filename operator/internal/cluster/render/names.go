@@ -5,6 +5,7 @@ package render
 
 import (
 	"fmt"
+	"maps"
 	"net"
 	"strconv"
 	"strings"
@@ -101,4 +102,12 @@ func (n Names) labels() map[string]string {
 
 func (n Names) meta(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: n.Namespace, Name: name, Labels: n.labels()}
+}
+
+// overlay merges two maps into a new one. Where both have a key, the second map's value is taken.
+func overlay(under, over map[string]string) map[string]string {
+	merged := make(map[string]string, len(under)+len(over))
+	maps.Copy(merged, under)
+	maps.Copy(merged, over)
+	return merged
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 )
 
 // AgentPath is where the operator's image has the agent.
@@ -37,7 +38,7 @@ const HealthPath = "/health?exclude=NOSPACE"
 
 var podName = []corev1.EnvVar{{Name: "POD_NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}}}
 
-func (n Names) podTemplate(s AppliedSpec, agentImage string) corev1.PodTemplateSpec {
+func podTemplate(n Names, s state.AppliedSpec, agentImage string) corev1.PodTemplateSpec {
 	user := s.Process.Pod.DeepCopy()
 	asksForGroup := user.Spec.SecurityContext != nil && user.Spec.SecurityContext.FSGroup != nil
 	security := PodSecurity(user.Spec.SecurityContext)
@@ -64,7 +65,7 @@ func (n Names) podTemplate(s AppliedSpec, agentImage string) corev1.PodTemplateS
 
 	etcd := RestrictedContainer(Container, s.Process.Repository+":"+s.Process.Version, user.Spec.Resources,
 		data, bin, corev1.VolumeMount{Name: "holdfast-plan", MountPath: planPath, ReadOnly: true})
-	etcd.Command = n.command(s)
+	etcd.Command = command(n, s)
 	etcd.Ports = []corev1.ContainerPort{
 		{Name: "client", ContainerPort: ClientPort}, {Name: "peer", ContainerPort: PeerPort}, {Name: "metrics", ContainerPort: ProbePort},
 	}
@@ -80,9 +81,9 @@ func (n Names) podTemplate(s AppliedSpec, agentImage string) corev1.PodTemplateS
 		Spec: corev1.PodSpec{
 			InitContainers:               inits,
 			Containers:                   []corev1.Container{etcd},
-			Volumes:                      n.volumes(s.Storage),
+			Volumes:                      volumes(n, s.Storage),
 			SecurityContext:              security,
-			Affinity:                     n.affinity(user.Spec.Affinity),
+			Affinity:                     affinity(n, user.Spec.Affinity),
 			NodeSelector:                 user.Spec.NodeSelector,
 			Tolerations:                  user.Spec.Tolerations,
 			TopologySpreadConstraints:    user.Spec.TopologySpreadConstraints,
@@ -97,7 +98,7 @@ func (n Names) podTemplate(s AppliedSpec, agentImage string) corev1.PodTemplateS
 	if s.Process.Restart != "" {
 		pod.Annotations[annotationRestartedAt] = s.Process.Restart
 	}
-	n.mountCertificates(&pod, s.Process.TLS)
+	mountCertificates(n, &pod, s.Process.TLS)
 	return pod
 }
 
@@ -122,8 +123,8 @@ func RestrictedContainer(name, image string, resources *corev1.ResourceRequireme
 }
 
 // command listens on 0.0.0.0, which in Go covers both address families.
-func (n Names) command(s AppliedSpec) []string {
-	command := []string{
+func command(n Names, s state.AppliedSpec) []string {
+	args := []string{
 		binPath + "/holdfast-agent", "run",
 		"--cluster=" + n.String(), "--member=$(POD_NAME)",
 		"--volume=" + dataPath, "--plan=" + planPath + "/" + protocol.PlanFile, "--scratch=" + binPath,
@@ -136,11 +137,11 @@ func (n Names) command(s AppliedSpec) []string {
 		// By itself etcd keeps every revision, until its quota stops it.
 		"--auto-compaction-retention=1h",
 	}
-	command = append(command, listenFlags(s.Process)...)
+	args = append(args, listenFlags(s.Process)...)
 	for _, option := range s.Process.Options {
-		command = append(command, EscapeArgument(option))
+		args = append(args, EscapeArgument(option))
 	}
-	return command
+	return args
 }
 
 // EscapeArgument keeps the kubelet from expanding $(VAR) in an argument.
@@ -164,9 +165,9 @@ func addProbes(c *corev1.Container, etcdVersion string) {
 	c.ReadinessProbe.TimeoutSeconds = 5
 }
 
-func (n Names) volumes(s Storage) []corev1.Volume {
+func volumes(n Names, s state.Storage) []corev1.Volume {
 	emptyDir := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
-	volumes := []corev1.Volume{
+	all := []corev1.Volume{
 		{Name: binVolume, VolumeSource: emptyDir},
 		{Name: "holdfast-plan", VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
 			LocalObjectReference: corev1.LocalObjectReference{Name: n.ConfigMapName()},
@@ -179,9 +180,9 @@ func (n Names) volumes(s Storage) []corev1.Volume {
 	case s.ClaimName != "":
 		data.VolumeSource = corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: s.ClaimName}}
 	case s.VolumeSize != nil:
-		return volumes
+		return all
 	}
-	return append(volumes, data)
+	return append(all, data)
 }
 
 // PodSecurity fills in the defaults, in the value that it is given.
@@ -201,7 +202,7 @@ func KeepOwners(s *corev1.PodSecurityContext) {
 	s.SupplementalGroups, s.FSGroup, s.FSGroupChangePolicy = append(s.SupplementalGroups, *s.FSGroup), nil, nil
 }
 
-func (n Names) affinity(user *corev1.Affinity) *corev1.Affinity {
+func affinity(n Names, user *corev1.Affinity) *corev1.Affinity {
 	a := cmp.Or(user, &corev1.Affinity{})
 	a.PodAntiAffinity = cmp.Or(a.PodAntiAffinity, &corev1.PodAntiAffinity{
 		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{

@@ -9,18 +9,19 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 )
 
 var (
-	ownClaims   = Storage{Claim: v1alpha1.Claim{VolumeSize: new(resource.MustParse("1Gi"))}}
-	sharedClaim = Storage{Claim: v1alpha1.Claim{ClaimName: "shared"}}
+	ownClaims   = state.Storage{Claim: v1alpha1.Claim{VolumeSize: new(resource.MustParse("1Gi"))}}
+	sharedClaim = state.Storage{Claim: v1alpha1.Claim{ClaimName: "shared"}}
 )
 
 func TestMembersLeaveTheOwnersOnAUsersVolumeAlone(t *testing.T) {
-	bySource := Storage{Volume: &corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "shared"}}}
-	for _, storage := range []Storage{sharedClaim, bySource} {
-		shape := AppliedSpec{Storage: storage, Process: Process{TLS: &TLS{}}}
-		pod := demo.podTemplate(shape, "agent").Spec
+	bySource := state.Storage{Volume: &corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "shared"}}}
+	for _, storage := range []state.Storage{sharedClaim, bySource} {
+		shape := state.AppliedSpec{Storage: storage, Process: state.Process{TLS: &state.TLS{}}}
+		pod := podTemplate(demo, shape, "agent").Spec
 		if pod.SecurityContext.FSGroup != nil {
 			t.Errorf("on %s storage, the pod has %v", storage.Mode(), pod.SecurityContext)
 		}
@@ -29,19 +30,19 @@ func TestMembersLeaveTheOwnersOnAUsersVolumeAlone(t *testing.T) {
 			t.Errorf("with no fsGroup, etcd cannot read root's files of the mode %o", mode)
 		}
 		shape.Process.Pod.Spec.SecurityContext = &corev1.PodSecurityContext{FSGroup: new(int64(2000))}
-		if s := demo.podTemplate(shape, "agent").Spec.SecurityContext; s.FSGroup == nil || *s.FSGroup != 2000 {
+		if s := podTemplate(demo, shape, "agent").Spec.SecurityContext; s.FSGroup == nil || *s.FSGroup != 2000 {
 			t.Errorf("the user asked for an fsGroup, and the pod has %v", s)
 		}
 	}
-	if s := demo.podTemplate(AppliedSpec{Storage: ownClaims}, "agent").Spec.SecurityContext; s.FSGroup == nil {
+	if s := podTemplate(demo, state.AppliedSpec{Storage: ownClaims}, "agent").Spec.SecurityContext; s.FSGroup == nil {
 		t.Errorf("on a claim of its own, the pod has %v", s)
 	}
 }
 
 // The cluster autoscaler moves a pod only if each of its emptyDirs is listed in this annotation.
 func TestTheAutoscalerMayMoveAMemberWhoseDataStays(t *testing.T) {
-	for _, storage := range []Storage{ownClaims, sharedClaim, {}} {
-		pod := demo.podTemplate(AppliedSpec{Storage: storage}, "agent")
+	for _, storage := range []state.Storage{ownClaims, sharedClaim, {}} {
+		pod := podTemplate(demo, state.AppliedSpec{Storage: storage}, "agent")
 		listed := strings.Split(pod.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"], ",")
 		held := slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil && !slices.Contains(listed, v.Name) })
 		if held != (storage.Mode() == v1alpha1.StorageTemporary) {

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 )
 
 var demo = Names{Namespace: "ns", Name: "demo"}
@@ -22,7 +22,7 @@ func TestAddressesWorkInBothFamilies(t *testing.T) {
 			t.Errorf("the address of %s reads as %v, %v", ip, u, err)
 		}
 	}
-	etcd := demo.podTemplate(AppliedSpec{Domain: "corp.example"}, "agent").Spec.Containers[0]
+	etcd := podTemplate(demo, state.AppliedSpec{Domain: "corp.example"}, "agent").Spec.Containers[0]
 	var listeners int
 	for _, arg := range etcd.Command {
 		flag, value, _ := strings.Cut(arg, "=")
@@ -62,30 +62,7 @@ func TestTheLongestNameFitsEveryDerivedName(t *testing.T) {
 }
 
 func TestOptionsStayText(t *testing.T) {
-	if command := demo.command(AppliedSpec{Process: Process{Options: []string{"--x=$(POD_NAME)"}}}); !slices.Contains(command, "--x=$$(POD_NAME)") {
-		t.Errorf("the kubelet would expand the option in %q", command)
-	}
-}
-
-// Every later release must read this, and must not restart the pods that were made from it.
-func TestFormatVersion1(t *testing.T) {
-	stored := map[string]string{
-		protocol.PlanFile: `{"version":1,"token":"T","seats":{"demo-0":{"volume":"N","id":"a0","learner":true,"grant":{"kind":"Join","initialCluster":"x","since":"2026-01-02T03:04:05Z"}}},` +
-			`"setAside":{"demo-1":"M"},"quotaBytes":1,"hold":true}`,
-		recordFile: `{"version":1,"owner":"U","size":3,"shape":{"domain":"d","layout":1,"process":{"repository":"etcd","version":"v3.7.4","options":["--a=b"],` +
-			`"pod":{"metadata":{"labels":{"a":"b"}}}},"storage":{"volumeSize":"1Gi","accessModes":"ReadWriteOnce"}},"clusterID":"c1","dataVersion":"v3.7.4",` +
-			`"adopting":true,"moving":true,"sizeAwake":3,"detach":{"ordinal":1,"bytes":2,"since":"2026-01-02T03:04:05Z","over":true}}`,
-	}
-	p, record, err := ReadPlanMap(&corev1.ConfigMap{Data: stored})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for name, again := range demo.PlanMap(p, record).Data {
-		if again != stored[name] {
-			t.Errorf("%s has become\n%s\nfrom\n%s", name, again, stored[name])
-		}
-	}
-	if got := digest(record.Applied.Process); got != "2d79ad9bd9a3513a" {
-		t.Errorf("the revision of its pods has become %s", got)
+	if args := command(demo, state.AppliedSpec{Process: state.Process{Options: []string{"--x=$(POD_NAME)"}}}); !slices.Contains(args, "--x=$$(POD_NAME)") {
+		t.Errorf("the kubelet would expand the option in %q", args)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 )
 
 // NewHeadlessService gives each member its name. It publishes unready pods, since members must meet before any is ready.
@@ -61,4 +63,9 @@ func (n Names) Budget(minAvailable int) *policyv1.PodDisruptionBudget {
 			Selector:     &metav1.LabelSelector{MatchLabels: n.Selector()},
 		},
 	}
+}
+
+// NewConfigMap makes the ConfigMap that stores a cluster's state, and from which its pods read the plan.
+func (n Names) NewConfigMap(s *state.State) *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: n.meta(n.ConfigMapName()), Data: s.Data()}
 }

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 )
 
 // The API server adds defaults and webhooks may add more, so a StatefulSet is compared by what it was made from.
@@ -21,7 +22,7 @@ const (
 )
 
 // StatefulSet is Parallel and OnDelete: pods come back without the operator, and only the operator restarts them.
-func (n Names) StatefulSet(s AppliedSpec, replicas int, agentImage string) *appsv1.StatefulSet {
+func (n Names) StatefulSet(s state.AppliedSpec, replicas int, agentImage string) *appsv1.StatefulSet {
 	set := &appsv1.StatefulSet{
 		ObjectMeta: n.meta(n.Name),
 		Spec: appsv1.StatefulSetSpec{
@@ -30,13 +31,13 @@ func (n Names) StatefulSet(s AppliedSpec, replicas int, agentImage string) *apps
 			Selector:             &metav1.LabelSelector{MatchLabels: n.Selector()},
 			PodManagementPolicy:  appsv1.ParallelPodManagement,
 			UpdateStrategy:       appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},
-			Template:             n.podTemplate(s, agentImage),
-			VolumeClaimTemplates: n.claimTemplates(s),
+			Template:             podTemplate(n, s, agentImage),
+			VolumeClaimTemplates: claimTemplates(n, s),
 		},
 	}
 	adoptLegacyPods(set, s, agentImage)
 	set.Annotations = map[string]string{
-		annotationAppliedSpec: encode(s),
+		annotationAppliedSpec: state.JSON(s),
 		annotationPods:        digest(set.Spec.Template),
 		annotationClaims:      digest(set.Spec.VolumeClaimTemplates),
 		annotationGeneration:  "1",
@@ -44,7 +45,7 @@ func (n Names) StatefulSet(s AppliedSpec, replicas int, agentImage string) *apps
 	return set
 }
 
-func (n Names) claimTemplates(s AppliedSpec) []corev1.PersistentVolumeClaim {
+func claimTemplates(n Names, s state.AppliedSpec) []corev1.PersistentVolumeClaim {
 	if s.Storage.Mode() != v1alpha1.StorageClaims {
 		return nil
 	}
@@ -69,8 +70,8 @@ func newClaim(spec v1alpha1.Claim, usual, selector map[string]string) corev1.Per
 }
 
 // AppliedSpecOf reads back the shape that a StatefulSet was made from, for a cluster whose plan was deleted.
-func AppliedSpecOf(set *appsv1.StatefulSet) (AppliedSpec, bool) {
-	var s AppliedSpec
+func AppliedSpecOf(set *appsv1.StatefulSet) (state.AppliedSpec, bool) {
+	var s state.AppliedSpec
 	err := json.Unmarshal([]byte(set.Annotations[annotationAppliedSpec]), &s)
 	return s, err == nil
 }

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/holdfast-etcd/holdfast/operator/internal/certs"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 )
 
 const (
@@ -16,42 +17,13 @@ const (
 	annotationMixed       = "etcd.holdfast.dev/plain-text-too"
 )
 
-// TLS is the part of TLS that takes a restart to change.
-type TLS struct {
-	// Mixed is the stage between plain text and TLS. A member listens for peers in plain text and can call them either
-	// way, and it serves clients both ways.
-	Mixed   bool         `json:"mixed,omitempty"`
-	Peers   certs.Bundle `json:"peers"`
-	Clients certs.Bundle `json:"clients"`
-}
-
-// TLSChange is the operator's memory of a change of TLS that is under way.
-type TLSChange struct {
-	// ClientsNotified is when clients were last given something that they must load.
-	ClientsNotified time.Time `json:"told,omitzero"`
-	// TrustsBoth is true from trusting a new authority until its certificates are in use.
-	TrustsBoth bool `json:"widened,omitempty"`
-	// TurningOff is true from when every member serves plain text again, which is when clients can begin to move.
-	TurningOff bool `json:"turningOff,omitempty"`
-	// RestartAll is true while members that do not trust the certificates in use have yet to restart.
-	RestartAll bool `json:"forced,omitempty"`
-}
-
-// Scheme is that of the URLs on which members of this process listen for peers, and which clients are told.
-func (p Process) Scheme() string {
-	if p.TLS != nil && !p.TLS.Mixed {
-		return "https"
-	}
-	return "http"
-}
-
 // TLSOf is nil for a pod that speaks only plain text.
-func TLSOf(pod *corev1.Pod) *TLS {
+func TLSOf(pod *corev1.Pod) *state.TLS {
 	a := pod.Annotations
 	if a[annotationPeerTrust] == "" {
 		return nil
 	}
-	return &TLS{Mixed: a[annotationMixed] != "", Peers: certs.Bundle(a[annotationPeerTrust]), Clients: certs.Bundle(a[annotationClientTrust])}
+	return &state.TLS{Mixed: a[annotationMixed] != "", Peers: certs.Bundle(a[annotationPeerTrust]), Clients: certs.Bundle(a[annotationClientTrust])}
 }
 
 // AuthoritySecret is the name of the Secret with the authorities that the operator keeps.
@@ -61,11 +33,11 @@ func (n Names) AuthoritySecret() string { return n.Name + "-holdfast-ca" }
 func (n Names) MemberSecret() string { return n.Name + "-holdfast-members" }
 
 // ClientSecret is the name of the Secret that is published for clients.
-func (n Names) ClientSecret() string { return n.Name + "-holdfast-client" }
+func (n Names) ClientSecret() string { return certs.ClientSecretName(n.Name) }
 
 // CertificateRequest names every way in which a member is reached from inside Kubernetes, and by a port-forward.
-func (n Names) CertificateRequest(domain string, now time.Time, validity time.Duration) certs.Request {
-	r := certs.Request{Cluster: n.String(), PeerNames: []string{n.Host("*", domain)}, ServerNames: []string{"localhost"}, Now: now, Validity: validity}
+func (n Names) CertificateRequest(domain string, now time.Time, validity time.Duration, newKey certs.KeySource) certs.Request {
+	r := certs.Request{Cluster: n.String(), PeerNames: []string{n.Host("*", domain)}, ServerNames: []string{"localhost"}, Now: now, Validity: validity, NewKey: newKey}
 	for _, host := range []string{n.ClientService(), n.Name, "*." + n.Name} {
 		inNamespace := host + "." + n.Namespace
 		r.ServerNames = append(r.ServerNames, host, inNamespace, inNamespace+".svc", n.qualify(host, domain))
@@ -120,7 +92,7 @@ func (n Names) ReadSecrets(byName map[string]*corev1.Secret) (certs.Authorities,
 }
 
 // mountCertificates gives a pod its certificates and authorities.
-func (n Names) mountCertificates(pod *corev1.PodTemplateSpec, t *TLS) {
+func mountCertificates(n Names, pod *corev1.PodTemplateSpec, t *state.TLS) {
 	for _, key := range []string{annotationPeerTrust, annotationClientTrust, annotationMixed} {
 		delete(pod.Annotations, key)
 	}
@@ -151,7 +123,7 @@ func (n Names) mountCertificates(pod *corev1.PodTemplateSpec, t *TLS) {
 }
 
 // listenFlags are etcd's flags for its two main ports.
-func listenFlags(p Process) []string {
+func listenFlags(p state.Process) []string {
 	clients := p.Scheme() + "://" + Address("0.0.0.0", ClientPort)
 	if p.TLS != nil && p.TLS.Mixed {
 		clients += ",https://" + Address("0.0.0.0", ClientPort)

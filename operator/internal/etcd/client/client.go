@@ -3,8 +3,6 @@ package client
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -12,29 +10,6 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 )
-
-// Identity is what a member may ask of a client. The zero value is nothing.
-type Identity struct {
-	Username, Password string
-	// TLS is used for an endpoint that begins with https.
-	TLS *tls.Config
-}
-
-// ReadIdentity takes the values of the Secret with the credentials, and those of the Secret with the client's
-// certificate. Either may be empty.
-func ReadIdentity(credentials, certificate map[string][]byte) (Identity, error) {
-	a := Identity{Username: string(credentials["username"]), Password: string(credentials["password"])}
-	if len(certificate) == 0 {
-		return a, nil
-	}
-	pair, err := tls.X509KeyPair(certificate["tls.crt"], certificate["tls.key"])
-	if err != nil {
-		return a, err
-	}
-	a.TLS = &tls.Config{Certificates: []tls.Certificate{pair}, RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
-	a.TLS.RootCAs.AppendCertsFromPEM(certificate["ca.crt"])
-	return a, nil
-}
 
 // Connect makes a client that lasts as long as the context, and repeats no call.
 func (a Identity) Connect(ctx context.Context, endpoint string, options ...grpc.DialOption) (*clientv3.Client, error) {

@@ -2,8 +2,10 @@
 package gauges
 
 import (
-	"strconv"
-	"strings"
+	"bytes"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
 )
 
 // Path is where etcd serves them.
@@ -18,24 +20,21 @@ type Gauges struct {
 	Bytes, Quota int64
 }
 
-// Parse reads Prometheus's text format. The gauges that it wants have no labels.
+// Parse reads the gauges from metrics in Prometheus's text format. If it cannot parse them all, it uses those before the
+// error.
 func Parse(metrics []byte) Gauges {
-	var g Gauges
-	var leader int64
-	wanted := map[string]*int64{
-		"etcd_server_is_leader":               &leader,
-		"etcd_server_proposals_applied_total": &g.Applied,
-		"etcd_mvcc_db_total_size_in_bytes":    &g.Bytes,
-		"etcd_server_quota_backend_bytes":     &g.Quota,
-	}
-	for line := range strings.Lines(string(metrics)) {
-		name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if into := wanted[name]; into != nil {
-			if number, err := strconv.ParseFloat(value, 64); err == nil {
-				*into = int64(number)
-			}
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, _ := parser.TextToMetricFamilies(bytes.NewReader(metrics))
+	value := func(name string) int64 {
+		for _, metric := range families[name].GetMetric() {
+			return int64(metric.GetGauge().GetValue() + metric.GetUntyped().GetValue())
 		}
+		return 0
 	}
-	g.Leader = leader == 1
-	return g
+	return Gauges{
+		Leader:  value("etcd_server_is_leader") == 1,
+		Applied: value("etcd_server_proposals_applied_total"),
+		Bytes:   value("etcd_mvcc_db_total_size_in_bytes"),
+		Quota:   value("etcd_server_quota_backend_bytes"),
+	}
 }

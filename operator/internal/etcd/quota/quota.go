@@ -14,6 +14,9 @@ const (
 	etcdSnapshotCount = 10_000
 )
 
+// EtcdDefault is the quota that etcd runs with when it is given none.
+const EtcdDefault = 2 << 30
+
 // LargestQuota is the most that etcd's makers advise.
 const LargestQuota = 8 << 30
 
@@ -34,3 +37,12 @@ func Divide(volume, setAside int64) Shares {
 func (s Shares) SnapshotCount(largestRequest int64) int64 {
 	return min(max(max(s.Log-segments, s.Log/8)/largestRequest, 1), etcdSnapshotCount)
 }
+
+// For returns the --quota-backend-bytes of a member whose volume has the given size and no set-aside data.
+func For(volume int64) int64 { return Divide(volume, 0).Quota }
+
+// Roomy says whether a database of the given size leaves a tenth of the quota free.
+func Roomy(database, quota int64) bool { return database < quota-quota/10 }
+
+// HasRoom says whether a database of the given size has room under the quota that a volume gets.
+func HasRoom(database, volume int64) bool { return Roomy(database, For(volume)) }

@@ -1,6 +1,10 @@
 package quota
 
-import "testing"
+import (
+	"testing"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+)
 
 const (
 	mi             = 1 << 20
@@ -33,6 +37,15 @@ func TestTheSharesNeverExceedTheVolume(t *testing.T) {
 			if s.Quota+s.Log+setAside > volume || setAside == 0 && 2*s.Quota+s.Log > volume {
 				t.Fatalf("a volume of %d with %d set aside gets %+v", volume, setAside, s)
 			}
+		}
+	}
+}
+
+func TestQuotaLeavesRoomForTheLogAndADefragmentation(t *testing.T) {
+	for volume, want := range map[string]string{"256Mi": "64Mi", "1Gi": "256Mi", "8Gi": "3840Mi", "1Ti": "8Gi"} {
+		size := resource.MustParse(volume)
+		if got := resource.NewQuantity(For(size.Value()), resource.BinarySI).String(); got != want {
+			t.Errorf("a volume of %s gets the quota %s, want %s", volume, got, want)
 		}
 	}
 }

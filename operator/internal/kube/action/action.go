@@ -21,6 +21,8 @@ type Chain struct {
 	// Reason and Message, if set, make an event once the whole chain has succeeded.
 	Reason, Message string
 	Warning         bool
+	// Step names the step of a decision that asked for the chain, for the log.
+	Step string
 }
 
 // Run carries out the chain, and returns the action that failed, if one did.
@@ -29,7 +31,7 @@ func (c Chain) Run(ctx context.Context, do func(context.Context, Action) error) 
 		if err := do(ctx, a); err != nil {
 			return a, err
 		}
-		log.FromContext(ctx).Info("Done", "action", a.String())
+		log.FromContext(ctx).Info("Done", "action", a.String(), "step", c.Step)
 	}
 	return nil, nil
 }

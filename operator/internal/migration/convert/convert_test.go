@@ -122,7 +122,7 @@ func TestWhatUsersAreTold(t *testing.T) {
 		{"{apiVersion: operator.etcd.io/v1alpha1, kind: EtcdClusterList, items: [{metadata: {name: a}, spec: {size: x}}]}", Options{}, "document 1, item 1 (a): spec.size"},
 		{"kind: A\nkind: B\n", Options{}, `the key "kind" is given twice: is a --- missing?`},
 		{"a: &a {b: 1}\nc: {<<: *a, b: 2}\n", Options{}, "c:\n  b: 2\n"},
-		{"a:\n\tb: 1\n", Options{}, "indent with spaces"},
+		{"a:\n\tb: 1\n", Options{}, "line 2: found character that cannot start any token"},
 		{"just words", Options{}, "must be a mapping"},
 		{"\xff\x00", Options{}, "save it as UTF-8"},
 		{"# nothing\n", Options{}, "the input holds no document"},

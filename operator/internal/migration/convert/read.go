@@ -10,7 +10,9 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v2"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 	strictjson "sigs.k8s.io/json"
 )
@@ -36,13 +38,16 @@ type reader struct {
 	nodes int
 }
 
+// asText decodes UTF-8, or UTF-16 that has a byte order mark. It drops every mark, since joined files each bring one.
+func asText() transform.Transformer {
+	return transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator, runes.Remove(runes.Predicate(func(r rune) bool { return r == '\ufeff' })))
+}
+
 func newReader(content []byte) (*reader, error) {
-	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	if err != nil || !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0 {
+	content, _, err := transform.Bytes(asText(), content)
+	if err != nil {
 		return nil, errors.New("it is not text in UTF-8, or in UTF-16 with a byte order mark: save it as UTF-8")
 	}
-	// Files that were joined each bring their mark.
-	content = bytes.ReplaceAll(content, []byte("\n\ufeff"), []byte("\n"))
 	r := &reader{room: 2*len(content) + aliasRoom, next: yamlDocuments(content)}
 	if isJSON(content) {
 		r.next = jsonDocuments(content)
@@ -109,26 +114,8 @@ func yamlDocuments(content []byte) func() (any, error) {
 	return func() (any, error) {
 		var document yamlDocument
 		err := decoder.Decode(&document)
-		if err != nil && !errors.Is(err, io.EOF) {
-			err = fmt.Errorf("%w%s", err, advice(content))
-		}
 		return document.value, err
 	}
-}
-
-// advice names what pasting leaves in a file, and the parser's message does not show.
-func advice(content []byte) string {
-	for _, known := range []struct{ sign, text string }{
-		{"\n```", "remove the Markdown fence"},
-		{"\n\t", "a line begins with a tab: indent with spaces"},
-		{"\u00a0", "the file has a no-break space: use a plain one"},
-		{"{{", "render a template before you convert it"},
-	} {
-		if bytes.Contains(content, []byte(known.sign)) {
-			return " (" + known.text + ")"
-		}
-	}
-	return ""
 }
 
 type yamlDocument struct{ value any }

@@ -74,12 +74,17 @@ func Of(cluster metav1.Object) (*Migration, error) {
 
 // Mark stores the migration on an EtcdCluster, in the given phase.
 func (m Migration) Mark(cluster *metav1.ObjectMeta, phase Phase) {
+	metav1.SetMetaDataAnnotation(cluster, Annotation, m.Encode(phase))
+}
+
+// Encode returns the value of the annotation for this migration in the given phase.
+func (m Migration) Encode(phase Phase) string {
 	m.Version, m.Phase = Version, phase
 	text, err := json.Marshal(m)
 	if err != nil {
 		panic(err) // It holds nothing but strings and numbers.
 	}
-	metav1.SetMetaDataAnnotation(cluster, Annotation, string(text))
+	return string(text)
 }
 
 // KeepsDomain says whether our members must have names like the old ones', for their identities or their certificates.

@@ -1,3 +1,7 @@
+// Package live moves a running cluster from an older operator to this one, and back. It does what takes a user's rights
+// and consent. The operator does the rest, when the annotation of package legacy asks it to.
+//
+// Each command reads where things stand and makes only the writes that are missing, so it can be cut off anywhere.
 package live
 
 import (
@@ -16,90 +20,93 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/legacy"
+	"github.com/holdfast-etcd/holdfast/operator/internal/migration/objects"
+	"github.com/holdfast-etcd/holdfast/operator/internal/migration/survey"
+	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
 // Start freezes the old object, and copies it. It returns once the operator has nothing more to do before Finish.
-func (m *Migrator) Start(ctx context.Context) error {
-	if err := m.load(ctx); err != nil {
+func Start(ctx context.Context, m *objects.Pair) error {
+	if err := m.Load(ctx); err != nil {
 		return err
 	}
 	var err error
 	switch {
-	case m.migration == nil:
-		err = m.begin(ctx)
-	case m.migration.Committed():
-		err = fmt.Errorf("the migration is past its start: run %s to its end", m.command("finish"))
-	case m.migration.Phase == legacy.Reverted || m.cluster.DeletionTimestamp != nil:
-		err = fmt.Errorf("the migration has been taken back: run %s to its end first", m.command("revert"))
+	case m.Migration == nil:
+		err = begin(ctx, m)
+	case m.Migration.Committed():
+		err = fmt.Errorf("the migration is past its start: run %s to its end", m.Command("finish"))
+	case m.Migration.Phase == legacy.Reverted || m.Cluster.DeletionTimestamp != nil:
+		err = fmt.Errorf("the migration has been taken back: run %s to its end first", m.Command("revert"))
 	default:
-		err = m.resume(ctx)
+		err = resume(ctx, m)
 	}
 	if err != nil {
 		return err
 	}
-	err = m.follow(ctx, "the members", func(reason string) (bool, error) {
-		if m.migration == nil || m.migration.Phase != legacy.Started {
+	err = m.Follow(ctx, "the members", func(why string) (bool, error) {
+		if m.Migration == nil || m.Migration.Phase != legacy.Started {
 			return false, errors.New("someone else has ended the migration")
 		}
-		return reason == reasonAwaitingFinish, nil
+		return why == reason.AwaitingFinish, nil
 	})
 	if err == nil {
-		m.say("Cluster %s is ready to finish. Keep the old operator stopped, and run %s, and then `finish` or `revert`.", m.Name, m.command("verify"))
+		m.Say("Cluster %s is ready to finish. Keep the old operator stopped, and run %s, and then `finish` or `revert`.", m.Name, m.Command("verify"))
 	}
 	return err
 }
 
-func (m *Migrator) begin(ctx context.Context) error {
-	s, err := m.survey(ctx)
-	if err := errors.Join(err, s.refusal()); err != nil {
+func begin(ctx context.Context, m *objects.Pair) error {
+	s, err := survey.Take(ctx, m)
+	if err := errors.Join(err, s.Refusal()); err != nil {
 		return err
 	}
-	s.printNotes(m)
-	if err := m.freeze(ctx); err != nil {
+	s.PrintNotes(m)
+	if err := m.Freeze(ctx); err != nil {
 		return err
 	}
 	// Only now can the old object no longer change, so it is read again.
-	if err := m.load(ctx); err != nil {
+	if err := m.Load(ctx); err != nil {
 		return err
 	}
-	s, err = m.survey(ctx)
-	if err := errors.Join(err, s.refusal()); err != nil {
-		return fmt.Errorf("%w\nThe old object is frozen: run `start` again, or %s", err, m.command("revert"))
+	s, err = survey.Take(ctx, m)
+	if err := errors.Join(err, s.Refusal()); err != nil {
+		return fmt.Errorf("%w\nThe old object is frozen: run `start` again, or %s", err, m.Command("revert"))
 	}
-	if err := m.removeOwner(ctx, s.migration); err != nil {
+	if err := m.RemoveOwner(ctx, s.Migration); err != nil {
 		return err
 	}
-	if err := m.Client.Create(ctx, s.cluster); err != nil {
+	if err := m.Client.Create(ctx, s.Cluster); err != nil {
 		return err
 	}
-	m.say("Copied it to the EtcdCluster %s of %s.", m.Name, v1alpha1.GroupVersion.Group)
+	m.Say("Copied it to the EtcdCluster %s of %s.", m.Name, v1alpha1.GroupVersion.Group)
 	return nil
 }
 
 // resume also protects an old object that has been made again since, and calls off a revert.
-func (m *Migrator) resume(ctx context.Context) error {
-	if m.old != nil {
-		if err := m.freeze(ctx); err != nil {
+func resume(ctx context.Context, m *objects.Pair) error {
+	if m.Old != nil {
+		if err := m.Freeze(ctx); err != nil {
 			return err
 		}
 	}
-	return m.requestPhase(ctx, legacy.Started)
+	return m.RequestPhase(ctx, legacy.Started)
 }
 
 // Revert hands the cluster back to the old operator, however far Start has come.
-func (m *Migrator) Revert(ctx context.Context) error {
-	if err := m.load(ctx); err != nil {
+func Revert(ctx context.Context, m *objects.Pair) error {
+	if err := m.Load(ctx); err != nil {
 		return err
 	}
 	switch {
-	case m.migration != nil && m.migration.Committed():
-		return fmt.Errorf("refused: `finish` has begun, and there is no way back: run %s to its end", m.command("finish"))
-	case m.old == nil && m.migration != nil:
-		return fmt.Errorf("refused: the old object is gone, so there is nothing to go back to: with the old operator stopped, create it again and repeat this command, or run %s", m.command("finish"))
-	case m.old == nil:
-		return m.noOldCluster()
-	case m.migration != nil:
-		if err := m.withdraw(ctx); err != nil {
+	case m.Migration != nil && m.Migration.Committed():
+		return fmt.Errorf("refused: `finish` has begun, and there is no way back: run %s to its end", m.Command("finish"))
+	case m.Old == nil && m.Migration != nil:
+		return fmt.Errorf("refused: the old object is gone, so there is nothing to go back to: with the old operator stopped, create it again and repeat this command, or run %s", m.Command("finish"))
+	case m.Old == nil:
+		return m.NoOldCluster()
+	case m.Migration != nil:
+		if err := withdraw(ctx, m); err != nil {
 			return err
 		}
 	default:
@@ -112,152 +119,159 @@ func (m *Migrator) Revert(ctx context.Context) error {
 			return fmt.Errorf("refused: StatefulSet %s is Holdfast's, and no migration is under way. If its EtcdCluster was lost during one, apply the converted manifest, and the operator takes the migration up again", m.Name)
 		}
 	}
-	if err := m.prepareHandBack(ctx); err != nil {
+	if err := m.PrepareHandBack(ctx); err != nil {
 		return err
 	}
-	if err := m.restoreOwner(ctx); err != nil {
+	if err := m.RestoreOwner(ctx); err != nil {
 		return err
 	}
-	if m.migration != nil {
-		if err := m.removeCluster(ctx); err != nil {
+	if m.Migration != nil {
+		if err := removeCluster(ctx, m); err != nil {
 			return err
 		}
 	}
-	if err := m.unfreeze(ctx); err != nil {
+	if err := m.Unfreeze(ctx); err != nil {
 		return err
 	}
-	if err := m.unpause(ctx); err != nil {
+	if err := m.Unpause(ctx); err != nil {
 		return err
 	}
-	m.say("Cluster %s is the old operator's again, with every write made meanwhile. Start that operator.", m.Name)
+	m.Say("Cluster %s is the old operator's again, with every write made meanwhile. Start that operator.", m.Name)
 	return nil
 }
 
 // withdraw returns once only the old members are left.
-func (m *Migrator) withdraw(ctx context.Context) error {
+func withdraw(ctx context.Context, m *objects.Pair) error {
 	// The operator does nothing before it has set its finalizer, so one that has never run is not waited for.
-	if !controllerutil.ContainsFinalizer(m.cluster, v1alpha1.Finalizer) {
-		switch err := (action.Delete{Object: m.cluster}).Do(ctx, m.Client); {
+	if !controllerutil.ContainsFinalizer(m.Cluster, v1alpha1.Finalizer) {
+		switch err := (action.Delete{Object: m.Cluster}).Do(ctx, m.Client); {
 		case err == nil:
 			return nil
 		case !action.Outdated(err):
 			return err
 		}
 	}
-	if m.migration.Phase == legacy.Started {
-		if err := m.requestPhase(ctx, legacy.Reverting); err != nil {
+	if m.Migration.Phase == legacy.Started {
+		if err := m.RequestPhase(ctx, legacy.Reverting); err != nil {
 			return err
 		}
 	}
-	return m.follow(ctx, "Holdfast's members to leave", func(reason string) (bool, error) {
+	return m.Follow(ctx, "Holdfast's members to leave", func(why string) (bool, error) {
 		switch {
-		case m.migration == nil:
-			return m.cluster == nil, nil
-		case reason == reasonRevertBlocked:
-			return false, fmt.Errorf("no old member is left to carry on: run %s", m.command("finish"))
-		case !slices.Contains([]legacy.Phase{legacy.Reverting, legacy.Reverted}, m.migration.Phase):
+		case m.Migration == nil:
+			return m.Cluster == nil, nil
+		case why == reason.RevertBlocked:
+			return false, fmt.Errorf("no old member is left to carry on: run %s", m.Command("finish"))
+		case !slices.Contains([]legacy.Phase{legacy.Reverting, legacy.Reverted}, m.Migration.Phase):
 			return false, errors.New("someone else has called the revert off")
 		}
-		return m.migration.Phase == legacy.Reverted, nil
+		return m.Migration.Phase == legacy.Reverted, nil
 	})
 }
 
-func (m *Migrator) removeCluster(ctx context.Context) error {
-	if err := m.loadCluster(ctx); err != nil || m.cluster == nil {
+func removeCluster(ctx context.Context, m *objects.Pair) error {
+	if err := m.LoadCluster(ctx); err != nil || m.Cluster == nil {
 		return err
 	}
-	if m.cluster.DeletionTimestamp == nil {
-		if err := (action.Delete{Object: m.cluster, AnyVersion: true}).Do(ctx, m.Client); err != nil {
+	if m.Cluster.DeletionTimestamp == nil {
+		if err := (action.Delete{Object: m.Cluster, AnyVersion: true}).Do(ctx, m.Client); err != nil {
 			return err
 		}
 	}
-	return m.follow(ctx, "the EtcdCluster to go", func(string) (bool, error) { return m.cluster == nil, nil })
+	return m.Follow(ctx, "the EtcdCluster to go", func(string) (bool, error) { return m.Cluster == nil, nil })
 }
 
 // Finish is the one-way step. It calls confirm after its checks, and before its first write.
-func (m *Migrator) Finish(ctx context.Context, confirm func() error) error {
-	if err := m.load(ctx); err != nil {
+func Finish(ctx context.Context, m *objects.Pair, confirm func() error) error {
+	if err := m.Load(ctx); err != nil {
 		return err
 	}
 	switch {
-	case m.migration == nil && m.cluster != nil && m.old == nil:
-		m.say("Cluster %s is Holdfast's, and has no migration to finish.", m.Name)
-		return m.printManifest()
-	case m.migration == nil && m.old == nil:
-		return m.noOldCluster()
-	case m.migration == nil:
-		return fmt.Errorf("no migration is under way: begin with %s", m.command("plan"))
-	case m.migration.Phase == legacy.Reverted || m.cluster.DeletionTimestamp != nil:
-		return fmt.Errorf("the migration has been taken back: run %s to its end", m.command("revert"))
-	case !m.migration.Committed():
-		if err := m.commit(ctx, confirm); err != nil {
+	case m.Migration == nil && m.Cluster != nil && m.Old == nil:
+		m.Say("Cluster %s is Holdfast's, and has no migration to finish.", m.Name)
+		return printManifest(m)
+	case m.Migration == nil && m.Old == nil:
+		return m.NoOldCluster()
+	case m.Migration == nil:
+		return fmt.Errorf("no migration is under way: begin with %s", m.Command("plan"))
+	case m.Migration.Phase == legacy.Reverted || m.Cluster.DeletionTimestamp != nil:
+		return fmt.Errorf("the migration has been taken back: run %s to its end", m.Command("revert"))
+	case !m.Migration.Committed():
+		if err := commit(ctx, m, confirm); err != nil {
 			return err
 		}
 	}
-	err := m.follow(ctx, "the old pods to go", func(string) (bool, error) {
-		if m.cluster == nil {
+	err := m.Follow(ctx, "the old pods to go", func(string) (bool, error) {
+		if m.Cluster == nil {
 			return false, errors.New("the EtcdCluster has been deleted")
 		}
-		return m.migration != nil && m.migration.Phase == legacy.Finished, nil
+		return m.Migration != nil && m.Migration.Phase == legacy.Finished, nil
 	})
-	for _, step := range []func(context.Context) error{m.unfreeze, m.removeOld, m.cleanUp, m.unmark} {
-		if err == nil {
-			err = step(ctx)
-		}
+	if err == nil {
+		err = m.Unfreeze(ctx)
+	}
+	if err == nil {
+		err = removeOld(ctx, m)
+	}
+	if err == nil {
+		err = m.CleanUp(ctx)
+	}
+	if err == nil {
+		err = unmark(ctx, m)
 	}
 	if err != nil {
 		return err
 	}
-	m.say("Cluster %s is Holdfast's.", m.Name)
-	return m.printManifest()
+	m.Say("Cluster %s is Holdfast's.", m.Name)
+	return printManifest(m)
 }
 
-func (m *Migrator) commit(ctx context.Context, confirm func() error) error {
-	s := &survey{cluster: m.cluster, migration: *m.migration}
-	if err := errors.Join(m.checkOperator(ctx, s), m.checkPodSecurity(ctx, s)); err != nil {
+func commit(ctx context.Context, m *objects.Pair, confirm func() error) error {
+	s := &survey.Survey{Cluster: m.Cluster, Migration: *m.Migration}
+	if err := errors.Join(survey.CheckOperator(ctx, m, s), survey.CheckPodSecurity(ctx, m, s)); err != nil {
 		return err
 	}
-	if err := m.compareMembers(ctx); err != nil {
-		s.block("%v", err)
+	if err := compareMembers(ctx, m); err != nil {
+		s.Block("%v", err)
 	}
-	if err := s.refusal(); err != nil {
+	if err := s.Refusal(); err != nil {
 		return err
 	}
-	s.printNotes(m)
-	m.say("`finish` cannot be undone. It will:")
-	printSteps(m, m.finishSteps(*m.migration))
+	s.PrintNotes(m)
+	m.Say("`finish` cannot be undone. It will:")
+	printSteps(m, finishSteps(m, *m.Migration))
 	if err := confirm(); err != nil {
 		return err
 	}
-	return m.requestPhase(ctx, legacy.Finishing)
+	return m.RequestPhase(ctx, legacy.Finishing)
 }
 
 // removeOld orphans whatever the old object may still own.
-func (m *Migrator) removeOld(ctx context.Context) error {
-	if m.old == nil {
+func removeOld(ctx context.Context, m *objects.Pair) error {
+	if m.Old == nil {
 		return nil
 	}
-	if m.old.GetDeletionTimestamp() == nil {
-		if err := (action.Delete{Object: m.old, AnyVersion: true, Orphan: true}).Do(ctx, m.Client); err != nil {
+	if m.Old.GetDeletionTimestamp() == nil {
+		if err := (action.Delete{Object: m.Old, AnyVersion: true, Orphan: true}).Do(ctx, m.Client); err != nil {
 			return err
 		}
-		m.say("Deleted the old object.")
+		m.Say("Deleted the old object.")
 	}
-	return m.poll(ctx, "the old object to go (see its finalizers)", func() (bool, error) {
+	return m.Poll(ctx, "the old object to go (see its finalizers)", func() (bool, error) {
 		now := &metav1.PartialObjectMetadata{}
-		now.SetGroupVersionKind(m.from.Kind())
-		err := m.Client.Get(ctx, m.key(), now)
-		return now.UID != m.old.GetUID(), client.IgnoreNotFound(err)
+		now.SetGroupVersionKind(m.From.Kind())
+		err := m.Client.Get(ctx, m.Key(), now)
+		return now.UID != m.Old.GetUID(), client.IgnoreNotFound(err)
 	})
 }
 
-func (m *Migrator) unmark(ctx context.Context) error {
+func unmark(ctx context.Context, m *objects.Pair) error {
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		if err := m.loadCluster(ctx); err != nil || m.migration == nil {
+		if err := m.LoadCluster(ctx); err != nil || m.Migration == nil {
 			return err
 		}
-		next := m.cluster.DeepCopy()
+		next := m.Cluster.DeepCopy()
 		delete(next.Annotations, legacy.Annotation)
-		return m.patch(ctx, m.cluster, next)
+		return m.Patch(ctx, m.Cluster, next)
 	})
 }

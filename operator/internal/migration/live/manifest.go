@@ -10,17 +10,18 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/migration/objects"
 )
 
 // printManifest shows the live cluster as a manifest. A conversion of the old one may differ from it, since only the
 // pods tell what the members ran.
-func (m *Migrator) printManifest() error {
-	if m.cluster == nil {
+func printManifest(m *objects.Pair) error {
+	if m.Cluster == nil {
 		return errors.New("the EtcdCluster has been deleted")
 	}
 	manifest := v1alpha1.EtcdCluster{
-		ObjectMeta: metav1.ObjectMeta{Name: m.cluster.Name, Namespace: m.cluster.Namespace, Labels: m.cluster.Labels, Annotations: maps.Clone(m.cluster.Annotations)},
-		Spec:       m.cluster.Spec,
+		ObjectMeta: metav1.ObjectMeta{Name: m.Cluster.Name, Namespace: m.Cluster.Namespace, Labels: m.Cluster.Labels, Annotations: maps.Clone(m.Cluster.Annotations)},
+		Spec:       m.Cluster.Spec,
 	}
 	manifest.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("EtcdCluster"))
 	maps.DeleteFunc(manifest.Annotations, func(key, _ string) bool {
@@ -28,7 +29,7 @@ func (m *Migrator) printManifest() error {
 	})
 	text, err := yaml.Marshal(manifest)
 	if err == nil {
-		m.say("Put this in the place of its old manifest:\n---\n%s", strings.TrimSpace(string(text)))
+		m.Say("Put this in the place of its old manifest:\n---\n%s", strings.TrimSpace(string(text)))
 	}
 	return err
 }

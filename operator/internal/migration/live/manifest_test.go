@@ -7,11 +7,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/migration/objects"
 )
 
 func TestTheManifestHasTheLiveSpecAndNoState(t *testing.T) {
 	var out strings.Builder
-	m := &Migrator{Out: &out, cluster: &v1alpha1.EtcdCluster{
+	m := &objects.Pair{Out: &out, Cluster: &v1alpha1.EtcdCluster{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: "demo", Namespace: "shop", UID: "1", ResourceVersion: "2", Finalizers: []string{v1alpha1.Finalizer},
 			Annotations: map[string]string{v1alpha1.AnnotationHistory: "abc", "team": "payments"},
@@ -31,7 +32,7 @@ spec:
     enabled: false
   version: v3.6.18
 `
-	err := m.printManifest()
+	err := printManifest(m)
 	if _, got, _ := strings.Cut(out.String(), "---\n"); err != nil || got != want {
 		t.Errorf("got %v and:\n%s", err, out.String())
 	}

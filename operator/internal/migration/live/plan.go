@@ -2,8 +2,6 @@ package live
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,64 +9,66 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/legacy"
+	"github.com/holdfast-etcd/holdfast/operator/internal/migration/objects"
+	"github.com/holdfast-etcd/holdfast/operator/internal/migration/survey"
 )
 
 // Plan shows each step and each obstacle, and fails if there is an obstacle. It writes nothing.
-func (m *Migrator) Plan(ctx context.Context) error {
-	if err := m.load(ctx); err != nil {
+func Plan(ctx context.Context, m *objects.Pair) error {
+	if err := m.Load(ctx); err != nil {
 		return err
 	}
-	if m.migration != nil {
-		m.say("The migration of %s from %s is under way, in phase %s.", m.Names, m.from, m.migration.Phase)
-		if m.migration.Phase == legacy.Reverting || m.migration.Phase == legacy.Reverted {
-			m.say("Run %s to its end.", m.command("revert"))
+	if m.Migration != nil {
+		m.Say("The migration of %s from %s is under way, in phase %s.", m.Names, m.From, m.Migration.Phase)
+		if m.Migration.Phase == legacy.Reverting || m.Migration.Phase == legacy.Reverted {
+			m.Say("Run %s to its end.", m.Command("revert"))
 			return nil
 		}
-		m.say("`finish` is the one-way step. It will:")
-		printSteps(m, m.finishSteps(*m.migration))
+		m.Say("`finish` is the one-way step. It will:")
+		printSteps(m, finishSteps(m, *m.Migration))
 		return nil
 	}
-	s, err := m.survey(ctx)
+	s, err := survey.Take(ctx, m)
 	if err != nil {
 		return err
 	}
-	m.say("Cluster %s of %s has the members %s.", m.Names, m.from, strings.Join(slices.Sorted(maps.Keys(s.migration.Peers)), ", "))
-	if s.cluster != nil {
-		spec, err := yaml.Marshal(s.cluster.Spec)
+	m.Say("Cluster %s of %s has the members %s.", m.Names, m.From, strings.Join(slices.Sorted(maps.Keys(s.Migration.Peers)), ", "))
+	if s.Cluster != nil {
+		spec, err := yaml.Marshal(s.Cluster.Spec)
 		if err != nil {
 			return err
 		}
-		m.say("\nIts copy gets this spec:\n  %s", strings.ReplaceAll(strings.TrimSpace(string(spec)), "\n", "\n  "))
+		m.Say("\nIts copy gets this spec:\n  %s", strings.ReplaceAll(strings.TrimSpace(string(spec)), "\n", "\n  "))
 	}
-	steps, err := m.startSteps(ctx)
+	steps, err := startSteps(ctx, m)
 	if err != nil {
 		return err
 	}
-	m.say("\n`start` will:")
+	m.Say("\n`start` will:")
 	printSteps(m, steps)
-	m.say("\n`revert` undoes all that. `finish` is the one-way step, and will:")
-	printSteps(m, m.finishSteps(s.migration))
-	m.say("")
-	s.printNotes(m)
-	if err := s.refusal(); err != nil {
+	m.Say("\n`revert` undoes all that. `finish` is the one-way step, and will:")
+	printSteps(m, finishSteps(m, s.Migration))
+	m.Say("")
+	s.PrintNotes(m)
+	if err := s.Refusal(); err != nil {
 		return err
 	}
-	m.say("Nothing stands in the way. Next: %s.", m.command("start"))
+	m.Say("Nothing stands in the way. Next: %s.", m.Command("start"))
 	return nil
 }
 
-func (m *Migrator) startSteps(ctx context.Context) ([]string, error) {
+func startSteps(ctx context.Context, m *objects.Pair) ([]string, error) {
 	var steps []string
-	if m.from == legacy.CoreOS && !m.paused() {
+	if m.From == legacy.CoreOS && !m.Paused() {
 		steps = append(steps, "Set spec.paused on the old object.")
 	}
-	steps = append(steps, "Freeze the old object against writes and deletion, with the ValidatingAdmissionPolicy "+m.freezeName()+".")
-	all, err := m.dependents(ctx)
-	if owned := slices.DeleteFunc(all, func(d dependent) bool { return !slices.ContainsFunc(d.GetOwnerReferences(), m.ownedByOld) }); len(owned) > 0 {
-		steps = append(steps, "Take its owner reference off "+join(owned)+".")
+	steps = append(steps, "Freeze the old object against writes and deletion, with the ValidatingAdmissionPolicy "+m.FreezeName()+".")
+	all, err := m.Dependents(ctx)
+	if owned := slices.DeleteFunc(all, func(d objects.Dependent) bool { return !slices.ContainsFunc(d.GetOwnerReferences(), m.OwnedByOld) }); len(owned) > 0 {
+		steps = append(steps, "Take its owner reference off "+objects.Join(owned)+".")
 	}
 	steps = append(steps, "Copy it to an EtcdCluster of Holdfast's.")
-	if m.from.InPlace() {
+	if m.From.InPlace() {
 		return append(steps, "Add the Service "+m.ClientService()+". The old StatefulSet and its pods run on as they are."), err
 	}
 	return append(steps,
@@ -76,9 +76,9 @@ func (m *Migrator) startSteps(ctx context.Context) ([]string, error) {
 		"Add Holdfast's members one at a time, each as a learner and then as a voter. The old ones run on."), err
 }
 
-func (m *Migrator) finishSteps(migration legacy.Migration) []string {
+func finishSteps(m *objects.Pair, migration legacy.Migration) []string {
 	const last = "End the freeze, and delete the old object."
-	if !m.from.InPlace() {
+	if !m.From.InPlace() {
 		return []string{
 			"Have the Service " + m.ClientService() + " lead only to the new members.",
 			"Remove the old members one at a time, and delete their pods. Their claims stay.", last,
@@ -96,29 +96,8 @@ func (m *Migrator) finishSteps(migration legacy.Migration) []string {
 	}
 }
 
-func printSteps(m *Migrator, steps []string) {
+func printSteps(m *objects.Pair, steps []string) {
 	for i, step := range steps {
-		m.say("  %d. %s", i+1, step)
+		m.Say("  %d. %s", i+1, step)
 	}
-}
-
-func (s *survey) block(format string, args ...any) {
-	s.obstacles = append(s.obstacles, fmt.Sprintf(format, args...))
-}
-
-func (s *survey) note(format string, args ...any) {
-	s.notes = append(s.notes, fmt.Sprintf(format, args...))
-}
-
-func (s *survey) printNotes(m *Migrator) {
-	for _, note := range s.notes {
-		m.say("Note: %s.", note)
-	}
-}
-
-func (s *survey) refusal() error {
-	if len(s.obstacles) == 0 {
-		return nil
-	}
-	return errors.New("this stands in the way:\n  - " + strings.Join(s.obstacles, "\n  - "))
 }

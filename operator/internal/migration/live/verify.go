@@ -18,56 +18,60 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/members"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
+	"github.com/holdfast-etcd/holdfast/operator/internal/migration/objects"
+	"github.com/holdfast-etcd/holdfast/operator/internal/migration/survey"
 )
 
 // Verify compares the two specs, the members and their keyspaces, and prints what it compared. It writes nothing.
-func (m *Migrator) Verify(ctx context.Context) error {
-	if err := m.load(ctx); err != nil {
+func Verify(ctx context.Context, m *objects.Pair) error {
+	if err := m.Load(ctx); err != nil {
 		return err
 	}
-	if m.migration == nil {
-		return fmt.Errorf("no migration of %s is under way: begin with %s", m.Names, m.command("plan"))
+	if m.Migration == nil {
+		return fmt.Errorf("no migration of %s is under way: begin with %s", m.Names, m.Command("plan"))
 	}
-	if err := errors.Join(m.compareSpecs(ctx), m.compareMembers(ctx)); err != nil {
+	if err := errors.Join(compareSpecs(ctx, m), compareMembers(ctx, m)); err != nil {
 		return err
 	}
-	m.say("All agrees.")
+	m.Say("All agrees.")
 	return nil
 }
 
-func (m *Migrator) compareSpecs(ctx context.Context) error {
-	if m.old == nil {
-		m.say("The old object is gone, so there is no spec to compare.\n")
+func compareSpecs(ctx context.Context, m *objects.Pair) error {
+	if m.Old == nil {
+		m.Say("The old object is gone, so there is no spec to compare.\n")
 		return nil
 	}
-	pods, err := m.livePods(ctx, m.from.Selector(m.Name))
+	pods, err := survey.LivePods(ctx, m, m.From.Selector(m.Name))
 	if err != nil {
 		return err
 	}
-	if newestOldPod(pods) == nil {
-		m.say("The old pods are gone, so there is no spec to compare.\n")
+	if survey.NewestOldPod(pods) == nil {
+		m.Say("The old pods are gone, so there is no spec to compare.\n")
 		return nil
 	}
-	converted, _, err := m.convert(*m.migration, pods)
+	converted, _, err := survey.Convert(m, *m.Migration, pods)
 	if err != nil {
 		return err
 	}
-	if m.migration.TLS == nil && m.cluster.Spec.TLS == nil {
+	if m.Migration.TLS == nil && m.Cluster.Spec.TLS == nil {
 		converted.Spec.TLS = nil // An earlier plugin made the copy, which keeps its plain text without the field.
 	}
 	// A dry run fills in the defaults that the copy has got.
 	var old *v1alpha1.EtcdCluster
 	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		old = &v1alpha1.EtcdCluster{}
-		if err := m.Client.Get(ctx, m.key(), old); err != nil {
+		if err := m.Client.Get(ctx, m.Key(), old); err != nil {
 			return err
 		}
 		old.Spec = converted.Spec
 		return m.Client.Update(ctx, old, client.DryRunAll)
 	})
 	before, beforeErr := flatten(old.Spec)
-	after, afterErr := flatten(m.cluster.Spec)
+	after, afterErr := flatten(m.Cluster.Spec)
 	if err := cmp.Or(err, beforeErr, afterErr); err != nil {
 		return err
 	}
@@ -92,7 +96,7 @@ func (m *Migrator) compareSpecs(ctx context.Context) error {
 
 // flatten gives each value of a spec as JSON, by its path.
 func flatten(spec v1alpha1.EtcdClusterSpec) (map[string]string, error) {
-	spec.Version = render.ProcessOf(spec).Version
+	spec.Version = state.ProcessOf(spec).Version
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&spec)
 	flat := map[string]string{}
 	var walk func(path string, value any)
@@ -115,51 +119,51 @@ func flatten(spec v1alpha1.EtcdClusterSpec) (map[string]string, error) {
 }
 
 // compareMembers asks etcd, and not the operator.
-func (m *Migrator) compareMembers(ctx context.Context) error {
-	pods, err := m.livePods(ctx, m.from.Selector(m.Name), m.Selector())
+func compareMembers(ctx context.Context, m *objects.Pair) error {
+	pods, err := survey.LivePods(ctx, m, m.From.Selector(m.Name), m.Selector())
 	if err != nil {
 		return err
 	}
-	access, err := m.access(ctx, *m.migration)
+	access, err := survey.Access(ctx, m, *m.Migration)
 	if err != nil {
 		return err
 	}
-	via, why := m.probe(ctx, access, pods)
+	via, why := survey.Probe(ctx, m, access, pods)
 	if why != "" {
 		return errors.New(why)
 	}
 	var problems []error
 	var serving []string
 	for _, peer := range via.Peers {
-		name := podOf(peer)
-		if why := trouble(peer, pods); why != "" {
+		name := survey.PodOf(peer)
+		if why := survey.Trouble(peer, pods); why != "" {
 			problems = append(problems, fmt.Errorf("member %s %s", name, why))
-		} else if serving = append(serving, name); m.migration.Peers[name] != peer.URL && !m.IsPod(name) {
+		} else if serving = append(serving, name); m.Migration.Peers[name] != peer.URL && !m.IsPod(name) {
 			problems = append(problems, fmt.Errorf("member %s is neither an old one nor Holdfast's", name))
 		}
 	}
-	for _, name := range m.expectedMembers() {
+	for _, name := range expectedMembers(m) {
 		if !slices.Contains(serving, name) && len(problems) == 0 {
 			problems = append(problems, fmt.Errorf("%s is not a member yet: see `kubectl holdfast status %s`", name, m.Name))
 		}
 	}
-	hashes, err := m.hash(ctx, access, serving)
+	hashes, err := hashKeyspaces(ctx, m, access, serving)
 	if err != nil {
 		return errors.Join(append(problems, err)...)
 	}
 	table := tabwriter.NewWriter(m.Out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "MEMBER\tPOD OF\tID\tCLUSTER ID\tVERSION\tCOMPACTED\tREVISION\tHASH")
 	for _, member := range pods {
-		h, ok := hashes[member.pod.Name]
+		h, ok := hashes[member.Pod.Name]
 		if !ok {
 			continue
 		}
-		status, owner := member.probe.Status, map[bool]string{true: "old operator", false: "Holdfast"}[render.IsLegacyPod(member.pod)]
-		fmt.Fprintf(table, "%s\t%s\t%x\t%x\t%s\t%d\t%d\t%08x\n", member.pod.Name, owner, status.ID, status.ClusterID, status.Version, max(0, h.Compacted), h.Revision, h.Hash)
-		if hex(status.ClusterID) != m.migration.ClusterID {
-			problems = append(problems, fmt.Errorf("member %s belongs to cluster %x, and the old cluster is %s", member.pod.Name, status.ClusterID, m.migration.ClusterID))
+		status, owner := member.Probe.Status, map[bool]string{true: "old operator", false: "Holdfast"}[render.IsLegacyPod(member.Pod)]
+		fmt.Fprintf(table, "%s\t%s\t%x\t%x\t%s\t%d\t%d\t%08x\n", member.Pod.Name, owner, status.ID, status.ClusterID, status.Version, max(0, h.Compacted), h.Revision, h.Hash)
+		if observed.FormatID(status.ClusterID) != m.Migration.ClusterID {
+			problems = append(problems, fmt.Errorf("member %s belongs to cluster %x, and the old cluster is %s", member.Pod.Name, status.ClusterID, m.Migration.ClusterID))
 		} else if h != hashes[serving[0]] {
-			problems = append(problems, fmt.Errorf("the keyspaces of %s and %s differ at revision %d", serving[0], member.pod.Name, h.Revision))
+			problems = append(problems, fmt.Errorf("the keyspaces of %s and %s differ at revision %d", serving[0], member.Pod.Name, h.Revision))
 		}
 	}
 	fmt.Fprintln(table)
@@ -167,26 +171,26 @@ func (m *Migrator) compareMembers(ctx context.Context) error {
 }
 
 // expectedMembers are those that must serve before `finish`. An old member whose pod has ended is not among them.
-func (m *Migrator) expectedMembers() (names []string) {
-	if m.from.InPlace() && !m.migration.Committed() {
-		return slices.Sorted(maps.Keys(m.migration.Peers))
+func expectedMembers(m *objects.Pair) (names []string) {
+	if m.From.InPlace() && !m.Migration.Committed() {
+		return slices.Sorted(maps.Keys(m.Migration.Peers))
 	}
-	for ordinal := range int(*m.cluster.Spec.Size) {
+	for ordinal := range int(*m.Cluster.Spec.Size) {
 		names = append(names, m.Pod(ordinal))
 	}
 	return names
 }
 
-// hash has each member hash its keyspace at one revision. It begins again while a member lags behind that revision, or
+// hashKeyspaces has each member hash its keyspace at one revision. It begins again while a member lags behind that revision, or
 // a compaction comes between them.
-func (m *Migrator) hash(ctx context.Context, access targetOf, pods []string) (hashes map[string]members.Keyspace, err error) {
+func hashKeyspaces(ctx context.Context, m *objects.Pair, access survey.TargetOf, pods []string) (hashes map[string]members.Keyspace, err error) {
 	ask := func(pod string, revision int64) (members.Keyspace, error) {
 		ctx, cancel := context.WithTimeout(ctx, m.Timeout)
 		defer cancel()
 		return m.Members.Hash(ctx, access(pod), revision)
 	}
 	var first members.Keyspace
-	err = m.poll(ctx, "the members to reach one revision", func() (bool, error) {
+	err = m.Poll(ctx, "the members to reach one revision", func() (bool, error) {
 		hashes = map[string]members.Keyspace{}
 		for _, pod := range pods {
 			h, err := ask(pod, first.Revision)

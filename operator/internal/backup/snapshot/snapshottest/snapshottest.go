@@ -1,0 +1,47 @@
+// Package snapshottest makes small etcd snapshots for tests.
+package snapshottest
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"path/filepath"
+	"testing"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// Sample is a database at revision 7, with the trailer of a snapshot.
+func Sample(t *testing.T) []byte { return SampleOf(t, "3.6.0", true) }
+
+// SampleOf has the given cluster version, and the term that etcd has stored since 3.5 or none.
+func SampleOf(t *testing.T, clusterVersion string, term bool) []byte {
+	db, err := bolt.Open(filepath.Join(t.TempDir(), "db"), 0o600, nil)
+	must(t, err)
+	defer db.Close()
+	must(t, db.Update(func(tx *bolt.Tx) error {
+		meta, metaErr := tx.CreateBucket([]byte("meta"))
+		cluster, clusterErr := tx.CreateBucket([]byte("cluster"))
+		keys, err := tx.CreateBucket([]byte("key"))
+		must(t, errors.Join(metaErr, clusterErr, err))
+		if term {
+			must(t, meta.Put([]byte("term"), binary.BigEndian.AppendUint64(nil, 2)))
+		}
+		return errors.Join(cluster.Put([]byte("clusterVersion"), []byte(clusterVersion)), keys.Put(binary.BigEndian.AppendUint64(nil, 7), nil))
+	}))
+	var content bytes.Buffer
+	must(t, db.View(func(tx *bolt.Tx) error {
+		_, err := tx.WriteTo(&content)
+		return err
+	}))
+	sum := sha256.Sum256(content.Bytes())
+	return append(content.Bytes(), sum[:]...)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

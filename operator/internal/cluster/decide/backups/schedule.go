@@ -1,0 +1,112 @@
+// Package backups has the steps that keep a cluster's backup volume, create and prune its scheduled EtcdBackups, and
+// restore it from a snapshot. The snapshots themselves are taken and erased by the EtcdBackup controller.
+package backups
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/schedule"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/step"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/view"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
+)
+
+// keptFailures is how many failed scheduled backups stay for the user to look at.
+const keptFailures = 3
+
+// Keep creates the EtcdBackup that is due, deletes the scheduled ones that are too many, and reports a failure.
+func Keep(v *view.View) (r step.Result) {
+	spec := v.Cluster.Spec.Backup
+	if spec == nil {
+		return r
+	}
+	v = v.Edit(&r)
+	created := followSchedule(v, *spec, &r)
+	prune(v, int(*cmp.Or(spec.MaxBackups, new(int32(1)))), &r)
+	for _, b := range pending(v) {
+		c := meta.FindStatusCondition(b.Status.Conditions, v1alpha1.ConditionComplete)
+		if c != nil && (c.Reason == reason.PodRefused || c.Reason == reason.PodStuck) {
+			r.BackupFailed.Offer(c.Reason, "Backup %s waits. %s", b.Name, c.Message)
+		}
+	}
+	if all := finished(v); len(all) > 0 && failed(all[0]) {
+		last := all[0]
+		c := meta.FindStatusCondition(last.Status.Conditions, v1alpha1.ConditionFailed)
+		r.BackupFailed.Offer(c.Reason, "Backup %s failed. %s", last.Name, c.Message)
+		// A backup that did not fit is made up for as soon as there is room.
+		if retry := fmt.Sprintf("retry-%.8s", last.UID); last.UID == v.State.Backup.Resolved && !created && !exists(v, retry) {
+			create(v, retry, &r)
+		}
+	}
+	return r
+}
+
+// followSchedule creates the backup for the latest time of the schedule that has come, and says whether it did.
+func followSchedule(v *view.View, spec v1alpha1.Backup, r *step.Result) (created bool) {
+	s := &v.State.Backup
+	if spec.Schedule == "" {
+		s.Scheduled = time.Time{}
+		return false
+	}
+	times, err := schedule.Parse(spec.Schedule, spec.TimeZone, v.Now)
+	if err != nil {
+		r.BackupFailed.Offer(reason.ScheduleUnreadable, "The schedule %q cannot be read (%s), so no backup is taken by it: mend spec.backup", spec.Schedule, kube.Truncate(err.Error()))
+		return false
+	}
+	// A stored time that is far ahead was written by a clock that was wrong.
+	if s.Scheduled.IsZero() || s.Scheduled.After(v.Now.Add(v.StallTimeout)) {
+		s.Scheduled = v.Now.UTC()
+	}
+	r.Requeue(times.Next(v.Now))
+	due, ok := times.Due(s.Scheduled, v.Now)
+	if !ok {
+		return false
+	}
+	// The time counts as met only once its backup has been seen to exist.
+	suffix := due.UTC().Format("20060102-150405")
+	if exists(v, suffix) {
+		s.Scheduled = due.UTC()
+		return false
+	}
+	return create(v, suffix, r)
+}
+
+func exists(v *view.View, suffix string) bool {
+	return slices.ContainsFunc(v.Backups, func(b v1alpha1.EtcdBackup) bool { return b.Name == v.Names.Name+"-"+suffix })
+}
+
+// create asks for a scheduled EtcdBackup. It returns false if that must wait for a member that serves, for a
+// defragmentation, or for the backup before it.
+func create(v *view.View, suffix string, r *step.Result) bool {
+	if v.Earlier.Defragmenting || v.State.Size == 0 || !v.Members.Any((*view.Member).Ready) || len(pending(v)) > 0 {
+		return false
+	}
+	b := &v1alpha1.EtcdBackup{
+		ObjectMeta: metav1.ObjectMeta{Namespace: v.Names.Namespace, Name: v.Names.Name + "-" + suffix, Labels: map[string]string{v1alpha1.LabelScheduled: "true"}},
+		Spec:       v1alpha1.EtcdBackupSpec{ClusterName: v.Names.Name},
+	}
+	r.Announce(step.Notef("BackupScheduled", "Created EtcdBackup %s", b.Name), action.Create{Object: b})
+	return true
+}
+
+// prune deletes the oldest scheduled backups. Only complete ones count toward keep, so a failure never costs a good one.
+func prune(v *view.View, keep int, r *step.Result) {
+	room := map[bool]int{true: keep, false: keptFailures}
+	for _, b := range finished(v) {
+		if b.Labels[v1alpha1.LabelScheduled] == "" {
+			continue
+		}
+		if room[complete(b)]--; room[complete(b)] < 0 {
+			r.Announce(step.Notef("BackupPruned", "Deleted EtcdBackup %s, since there are newer ones", b.Name), action.Delete{Object: &b})
+		}
+	}
+}

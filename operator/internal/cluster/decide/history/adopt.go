@@ -1,0 +1,136 @@
+package history
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/backups"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/health"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/pods"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/step"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/tls"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/view"
+	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
+)
+
+// adopt takes up the history that the volumes hold, if it is clear which that is.
+func adopt(v *view.View, members view.Members, r *step.Result) {
+	s, found := v.State, holders(members)
+	tokens, named := found.tokens(), v.Cluster.Annotations[v1alpha1.AnnotationHistory]
+	silent := members.Where(func(m *view.Member) bool { return !m.Report.State.Known() })
+	// A volume that is only slow to answer may hold a later history than the majority's.
+	awaited := silent.Any(func(m *view.Member) bool { return health.IsRoutine(health.Explain(m)) }) &&
+		v.Now.Sub(v.Cluster.CreationTimestamp.Time) < v.ProgressDeadline()
+	switch expected := v.ExpectedHistory(); {
+	case dataStopsRestore(v, found, r):
+	case named != "" && anyHolds(v, named), expected != "" && v.Members.Any(func(m *view.Member) bool { return m.Probe.Running }):
+		s.Plan.Token = named
+	case expected != "":
+	case len(tokens) > 1:
+		r.Blocked.Offer(reason.SeveralHistories, "The volumes hold different histories: %s. Set the annotation %s to the one to keep%s", found, v1alpha1.AnnotationHistory, newerBackup(v, found))
+	case len(tokens) == 1 && (len(silent) == 0 || !awaited && len(found[tokens[0]]) >= view.Majority(len(members)) || v.HasMemberList()):
+		s.Plan.Token = tokens[0]
+	}
+	s.Adopting = s.Plan.Token != "" && !v.HasMemberList()
+	if s.Plan.Token != "" || v.Cluster.Spec.Restore == nil {
+		s.Restore = nil
+	}
+}
+
+func anyHolds(v *view.View, token string) bool {
+	return v.Members.Any(func(m *view.Member) bool { return m.Report.State == protocol.Data && m.Report.Token == token })
+}
+
+// followCorrection lets the user name another history in the annotation, for as long as the chosen one has not served.
+func followCorrection(v *view.View, r *step.Result) {
+	s, named := v.State, v.Cluster.Annotations[v1alpha1.AnnotationHistory]
+	if named == "" || named == s.Plan.Token || !s.Adopting || !v.NeverServed() || !anyHolds(v, named) {
+		return
+	}
+	s.Plan.Token, s.Plan.RestoreID, s.Plan.Assignments, s.Adopted = named, "", map[string]protocol.Assignment{}, nil
+	for _, m := range v.Members {
+		if m.Present() && m.Probe.Running {
+			pods.Restart(m, r)
+		}
+	}
+}
+
+// dataStopsRestore blocks a restore if the volumes hold data that did not come from that restore, and says whether it did.
+func dataStopsRestore(v *view.View, found histories, r *step.Result) bool {
+	all := slices.Concat(slices.Collect(maps.Values(found))...)
+	if !v.AsksForRestore() || !all.Any(func(m *view.Member) bool { return m.Report.RestoreID != v.RestoreID() }) {
+		return false
+	}
+	giveUp := "move that data away"
+	if v.OnClaims() {
+		giveUp = "delete the claims of those members with --wait=false, and then their pods"
+	}
+	r.Blocked.Offer(reason.DataExists, "No member starts, since the volumes hold data that did not come from spec.restore: %s. To keep that data, remove spec.restore. To give it up and restore, %s", found, giveUp)
+	return true
+}
+
+// newerBackup returns a sentence that names the newest backup, if that is newer than every volume, and else "".
+func newerBackup(v *view.View, found histories) string {
+	b := backups.Newest(v)
+	if b == nil {
+		return ""
+	}
+	for _, members := range found {
+		if !mostAdvanced(members).LastWrite.Before(b.Status.Time.Time) {
+			return ""
+		}
+	}
+	return fmt.Sprintf(". EtcdBackup %s, of revision %d, is newer than them all, and can be restored under another name", b.Name, b.Status.Revision)
+}
+
+// AssignVolumes is the last part of Establish alone, for a cluster that has its history and is being deleted.
+func AssignVolumes(v *view.View) (r step.Result) {
+	v = v.Edit(&r)
+	assignVolumes(v, v.Members[:v.Replicas()], &r)
+	return r
+}
+
+// assignVolumes lets the volumes of the cluster's history run. Without a member list any of them may, since raft itself
+// turns away a member that was removed, but only in a pod that speaks the data's scheme and can read its format.
+func assignVolumes(v *view.View, members view.Members, r *step.Result) {
+	s := v.State
+	if !s.Adopting {
+		s.Adopted = nil
+	}
+	ours := members.Where(func(m *view.Member) bool { return m.Report.State == protocol.Data && m.Report.Token == s.Plan.Token })
+	if best := mostAdvanced(ours); s.Adopting && best.Index > 0 && (s.Adopted == nil || best.Index > s.Adopted.Index) {
+		s.Adopted = &best
+	}
+	fits := podsFitAdoptedData(v, r)
+	for _, m := range ours {
+		s.Plan.RestoreID = m.Report.RestoreID
+		assigned := m.Assignment()
+		if m.Assigned() && assigned.Volume == "" || !m.Assigned() && s.Adopting && !v.HasMemberList() && fits && !m.Outdated() {
+			assigned.Volume = m.Report.Volume
+			s.Plan.Assignments[m.Name] = assigned
+		}
+	}
+	if s.Adopting {
+		r.Progress.Offer(reason.Adopting, "Taking up the data of an earlier cluster of this name, which needs a majority of its members. If it had more members than %d, raise size%s", len(members), health.Obstacle(members))
+	}
+}
+
+// podsFitAdoptedData says whether the applied version can open the adopted data, and the applied scheme is the data's.
+func podsFitAdoptedData(v *view.View, r *step.Result) bool {
+	data, process := v.State.Adopted, v.State.Applied.Process
+	if data == nil {
+		return true
+	}
+	have, haveErr := version.ParseGeneric(data.Version)
+	want, wantErr := version.ParseGeneric(process.Version)
+	if haveErr == nil && wantErr == nil && (want.Minor() < have.Minor() || want.Minor() > have.Minor()+1) {
+		r.Blocked.Offer(reason.VersionRefused, "The volumes hold data of etcd 3.%d, which %s must not open, so no member starts: set version to a 3.%[1]d release", have.Minor(), process.Version)
+		return false
+	}
+	return tls.AdoptedScheme(v) == "" || data.Scheme == process.Scheme()
+}

@@ -1,0 +1,62 @@
+package decide
+
+import (
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/accept"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/backups"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/history"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/membership"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/migration"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/step"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/storage"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/tls"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/view"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/workload"
+)
+
+// usualSteps decide for a cluster that is not being deleted.
+var usualSteps = []namedStep{
+	{"learn the membership", membership.Learn},
+	{"advance a migration", migration.Advance},
+	{"keep the backup volume", backups.KeepVolume},
+	{"accept the spec", accept.Spec},
+	{"grow the backup claim", backups.GrowClaim},
+	{"keep TLS", tls.Keep},
+	{"found or adopt", history.Establish},
+	{"recover on request", membership.RecoverOnRequest},
+	{"size the quota", storage.SizeQuota},
+	{"reserve the last copies", storage.ReserveLastCopies},
+	{"restart idle pods", membership.RestartIdle},
+	{"change one member", changeOneMember},
+	{"clear the alarm CORRUPT", membership.ClearCorruptAlarm},
+	{"clear the alarm NOSPACE", storage.ClearNoSpaceAlarm},
+	{"delete unused claims", storage.DeleteUnusedClaims},
+	{"claim reserved volumes", storage.ClaimReserved},
+	{"keep the workload", workload.Keep},
+	{"keep pods during a move", workload.KeepPodsAboveUnmoved},
+	{"schedule and prune backups", backups.Keep},
+	{"make a shared claim writable", storage.OpenSharedClaim},
+	{"keep the Jobs", workload.KeepJobs},
+	{"describe the claims", storage.DescribeClaims},
+	{"await the end of a migration", migration.AwaitFinish},
+	{"save the state", save},
+}
+
+// memberSteps are the changes that bear on quorum, the most urgent first. The first step that has work to do says Stop,
+// even if it must wait, so a decision makes at most one such change.
+var memberSteps = []namedStep{
+	{"wait for the member list", membership.AwaitMemberList},
+	{"set old data aside", membership.SetAsideOldData},
+	{"replace on request", membership.ReplaceOnRequest},
+	{"remove a lost member", membership.RemoveLost},
+	{"wait while data is corrupt", membership.StopIfCorrupt},
+	{"promote the learner", membership.Promote},
+	{"give up an old volume", membership.Vacate},
+	{"add a learner", membership.Join},
+	{"wait while being deleted", membership.StopIfDeleting},
+	{"move a member", membership.Move},
+	{"scale down", membership.ScaleDown},
+	{"restart a member", membership.Roll},
+	{"defragment a member", membership.Defragment},
+}
+
+func changeOneMember(v *view.View) step.Result { return run(v, memberSteps) }

@@ -1,0 +1,118 @@
+package tls
+
+import (
+	"cmp"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/certs"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/pods"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/step"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/view"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
+	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
+)
+
+const defaultValidity = 90 * 24 * time.Hour
+
+// Renew keeps the certificates of a cluster that has TLS, and neither turns TLS on nor off.
+func Renew(v *view.View) (r step.Result) {
+	if v.State.Applied.Process.TLS != nil {
+		keepCertificates(v.Edit(&r), &r)
+	}
+	return r
+}
+
+// keepCertificates returns true once the cluster has the wanted certificates, and trusts no other authority.
+//
+// It changes an authority in three stages, each finished before the next: everyone trusts both authorities, the members
+// show new certificates, and the old authority is dropped. etcd reads its certificates at each handshake, but its
+// authorities only when it starts. So a renewal restarts nothing, and a change of authority restarts each member twice.
+func keepCertificates(v *view.View, r *step.Result) bool {
+	want, ok := wantedCertificates(v, r)
+	if !ok {
+		return false
+	}
+	process, change := &v.State.Applied.Process, &v.State.TLS
+	_, inUse, servers := v.Names.ReadSecrets(v.Secrets)
+	if process.TLS == nil {
+		r.Progress.Offer(reason.ChangingCertificates, "Issuing the certificates")
+		if install(v, want.Leaves, want.Servers, r) {
+			process.TLS = &state.TLS{Mixed: !v.NeverServed(), Peers: want.Peers, Clients: want.Clients}
+			*change = state.TLSChange{ClientsNotified: v.Now.UTC(), RestartAll: v.NeverServed() && v.Founded()}
+		}
+		return false
+	}
+	have := certs.Trust{Peers: process.TLS.Peers, Clients: process.TLS.Clients, Servers: servers}
+	both, expiry := have.With(want.Trust), inUse.NotAfter()
+	// If the Secrets are gone or their certificates have expired, no client can connect, and there is nothing to stage.
+	expired := v.Now.After(expiry)
+	if untrusted := both.Peers != have.Peers || both.Clients != have.Clients; untrusted || both.Servers != have.Servers && !expired {
+		if expired {
+			both = want.Trust
+		}
+		process.TLS = &state.TLS{Mixed: process.TLS.Mixed, Peers: both.Peers, Clients: both.Clients}
+		change.TrustsBoth, change.ClientsNotified = true, v.Now.UTC()
+	}
+	switch {
+	case !inUse.Equal(want.Leaves) && (!change.TrustsBoth || expired):
+		change.RestartAll = change.RestartAll || change.TrustsBoth
+		install(v, want.Leaves, both.Servers, r)
+	case !install(v, inUse, both.Servers, r):
+	case change.TrustsBoth && !change.RestartAll && !membersAreCurrent(v):
+		r.Progress.Offer(reason.ChangingCertificates, "Restarting members one at a time, so that they trust the new authority beside the old")
+	case change.TrustsBoth:
+		if inUse.Equal(want.Leaves) || overlapIsOver(v, expiry.Add(-v.StallTimeout), loadSecret(v), "the members show certificates of the new authority", r) {
+			change.TrustsBoth, change.ClientsNotified = false, v.Now.UTC()
+		}
+	case !certificatesHaveArrived(v, inUse.Server.Fingerprint(), r):
+	case both == want.Trust:
+		return true
+	case membersAreCurrent(v) && overlapIsOver(v, time.Time{}, loadSecret(v), "the old authority is dropped", r):
+		if install(v, inUse, want.Servers, r) {
+			process.TLS = &state.TLS{Mixed: process.TLS.Mixed, Peers: want.Peers, Clients: want.Clients}
+		}
+	}
+	r.Progress.Offer(reason.ChangingCertificates, "Changing the certificates")
+	return false
+}
+
+// wantedCertificates returns the user's certificates, or else ones from the operator's own authorities. It returns false
+// while there are none to be had.
+func wantedCertificates(v *view.View, r *step.Result) (want certs.Material, ok bool) {
+	spec := specOf(v)
+	if spec.Secrets != nil {
+		return givenCertificates(v, *spec.Secrets, r)
+	}
+	validity := cmp.Or(spec.Validity, &metav1.Duration{Duration: defaultValidity}).Duration
+	request := v.Names.CertificateRequest(v.State.Applied.Domain, v.Now, validity, v.NewKey)
+	authorities, inUse, _ := v.Names.ReadSecrets(v.Secrets)
+	var renewal time.Time
+	var err error
+	if !authorities.Due(request) {
+		if want, renewal, err = authorities.Issue(request, inUse); err == nil {
+			r.Requeue(renewal)
+			return want, true
+		}
+	} else if authorities, err = certs.NewAuthorities(request); err == nil {
+		keepSecret(v, v.Names.NewAuthoritySecret(authorities), r)
+		r.Progress.Offer(reason.ChangingCertificates, "Making the certificate authorities")
+		return want, false
+	}
+	r.Blocked.Offer(reason.CertificatesUnusable, "No certificate could be issued (%v): delete Secret %s to have new authorities made", err, v.Names.AuthoritySecret())
+	return want, false
+}
+
+// certificatesHaveArrived says whether every member shows the given server certificate. It makes the kubelet of each
+// member that does not refresh its mounted Secret.
+func certificatesHaveArrived(v *view.View, fingerprint string, r *step.Result) bool {
+	late := v.Members.Where(func(m *view.Member) bool {
+		return m.Present() && render.TLSOf(m.Pod) != nil && m.Probe.Certificate != "" && m.Probe.Certificate != fingerprint
+	})
+	for _, m := range late {
+		pods.RefreshNowAndThen(m, r)
+	}
+	return len(late) == 0
+}

@@ -1,0 +1,62 @@
+package observed
+
+import (
+	"strconv"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+)
+
+// Probe is what a member's pod answered the operator. The zero value means that it did not answer.
+type Probe struct {
+	// Report is set if the agent answered, which it does only while it has not started etcd.
+	Report *protocol.Report
+	// Running is true if etcd answered.
+	Running bool
+	// Usage is how full the member's volume is. It is set while etcd runs, unless the pod has an older agent.
+	Usage *protocol.Usage
+	// Healthy is true if etcd served a linearizable read, which takes a quorum.
+	Healthy bool
+	// Status is set if etcd was healthy and let the operator in.
+	Status *MemberStatus
+	// Peers is etcd's member list. It is set whenever Status is, except by a learner.
+	Peers []Peer
+	// WriteFailure is why a write did not commit through a healthy member. It is empty if one did, and also where the
+	// operator may not write or an alarm forbids it.
+	WriteFailure string
+	// WriteRefused is true if that write failed with an answer from etcd, and not with a time-out.
+	WriteRefused bool
+	// Denied is why etcd's authentication did not let the operator in.
+	Denied string
+	// Certificate is the fingerprint of the certificate that a healthy member showed, if the operator trusts it.
+	Certificate string
+}
+
+// MemberStatus is a member's answer to etcd's Status call.
+type MemberStatus struct {
+	ClusterID, ID, Leader uint64
+	Version               string
+	Revision              int64
+	// Bytes is the size of the database, and BytesInUse is what a defragmentation would leave of it.
+	Bytes, BytesInUse int64
+	// NoSpace is true while any member has raised the alarm NOSPACE.
+	NoSpace bool
+	// Quota is the --quota-backend-bytes that this member runs with.
+	Quota int64
+	// Corrupt is true while the alarm CORRUPT is raised.
+	Corrupt bool
+	// Hash stands for the member's keys and revisions. It is asked for only while Corrupt is true.
+	Hash string
+}
+
+// Peer is an entry of etcd's member list.
+type Peer struct {
+	ID uint64
+	// URL holds the member's peer URLs, with commas between them.
+	URL     string
+	Learner bool
+	// Started is false until the member has run for the first time.
+	Started bool
+}
+
+// FormatID writes a member ID or a cluster ID in hexadecimal, as etcdctl does.
+func FormatID(id uint64) string { return strconv.FormatUint(id, 16) }

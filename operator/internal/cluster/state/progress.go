@@ -1,0 +1,64 @@
+package state
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Detach is one attempt to grow one claim while its member's pod is kept deleted.
+type Detach struct {
+	Ordinal int `json:"ordinal"`
+	// Bytes is the size that the claim is to reach.
+	Bytes int64 `json:"bytes"`
+	// Since is when the attempt began or, once it has ended, when it ended.
+	Since time.Time `json:"since"`
+	// From is the claim's capacity when the attempt began.
+	From int64 `json:"from,omitempty"`
+	// Ended is true once the pod may come back.
+	Ended bool `json:"over,omitempty"`
+}
+
+// TLSChange is the progress of turning TLS on or off, or of changing the certificate authority.
+type TLSChange struct {
+	// ClientsNotified is when clients were last given something that they must load. Their overlap counts from then.
+	ClientsNotified time.Time `json:"told,omitzero"`
+	// TrustsBoth is true from when a new authority is trusted beside the old one until its certificates are in use.
+	TrustsBoth bool `json:"widened,omitempty"`
+	// TurningOff is true from when every member serves plain text again, which is when clients can begin to move to it.
+	TurningOff bool `json:"turningOff,omitempty"`
+	// RestartAll is true while members that do not trust the certificates in use have yet to restart, all at once.
+	RestartAll bool `json:"forced,omitempty"`
+}
+
+// Backup is what the operator remembers about a cluster's backup volume and schedule.
+type Backup struct {
+	// Checked is a digest of the claim and the size at which a Job last wrote to the backup volume.
+	Checked string `json:"checked,omitempty"`
+	// Problem is why the last check of the volume failed.
+	Problem string `json:"problem,omitempty"`
+	// Scheduled is the time up to which the schedule has been met.
+	Scheduled time.Time `json:"scheduled,omitzero"`
+	Overflow  *Overflow `json:"overflow,omitempty"`
+	// Resolved is the UID of a backup that did not fit, and for which a later check has found room.
+	Resolved types.UID `json:"excused,omitempty"`
+}
+
+// Overflow is a snapshot that did not fit on the backup volume, under onOverflow: Stop.
+type Overflow struct {
+	Backup types.UID `json:"backup"`
+	Bytes  int64     `json:"bytes"`
+	// Confirmed is true once a check has found that there is still no room.
+	Confirmed bool `json:"confirmed,omitempty"`
+}
+
+// Restore is the snapshot that a cluster is to be restored from, or was restored from.
+type Restore struct {
+	Claim string `json:"claim"`
+	Path  string `json:"path"`
+	// Expected is the SHA-256 that the snapshot's EtcdBackup gives, if it has one.
+	Expected string `json:"expected,omitempty"`
+	Revision int64  `json:"revision,omitempty"`
+	// Problem is why the snapshot was last found to be unusable.
+	Problem string `json:"problem,omitempty"`
+}

@@ -1,0 +1,74 @@
+package objects
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-etcd/holdfast/operator/internal/migration/legacy"
+)
+
+// The CoreOS operator founds a cluster for an object that has no status.phase, even while that is paused. It then
+// deletes every pod of the object's that is no member of the new cluster, and with it the data. An object that was made
+// again from its manifest is such a one.
+
+// phaseRunning tells that operator that the object has its cluster.
+const phaseRunning = "Running"
+
+func (m *Pair) oldPhase() string {
+	phase, _, _ := unstructured.NestedString(m.Old.Object, "status", "phase")
+	return phase
+}
+
+// PrepareHandBack returns nil only if the old object can be given its pods with no harm to them.
+func (m *Pair) PrepareHandBack(ctx context.Context) error {
+	if m.From != legacy.CoreOS {
+		return nil
+	}
+	all, err := m.Dependents(ctx)
+	if err != nil {
+		return err
+	}
+	var due, remade bool
+	var later []Dependent
+	for _, d := range slices.DeleteFunc(all, func(d Dependent) bool { return d.Kind != "Pod" }) {
+		f, ours, err := m.previousOf(d)
+		if err != nil {
+			return err
+		}
+		due, remade = due || ours, remade || ours && f.Owner != nil && !m.OwnedByOld(*f.Owner)
+		// Each of the old cluster's own pods is older than an object that was made again.
+		if slices.ContainsFunc(d.GetOwnerReferences(), m.OwnedByOld) && !d.GetCreationTimestamp().Time.Before(m.Old.GetCreationTimestamp().Time) {
+			later = append(later, d)
+		}
+	}
+	switch {
+	case remade && len(later) > 0:
+		return fmt.Errorf("refused: the old operator has founded another cluster for the old object, and would delete the pods of this one: stop that operator, delete %s, and run %s again", Join(later), m.Command("revert"))
+	case !due || m.oldPhase() == phaseRunning && m.Paused():
+		return nil
+	}
+	return m.markRunning(ctx)
+}
+
+// markRunning also pauses the object, since an operator that saw only some of the pods would remove the other members.
+func (m *Pair) markRunning(ctx context.Context) error {
+	if err := m.Unfreeze(ctx); err != nil {
+		return err
+	}
+	if err := m.pause(ctx); err != nil {
+		return err
+	}
+	if err := m.Client.Patch(ctx, m.Old, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":{"phase":%q}}`, phaseRunning))); err != nil {
+		return err
+	}
+	if m.oldPhase() != phaseRunning {
+		return fmt.Errorf("refused: the old object does not keep status.phase, without which its operator founds another cluster and deletes these pods: set it to %s, and run %s again", phaseRunning, m.Command("revert"))
+	}
+	m.Say("Set status.phase of the old object to %s, so that its operator founds no other cluster.", phaseRunning)
+	return nil
+}

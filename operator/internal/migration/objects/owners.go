@@ -1,0 +1,213 @@
+package objects
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
+	"github.com/holdfast-etcd/holdfast/operator/internal/migration/legacy"
+)
+
+// The freeze does not keep the old object from going with its CRD. So from `start` on, it owns nothing.
+
+// annotationPrevious holds a [former]. It is written with the change that it can undo.
+const annotationPrevious = "etcd.holdfast.dev/before-migration"
+
+// previous is what an object had before `start`.
+type previous struct {
+	Version int                    `json:"version"`
+	Cluster string                 `json:"cluster"`
+	Owner   *metav1.OwnerReference `json:"owner,omitempty"`
+	// Service has the fields that the operator sets.
+	Service *corev1.ServiceSpec `json:"service,omitempty"`
+}
+
+// Dependent is an object in the cluster's namespace. Only of a Service is more than the metadata read.
+type Dependent struct {
+	Kind string
+	client.Object
+}
+
+func (d Dependent) String() string { return d.Kind + " " + d.GetName() }
+
+// Dependents lists all that an old operator may have made. Services come first: on the way back they must select the
+// pods by the old labels before ours are taken off.
+func (m *Pair) Dependents(ctx context.Context) ([]Dependent, error) {
+	core := corev1.SchemeGroupVersion.WithKind
+	var all []Dependent
+	for _, kind := range []schema.GroupVersionKind{
+		core("Service"), appsv1.SchemeGroupVersion.WithKind("StatefulSet"), core("Pod"), core("PersistentVolumeClaim"), core("ConfigMap"), core("Secret"),
+	} {
+		var list client.ObjectList = &corev1.ServiceList{}
+		if kind.Kind != "Service" {
+			list = &metav1.PartialObjectMetadataList{}
+			list.GetObjectKind().SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+		}
+		if err := m.Client.List(ctx, list, client.InNamespace(m.Namespace)); err != nil {
+			return nil, err
+		}
+		_ = meta.EachListItem(list, func(o runtime.Object) error {
+			o.GetObjectKind().SetGroupVersionKind(kind)
+			all = append(all, Dependent{kind.Kind, o.(client.Object)})
+			return nil
+		})
+	}
+	return all, nil
+}
+
+// patchDependents patches each object that change changes, and returns those. Change works on a copy.
+func (m *Pair) patchDependents(ctx context.Context, change func(Dependent) error) (changed []Dependent, err error) {
+	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		all, err := m.Dependents(ctx)
+		for _, d := range all {
+			next := Dependent{d.Kind, d.DeepCopyObject().(client.Object)}
+			if err := change(next); err != nil {
+				return err
+			}
+			if equality.Semantic.DeepEqual(d.Object, next.Object) {
+				continue
+			}
+			if err := client.IgnoreNotFound(m.Patch(ctx, d.Object, next.Object)); err != nil {
+				return err
+			}
+			changed = append(changed, d)
+		}
+		return err
+	})
+	return changed, err
+}
+
+func (m *Pair) OwnedByOld(ref metav1.OwnerReference) bool { return ref.UID == m.Old.GetUID() }
+
+// shared says whether old members and ours use an object together. It gets our label at `start`.
+func (m *Pair) shared(d Dependent, migration legacy.Migration) bool {
+	return !m.From.InPlace() && (m.IsService(d) || d.Kind == "Pod" && migration.Peers[d.GetName()] != "")
+}
+
+func (m *Pair) IsService(d Dependent) bool {
+	return d.Kind == "Service" && (d.GetName() == m.Name || !m.From.InPlace() && d.GetName() == m.ClientService())
+}
+
+func (m *Pair) previousOf(d Dependent) (f previous, ok bool, err error) {
+	text := d.GetAnnotations()[annotationPrevious]
+	if text == "" {
+		return f, false, nil
+	}
+	if err := json.Unmarshal([]byte(text), &f); err != nil || f.Version != legacy.Version {
+		return f, false, fmt.Errorf("%s has an annotation %s that this plugin cannot read: use the plugin that ran `start`", d, annotationPrevious)
+	}
+	return f, f.Cluster == m.Name, nil
+}
+
+func (m *Pair) RemoveOwner(ctx context.Context, migration legacy.Migration) error {
+	changed, err := m.patchDependents(ctx, func(d Dependent) error {
+		refs := d.GetOwnerReferences()
+		owner := slices.IndexFunc(refs, m.OwnedByOld)
+		if owner < 0 && (!m.shared(d, migration) || m.Owns(d)) {
+			return nil
+		}
+		f := previous{Version: legacy.Version, Cluster: m.Name}
+		if owner >= 0 {
+			f.Owner = new(refs[owner])
+			d.SetOwnerReferences(slices.Delete(refs, owner, owner+1))
+		}
+		if m.shared(d, migration) {
+			d.SetLabels(m.WithClusterLabel(d.GetLabels()))
+		}
+		if s, ok := d.Object.(*corev1.Service); ok && m.shared(d, migration) {
+			f.Service = &corev1.ServiceSpec{Selector: s.Spec.Selector, Ports: s.Spec.Ports, PublishNotReadyAddresses: s.Spec.PublishNotReadyAddresses}
+		}
+		text, err := json.Marshal(f)
+		annotations := map[string]string{annotationPrevious: string(text)}
+		maps.Insert(annotations, maps.All(without(d.GetAnnotations(), annotationPrevious)))
+		d.SetAnnotations(annotations)
+		return err
+	})
+	m.listObjects("Took from the old object, so that nothing can go with it:", changed)
+	return err
+}
+
+// RestoreOwner is the reverse of disown. The old object may have been made again since.
+func (m *Pair) RestoreOwner(ctx context.Context) error {
+	changed, err := m.patchDependents(ctx, func(d Dependent) error {
+		f, ok, err := m.previousOf(d)
+		if !ok && m.IsService(d) && m.Owns(d) {
+			// The Service was deleted meanwhile, and the operator has made this one.
+			f.Owner, f.Service = metav1.NewControllerRef(m.Old, m.From.Kind()), d.Object.(*corev1.Service).Spec.DeepCopy()
+			f.Service.Selector = m.From.Selector(m.Name)
+			d.SetLabels(m.From.Selector(m.Name))
+		} else if !ok {
+			return err
+		}
+		if f.Owner != nil && !slices.ContainsFunc(d.GetOwnerReferences(), m.OwnedByOld) {
+			f.Owner.UID = m.Old.GetUID()
+			// The CoreOS operator looks only at the first owner.
+			d.SetOwnerReferences(slices.Insert(d.GetOwnerReferences(), 0, *f.Owner))
+		}
+		if s, ok := d.Object.(*corev1.Service); ok && f.Service != nil {
+			s.Spec.Selector, s.Spec.Ports, s.Spec.PublishNotReadyAddresses = f.Service.Selector, f.Service.Ports, f.Service.PublishNotReadyAddresses
+		}
+		d.SetLabels(without(d.GetLabels(), v1alpha1.LabelCluster))
+		d.SetAnnotations(without(d.GetAnnotations(), annotationPrevious))
+		return nil
+	})
+	m.listObjects("Gave back to the old object:", changed)
+	return err
+}
+
+// CleanUp deletes what only the old pods needed, and leaves whatever holds data or keys.
+func (m *Pair) CleanUp(ctx context.Context) error {
+	changed, err := m.patchDependents(ctx, func(d Dependent) error {
+		switch _, ok, err := m.previousOf(d); {
+		case !ok || d.GetDeletionTimestamp() != nil:
+			return err
+		case d.Kind == "Pod", d.Kind == "ConfigMap" && d.GetName() == m.Name+"-state":
+			return action.Delete{Object: d.Object, AnyVersion: true}.Do(ctx, m.Client)
+		}
+		d.SetAnnotations(without(d.GetAnnotations(), annotationPrevious))
+		return nil
+	})
+	m.listObjects("Left for you to delete, since the cluster does not use them:", slices.DeleteFunc(changed, m.stillUsed))
+	return err
+}
+
+func (m *Pair) stillUsed(d Dependent) bool {
+	if names := m.Migration.TLS; names != nil && d.Kind == "Secret" {
+		return slices.Contains([]string{names.Peer, names.Server, names.Client}, d.GetName())
+	}
+	return m.Owns(d)
+}
+
+func (m *Pair) listObjects(what string, objects []Dependent) {
+	if len(objects) > 0 {
+		m.Say("%s %s.", what, Join(objects))
+	}
+}
+
+func Join(objects []Dependent) string {
+	var names []string
+	for _, d := range objects {
+		names = append(names, d.String())
+	}
+	return strings.Join(names, ", ")
+}
+
+func without(values map[string]string, key string) map[string]string {
+	delete(values, key)
+	return values
+}
