@@ -33,34 +33,34 @@ func edit(file, old, replacement string) Edit {
 func All() []Mutant { return slices.Concat(ofVolumes(), ofMembers(), ofCopies(), ofTheRest()) }
 
 func ofVolumes() []Mutant {
-	const ownVolume = `seat.Volume == found.Volume ||`
+	const ownVolume = `assignment.Volume == found.Volume ||`
 	return []Mutant{{
 		Name: "found-again", Bug: "the agent founds again on a blank volume", Signs: anyOf(oneHistory, durable, convergence),
 		Edits: []Edit{
-			edit("agent/look.go", ownVolume, ownVolume+` seat.Grant == nil ||`),
-			edit("agent/look.go", `hasData || grant == nil ||`, `hasData ||`),
-			edit("agent/run.go", `grant != nil && grant.Kind == plan.Found`, `grant == nil || grant.Kind == plan.Found`),
+			edit("agent/check.go", ownVolume, ownVolume+` assignment.Authorization == nil ||`),
+			edit("agent/check.go", `hasData || authorization == nil ||`, `hasData ||`),
+			edit("agent/run.go", `authorization != nil && authorization.Kind == protocol.Found`, `authorization == nil || authorization.Kind == protocol.Found`),
 		},
 	}, {
-		Name: "loose-grant", Bug: "a grant is not tied to its volume", Signs: anyOf(durable, oneHistory),
-		Edits: []Edit{edit("agent/look.go", ownVolume, ownVolume+` seat.Grant != nil ||`)},
+		Name: "loose-grant", Bug: "an authorization is not tied to its volume", Signs: anyOf(durable, oneHistory),
+		Edits: []Edit{edit("agent/check.go", ownVolume, ownVolume+` assignment.Authorization != nil ||`)},
 	}, {
 		Name: "unread-files", Bug: "the agent does not read the files after a crash", Only: convergence,
-		Edits: []Edit{edit("agent/look.go", `(a.restarted || p.Hold)`, `p.Hold`)},
+		Edits: []Edit{edit("agent/check.go", `(a.restarted || p.KeepStopped)`, `p.KeepStopped`)},
 	}, {
 		Name: "unseen-rollback", Bug: "a member that was rolled back is left to crash", Signs: anyOf(convergence),
-		Edits: []Edit{edit("decide/roster.go", `rolledBack.MatchString(exit.Message)`, `rolledBack.MatchString(exit.Reason)`)},
+		Edits: []Edit{edit("cluster/observed/symptoms.go", `rolledBack.MatchString(exit.Message)`, `rolledBack.MatchString(exit.Reason)`)},
 	}, {
 		Name: "erased", Bug: "doubtful data is erased, not set aside", Only: consent,
-		Edits: []Edit{edit("volume/aside.go", `rename(from, filepath.Join(to, filepath.Base(from)))`, `func() error { _ = os.Remove(to); return os.RemoveAll(from) }()`)},
+		Edits: []Edit{edit("agent/datadir/aside.go", `rename(from, filepath.Join(to, filepath.Base(from)))`, `func() error { _ = os.Remove(to); return os.RemoveAll(from) }()`)},
 	}, {
 		Name: "crash-raises-revision", Bug: "a member that has crashed raises its revision, as after a recovery", Only: oneHistory,
-		Edits: []Edit{noSnapshotNeeded(), edit("agent/look.go", `	case hasData && id.Token == p.Token:`, `	case hasData && id.Token == p.Token && a.restarted:
+		Edits: []Edit{noSnapshotNeeded(), edit("agent/check.go", `	case hasData && id.Token == p.Token:`, `	case hasData && id.Token == p.Token && a.restarted:
 		_ = a.files.RaiseRevision(revisionJump)
 	case hasData && id.Token == p.Token:`)},
 	}, {
 		Name: "scale-deletes", Bug: "whenScaled Retain deletes the claims", Only: consent,
-		Edits: []Edit{edit("decide/move.go", `departed && d.policies().WhenScaled == v1alpha1.ScaleDelete`, `departed`)},
+		Edits: []Edit{edit("cluster/decide/storage/claims.go", `departed && v.Policies().WhenScaled == v1alpha1.ScaleDelete`, `departed`)},
 	}, {
 		Name: "retained-is-wiped", Bug: "a local volume whose policy is Retain is wiped",
 		Command: []string{"run", "--tags=@retained"}, Signs: anyOf(consent),
@@ -69,31 +69,31 @@ func ofVolumes() []Mutant {
 }
 
 func noSnapshotNeeded() Edit {
-	return edit("etcdfiles/database.go", `snapshot == 0`, `snapshot == 0 && by == 0`)
+	return edit("etcd/files/database.go", `snapshot == 0`, `snapshot == 0 && by == 0`)
 }
 
 func ofMembers() []Mutant {
 	return []Mutant{{
 		Name: "no-precondition", Bug: "a deletion has no precondition", Signs: anyOf(quorum, consent),
-		Edits: []Edit{edit("action/action.go", `	if a.Orphan {`, "	options.Preconditions = nil\n	if a.Orphan {")},
+		Edits: []Edit{edit("kube/action/action.go", `	if a.Orphan {`, "	options.Preconditions = nil\n	if a.Orphan {")},
 	}, {
 		Name: "two-at-once", Bug: "a member is restarted before the last one is back", Only: quorum,
-		Edits: []Edit{edit("decide/roll.go", `case !d.othersSteady(m):`, `case len(d.strangers) > 0:`)},
+		Edits: []Edit{edit("cluster/decide/pods/stop.go", `case !v.OthersSteady(m):`, `case len(v.UnknownMembers) > 0:`)},
 	}, {
 		Name: "silent-outage", Bug: "a small cluster is restarted with no word of the outage", Only: quorum,
-		Edits: []Edit{edit("decide/roll.go", `if d.voters() >= 3 {`, `if d.voters() >= 1 {`)},
+		Edits: []Edit{edit("cluster/decide/pods/stop.go", `Voters() >= 3 {`, `Voters() >= 1 {`)},
 	}, {
 		Name: "pods-first", Bug: "a scale-down stops pods before their members are removed", Signs: anyOf(quorum, convergence),
-		Edits: []Edit{edit("decide/seats.go", `d.seated(m) || m.peer != nil || seeking`, `seeking`)},
+		Edits: []Edit{edit("cluster/decide/view/size.go", `m.Assigned() || m.Peer != nil || seeking`, `seeking`)},
 	}, {
 		Name: "no-learner", Bug: "a member joins as a voter", Signs: anyOf(convergence),
-		Edits: []Edit{edit("members/change.go", `IsLearner: true`, `IsLearner: false`)},
+		Edits: []Edit{edit("cluster/members/change.go", `IsLearner: true`, `IsLearner: false`)},
 	}, {
 		Name: "state-in-memory", Bug: "the learner to promote is kept only in memory",
 		Command: crashpoints("repair"), Signs: []string{"FAILED with a crash"},
 		Edits: []Edit{
-			edit("etcdcluster/reconciler.go", `type Reconciler struct {`, "type Reconciler struct {\n	learner string"),
-			edit("etcdcluster/reconciler.go", `	case action.Change:`, `	case action.Change:
+			edit("cluster/reconciler.go", `type Reconciler struct {`, "type Reconciler struct {\n	learner string"),
+			edit("cluster/reconciler.go", `	case action.Change:`, `	case action.Change:
 		if add, ok := a.(action.AddLearner); ok {
 			r.learner = add.Member
 		} else if promote, ok := a.(action.Promote); ok && promote.Member != r.learner {
@@ -103,13 +103,13 @@ func ofMembers() []Mutant {
 	}, {
 		Name: "old-pods-first", Bug: "a migration deletes the old pods before their members are removed",
 		Command: []string{"run", "--tags=@beside"}, Signs: anyOf(quorum),
-		Edits: []Edit{edit("decide/former.go", `m.former() && m.peer == nil && m.present()`, `m.former() && m.present()`)},
+		Edits: []Edit{edit("cluster/decide/migration/beside.go", `m.Peer == nil && m.Present()`, `m.Present()`)},
 	}}
 }
 
 // ofCopies are in backups, restores and recoveries.
 func ofCopies() []Mutant {
-	cutShort := edit("etcdfiles/database.go", `// newestRevision is 1`, `func (d Dir) CutShort() {
+	cutShort := edit("etcd/files/database.go", `func (d Dir) RaiseRevision(`, `func (d Dir) CutShort() {
 	if db, err := d.open(false); err == nil {
 		_ = db.Update(func(tx *bolt.Tx) error {
 			keys := tx.Bucket(keyBucket)
@@ -123,7 +123,7 @@ func ofCopies() []Mutant {
 	}
 }
 
-// newestRevision is 1`)
+func (d Dir) RaiseRevision(`)
 	return []Mutant{{
 		Name: "short-restore", Bug: "a restore leaves out the newer revisions of the snapshot", Only: durable,
 		Edits: []Edit{cutShort, edit("agent/restore.go", `	return files.RaiseRevision(`, "	files.CutShort()\n	return files.RaiseRevision(")},
@@ -135,7 +135,7 @@ func ofCopies() []Mutant {
 		Edits: []Edit{noSnapshotNeeded(), edit("agent/rebuild.go", `"--snapshot-count=1")`, `map[bool]string{true: "--snapshot-count=10000", false: "--snapshot-count=1"}[files == a.files])`)},
 	}, {
 		Name: "prunes-any-backup", Bug: "the schedule prunes backups that were asked for by name", Signs: anyOf(consent),
-		Edits: []Edit{edit("decide/backups.go", `if b.Labels[v1alpha1.LabelScheduled] == "" {`, `if b.Name == "" {`)},
+		Edits: []Edit{edit("cluster/decide/backups/schedule.go", `if b.Labels[v1alpha1.LabelScheduled] == "" {`, `if b.Name == "" {`)},
 	}}
 }
 
@@ -143,31 +143,33 @@ func ofCopies() []Mutant {
 func ofTheRest() []Mutant {
 	return []Mutant{{
 		Name: "retain-deletes", Bug: "deletionPolicy Retain deletes the claims", Signs: anyOf(consent),
-		Edits: []Edit{edit("decide/finalize.go", `if policy != v1alpha1.DeletionRetain {`, `if policy != "" {`)},
+		Edits: []Edit{edit("cluster/decide/deletion/deletion.go", `if policy != v1alpha1.DeletionRetain &&`, `if policy != "" &&`)},
 	}, {
 		Name: "retain-comes-late", Bug: "deletionPolicy Retain lets the volumes of terminating claims go", Signs: anyOf(durable, convergence),
-		Edits: []Edit{edit("decide/finalize.go", `if !d.reserveDoomed() {`, `if false {`)},
+		Edits: []Edit{edit("cluster/decide/deletion/deletion.go", `if !storage.ReserveAtRisk(v, &r) {`, `if false {`)},
 	}, {
 		Name: "writes-unchecked", Bug: "an option that breaks writes reaches every member, and its removal none", Signs: anyOf(convergence),
 		Edits: []Edit{
-			edit("members/write.go", `if etcdconn.Denied(err) ||`, `if err != nil || etcdconn.Denied(err) ||`),
-			edit("members/probe.go", `p.WriteFailure, p.WriteRefused = describeFailure(err)`, `_, _ = describeFailure(err)`),
-			edit("decide/decide.go", "		d.rollWithoutMemberList()\n", ""),
+			edit("cluster/members/write.go", `if etcdclient.Denied(err) ||`, `if err != nil || etcdclient.Denied(err) ||`),
+			edit("cluster/members/probe.go", `p.WriteFailure, p.WriteRefused = describeFailure(err)`, `_, _ = describeFailure(err)`),
+			edit("cluster/decide/membership/wait.go", "		rollWithoutMemberList(v, &r)\n", ""),
 		},
 	}, {
 		Name: "early-release", Bug: "the finalizer goes before the last objects do",
 		Command: crashpoints("delete"), Signs: []string{"FAILED with a crash"},
-		Edits: []Edit{edit("decide/finalize.go", "if !d.tearDown(d.trimmings()) {\n		d.release()\n	}", "d.release()\n	d.tearDown(d.trimmings())")},
+		Edits: []Edit{edit("cluster/decide/deletion/deletion.go", 
+"if !r.DeleteOwned(v.Names, lastObjects(v)...) {\n		r.RemoveFinalizer(v.Cluster)\n	}",
+"r.RemoveFinalizer(v.Cluster)\n	r.DeleteOwned(v.Names, lastObjects(v)...)")},
 	}, {
 		Name: "budget-is-left", Bug: "a deletion leaves the disruption budget behind", Only: convergence,
-		Edits: []Edit{edit("decide/finalize.go", `appendIf(secrets, d.Budget != nil,`, `appendIf(secrets, false,`)},
+		Edits: []Edit{edit("cluster/decide/deletion/deletion.go", `append(objects, v.Budget,`, `append(objects,`)},
 	}, {
 		Name: "restless", Bug: "the budget is compared with the server's fields in it", Only: rest,
-		Edits: []Edit{edit("decide/workload.go", `DeepEqual(d.Budget.Spec, want.Spec)`, `DeepEqual(d.Budget, want)`)},
+		Edits: []Edit{edit("cluster/decide/workload/workload.go", `DeepEqual(v.Budget.Spec, want.Spec)`, `DeepEqual(v.Budget, want)`)},
 	}, {
 		Name: "restless-peer-url", Bug: "with TLS, a member's peer URL is written to etcd again and again", Only: rest,
-		Edits: []Edit{edit("decide/encryption.go", "		d.advertise(\"https\")\n", `		if d.advertise("https") && len(d.plan.Seats) == d.record.Size {
-			d.do(action.SetPeerURLs{Via: action.Via(d.via.name), Member: d.via.name, ID: d.via.peer.ID, URLs: []string{d.via.peer.URL}})
+		Edits: []Edit{edit("cluster/decide/tls/encryption.go", "		advertise(v, &r, \"https\")\n", `		if via := v.Source; advertise(v, &r, "https") && len(v.State.Plan.Assignments) == v.State.Size {
+			r.Do(action.SetPeerURLs{Via: action.Via(via.Name), Member: via.Name, ID: via.Peer.ID, URLs: []string{via.Peer.URL}})
 		}
 `)},
 	}}

@@ -18,7 +18,7 @@ func TestEveryMutantStillApplies(t *testing.T) {
 		}
 	}
 	for _, old := range []string{"no such text", "func "} {
-		m := Mutant{Name: "stale", Edits: []Edit{edit("decide/roll.go", old, "")}}
+		m := Mutant{Name: "stale", Edits: []Edit{edit("cluster/decide/membership/roll.go", old, "")}}
 		if _, err := m.Apply(root); err == nil || !strings.Contains(err.Error(), "stale no longer applies") {
 			t.Errorf("replacing %q gives %v", old, err)
 		}
