@@ -20,7 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/holdfast-etcd/holdfast/sim"
-	"github.com/holdfast-etcd/holdfast/sim/internal/store"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
 // What the simulator's API shares with a real one is tested in package conformance.

@@ -16,7 +16,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/transport"
 
-	"github.com/holdfast-etcd/holdfast/sim/internal/apiserver"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/apiserver"
 )
 
 const administrator = "admin"

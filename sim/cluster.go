@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/holdfast-etcd/holdfast/sim/internal/admission"
-	"github.com/holdfast-etcd/holdfast/sim/internal/apiserver"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/admission"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/apiserver"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
 )
 

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/holdfast-etcd/holdfast/sim"
-	"github.com/holdfast-etcd/holdfast/sim/internal/stepper"
+	"github.com/holdfast-etcd/holdfast/sim/internal/testprogram"
 )
 
 const webDeployment = `
@@ -29,7 +29,7 @@ spec:
   selector: {matchLabels: {app: web}}
   template:
     metadata: {labels: {app: web}}
-    spec: {containers: [{name: main, image: "` + stepper.Image + `"}]}
+    spec: {containers: [{name: main, image: "` + testprogram.Image + `"}]}
 `
 
 func awaitWeb(t *testing.T, client kubernetes.Interface) {

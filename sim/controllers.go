@@ -3,12 +3,12 @@ package sim
 import (
 	"slices"
 
-	"github.com/holdfast-etcd/holdfast/sim/internal/admission"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/admission"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
-	"github.com/holdfast-etcd/holdfast/sim/internal/garbage"
-	"github.com/holdfast-etcd/holdfast/sim/internal/namespace"
-	"github.com/holdfast-etcd/holdfast/sim/internal/quota"
-	"github.com/holdfast-etcd/holdfast/sim/internal/workload"
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller/garbage"
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller/namespace"
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller/resourcequota"
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller/workload"
 )
 
 // Controller names one of the simulator's own controllers.
@@ -63,7 +63,7 @@ func (c *Cluster) addControllers() {
 	c.add(GarbageCollector, func(env controller.Env) controller.Runner { return garbage.New(env, store, catalog) })
 	c.add(Namespaces, func(env controller.Env) controller.Runner { return namespace.NewDeleter(env, store, catalog) })
 	c.add(ServiceAccounts, func(env controller.Env) controller.Runner { return namespace.NewAccountCreator(env, store) })
-	c.add(ResourceQuotas, func(env controller.Env) controller.Runner { return quota.NewController(env, store) })
+	c.add(ResourceQuotas, func(env controller.Env) controller.Runner { return resourcequota.New(env, store) })
 	c.add(Jobs, workload.NewJobs)
 	c.add(ReplicaSets, workload.NewReplicaSets)
 	c.add(Deployments, workload.NewDeployments)

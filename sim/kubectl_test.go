@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/holdfast-etcd/holdfast/sim"
-	"github.com/holdfast-etcd/holdfast/sim/internal/stepper"
+	"github.com/holdfast-etcd/holdfast/sim/internal/testprogram"
 	"github.com/holdfast-etcd/holdfast/sim/internal/testtool"
 )
 
@@ -101,7 +101,7 @@ items:
         spec:
           containers:
             - name: main
-              image: ` + stepper.Image + `
+              image: ` + testprogram.Image + `
               args: [say=hello, "serve=:8080"]
               ports: [{name: http, containerPort: 8080}]
               readinessProbe: {httpGet: {port: http}}
@@ -134,7 +134,7 @@ func TestKubectlWithPods(t *testing.T) {
 
 func TestKubectlRollsOutAndDrains(t *testing.T) {
 	k := newKubectl(t)
-	k.prints("create deployment web --replicas=2 --image="+stepper.Image, "", "created")
+	k.prints("create deployment web --replicas=2 --image="+testprogram.Image, "", "created")
 	k.prints("create pdb web --selector=app=web --min-available=0", "", "created")
 	k.prints("rollout restart deploy/web", "", "restarted")
 	k.prints("rollout status deploy/web --timeout=1m", "", "successfully rolled out")

@@ -10,16 +10,16 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/holdfast-etcd/holdfast/sim"
-	"github.com/holdfast-etcd/holdfast/sim/internal/stepper"
+	"github.com/holdfast-etcd/holdfast/sim/internal/testprogram"
 )
 
 func TestMain(m *testing.M) {
-	sim.Main(sim.Program{Name: stepper.Name, Main: stepper.Main})
+	sim.Main(sim.Program{Name: testprogram.Name, Main: testprogram.Main})
 	m.Run()
 }
 
 func testImages() []sim.Image {
-	return []sim.Image{{Name: stepper.Image, Entrypoint: []string{stepper.Path}, Files: map[string]string{stepper.Path: stepper.Name}}}
+	return []sim.Image{{Name: testprogram.Image, Entrypoint: []string{testprogram.Path}, Files: map[string]string{testprogram.Path: testprogram.Name}}}
 }
 
 func startWithClient(t *testing.T, o sim.Options) (*sim.Cluster, kubernetes.Interface) {

@@ -8,16 +8,16 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/holdfast-etcd/holdfast/sim/internal/apiserver"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/apiserver"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller/scheduler"
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller/statefulset"
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller/volume"
 	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
-	"github.com/holdfast-etcd/holdfast/sim/internal/kubelet"
-	"github.com/holdfast-etcd/holdfast/sim/internal/network"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node"
-	"github.com/holdfast-etcd/holdfast/sim/internal/process"
-	"github.com/holdfast-etcd/holdfast/sim/internal/scheduler"
-	"github.com/holdfast-etcd/holdfast/sim/internal/statefulset"
-	"github.com/holdfast-etcd/holdfast/sim/internal/volume"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/process"
 )
 
 // nodeState is the cluster's machines, and what runs on them.

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/holdfast-etcd/holdfast/sim/internal/guest"
-	"github.com/holdfast-etcd/holdfast/sim/internal/process"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/containerenv"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/process"
 )
 
 // Program is Go code that can run in a container, as a child process. Its
@@ -54,7 +54,7 @@ func Main(programs ...Program) {
 		byName[p.Name] = p.Main
 	}
 	process.Dispatch(byName, func() {
-		if container, ok := guest.Current(); ok {
+		if container, ok := containerenv.Current(); ok {
 			net.DefaultResolver = container.Resolver()
 		}
 	})
@@ -63,7 +63,7 @@ func Main(programs ...Program) {
 // Path returns where the calling program finds an absolute path of its
 // container. Outside the simulator it returns name.
 func Path(name string) string {
-	if container, ok := guest.Current(); ok {
+	if container, ok := containerenv.Current(); ok {
 		return container.Path(name)
 	}
 	return name
@@ -72,7 +72,7 @@ func Path(name string) string {
 // ListenAddress returns where the calling program must listen to serve a port
 // of its pod. Outside the simulator that is ":port".
 func ListenAddress(port int) (string, error) {
-	if container, ok := guest.Current(); ok {
+	if container, ok := containerenv.Current(); ok {
 		return container.ListenAddress(strconv.Itoa(port))
 	}
 	return ":" + strconv.Itoa(port), nil
@@ -82,7 +82,7 @@ func ListenAddress(port int) (string, error) {
 // gRPC clients that honour the proxy variables need no such help. Outside the
 // simulator it is a plain dial.
 func Dial(ctx context.Context, address string) (net.Conn, error) {
-	if container, ok := guest.Current(); ok {
+	if container, ok := containerenv.Current(); ok {
 		return container.Dial(ctx, address)
 	}
 	return new(net.Dialer).DialContext(ctx, "tcp", address)

@@ -1,6 +1,6 @@
 package sim
 
-import "github.com/holdfast-etcd/holdfast/sim/internal/process"
+import "github.com/holdfast-etcd/holdfast/sim/internal/node/process"
 
 // TempDir makes a folder in the system's temp dir, and returns its absolute path. The folder goes when remove is
 // called, or else when this process ends, even by SIGKILL. The prefix may have letters, digits and dashes.

@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
 	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
-	"github.com/holdfast-etcd/holdfast/sim/internal/kinds"
 )
 
 const (

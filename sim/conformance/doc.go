@@ -5,5 +5,5 @@
 //	go test ./conformance -kubeconfig FILE    # on a real cluster
 //
 // A real cluster must be one that can be thrown away, with three workers, the
-// simulator's four storage classes, and the image of package stepper.
+// simulator's four storage classes, and the image of package testprogram.
 package conformance

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/holdfast-etcd/holdfast/sim/internal/stepper"
+	"github.com/holdfast-etcd/holdfast/sim/internal/testprogram"
 )
 
 func TestKubeletRestartKeepsEmptyDirAndSkipsInitContainers(t *testing.T) {
@@ -142,7 +142,7 @@ func TestKubeletKillsAContainerThatOutlastsItsGrace(t *testing.T) {
 
 func signalProbe(want string) *corev1.Probe {
 	return &corev1.Probe{PeriodSeconds: 1, TimeoutSeconds: 30, FailureThreshold: 1, ProbeHandler: corev1.ProbeHandler{
-		Exec: &corev1.ExecAction{Command: []string{stepper.Path, "expect=/pod/signal," + want, "exit=0"}},
+		Exec: &corev1.ExecAction{Command: []string{testprogram.Path, "expect=/pod/signal," + want, "exit=0"}},
 	}}
 }
 
@@ -189,7 +189,7 @@ func TestKubeletRunsLifecycleHooks(t *testing.T) {
 	w := newWorld(t)
 	pod := withScratch(w.pod("p", "ignore-term", "watch=/scratch/hook"))
 	write := func(text string) *corev1.LifecycleHandler {
-		return &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{stepper.Path, "write=/scratch/hook," + text, "exit=0"}}}
+		return &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{testprogram.Path, "write=/scratch/hook," + text, "exit=0"}}}
 	}
 	pod.Spec.Containers[0].Lifecycle = &corev1.Lifecycle{PostStart: write("started"), PreStop: write("stopping")}
 	pod.Spec.TerminationGracePeriodSeconds = new(int64(3600))

@@ -8,16 +8,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-etcd/holdfast/sim"
-	"github.com/holdfast-etcd/holdfast/sim/internal/stepper"
+	"github.com/holdfast-etcd/holdfast/sim/internal/testprogram"
 )
 
-func programs() []sim.Program { return []sim.Program{{Name: stepper.Name, Main: stepper.Main}} }
+func programs() []sim.Program { return []sim.Program{{Name: testprogram.Name, Main: testprogram.Main}} }
 
 func images() []sim.Image {
-	return []sim.Image{{Name: stepper.Image, Entrypoint: []string{stepper.Path}, Files: map[string]string{stepper.Path: stepper.Name}}}
+	return []sim.Image{{Name: testprogram.Image, Entrypoint: []string{testprogram.Path}, Files: map[string]string{testprogram.Path: testprogram.Name}}}
 }
 
-// pod returns a pod whose one container, "main", runs the steps of package stepper. It passes the restricted level.
+// pod returns a pod whose one container, "main", runs the steps of package testprogram. It passes the restricted level.
 func (w *world) pod(name string, steps ...string) *corev1.Pod {
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: w.ns},
@@ -35,7 +35,7 @@ func (w *world) pod(name string, steps ...string) *corev1.Pod {
 // stepperContainer declares the port of a serve step, as "http".
 func stepperContainer(name string, steps ...string) corev1.Container {
 	c := corev1.Container{
-		Name: name, Image: stepper.Image, Args: steps,
+		Name: name, Image: testprogram.Image, Args: steps,
 		SecurityContext: &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}},
 	}
 	for _, step := range steps {

@@ -7,7 +7,7 @@ import (
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 
-	"github.com/holdfast-etcd/holdfast/sim/internal/guest"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/containerenv"
 )
 
 const (
@@ -27,7 +27,7 @@ func accelerate(cfg *embed.Config, speed float64) {
 
 // confine does for defaults and for a configuration file what the kubelet has
 // done for flags: it moves their ports and paths from the host into the pod.
-func confine(cfg *embed.Config, fromFile bool, container guest.Config) error {
+func confine(cfg *embed.Config, fromFile bool, container containerenv.Config) error {
 	for flag, urls := range map[string][]url.URL{
 		"listen-peer-urls":        cfg.ListenPeerUrls,
 		"listen-client-urls":      cfg.ListenClientUrls,

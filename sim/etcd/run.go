@@ -15,7 +15,7 @@ import (
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.uber.org/zap"
 
-	"github.com/holdfast-etcd/holdfast/sim/internal/guest"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/containerenv"
 )
 
 // shutdownTimeout is how long real etcd waits for its clients, or for another
@@ -26,7 +26,7 @@ const shutdownTimeout = 7 * time.Second
 // and for a panic, 1 for any other failure to start, and 0 after SIGTERM or its
 // removal from the cluster.
 func run() {
-	container, ok := guest.Current()
+	container, ok := containerenv.Current()
 	log, err := logutil.CreateDefaultZapLogger(zap.InfoLevel)
 	if !ok || err != nil {
 		fmt.Fprintln(os.Stderr, "etcd must run in a container of the simulator:", err)
@@ -63,7 +63,7 @@ func run() {
 	}
 }
 
-func configure(log *zap.Logger, container guest.Config) (*embed.Config, error) {
+func configure(log *zap.Logger, container containerenv.Config) (*embed.Config, error) {
 	log.Info("Running: ", zap.Strings("args", os.Args))
 	cfg, fromFile, err := parse(log, os.Args[1:])
 	if err != nil {
@@ -85,13 +85,13 @@ func configure(log *zap.Logger, container guest.Config) (*embed.Config, error) {
 	return cfg, confine(cfg, fromFile, container)
 }
 
-func start(cfg *embed.Config, container guest.Config) (*embed.Etcd, error) {
+func start(cfg *embed.Config, container containerenv.Config) (*embed.Etcd, error) {
 	message := "Initialize and start etcd server"
 	if _, err := os.Stat(filepath.Join(cfg.Dir, "member")); err == nil {
 		message = "server has already been initialized"
 	}
 	cfg.GetLogger().Info(message, zap.String("data-dir", cfg.Dir))
-	starting, err := container.Dial(context.Background(), guest.StartingAddress)
+	starting, err := container.Dial(context.Background(), containerenv.StartingAddress)
 	if err != nil {
 		return nil, err
 	}

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	stepperImage     = "ghcr.io/holdfast-etcd/stepper:dev"
-	provisionerImage = "ghcr.io/holdfast-etcd/test-provisioner:dev"
-	stepperPackage   = "sim/internal/stepper/cmd/stepper"
+	testProgramImage   = "ghcr.io/holdfast-etcd/testprogram:dev"
+	provisionerImage   = "ghcr.io/holdfast-etcd/test-provisioner:dev"
+	testProgramPackage = "sim/internal/testprogram/cmd/testprogram"
 )
 
 // UpgradeTag is a second tag of the operator's image, for a test to upgrade to.
@@ -59,7 +59,7 @@ func (c *Cluster) LoadTestPrograms(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = c.load(ctx, released, map[string]image.Programs{stepperImage: c.program(stepperPackage), provisionerImage: c.program("tools/cmd/test-provisioner")})
+	err = c.load(ctx, released, map[string]image.Programs{testProgramImage: c.program(testProgramPackage), provisionerImage: c.program("tools/cmd/test-provisioner")})
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func (c *Cluster) Probe(ctx context.Context) error {
 	if len(engines()) == 0 {
 		return errors.New("there is no container engine: install Docker or podman, or run tools/install-offline.sh")
 	}
-	img, err := c.program(stepperPackage).Build(ctx)
+	img, err := c.program(testProgramPackage).Build(ctx)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,96 @@
+package admission
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types/ref"
+	registration "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/cel/environment"
+	"k8s.io/utils/lru"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
+)
+
+var (
+	expressionEnv = sync.OnceValues(func() (*cel.Env, error) {
+		var variables []cel.EnvOption
+		for _, name := range []string{"object", "oldObject", "namespaceObject", "request", "variables"} {
+			variables = append(variables, cel.Variable(name, cel.DynType))
+		}
+		return environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).StoredExpressionsEnv().Extend(variables...)
+	})
+	programs = lru.New(256) // by source text
+)
+
+// scope holds the values that CEL expressions about one request can name.
+type scope map[string]any
+
+func (c *Chain) newScope(req *Request) (scope, error) {
+	s := scope{"object": nil, "oldObject": nil, "namespaceObject": nil, "variables": map[string]any{}}
+	values := map[string]any{"request": describe(req, req.Resource.Version)}
+	for name, obj := range map[string]store.Object{"object": req.Object, "oldObject": req.Old} {
+		if obj != nil {
+			values[name] = obj
+		}
+	}
+	if namespace, ok := c.namespace(req.Namespace); ok {
+		values["namespaceObject"] = namespace
+	}
+	for name, value := range values {
+		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(value)
+		if err != nil {
+			return nil, err
+		}
+		s[name] = content
+	}
+	return s, nil
+}
+
+func compile(source string) (cel.Program, error) {
+	if program, ok := programs.Get(source); ok {
+		return program.(cel.Program), nil
+	}
+	env, err := expressionEnv()
+	if err != nil {
+		return nil, err
+	}
+	ast, issues := env.Compile(source)
+	if issues.Err() != nil {
+		return nil, issues.Err()
+	}
+	program, err := env.Program(ast)
+	if err == nil {
+		programs.Add(source, program)
+	}
+	return program, err
+}
+
+func (s scope) evaluate(ctx context.Context, source string) (ref.Val, error) {
+	program, err := compile(source)
+	var value ref.Val
+	if err == nil {
+		value, _, err = program.ContextEval(ctx, map[string]any(s))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("expression '%s' resulted in error: %w", source, err)
+	}
+	return value, nil
+}
+
+// holds reports whether every condition is true. A false one outranks an error.
+func (s scope) holds(ctx context.Context, conditions []registration.MatchCondition) (bool, error) {
+	var failure error
+	for _, condition := range conditions {
+		value, err := s.evaluate(ctx, condition.Expression)
+		if err != nil {
+			failure = err
+		} else if value.Value() != true {
+			return false, nil
+		}
+	}
+	return failure == nil, failure
+}

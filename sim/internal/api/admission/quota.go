@@ -1,0 +1,20 @@
+package admission
+
+import (
+	"context"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/quota"
+)
+
+// enforceQuotas counts what is stored, so writes that are admitted at the same moment can pass a quota together.
+func (c *Chain) enforceQuotas(_ context.Context, req *Request) error {
+	if req.Object == nil || req.Namespace == "" || req.Subresource != "" {
+		return nil
+	}
+	for _, q := range quota.Of(c.store, req.Namespace) {
+		if err := quota.Check(c.store, q, req.Object, req.Old); err != nil {
+			return req.forbidden("%w", err)
+		}
+	}
+	return nil
+}

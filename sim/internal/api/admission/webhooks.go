@@ -1,0 +1,144 @@
+package admission
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	admissionv1 "k8s.io/api/admission/v1"
+	registration "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apiserver/pkg/warning"
+	"k8s.io/utils/ptr"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
+)
+
+// webhook is either sort: a validating webhook has a subset of these fields.
+type webhook = registration.MutatingWebhook
+
+func (c *Chain) callMutatingWebhooks(ctx context.Context, req *Request) error {
+	var again []webhook // those that asked to see changes made after their turn
+	var waiting []webhook
+	for _, configuration := range store.All[*registration.MutatingWebhookConfiguration](c.store, registration.Resource("mutatingwebhookconfigurations"), "") {
+		for _, h := range configuration.Webhooks {
+			changed, err := c.mutateBy(ctx, h, req)
+			if err != nil {
+				return err
+			}
+			if changed {
+				again, waiting = append(again, waiting...), nil
+			}
+			if *h.ReinvocationPolicy == registration.IfNeededReinvocationPolicy {
+				waiting = append(waiting, h)
+			}
+		}
+	}
+	for _, h := range again {
+		if _, err := c.mutateBy(ctx, h, req); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Chain) mutateBy(ctx context.Context, h webhook, req *Request) (changed bool, err error) {
+	response, err := c.consult(ctx, h, req)
+	// Only a stored object can be changed, not the body of a binding or an eviction.
+	if err != nil || response == nil || len(response.Patch) == 0 || req.Object == nil ||
+		req.Object.GetObjectKind().GroupVersionKind() != req.Resource.GroupVersionKind() {
+		return false, err
+	}
+	patched, err := applyPatch(req, response.Patch)
+	if err != nil {
+		return false, apierrors.NewInternalError(fmt.Errorf("admission webhook %q returned a patch that cannot be applied: %w", h.Name, err))
+	}
+	req.Object = patched
+	return true, nil
+}
+
+func applyPatch(req *Request, patch []byte) (store.Object, error) {
+	operations, err := jsonpatch.DecodePatch(patch)
+	if err != nil {
+		return nil, err
+	}
+	data, err := json.Marshal(req.Object)
+	if err != nil {
+		return nil, err
+	}
+	if data, err = operations.Apply(data); err != nil {
+		return nil, err
+	}
+	obj := req.Resource.New()
+	if err := utiljson.Unmarshal(data, obj); err != nil {
+		return nil, err
+	}
+	_, err = req.Resource.Normalize(obj)
+	return obj, err
+}
+
+func (c *Chain) callValidatingWebhooks(ctx context.Context, req *Request) error {
+	for _, configuration := range store.All[*registration.ValidatingWebhookConfiguration](c.store, registration.Resource("validatingwebhookconfigurations"), "") {
+		for _, h := range configuration.Webhooks {
+			if _, err := c.consult(ctx, webhook{
+				Name: h.Name, ClientConfig: h.ClientConfig, Rules: h.Rules, FailurePolicy: h.FailurePolicy, MatchPolicy: h.MatchPolicy,
+				NamespaceSelector: h.NamespaceSelector, ObjectSelector: h.ObjectSelector, MatchConditions: h.MatchConditions,
+				TimeoutSeconds: h.TimeoutSeconds,
+			}, req); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// consult returns a webhook's consent. It returns neither that nor an error
+// if the webhook does not apply, or fails and may be ignored.
+func (c *Chain) consult(ctx context.Context, h webhook, req *Request) (*admissionv1.AdmissionResponse, error) {
+	version, applies, err := c.webhookApplies(ctx, h, req)
+	var response *admissionv1.AdmissionResponse
+	if applies {
+		response, err = c.call(ctx, h, req, version)
+	}
+	if err != nil && *h.FailurePolicy == registration.Fail {
+		return nil, apierrors.NewInternalError(fmt.Errorf("failed calling webhook %q: %w", h.Name, err))
+	}
+	if response == nil {
+		return nil, nil
+	}
+	for _, message := range response.Warnings {
+		warning.AddWarning(ctx, "", message)
+	}
+	if response.Allowed {
+		return response, nil
+	}
+	status := ptr.Deref(response.Result, metav1.Status{})
+	status.Code = max(status.Code, http.StatusBadRequest)
+	status.Message = fmt.Sprintf("admission webhook %q denied the request: %s", h.Name, cmp.Or(status.Message, string(status.Reason), "no explanation"))
+	return nil, &apierrors.StatusError{ErrStatus: status}
+}
+
+func (c *Chain) webhookApplies(ctx context.Context, h webhook, req *Request) (version string, applies bool, err error) {
+	if exempt(req) || !c.selectorsMatch(h.NamespaceSelector, h.ObjectSelector, req) {
+		return "", false, nil
+	}
+	for _, rule := range h.Rules {
+		if matched, ok := c.ruleMatches(rule, h.MatchPolicy, req); ok && version != req.Resource.Version {
+			version, applies = matched, true
+		}
+	}
+	if !applies || len(h.MatchConditions) == 0 {
+		return version, applies, nil
+	}
+	s, err := c.newScope(req)
+	if err != nil {
+		return "", false, err
+	}
+	applies, err = s.holds(ctx, h.MatchConditions)
+	return version, applies, err
+}

@@ -1,0 +1,149 @@
+package apiserver
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+	"strconv"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/registry"
+)
+
+// send has no error to return: if the client is gone, there is nobody to tell.
+func send(w http.ResponseWriter, code int, mediaType string, body []byte) {
+	w.Header().Set("Content-Type", mediaType)
+	w.WriteHeader(code)
+	_, _ = w.Write(body)
+}
+
+func sendJSON(w http.ResponseWriter, code int, value any) error {
+	body, err := json.Marshal(value)
+	if err == nil {
+		send(w, code, runtime.ContentTypeJSON, body)
+	}
+	return err
+}
+
+func writeError(w http.ResponseWriter, err error) {
+	status := registry.Status(err)
+	if status.Details != nil && status.Details.RetryAfterSeconds > 0 {
+		w.Header().Set("Retry-After", strconv.Itoa(int(status.Details.RetryAfterSeconds)))
+	}
+	_ = sendJSON(w, int(status.Code), status) // A Status always marshals.
+}
+
+// reportPanic gives the client the stack of a panic, which is most often a reactor's.
+func reportPanic(w http.ResponseWriter) {
+	cause := recover()
+	if err, ok := cause.(error); ok && errors.Is(err, http.ErrAbortHandler) {
+		panic(cause)
+	}
+	if cause != nil {
+		writeError(w, apierrors.NewInternalError(fmt.Errorf("panic: %v\n%s", cause, debug.Stack())))
+	}
+}
+
+func (c *call) respond(code int, obj runtime.Object) error {
+	body, err := c.format.encode(c.target.Resource, obj)
+	if err == nil {
+		send(c.w, code, c.format.mediaType, body)
+	}
+	return err
+}
+
+// respondForReactor sends what a reactor has made up, which may be nil, and
+// may lack its kind as objects from a fake clientset do.
+func (c *call) respondForReactor(result runtime.Object) error {
+	if result == nil {
+		return c.respond(http.StatusOK, &metav1.Status{Status: metav1.StatusSuccess})
+	}
+	result = result.DeepCopyObject()
+	if result.GetObjectKind().GroupVersionKind().Empty() {
+		model := runtime.Object(c.target.NewBody())
+		if meta.IsListType(result) {
+			model = c.target.Resource.NewList()
+		}
+		result.GetObjectKind().SetGroupVersionKind(model.GetObjectKind().GroupVersionKind())
+	}
+	return c.respond(http.StatusOK, result)
+}
+
+func (s *Server) serveWatch(c *call, options metav1.ListOptions) error {
+	ctx := c.r.Context()
+	if seconds := options.TimeoutSeconds; seconds != nil && *seconds > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Duration(*seconds)*time.Second)
+		defer cancel()
+	}
+	events, err := s.registry.Watch(ctx, c.target, options, s.config.BookmarkPeriod)
+	if err != nil {
+		return err
+	}
+	if c.format.mediaType == runtime.ContentTypeProtobuf {
+		c.w.Header().Set("Content-Type", runtime.ContentTypeProtobuf+";stream=watch")
+	} else {
+		c.format.mediaType = runtime.ContentTypeJSON
+		c.w.Header().Set("Content-Type", runtime.ContentTypeJSON)
+	}
+	out := startStream(c.w)
+	for event := range events {
+		if c.sendEvent(out, event) != nil {
+			break
+		}
+	}
+	return nil
+}
+
+func (c *call) sendEvent(out flusher, event watch.Event) error {
+	f := c.format
+	if event.Type == watch.Bookmark && f.view == asTable {
+		f.view = asMetadata // A bookmark is too empty to fill a row.
+	}
+	raw, err := f.encode(c.target.Resource, event.Object)
+	if err != nil {
+		return err
+	}
+	if f.mediaType == runtime.ContentTypeJSON {
+		_, err = fmt.Fprintf(out, "{\"type\":%q,\"object\":%s}\n", event.Type, raw)
+		return err
+	}
+	frame, err := (&metav1.WatchEvent{Type: string(event.Type), Object: runtime.RawExtension{Raw: raw}}).Marshal()
+	if err != nil {
+		return err
+	}
+	if _, err = protobuf.LengthDelimitedFramer.NewFrameWriter(out.w).Write(frame); err != nil {
+		return err
+	}
+	return out.flush()
+}
+
+// flusher sends each write to the client at once.
+type flusher struct{ w http.ResponseWriter }
+
+// startStream sends the headers, for which a client waits.
+func startStream(w http.ResponseWriter) flusher {
+	f := flusher{w}
+	_ = f.flush() // The first write will fail too.
+	return f
+}
+
+func (f flusher) flush() error { return http.NewResponseController(f.w).Flush() }
+
+func (f flusher) Write(p []byte) (int, error) {
+	n, err := f.w.Write(p)
+	if err != nil {
+		return n, err
+	}
+	return n, f.flush()
+}

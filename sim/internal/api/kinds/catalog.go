@@ -1,0 +1,140 @@
+package kinds
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"slices"
+	"sync"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/version"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
+)
+
+// Definitions is the resource of CustomResourceDefinitions.
+var Definitions = apiextensionsv1.Resource("customresourcedefinitions")
+
+// Catalog is the set of resources that one cluster serves.
+type Catalog struct {
+	builtins []*Resource
+	compile  func(*apiextensionsv1.CustomResourceDefinition) []*Resource
+
+	mu      sync.RWMutex
+	all     []*Resource // built-in ones first; within a group, the preferred version first
+	byName  map[schema.GroupVersionResource]*Resource
+	defined map[string]definition // by the name of the CRD
+}
+
+type definition struct {
+	resources []*Resource
+	retired   chan struct{}
+}
+
+// NewCatalog returns a catalog of the built-in resources and of those that
+// the store's CRDs define. A CRD is served as soon as its write has returned.
+func NewCatalog(s *store.Store, builtins []*Resource, compile func(*apiextensionsv1.CustomResourceDefinition) []*Resource) *Catalog {
+	c := &Catalog{builtins: builtins, compile: compile, defined: map[string]definition{}}
+	c.index()
+	s.Observe(func(change store.Change) {
+		if change.Resource == Definitions {
+			before, _ := change.Old.(*apiextensionsv1.CustomResourceDefinition)
+			after, _ := change.New.(*apiextensionsv1.CustomResourceDefinition)
+			c.redefine(before, after)
+		}
+	})
+	return c
+}
+
+func (c *Catalog) redefine(before, after *apiextensionsv1.CustomResourceDefinition) {
+	if before != nil && after != nil && Digest(before) == Digest(after) {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if before != nil {
+		close(c.defined[before.Name].retired)
+		delete(c.defined, before.Name)
+	}
+	if after != nil {
+		c.defined[after.Name] = definition{resources: c.compile(after), retired: make(chan struct{})}
+	}
+	c.index()
+}
+
+func (c *Catalog) index() {
+	var custom []*Resource
+	for _, d := range c.defined {
+		custom = append(custom, d.resources...)
+	}
+	slices.SortFunc(custom, DiscoveryOrder)
+	c.all = slices.Concat(c.builtins, custom)
+	c.byName = make(map[schema.GroupVersionResource]*Resource, len(c.all))
+	for _, r := range slices.Backward(c.all) {
+		c.byName[r.GroupVersionResource] = r
+	}
+}
+
+func DiscoveryOrder(a, b *Resource) int {
+	return cmp.Or(
+		cmp.Compare(a.Group, b.Group),
+		version.CompareKubeAwareVersionStrings(b.Version, a.Version),
+		cmp.Compare(a.Resource, b.Resource))
+}
+
+// All returns every resource, with each group's preferred version first. The
+// caller must not modify the slice.
+func (c *Catalog) All() []*Resource {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.all
+}
+
+// Lookup returns a resource, or nil if it is not served.
+func (c *Catalog) Lookup(name schema.GroupVersionResource) *Resource {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.byName[name]
+}
+
+// Preferred returns the best version of a resource, or nil if none is served.
+func (c *Catalog) Preferred(name schema.GroupResource) *Resource {
+	return c.find(func(r *Resource) bool { return r.GroupResource() == name && r.Refusal == "" })
+}
+
+// ForKind returns the resource of a kind, or nil if it is not served.
+func (c *Catalog) ForKind(kind schema.GroupVersionKind) *Resource {
+	return c.find(func(r *Resource) bool { return r.GroupVersionKind() == kind })
+}
+
+func (c *Catalog) find(matches func(*Resource) bool) *Resource {
+	all := c.All()
+	if i := slices.IndexFunc(all, matches); i >= 0 {
+		return all[i]
+	}
+	return nil
+}
+
+// Retired returns a channel that is closed when the CRD that defines r changes
+// or goes. For a built-in resource it never is.
+func (c *Catalog) Retired(r *Resource) <-chan struct{} {
+	if !r.Custom {
+		return nil
+	}
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	if d := c.defined[r.GroupResource().String()]; slices.Contains(d.resources, r) {
+		return d.retired
+	}
+	retired := make(chan struct{})
+	close(retired)
+	return retired
+}
+
+func Digest(d *apiextensionsv1.CustomResourceDefinition) [sha256.Size]byte {
+	spec, err := d.Spec.Marshal()
+	utilruntime.Must(err)
+	return sha256.Sum256(append(spec, d.Name+d.Annotations[apiextensionsv1.KubeAPIApprovedAnnotation]...))
+}

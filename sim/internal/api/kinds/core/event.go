@@ -1,0 +1,55 @@
+package core
+
+import (
+	"cmp"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/rules"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
+)
+
+func eventRules() rules.Kind[*corev1.Event] {
+	return rules.Kind[*corev1.Event]{
+		ShortNames: []string{"ev"},
+		Upsert:     true,
+		Name:       rules.AnyName,
+		Fields: func(e *corev1.Event) fields.Set {
+			set := ReferenceFields("involvedObject", e.InvolvedObject)
+			set["reason"], set["type"], set["reportingComponent"] = e.Reason, e.Type, e.ReportingController
+			set["source"] = cmp.Or(e.Source.Component, e.ReportingController)
+			return set
+		},
+		Columns: EventColumns(func(e *corev1.Event) *corev1.Event { return e }),
+	}
+}
+
+func ReferenceFields(prefix string, ref corev1.ObjectReference) fields.Set {
+	return fields.Set{
+		prefix + ".apiVersion": ref.APIVersion, prefix + ".kind": ref.Kind,
+		prefix + ".namespace": ref.Namespace, prefix + ".name": ref.Name, prefix + ".uid": string(ref.UID),
+		prefix + ".resourceVersion": ref.ResourceVersion, prefix + ".fieldPath": ref.FieldPath,
+	}
+}
+
+func EventColumns[T store.Object](core func(T) *corev1.Event) []rules.Column[T] {
+	return []rules.Column[T]{
+		rules.Col("Last Seen", func(obj T) string {
+			e := core(obj)
+			if e.Series != nil {
+				return rules.Since(e.Series.LastObservedTime.Time)
+			}
+			return rules.Since(cmp.Or(e.LastTimestamp.Time, e.EventTime.Time))
+		}),
+		rules.Col("Type", func(obj T) string { return core(obj).Type }),
+		rules.Col("Reason", func(obj T) string { return core(obj).Reason }),
+		rules.Col("Object", func(obj T) string {
+			ref := core(obj).InvolvedObject
+			return strings.ToLower(ref.Kind) + "/" + ref.Name
+		}),
+		rules.Col("Message", func(obj T) string { return strings.TrimSpace(core(obj).Message) }),
+		rules.Wide("Name", func(obj T) string { return obj.GetName() }),
+	}
+}

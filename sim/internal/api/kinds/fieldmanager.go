@@ -1,0 +1,42 @@
+package kinds
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+)
+
+// FieldManagers returns a value for Resource.FieldManager.
+func FieldManagers(r *Resource, types managedfields.TypeConverter, convertor runtime.ObjectConvertor) func(string) (*managedfields.FieldManager, error) {
+	return func(subresource string) (*managedfields.FieldManager, error) {
+		// A writer does not come to own fields that its write cannot change.
+		ignored := fieldpath.NewSet()
+		switch {
+		case subresource == "status" && r.Custom:
+			ignored = fieldpath.NewSet(fieldpath.MakePathOrDie("spec"), fieldpath.MakePathOrDie("metadata"))
+		case subresource == "status":
+			ignored.Insert(fieldpath.MakePathOrDie("spec"))
+		case slices.Contains(r.Subresources, "status"):
+			ignored.Insert(fieldpath.MakePathOrDie("status"))
+		}
+		reset := map[fieldpath.APIVersion]fieldpath.Filter{
+			fieldpath.APIVersion(r.GroupVersion().String()): fieldpath.NewExcludeSetFilter(ignored),
+		}
+		construct := managedfields.NewDefaultFieldManager
+		if r.Custom {
+			construct = managedfields.NewDefaultCRDFieldManager
+		}
+		return construct(types, convertor, factory{r}, factory{r}, r.GroupVersionKind(), r.GroupVersion(), subresource, reset)
+	}
+}
+
+type factory struct{ resource *Resource }
+
+func (f factory) New(schema.GroupVersionKind) (runtime.Object, error) { return f.resource.New(), nil }
+
+// Default does nothing: the registry normalizes the result of an apply itself,
+// as it can report an error.
+func (factory) Default(runtime.Object) {}

@@ -1,0 +1,113 @@
+package rules
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+var Spec = field.NewPath("spec")
+
+// Default fills in a field that has its zero value.
+func Default[T comparable](target *T, value T) {
+	var zero T
+	if *target == zero {
+		*target = value
+	}
+}
+
+// Problems collects validation errors.
+type Problems struct{ List field.ErrorList }
+
+func (p *Problems) Add(errs ...*field.Error) { p.List = append(p.List, errs...) }
+
+func (p *Problems) Require(path *field.Path, present bool) {
+	if !present {
+		p.Add(field.Required(path, ""))
+	}
+}
+
+// Invalid records each of the messages that a format check has returned.
+func (p *Problems) Invalid(path *field.Path, value any, messages ...string) {
+	for _, message := range messages {
+		p.Add(field.Invalid(path, value, message))
+	}
+}
+
+func (p *Problems) Immutable(path *field.Path, value, old any) {
+	p.Add(apivalidation.ValidateImmutableField(value, old, path)...)
+}
+
+func (p *Problems) NonNegative(path *field.Path, value *int32) {
+	if value != nil {
+		p.Add(apivalidation.ValidateNonnegativeField(int64(*value), path)...)
+	}
+}
+
+// UniqueLabel checks a name that must be a DNS label and not among those seen.
+func (p *Problems) UniqueLabel(path *field.Path, name string, seen sets.Set[string]) {
+	switch {
+	case name == "":
+		p.Add(field.Required(path, ""))
+	case seen.Has(name):
+		p.Add(field.Duplicate(path, name))
+	default:
+		p.Invalid(path, name, validation.IsDNS1123Label(name)...)
+	}
+	seen.Insert(name)
+}
+
+// Union checks a struct of pointers, exactly one of which must be set.
+func (p *Problems) Union(path *field.Path, value any, what string) {
+	set := 0
+	for _, member := range reflect.ValueOf(value).Fields() {
+		if !member.IsZero() {
+			set++
+		}
+	}
+	if set == 0 {
+		p.Add(field.Required(path, "must specify a "+what))
+	} else if set > 1 {
+		p.Add(field.Forbidden(path, "may not specify more than 1 "+what))
+	}
+}
+
+func OneOf[T ~string](path *field.Path, value T, allowed ...T) field.ErrorList {
+	if slices.Contains(allowed, value) {
+		return nil
+	}
+	return field.ErrorList{field.NotSupported(path, value, allowed)}
+}
+
+// AnyName leaves a name to the check that all kinds share: it must fit in a URL path.
+func AnyName(string, bool) []string { return nil }
+
+func (p *Problems) CountOrPercent(path *field.Path, value *intstr.IntOrString) {
+	switch {
+	case value == nil:
+	case value.Type == intstr.String:
+		p.Invalid(path, value, validation.IsValidPercent(value.StrVal)...)
+	default:
+		p.NonNegative(path, &value.IntVal)
+	}
+}
+
+// LocalPath checks a path that must stay inside its volume.
+func (p *Problems) LocalPath(path *field.Path, value string) {
+	if strings.HasPrefix(value, "/") {
+		p.Invalid(path, value, "must be a relative path")
+	}
+	p.NoBacksteps(path, value)
+}
+
+func (p *Problems) NoBacksteps(path *field.Path, value string) {
+	if slices.Contains(strings.Split(value, "/"), "..") {
+		p.Invalid(path, value, "must not contain '..'")
+	}
+}

@@ -1,0 +1,186 @@
+// Package rules is the form in which the defaults, validation and table columns of a built-in kind are written.
+package rules
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/storage/names"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
+)
+
+// rules are the particulars of a built-in kind of Go type T. All are optional.
+type Kind[T store.Object] struct {
+	ShortNames     []string
+	InAll          bool // listed by kubectl get all
+	StoredOnly     bool // stored, with no effect
+	Generation     bool // metadata.generation counts changes of the spec
+	Upsert         bool // an update may create
+	RequireVersion bool // an update must carry a resourceVersion
+	KeepStatus     bool // a creation may set the status
+	Name           apivalidation.ValidateNameFunc
+
+	Defaults func(T)
+	// Create and update adjust an object after mutating admission.
+	Create func(T)
+	Update func(obj, old T, subresource string)
+	// Validate applies to every write but that of a status.
+	Validate       func(T) field.ErrorList
+	ValidateUpdate func(obj, old T) field.ErrorList
+	ValidateStatus func(T) field.ErrorList
+	// Grace makes deletion graceful. It is given the period that was asked for.
+	Grace func(obj T, requested *int64) int64
+
+	Fields  func(T) fields.Set
+	Columns []Column[T]
+	// Adjust makes any further change to the resource.
+	Adjust func(*kinds.Resource)
+}
+
+func (k Kind[T]) Install(r *kinds.Resource) {
+	r.ShortNames = k.ShortNames
+	if k.InAll {
+		r.Categories = []string{"all"}
+	}
+	if k.StoredOnly {
+		r.Warning = inertWarning(r)
+	}
+	r.Normalize = func(obj store.Object) ([]string, error) {
+		if k.Defaults != nil {
+			k.Defaults(obj.(T))
+		}
+		return nil, nil
+	}
+	r.Strategy = func(subresource string) rest.RESTCreateUpdateStrategy {
+		return strategy[T]{ObjectTyper: kinds.Scheme(), NameGenerator: names.SimpleNameGenerator, kind: &k, resource: r, subresource: subresource}
+	}
+	r.Fields = func(obj store.Object) fields.Set {
+		if k.Fields == nil {
+			return nil
+		}
+		return k.Fields(obj.(T))
+	}
+	r.Table = Printer(k.Columns)
+	r.FieldManager = kinds.FieldManagers(r, builtinTypes{}, runtime.UnsafeObjectConvertor(kinds.Scheme()))
+	if k.Adjust != nil {
+		k.Adjust(r)
+	}
+}
+
+// strategy presents rules in the form that k8s.io/apiserver's helpers take.
+type strategy[T store.Object] struct {
+	runtime.ObjectTyper
+	names.NameGenerator
+	kind        *Kind[T]
+	resource    *kinds.Resource
+	subresource string
+}
+
+func (s strategy[T]) NamespaceScoped() bool                         { return s.resource.Namespaced }
+func (s strategy[T]) AllowCreateOnUpdate(context.Context) bool      { return s.kind.Upsert }
+func (s strategy[T]) AllowUnconditionalUpdate(context.Context) bool { return !s.kind.RequireVersion }
+func (s strategy[T]) Canonicalize(runtime.Object)                   {}
+
+func (s strategy[T]) WarningsOnCreate(context.Context, runtime.Object) []string { return nil }
+
+func (s strategy[T]) WarningsOnUpdate(_ context.Context, _, _ runtime.Object) []string { return nil }
+
+func (s strategy[T]) hasStatus() bool { return slices.Contains(s.resource.Subresources, "status") }
+
+// part returns a top-level field of obj, or the zero Value if it has none.
+func part(obj runtime.Object, name string) reflect.Value {
+	return reflect.ValueOf(obj).Elem().FieldByName(name)
+}
+
+func (s strategy[T]) PrepareForCreate(_ context.Context, obj runtime.Object) {
+	if s.hasStatus() && !s.kind.KeepStatus {
+		part(obj, "Status").SetZero()
+	}
+	if s.kind.Generation {
+		obj.(T).SetGeneration(1)
+	}
+	if s.kind.Create != nil {
+		s.kind.Create(obj.(T))
+	}
+}
+
+func (s strategy[T]) PrepareForUpdate(_ context.Context, obj, old runtime.Object) {
+	spec, oldSpec := part(obj, "Spec"), part(old, "Spec")
+	if s.subresource == "status" && spec.IsValid() {
+		spec.Set(oldSpec)
+	} else if s.subresource != "status" && s.hasStatus() {
+		part(obj, "Status").Set(part(old, "Status"))
+	}
+	if s.kind.Update != nil {
+		s.kind.Update(obj.(T), old.(T), s.subresource)
+	}
+	if s.kind.Generation && spec.IsValid() && !equality.Semantic.DeepEqual(spec.Interface(), oldSpec.Interface()) {
+		obj.(T).SetGeneration(old.(T).GetGeneration() + 1)
+	}
+}
+
+func (s strategy[T]) Validate(_ context.Context, obj runtime.Object) field.ErrorList {
+	name := s.kind.Name
+	if name == nil {
+		name = apivalidation.NameIsDNSSubdomain
+	}
+	errs := apivalidation.ValidateObjectMetaAccessor(obj.(T), s.resource.Namespaced, name, field.NewPath("metadata"))
+	if s.kind.Validate != nil {
+		errs = append(errs, s.kind.Validate(obj.(T))...)
+	}
+	return errs
+}
+
+func (s strategy[T]) ValidateUpdate(_ context.Context, obj, old runtime.Object) field.ErrorList {
+	var errs field.ErrorList
+	if s.subresource == "status" {
+		if s.kind.ValidateStatus != nil {
+			errs = s.kind.ValidateStatus(obj.(T))
+		}
+		return errs
+	}
+	if s.kind.Validate != nil {
+		errs = s.kind.Validate(obj.(T))
+	}
+	if s.kind.ValidateUpdate != nil {
+		errs = append(errs, s.kind.ValidateUpdate(obj.(T), old.(T))...)
+	}
+	return errs
+}
+
+func (s strategy[T]) CheckGracefulDelete(_ context.Context, obj runtime.Object, options *metav1.DeleteOptions) bool {
+	if s.kind.Grace == nil {
+		return false
+	}
+	options.GracePeriodSeconds = new(s.kind.Grace(obj.(T), options.GracePeriodSeconds))
+	return true
+}
+
+func inertWarning(r *kinds.Resource) string {
+	return fmt.Sprintf("the simulator stores %s, but nothing in it acts on them", r.GroupResource())
+}
+
+// Table holds the rules of several kinds, each under its resource's name, such as "deployments.apps".
+type Table map[string]interface{ Install(*kinds.Resource) }
+
+// Plain is the rules of a kind that needs no function of its own Go type.
+type Plain = Kind[store.Object]
+
+// StoredOnly returns the rules of a kind that no controller of the simulator acts on.
+func StoredOnly(shortNames ...string) Plain { return Plain{StoredOnly: true, ShortNames: shortNames} }
+
+// StoredWorkload is StoredOnly for a kind that has a generation and that kubectl get all lists.
+func StoredWorkload(shortName string) Plain {
+	return Plain{StoredOnly: true, ShortNames: []string{shortName}, InAll: true, Generation: true}
+}

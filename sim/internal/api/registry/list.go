@@ -1,0 +1,169 @@
+package registry
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
+)
+
+// filter is the part of a collection that a list or a watch asks for.
+type filter struct {
+	target Target
+	labels labels.Selector
+	fields fields.Selector
+}
+
+func newFilter(t Target, options metav1.ListOptions) (filter, error) {
+	f := filter{target: t}
+	var err error
+	if f.labels, err = labels.Parse(options.LabelSelector); err != nil {
+		return f, apierrors.NewBadRequest(err.Error())
+	}
+	if f.fields, err = fields.ParseSelector(options.FieldSelector); err != nil {
+		return f, apierrors.NewBadRequest(err.Error())
+	}
+	known := f.fieldsOf(t.Resource.New())
+	for _, requirement := range f.fields.Requirements() {
+		if !known.Has(requirement.Field) {
+			return f, apierrors.NewBadRequest("field label not supported: " + requirement.Field)
+		}
+	}
+	return f, nil
+}
+
+func (f filter) fieldsOf(obj store.Object) fields.Set {
+	set := f.target.Resource.Fields(obj)
+	if set == nil {
+		set = fields.Set{}
+	}
+	set["metadata.name"], set["metadata.namespace"] = obj.GetName(), obj.GetNamespace()
+	return set
+}
+
+// admit returns a stored object as the client sees it, or nil if it is filtered out.
+func (f filter) admit(stored store.Object) store.Object {
+	if stored == nil || f.target.Namespace != "" && stored.GetNamespace() != f.target.Namespace || !f.labels.Matches(labels.Set(stored.GetLabels())) {
+		return nil
+	}
+	obj := f.target.Resource.FromStorage(stored)
+	if !f.fields.Empty() && !f.fields.Matches(f.fieldsOf(obj)) {
+		return nil
+	}
+	return obj
+}
+
+// position is the content of a continue token.
+type position struct {
+	Version uint64
+	After   store.Key
+}
+
+// List returns one page of a collection. All its pages show the same moment.
+func (r *Registry) List(t Target, options metav1.ListOptions) (runtime.Object, error) {
+	objects, listMeta, err := r.page(t, options)
+	if err != nil {
+		return nil, err
+	}
+	return newList(t.Resource, objects, listMeta)
+}
+
+func (r *Registry) page(t Target, options metav1.ListOptions) ([]store.Object, metav1.ListMeta, error) {
+	f, err := newFilter(t, options)
+	if err != nil {
+		return nil, metav1.ListMeta{}, err
+	}
+	rest, version, err := r.snapshot(t, options)
+	if err != nil {
+		return nil, metav1.ListMeta{}, err
+	}
+	listMeta := metav1.ListMeta{ResourceVersion: strconv.FormatUint(version, 10)}
+	var objects []store.Object
+	for i, stored := range rest {
+		if options.Limit > 0 && int64(len(objects)) == options.Limit {
+			token, err := json.Marshal(position{Version: version, After: store.KeyOf(rest[i-1])})
+			listMeta.Continue = base64.RawURLEncoding.EncodeToString(token)
+			if f.labels.Empty() && f.fields.Empty() {
+				listMeta.RemainingItemCount = new(int64(len(rest) - i))
+			}
+			return objects, listMeta, err
+		}
+		if obj := f.admit(stored); obj != nil {
+			objects = append(objects, obj)
+		}
+	}
+	return objects, listMeta, nil
+}
+
+// snapshot returns the stored objects that earlier pages have not covered.
+func (r *Registry) snapshot(t Target, options metav1.ListOptions) ([]store.Object, uint64, error) {
+	version, err := r.parseVersion(options.ResourceVersion)
+	if err != nil {
+		return nil, 0, err
+	}
+	from := position{Version: version}
+	if options.Continue != "" {
+		token, err := base64.RawURLEncoding.DecodeString(options.Continue)
+		if err != nil || json.Unmarshal(token, &from) != nil {
+			return nil, 0, apierrors.NewBadRequest("invalid continue token")
+		}
+	} else if options.ResourceVersionMatch != metav1.ResourceVersionMatchExact {
+		objects, version := r.store.List(t.Resource.Storage, t.Namespace)
+		return objects, version, nil
+	}
+	objects, err := r.store.ListAt(t.Resource.Storage, t.Namespace, from.Version)
+	covered := func(obj store.Object) bool { return store.KeyOf(obj).Compare(from.After) <= 0 }
+	return slices.DeleteFunc(objects, covered), from.Version, err
+}
+
+// parseVersion reads a version that the store has reached. "" reads as 0.
+func (r *Registry) parseVersion(text string) (uint64, error) {
+	if text == "" {
+		return 0, nil
+	}
+	version, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		return 0, apierrors.NewBadRequest(fmt.Sprintf("invalid resource version %q", text))
+	}
+	if current := r.store.Version(); version > current {
+		future := apierrors.NewTimeoutError(fmt.Sprintf("Too large resource version: %d, current: %d", version, current), 0)
+		future.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: metav1.CauseTypeResourceVersionTooLarge, Message: "Too large resource version"}}
+		return 0, future
+	}
+	return version, nil
+}
+
+func newList(resource *kinds.Resource, objects []store.Object, listMeta metav1.ListMeta) (runtime.Object, error) {
+	list := resource.NewList()
+	items := make([]runtime.Object, len(objects))
+	for i, obj := range objects {
+		items[i] = obj
+	}
+	if err := meta.SetList(list, items); err != nil {
+		return nil, err
+	}
+	header := list.(metav1.ListInterface)
+	header.SetResourceVersion(listMeta.ResourceVersion)
+	header.SetContinue(listMeta.Continue)
+	header.SetRemainingItemCount(listMeta.RemainingItemCount)
+	if resource.Custom {
+		return list, nil
+	}
+	// A real server sends no kind with the items of a built-in list. These are copies.
+	return list, meta.EachListItem(list, func(item runtime.Object) error {
+		item.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
+		return nil
+	})
+}

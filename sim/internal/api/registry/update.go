@@ -1,0 +1,145 @@
+package registry
+
+import (
+	"context"
+	"slices"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/registry/rest"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
+)
+
+// Written is the outcome of an update or a patch.
+type Written struct {
+	Object  store.Object
+	Created bool
+}
+
+// Update replaces an object, its status or its scale.
+func (r *Registry) Update(ctx context.Context, t Target, obj store.Object, options metav1.UpdateOptions) (Written, error) {
+	if err := t.checkName(obj); err != nil {
+		return Written{}, err
+	}
+	if t.Subresource == "scale" {
+		return r.rescale(ctx, t, options, func(store.Object) (store.Object, error) { return obj, nil })
+	}
+	upsert := t.Subresource == "" && t.Resource.Strategy("").AllowCreateOnUpdate(ctx)
+	return r.modify(ctx, t, options, upsert, func(old store.Object) (store.Object, error) {
+		if uid := obj.GetUID(); uid != "" && uid != old.GetUID() {
+			return nil, t.conflict("Precondition failed: UID in precondition: %v, UID in object meta: %v", uid, old.GetUID())
+		}
+		return r.recordUpdate(t, old, store.Copy(obj), options.FieldManager)
+	})
+}
+
+// modify replaces an object by what change makes of a copy of it. With upsert,
+// a missing object is created from what change makes of an empty one.
+func (r *Registry) modify(ctx context.Context, t Target, options metav1.UpdateOptions, upsert bool, change func(old store.Object) (store.Object, error)) (Written, error) {
+	return retry(ctx, func() (Written, error) {
+		stored := r.store.Get(t.Resource.Storage, t.key())
+		if stored == nil && !upsert {
+			return Written{}, t.notFound()
+		}
+		old := t.Resource.New()
+		if stored != nil {
+			old = store.Copy(t.Resource.FromStorage(stored))
+		}
+		obj, err := change(old)
+		if err != nil {
+			return Written{}, err
+		}
+		if err := t.checkName(obj); err != nil {
+			return Written{}, err
+		}
+		if err := rest.EnsureObjectNamespaceMatchesRequestNamespace(t.Namespace, obj); err != nil {
+			return Written{}, err
+		}
+		if stored != nil {
+			obj, err = r.replace(ctx, t, stored, obj, options)
+			return Written{Object: obj}, err
+		}
+		obj.SetResourceVersion("")
+		obj, err = r.create(ctx, t, obj, metav1.CreateOptions{DryRun: options.DryRun, FieldManager: options.FieldManager})
+		if apierrors.IsAlreadyExists(err) && r.store.Get(t.Resource.Storage, t.key()) != nil {
+			err = errRaced
+		}
+		return Written{Object: obj, Created: true}, err
+	})
+}
+
+func (r *Registry) replace(ctx context.Context, t Target, stored, obj store.Object, options metav1.UpdateOptions) (store.Object, error) {
+	strategy := t.Resource.Strategy(t.Subresource)
+	switch version := obj.GetResourceVersion(); {
+	case version == "" && !strategy.AllowUnconditionalUpdate(ctx):
+		return nil, apierrors.NewInvalid(t.Resource.GroupVersionKind().GroupKind(), t.Name, field.ErrorList{
+			field.Invalid(field.NewPath("metadata", "resourceVersion"), 0, "must be specified for an update"),
+		})
+	case version != "" && version != stored.GetResourceVersion():
+		return nil, t.modified()
+	}
+	obj.SetResourceVersion(stored.GetResourceVersion())
+
+	old := store.Copy(t.Resource.FromStorage(stored))
+	req := t.admissionRequest(ctx, admissionv1.Update, obj, old, &options, options.DryRun)
+	if err := r.admission.Mutate(ctx, req); err != nil {
+		return nil, err
+	}
+	if err := rest.BeforeUpdate(strategy, ctx, req.Object, old); err != nil {
+		return nil, err
+	}
+	if err := r.admission.Validate(ctx, req); err != nil {
+		return nil, err
+	}
+	return r.commit(t, stored, req.Object, req.DryRun)
+}
+
+func (t Target) modified() error {
+	return t.conflict("the object has been modified; please apply your changes to the latest version and try again")
+}
+
+// commit writes obj over stored, unless nothing has changed. If obj was only
+// waiting for its finalizers and has none left, it is removed instead.
+func (r *Registry) commit(t Target, stored, obj store.Object, dryRun bool) (store.Object, error) {
+	next, err := storable(t.Resource, obj)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case dryRun:
+	case stored.GetDeletionTimestamp() != nil && released(t, next):
+		if !r.store.Swap(t.Resource.Storage, stored, nil) {
+			return nil, errRaced
+		}
+	case same(stored, next):
+		next = stored
+	case !r.store.Swap(t.Resource.Storage, stored, next):
+		return nil, errRaced
+	}
+	return t.Resource.FromStorage(next), nil
+}
+
+// same ignores when each manager last wrote, or a repeated apply would be a change.
+func same(stored, next store.Object) bool {
+	before, after := stored.GetManagedFields(), next.GetManagedFields()
+	if len(before) != len(after) {
+		return false
+	}
+	for _, entry := range after {
+		if !slices.ContainsFunc(before, func(other metav1.ManagedFieldsEntry) bool {
+			other.Time = entry.Time
+			return equality.Semantic.DeepEqual(entry, other)
+		}) {
+			return false
+		}
+	}
+	if len(after) > 0 {
+		next.SetManagedFields(before)
+		defer next.SetManagedFields(after)
+	}
+	return equality.Semantic.DeepEqual(stored, next)
+}

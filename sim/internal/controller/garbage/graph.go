@@ -1,0 +1,93 @@
+package garbage
+
+import (
+	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
+)
+
+// node is an object, and the resource that holds it.
+type node struct {
+	resource schema.GroupResource
+	store.Object
+}
+
+// graph knows every object by UID, and who names whom as an owner.
+type graph struct {
+	mu         sync.Mutex
+	nodes      map[types.UID]node
+	dependents map[types.UID]sets.Set[types.UID] // by owner, which may not exist
+	// departed are the removed owners that still have dependents. Their kind may have gone with them.
+	departed sets.Set[types.UID]
+}
+
+// apply records a change, and returns the objects whose fate it may alter.
+func (g *graph) apply(change store.Change) []types.UID {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	uid := change.Object().GetUID()
+	var affected []types.UID
+	if change.Old != nil {
+		delete(g.nodes, uid)
+		for _, owner := range change.Old.GetOwnerReferences() {
+			if g.dependents[owner.UID].Delete(uid).Len() == 0 {
+				delete(g.dependents, owner.UID)
+				if change.New == nil {
+					g.departed.Delete(owner.UID)
+				}
+			}
+			if n, ok := g.nodes[owner.UID]; ok && n.GetDeletionTimestamp() != nil {
+				affected = append(affected, owner.UID)
+			}
+		}
+	}
+	if change.New == nil {
+		if len(g.dependents[uid]) > 0 {
+			g.departed.Insert(uid)
+		}
+		return append(affected, g.dependents[uid].UnsortedList()...)
+	}
+	g.nodes[uid] = node{change.Resource, change.New}
+	owners := change.New.GetOwnerReferences()
+	for _, owner := range owners {
+		if g.dependents[owner.UID] == nil {
+			g.dependents[owner.UID] = sets.New[types.UID]()
+		}
+		g.dependents[owner.UID].Insert(uid)
+	}
+	if len(owners) > 0 || change.New.GetDeletionTimestamp() != nil {
+		affected = append(affected, uid)
+	}
+	return affected
+}
+
+func (g *graph) get(uid types.UID) (node, bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	n, ok := g.nodes[uid]
+	return n, ok
+}
+
+func (g *graph) dependentsOf(uid types.UID) []node {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	var dependents []node
+	for dependent := range g.dependents[uid] {
+		dependents = append(dependents, g.nodes[dependent])
+	}
+	return dependents
+}
+
+func (g *graph) sawDepart(uid types.UID) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.departed.Has(uid)
+}
+
+func newGraph() *graph {
+	return &graph{nodes: map[types.UID]node{}, dependents: map[types.UID]sets.Set[types.UID]{}, departed: sets.New[types.UID]()}
+}

@@ -1,0 +1,134 @@
+// Package workload holds the controllers of Jobs, ReplicaSets, Deployments and
+// PodDisruptionBudgets.
+//
+// Their informers only say when to look. Each pass reads through the API,
+// which is cheap here, so none has to guess what its cache has not seen yet.
+package workload
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+)
+
+type queue = controller.Queue[cache.ObjectName]
+
+// watch syncs each object of an informer when it changes.
+func watch(q *queue, informer cache.SharedInformer) {
+	controller.OnChange(informer, func(obj metav1.Object) { q.Add(cache.MetaObjectToName(obj)) })
+}
+
+// watchOwned syncs the controller of each object of an informer, if it is of the kind.
+func watchOwned(q *queue, informer cache.SharedInformer, kind schema.GroupVersionKind) {
+	controller.OnChange(informer, func(obj metav1.Object) {
+		if owner := metav1.GetControllerOfNoCopy(obj); owner != nil && owner.Kind == kind.Kind {
+			q.Add(cache.NewObjectName(obj.GetNamespace(), owner.Name))
+		}
+	})
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+func selecting(selector *metav1.LabelSelector) (metav1.ListOptions, error) {
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	if err != nil {
+		return metav1.ListOptions{}, err
+	}
+	return metav1.ListOptions{LabelSelector: parsed.String()}, nil
+}
+
+// selectedPods returns the pods of a namespace that a selector, which must not be nil, matches.
+func selectedPods(ctx context.Context, env controller.Env, namespace string, selector *metav1.LabelSelector) ([]*corev1.Pod, error) {
+	options, err := selecting(selector)
+	if err != nil {
+		return nil, err
+	}
+	list, err := env.Client.CoreV1().Pods(namespace).List(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	pods := make([]*corev1.Pod, len(list.Items))
+	for i := range list.Items {
+		pods[i] = &list.Items[i]
+	}
+	return pods, nil
+}
+
+func only[T any](all []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !keep(item) })
+}
+
+func count[T any](all []T, counts func(T) bool) int32 { return int32(len(only(all, counts))) }
+
+func finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+func active(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !finished(pod) }
+
+func readySince(pod *corev1.Pod) (time.Time, bool) {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue {
+			return c.LastTransitionTime.Time, true
+		}
+	}
+	return time.Time{}, false
+}
+
+func ready(pod *corev1.Pod) bool {
+	_, ok := readySince(pod)
+	return ok && pod.DeletionTimestamp == nil
+}
+
+// createPod makes one pod from an owner's template, and tells of it in an event.
+func createPod(ctx context.Context, env controller.Env, owner store.Object, kind schema.GroupVersionKind, template *corev1.PodTemplateSpec, finalizers ...string) error {
+	pod, err := env.Client.CoreV1().Pods(owner.GetNamespace()).Create(ctx, &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			GenerateName: owner.GetName() + "-", Labels: template.Labels, Annotations: template.Annotations,
+			Finalizers:      slices.Concat(template.Finalizers, finalizers),
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, kind)},
+		},
+		Spec: template.Spec,
+	}, metav1.CreateOptions{})
+	if err != nil {
+		env.Recorder.Eventf(owner, corev1.EventTypeWarning, "FailedCreate", "Error creating: %v", err)
+		return err
+	}
+	env.Recorder.Eventf(owner, corev1.EventTypeNormal, "SuccessfulCreate", "Created pod: %s", pod.Name)
+	return nil
+}
+
+func deletePod(ctx context.Context, env controller.Env, owner store.Object, pod *corev1.Pod) error {
+	err := env.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(string(pod.UID)))
+	if err == nil {
+		env.Recorder.Eventf(owner, corev1.EventTypeNormal, "SuccessfulDelete", "Deleted pod: %s", pod.Name)
+	}
+	return ignoreNotFound(err)
+}
+
+// sortByWorth puts last the pods that are cheapest to lose: unready ones, then new ones.
+func sortByWorth(pods []*corev1.Pod) {
+	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int {
+		switch {
+		case ready(a) == ready(b):
+			return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
+		case ready(a):
+			return -1
+		}
+		return 1
+	})
+}

@@ -1,0 +1,129 @@
+// Package containerenv is a child's side of the simulator: what the kubelet tells it
+// through its environment, and what it may ask of the network's proxy.
+package containerenv
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+const configEnv = "SIM_CONTAINER"
+
+// The proxy's own services, which a child reaches by connecting through it.
+const (
+	// DNSAddress answers DNS queries in their TCP framing.
+	DNSAddress = "dns.sim.invalid:53"
+	// PortHost, with a port of the pod, answers with the address that stands for it.
+	PortHost = "port.sim.invalid"
+	// StartingAddress answers once the pod's start is not being held. The pod
+	// then refuses connections for as long as the child keeps this one open.
+	StartingAddress = "starting.sim.invalid:1"
+)
+
+// Config is what a child knows of its container.
+type Config struct {
+	// Mounts maps absolute paths of the container, "/" among them, to the host's.
+	Mounts map[string]string
+	// Proxy is the proxy's address, and Token the pod's user name there.
+	Proxy, Token string
+	Speed        float64
+}
+
+// Env returns the environment that carries c, and that sends the HTTP and gRPC
+// clients of a child through the proxy.
+func (c Config) Env() []string {
+	encoded, _ := json.Marshal(c) // Strings and a finite number always encode.
+	socks, connect := "socks5://"+c.Token+":x@"+c.Proxy, "http://"+c.Token+":x@"+c.Proxy
+	return []string{
+		configEnv + "=" + string(encoded),
+		"HTTP_PROXY=" + socks, "http_proxy=" + socks,
+		"HTTPS_PROXY=" + connect, "https_proxy=" + connect, // gRPC speaks only CONNECT.
+		"NO_PROXY=", "no_proxy=",
+	}
+}
+
+// Current returns the configuration of this process, if it is a child.
+func Current() (Config, bool) {
+	var c Config
+	return c, json.Unmarshal([]byte(os.Getenv(configEnv)), &c) == nil
+}
+
+// Path returns where an absolute path of the container is on the host.
+func (c Config) Path(name string) string {
+	name = path.Clean("/" + name)
+	if name == os.DevNull || name == "/dev/stdout" || name == "/dev/stderr" {
+		return name
+	}
+	for mount := name; ; mount = path.Dir(mount) {
+		if host, ok := c.Mounts[mount]; ok || mount == "/" {
+			return filepath.Join(host, strings.TrimPrefix(name, mount))
+		}
+	}
+}
+
+// Resolver answers from the simulator's DNS, and never asks the host's.
+func (c Config) Resolver() *net.Resolver {
+	return &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return c.Dial(ctx, DNSAddress)
+	}}
+}
+
+// ListenAddress returns the loopback address that stands for a port of the pod.
+func (c Config) ListenAddress(port string) (string, error) {
+	conn, err := c.Dial(context.Background(), net.JoinHostPort(PortHost, port))
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	address, err := io.ReadAll(conn)
+	return string(address), err
+}
+
+// Dial connects to an address in the cluster.
+func (c Config) Dial(ctx context.Context, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", c.Proxy)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	if err := c.connect(conn, address); err != nil {
+		conn.Close()
+		return nil, fmt.Errorf("dial tcp %s: %w", address, err)
+	}
+	return conn, nil
+}
+
+func (c Config) connect(conn net.Conn, address string) error {
+	req := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	req.SetBasicAuth(c.Token, "x")
+	req.Header = http.Header{"Proxy-Authorization": req.Header["Authorization"]}
+	if err := req.Write(conn); err != nil {
+		return err
+	}
+	resp, err := http.ReadResponse(bufio.NewReader(byteReader{conn}), req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		_, cause, _ := strings.Cut(resp.Status, " ")
+		return errors.New(cause)
+	}
+	return nil
+}
+
+// byteReader keeps a buffer from reading past the proxy's answer, into what the other end sent.
+type byteReader struct{ io.Reader }
+
+func (r byteReader) Read(p []byte) (int, error) { return r.Reader.Read(p[:1]) }

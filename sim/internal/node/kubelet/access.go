@@ -1,0 +1,120 @@
+package kubelet
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"path"
+	"syscall"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/containerenv"
+)
+
+// Signal signals a running container. For SIGKILL it returns once the container has exited.
+func (k *Kubelet) Signal(namespace, pod, name string, sig syscall.Signal) error {
+	_, c, err := k.find(namespace, pod, name)
+	if err != nil {
+		return err
+	}
+	r := c.current.Load()
+	if r == nil || r.exited() {
+		return fmt.Errorf("container %q of pod %s/%s is not running", name, namespace, pod)
+	}
+	r.task.Signal(sig)
+	if sig == syscall.SIGKILL {
+		<-r.done
+	}
+	return nil
+}
+
+// HostPath returns where a container has a path, or will have it when it starts.
+func (k *Kubelet) HostPath(namespace, pod, name, file string) (string, error) {
+	w, c, err := k.find(namespace, pod, name)
+	if err != nil {
+		return "", err
+	}
+	if !path.IsAbs(file) {
+		return "", fmt.Errorf("%q is not an absolute path", file)
+	}
+	if r := c.current.Load(); r != nil && r.sandbox != nil {
+		return r.sandbox.guest.Path(file), nil
+	}
+	volumes, endpoint := w.mounted.Load(), w.endpoint.Load()
+	if volumes == nil || endpoint == nil {
+		return "", fmt.Errorf("the volumes of pod %s/%s are not mounted yet", namespace, pod)
+	}
+	current := w.latest.Load()
+	env, err := k.environment(context.Background(), k.withAddresses(current, endpoint), c.spec(current))
+	if err != nil {
+		return "", err
+	}
+	mounts, err := resolveMounts(w.containerDir(c), c.spec(current), *volumes, env)
+	return containerenv.Config{Mounts: hostPaths(mounts)}.Path(file), err
+}
+
+// Processes lists the process ID of each running container.
+func (k *Kubelet) Processes() (pids []int) {
+	for _, w := range k.matching(func(*corev1.Pod) bool { return true }) {
+		for _, c := range w.containers {
+			if r := c.current.Load(); r != nil && !r.exited() && r.task.PID() != 0 {
+				pids = append(pids, r.task.PID())
+			}
+		}
+	}
+	return pids
+}
+
+// Logs implements apiserver.Nodes.
+func (k *Kubelet) Logs(ctx context.Context, pod *corev1.Pod, opts *corev1.PodLogOptions) (io.ReadCloser, error) {
+	if k.isOff(pod.Spec.NodeName) {
+		return nil, apierrors.NewInternalError(fmt.Errorf("reaching node %s: %w", pod.Spec.NodeName, syscall.EHOSTUNREACH))
+	}
+	_, c, err := k.find(pod.Namespace, pod.Name, opts.Container)
+	waiting := waitingReason(pod, opts.Container)
+	var r *run
+	if err == nil {
+		r = c.current.Load()
+	}
+	// While a container waits to restart, its last run is also its previous one.
+	if opts.Previous && r != nil && (waiting == "" || !r.exited()) {
+		r = c.previous.Load()
+	}
+	switch {
+	case r != nil:
+		return r.log.open(ctx, opts)
+	case opts.Previous:
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("previous terminated container %q in pod %q not found", opts.Container, pod.Name))
+	case waiting == "":
+		waiting = "ContainerCreating"
+	}
+	return nil, apierrors.NewBadRequest(fmt.Sprintf("container %q in pod %q is waiting to start: %s", opts.Container, pod.Name, waiting))
+}
+
+func waitingReason(pod *corev1.Pod, name string) string {
+	for _, list := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
+		for _, status := range list {
+			if status.Name == name && status.State.Waiting != nil {
+				return status.State.Waiting.Reason
+			}
+		}
+	}
+	return ""
+}
+
+// DialPod implements apiserver.Nodes.
+func (k *Kubelet) DialPod(ctx context.Context, pod *corev1.Pod, port int32) (net.Conn, error) {
+	var err error = syscall.EHOSTUNREACH
+	for _, w := range k.matching(func(p *corev1.Pod) bool { return p.UID == pod.UID }) {
+		if endpoint := w.endpoint.Load(); endpoint != nil {
+			var conn net.Conn
+			if conn, err = endpoint.Dial(ctx, int(port)); err == nil {
+				return conn, nil
+			}
+		}
+	}
+	return nil, fmt.Errorf("dial tcp %s: connect: %w", net.JoinHostPort(pod.Status.PodIP, fmt.Sprint(port)), err)
+}

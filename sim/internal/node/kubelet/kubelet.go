@@ -1,0 +1,168 @@
+// Package kubelet runs the pods of every node. Each pod has a worker that
+// compares the pod with its containers whenever either changes.
+package kubelet
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/process"
+)
+
+// Machine is the hardware that the kubelet runs pods on.
+type Machine struct {
+	Layout      disk.Layout
+	Attachments *disk.Attachments
+	Ballast     *disk.Ballast
+	Network     *network.Network
+	// Host may be nil if there are no Images.
+	Host       *process.Host
+	Images     []Image
+	IdleImages bool
+	// Token returns the bearer token of a service account.
+	Token func(namespace, serviceAccount string) string
+}
+
+// Kubelet is a controller.Runner.
+type Kubelet struct {
+	controller.Env
+	Machine
+	nodes   corelisters.NodeLister
+	claims  corelisters.PersistentVolumeClaimLister
+	running sync.WaitGroup
+
+	mu      sync.Mutex
+	ctx     context.Context // nil until Run
+	workers map[types.UID]*worker
+	off     map[string]bool
+}
+
+// New returns the kubelet of all nodes.
+func New(env controller.Env, machine Machine) *Kubelet {
+	core := env.Informers.Core().V1()
+	k := &Kubelet{
+		Env: env, Machine: machine,
+		nodes: core.Nodes().Lister(), claims: core.PersistentVolumeClaims().Lister(),
+		workers: map[types.UID]*worker{}, off: map[string]bool{},
+	}
+	// Adding a handler fails only on a stopped informer.
+	_, _ = core.Pods().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: func(obj any) { k.observe(obj.(*corev1.Pod)) },
+		UpdateFunc: func(before, after any) {
+			if old := before.(*corev1.Pod); old.UID != after.(*corev1.Pod).UID {
+				k.forget(old)
+			}
+			k.observe(after.(*corev1.Pod))
+		},
+		DeleteFunc: func(obj any) {
+			if tombstone, ok := obj.(cache.DeletedFinalStateUnknown); ok {
+				obj = tombstone.Obj
+			}
+			k.forget(obj.(*corev1.Pod))
+		},
+	})
+	controller.OnChange(core.Nodes().Informer(), func(node *corev1.Node) {
+		k.wake(func(pod *corev1.Pod) bool { return pod.Spec.NodeName == node.Name })
+	})
+	controller.OnChange(core.PersistentVolumeClaims().Informer(), func(claim *corev1.PersistentVolumeClaim) {
+		k.wake(func(pod *corev1.Pod) bool { return pod.Namespace == claim.Namespace && disk.Uses(pod, claim.Name) })
+	})
+	machine.Attachments.OnDetach(func() {
+		k.wake(func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodPending })
+	})
+	return k
+}
+
+// Run implements controller.Runner. When it returns, no container is running.
+func (k *Kubelet) Run(ctx context.Context) {
+	k.mu.Lock()
+	k.ctx = ctx
+	for _, w := range k.workers {
+		k.launch(w)
+	}
+	k.mu.Unlock()
+	<-ctx.Done()
+	k.mu.Lock()
+	k.ctx = nil
+	k.mu.Unlock()
+	k.running.Wait()
+}
+
+func (k *Kubelet) observe(pod *corev1.Pod) {
+	if pod.Spec.NodeName == "" {
+		return
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if w := k.workers[pod.UID]; w != nil {
+		w.offer(pod)
+		return
+	}
+	w := newWorker(k, pod)
+	k.workers[pod.UID] = w
+	if k.ctx != nil {
+		k.launch(w)
+	}
+}
+
+func (k *Kubelet) forget(pod *corev1.Pod) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if w := k.workers[pod.UID]; w != nil {
+		w.gone.Store(true)
+		w.poke()
+	}
+}
+
+// launch is called with the lock held.
+func (k *Kubelet) launch(w *worker) {
+	ctx := k.ctx
+	k.running.Go(func() {
+		w.loop(ctx)
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		delete(k.workers, w.latest.Load().UID)
+	})
+}
+
+func (k *Kubelet) matching(match func(*corev1.Pod) bool) (found []*worker) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, w := range k.workers {
+		if match(w.latest.Load()) {
+			found = append(found, w)
+		}
+	}
+	return found
+}
+
+func (k *Kubelet) wake(match func(*corev1.Pod) bool) {
+	for _, w := range k.matching(match) {
+		w.poke()
+	}
+}
+
+// find returns a container of the pod that now has the name.
+func (k *Kubelet) find(namespace, pod, name string) (*worker, *container, error) {
+	for _, w := range k.matching(func(p *corev1.Pod) bool { return p.Namespace == namespace && p.Name == pod }) {
+		if w.gone.Load() {
+			continue
+		}
+		for _, c := range w.containers {
+			if c.name == name {
+				return w, c, nil
+			}
+		}
+		return nil, nil, fmt.Errorf("pod %s/%s has no container %q", namespace, pod, name)
+	}
+	return nil, nil, fmt.Errorf("no node has a pod %s/%s", namespace, pod)
+}

@@ -1,0 +1,222 @@
+package kubelet
+
+import (
+	"context"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
+)
+
+// Periods of real Kubernetes, before they are scaled.
+const (
+	firstRetry   = 100 * time.Millisecond
+	longestRetry = 10 * time.Second
+)
+
+// worker runs one pod.
+type worker struct {
+	*Kubelet
+	containers []*container // init containers first
+	woken      chan struct{}
+	flushes    chan chan struct{}
+	finished   chan struct{}
+
+	latest   atomic.Pointer[corev1.Pod]
+	gone     atomic.Bool
+	endpoint atomic.Pointer[network.Endpoint]
+	mounted  atomic.Pointer[map[string]*volume]
+
+	// Only the worker's goroutine uses the rest.
+	pod       *corev1.Pod // as of this sync
+	started   metav1.Time
+	next      time.Time // of the next sync, if nothing happens sooner
+	attached  []string
+	projected projectionState
+	ending    *ending
+	unpowered bool
+	orphaned  time.Time
+	measured  time.Time
+}
+
+func newWorker(k *Kubelet, pod *corev1.Pod) *worker {
+	w := &worker{
+		Kubelet: k, containers: newContainers(pod), started: now(),
+		woken: make(chan struct{}, 1), flushes: make(chan chan struct{}), finished: make(chan struct{}),
+	}
+	w.latest.Store(pod)
+	return w
+}
+
+// offer takes a version of the pod unless the worker's own write has given it a later one.
+func (w *worker) offer(pod *corev1.Pod) {
+	for {
+		known := w.latest.Load()
+		if version(pod) <= version(known) {
+			return
+		}
+		if w.latest.CompareAndSwap(known, pod) {
+			w.poke()
+			return
+		}
+	}
+}
+
+func version(pod *corev1.Pod) uint64 {
+	v, _ := strconv.ParseUint(pod.ResourceVersion, 10, 64) // The simulator's versions are numbers.
+	return v
+}
+
+func (w *worker) poke() {
+	select {
+	case w.woken <- struct{}{}:
+	default:
+	}
+}
+
+// flush returns once a sync that began after the call has succeeded.
+func (w *worker) flush(ctx context.Context) error {
+	synced := make(chan struct{})
+	for request := w.flushes; ; request = nil {
+		select {
+		case request <- synced:
+		case <-synced:
+			return nil
+		case <-w.finished:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (w *worker) wakeAt(t time.Time) {
+	if w.next.IsZero() || t.Before(w.next) {
+		w.next = t
+	}
+}
+
+func (w *worker) loop(ctx context.Context) {
+	defer close(w.finished)
+	defer w.cleanUp()
+	var waiting []chan struct{}
+	for retry := firstRetry; ctx.Err() == nil; {
+		w.pod, w.next = w.latest.Load(), time.Time{}
+		gone := w.gone.Load()
+		if err := w.sync(ctx, gone); err != nil {
+			if !apierrors.IsConflict(err) && ctx.Err() == nil {
+				w.Log.V(1).Info("Sync failed and will be retried", "pod", w.pod.Namespace+"/"+w.pod.Name, "error", err)
+			}
+			w.wakeAt(time.Now().Add(w.Speed.Scale(retry)))
+			retry = min(2*retry, longestRetry)
+		} else {
+			for _, synced := range waiting {
+				close(synced)
+			}
+			waiting, retry = nil, firstRetry
+		}
+		if gone && !w.anyRunning() {
+			return
+		}
+		var due <-chan time.Time
+		if !w.next.IsZero() {
+			due = time.After(time.Until(w.next))
+		}
+		select {
+		case synced := <-w.flushes:
+			waiting = append(waiting, synced)
+		case <-w.woken:
+		case <-due:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (w *worker) sync(ctx context.Context, gone bool) error {
+	for _, c := range w.containers {
+		c.observe()
+	}
+	if !gone {
+		if err := w.collectIfOrphaned(ctx); err != nil {
+			return err
+		}
+	}
+	if w.isOff(w.pod.Spec.NodeName) {
+		return w.losePower(ctx, gone)
+	}
+	if w.unpowered {
+		w.regainPower()
+	}
+	if w.ending == nil {
+		w.ending = w.reasonToEnd(gone)
+	}
+	if w.ending != nil {
+		return w.end(ctx, gone)
+	}
+	blocked := w.prepare(ctx)
+	if w.endpoint.Load() != nil {
+		w.enforceCapacity()
+		w.advance(ctx)
+	}
+	if w.initializing() {
+		return blocked
+	}
+	if err := w.report(ctx); err != nil {
+		return err
+	}
+	return blocked
+}
+
+// prepare gives the pod its volumes and then its address, and keeps the volumes current.
+func (w *worker) prepare(ctx context.Context) error {
+	if w.endpoint.Load() != nil {
+		if err := w.refreshProjections(ctx, false); err != nil {
+			return err
+		}
+		return w.expandVolumes(ctx, false)
+	}
+	if err := w.mountVolumes(ctx); err != nil {
+		return err
+	}
+	endpoint, err := w.Network.Join(w.pod)
+	w.endpoint.Store(endpoint)
+	return err
+}
+
+func (w *worker) anyRunning() bool {
+	for _, c := range w.containers {
+		if c.running() {
+			return true
+		}
+	}
+	return false
+}
+
+// release gives up what a pod needs only while it runs.
+func (w *worker) release() {
+	if endpoint := w.endpoint.Swap(nil); endpoint != nil {
+		endpoint.Close()
+	}
+	for _, name := range w.attached {
+		w.Attachments.Detach(name, w.pod.UID)
+	}
+	w.attached = nil
+}
+
+func (w *worker) cleanUp() {
+	w.pod = w.latest.Load()
+	w.killAll()
+	w.release()
+	if err := disk.RemoveAll(w.Layout.Pod(w.pod)); err != nil {
+		w.Log.Error(err, "Cannot remove a pod's files")
+	}
+}
+
+// now has the precision that the API stores, so that a status compares equal to its stored form.
+func now() metav1.Time { return metav1.Now().Rfc3339Copy() }

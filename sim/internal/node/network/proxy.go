@@ -1,0 +1,167 @@
+package network
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/containerenv"
+)
+
+const (
+	chunkSize = 16 << 10
+	// delayedChunks bounds what one direction of a delayed link has in flight.
+	delayedChunks = 256
+	// acceptPause follows a failed accept, such as one for want of descriptors.
+	acceptPause = 50 * time.Millisecond
+)
+
+func (n *Network) accept() {
+	for {
+		conn, err := n.listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			time.Sleep(acceptPause)
+			continue
+		}
+		n.serving.Go(func() { n.serve(conn) })
+	}
+}
+
+// client is a child's connection, with what was read ahead during the handshake.
+type client struct {
+	io.Reader
+	io.Writer
+}
+
+func (n *Network) serve(conn net.Conn) {
+	ctx, cancel := context.WithCancel(n.ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { conn.Close() })
+	r := bufio.NewReaderSize(conn, 512)
+	req, err := readRequest(r, conn)
+	if err != nil {
+		return
+	}
+	n.mu.Lock()
+	from := n.tokens[req.token]
+	n.mu.Unlock()
+	host, port, _ := net.SplitHostPort(req.address)
+	switch {
+	case from == nil:
+		req.answer(errors.New("the proxy serves only the cluster's pods"))
+	case req.address == containerenv.DNSAddress:
+		req.answer(nil)
+		n.serveDNS(from, client{r, conn})
+	case req.address == containerenv.StartingAddress:
+		n.serveStarting(ctx, from, req, r)
+	case host == containerenv.PortHost:
+		servePort(from, req, port, conn)
+	default:
+		target, to, err := n.dial(ctx, from, req.address)
+		if req.answer(err); err != nil {
+			return
+		}
+		context.AfterFunc(ctx, func() { target.Close() })
+		var back sync.WaitGroup
+		back.Go(func() { n.pump(ctx, cancel, from, to, target, conn) })
+		n.pump(ctx, cancel, from, to, r, target)
+		back.Wait()
+	}
+}
+
+func servePort(from *Endpoint, req request, port string, w io.Writer) {
+	var address string
+	number, err := strconv.ParseUint(port, 10, 16)
+	if err == nil {
+		address, err = from.ListenAddress(int(number))
+	}
+	req.answer(err)
+	_, _ = io.WriteString(w, address) // A child that has gone needs no answer.
+}
+
+// serveStarting ends when the child hangs up, which its death does too.
+func (n *Network) serveStarting(ctx context.Context, from *Endpoint, req request, r io.Reader) {
+	defer from.refuse()()
+	ctx, hungUp := context.WithCancel(ctx)
+	n.serving.Go(func() {
+		defer hungUp()
+		_, _ = io.Copy(io.Discard, r)
+	})
+	if n.await(ctx, func() bool { return n.has(heldStart, key(from)) }) {
+		req.answer(nil)
+	}
+	<-ctx.Done()
+}
+
+// pump copies one direction of a connection under the faults of its link. It
+// passes the end of the stream on, and aborts both directions on an error.
+func (n *Network) pump(ctx context.Context, abort func(), a, b *Endpoint, src io.Reader, dst net.Conn) {
+	var line *delayLine
+	buf := make([]byte, chunkSize)
+	for {
+		size, err := src.Read(buf)
+		var state linkState
+		if !n.await(ctx, func() bool { state = n.link(a, b); return state.cut }) {
+			err = ctx.Err()
+		} else if size > 0 {
+			if line == nil && state.delay > 0 {
+				line = newDelayLine(ctx, abort, dst)
+			}
+			if line != nil {
+				line.chunks <- chunk{bytes.Clone(buf[:size]), time.Now().Add(state.delay)}
+			} else if _, failed := dst.Write(buf[:size]); failed != nil {
+				err = failed
+			}
+		}
+		if err != nil {
+			line.drain()
+			if !errors.Is(err, io.EOF) || dst.(*net.TCPConn).CloseWrite() != nil {
+				abort()
+			}
+			return
+		}
+	}
+}
+
+type chunk struct {
+	data []byte
+	due  time.Time
+}
+
+// delayLine writes each chunk when it is due, so a delay does not limit throughput.
+type delayLine struct {
+	chunks chan chunk
+	writer sync.WaitGroup
+}
+
+func newDelayLine(ctx context.Context, abort func(), dst io.Writer) *delayLine {
+	l := &delayLine{chunks: make(chan chunk, delayedChunks)}
+	l.writer.Go(func() {
+		for c := range l.chunks {
+			select {
+			case <-time.After(time.Until(c.due)):
+				if _, err := dst.Write(c.data); err != nil {
+					abort()
+				}
+			case <-ctx.Done():
+			}
+		}
+	})
+	return l
+}
+
+func (l *delayLine) drain() {
+	if l != nil {
+		close(l.chunks)
+		l.writer.Wait()
+	}
+}

@@ -1,0 +1,184 @@
+// Package testprogram is the program that tests run in containers: as a
+// sim.Program on the simulator, and from an image on a real cluster.
+//
+// Each argument is a step. After the last, the program idles until SIGTERM.
+//
+//	exit=N            exit with status N
+//	say=TEXT          print a line
+//	env=NAME          print NAME=value
+//	ignore-term       outlast SIGTERM
+//	write=FILE,TEXT   replace a file
+//	append=FILE,TEXT  add a line to a file
+//	fill=FILE,N       write N bytes to a file
+//	show=FILE         print a file
+//	list=DIR          print the names in a folder, on one line
+//	expect=FILE,TEXT  fail unless the file holds the text
+//	await=FILE        wait until a file exists
+//	fail-once=FILE    create the file and fail, unless it exists
+//	watch=FILE        from now on, print the file whenever it changes
+//	resolve=NAME      from now on, print the name's addresses whenever they change
+//	get=URL           print the body of the first 200 answer
+//	serve=ADDRESS     from now on, answer HTTP with the pod's name and the path
+package testprogram
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const pollPeriod = 20 * time.Millisecond
+
+var stubborn atomic.Bool
+
+// Main runs the steps in os.Args. A step that fails is exit status 1.
+func Main() {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM)
+	go func() {
+		for _, arg := range os.Args[1:] {
+			name, value, _ := strings.Cut(arg, "=")
+			if err := step(name, value); err != nil {
+				fmt.Printf("%s: %v\n", name, err)
+				os.Exit(1)
+			}
+		}
+	}()
+	for range signals {
+		if fmt.Println("terminated"); !stubborn.Load() {
+			return
+		}
+	}
+}
+
+func step(name, value string) error {
+	file, text, _ := strings.Cut(value, ",")
+	switch name {
+	case "exit":
+		code, err := strconv.Atoi(value)
+		if err == nil {
+			os.Exit(code)
+		}
+		return err
+	case "say":
+		fmt.Println(value)
+	case "env":
+		fmt.Printf("%s=%s\n", value, os.Getenv(value))
+	case "ignore-term":
+		stubborn.Store(true)
+	case "write":
+		return os.WriteFile(file, []byte(text), 0o666)
+	case "append":
+		before, _ := os.ReadFile(file) // A missing file is an empty one.
+		return os.WriteFile(file, append(before, text+"\n"...), 0o666)
+	case "fill":
+		size, err := strconv.Atoi(text)
+		return errors.Join(err, os.WriteFile(file, make([]byte, size), 0o666))
+	case "show":
+		content, err := os.ReadFile(value)
+		fmt.Println(string(content))
+		return err
+	case "list":
+		return list(value)
+	case "expect":
+		if content, err := os.ReadFile(file); err != nil || string(content) != text {
+			return errors.Join(err, fmt.Errorf("found %q", content))
+		}
+	case "await":
+		for !exists(value) {
+			time.Sleep(pollPeriod)
+		}
+	case "fail-once":
+		if !exists(value) {
+			return errors.Join(os.WriteFile(value, nil, 0o666), errors.New("failing once"))
+		}
+	case "watch":
+		go follow(value, func() string { content, _ := os.ReadFile(value); return string(content) })
+	case "resolve":
+		go follow(value, func() string { return resolve(value) })
+	case "get":
+		for !get(value) {
+			time.Sleep(pollPeriod)
+		}
+	case "serve":
+		return serve(value)
+	default:
+		return errors.New("no such step")
+	}
+	return nil
+}
+
+func exists(name string) bool {
+	_, err := os.Stat(name)
+	return err == nil
+}
+
+func list(dir string) error {
+	entries, err := os.ReadDir(dir)
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	fmt.Println(names)
+	return err
+}
+
+// follow prints "label: value" at first and at each change.
+func follow(label string, read func() string) {
+	for last := "\x00"; ; time.Sleep(pollPeriod) {
+		if now := read(); now != last {
+			fmt.Printf("%s: %s\n", label, now)
+			last = now
+		}
+	}
+}
+
+func resolve(name string) string {
+	addresses, err := net.DefaultResolver.LookupHost(context.Background(), name)
+	if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound {
+		return "NXDOMAIN"
+	} else if err != nil {
+		return err.Error()
+	}
+	slices.Sort(addresses)
+	return strings.Join(addresses, " ")
+}
+
+func get(url string) bool {
+	resp, err := (&http.Client{Timeout: 2 * time.Second}).Get(url)
+	if err != nil {
+		return false
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	if err != nil || resp.StatusCode != http.StatusOK {
+		return false
+	}
+	fmt.Print(string(body))
+	return true
+}
+
+func serve(address string) error {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	go func() {
+		fmt.Println(http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprintln(w, os.Getenv("HOSTNAME"), r.URL.Path)
+		})))
+		os.Exit(1)
+	}()
+	return nil
+}
