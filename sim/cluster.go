@@ -83,7 +83,7 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := c.startServer(); err != nil {
 		return err
 	}
-	if err := c.seed(ctx); err != nil {
+	if err := createFirstObjects(ctx, c.client); err != nil {
 		return err
 	}
 	nodes, err := c.startNodes(ctx)
@@ -149,7 +149,7 @@ func (c *Cluster) shutDown() error {
 	if c.server != nil {
 		c.running.Wait()
 		c.informers.Shutdown()
-		errs = append(errs, c.stopNodes(), c.server.Stop())
+		errs = append(errs, c.nodes.stop(), c.server.Stop())
 		c.connection.close()
 	}
 	if c.removeDir != nil {

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/manifest"
 )
@@ -27,10 +28,10 @@ func (c *Cluster) Apply(ctx context.Context, manifests []byte) error {
 	if err != nil {
 		return err
 	}
-	return c.apply(ctx, objects)
+	return c.connection.apply(ctx, objects)
 }
 
-func (c *Cluster) apply(ctx context.Context, objects []*unstructured.Unstructured) error {
+func (c *connection) apply(ctx context.Context, objects []*unstructured.Unstructured) error {
 	turn := func(obj *unstructured.Unstructured) int {
 		if obj.GetKind() == "Namespace" || obj.GetKind() == "CustomResourceDefinition" {
 			return 0
@@ -46,7 +47,7 @@ func (c *Cluster) apply(ctx context.Context, objects []*unstructured.Unstructure
 	return nil
 }
 
-func (c *Cluster) applyOne(ctx context.Context, obj *unstructured.Unstructured) error {
+func (c *connection) applyOne(ctx context.Context, obj *unstructured.Unstructured) error {
 	resource := c.server.Catalog.ForKind(obj.GroupVersionKind())
 	if resource == nil {
 		return fmt.Errorf("the cluster serves no such kind in %s: check the spelling, or install its CRD", obj.GetAPIVersion())
@@ -60,21 +61,21 @@ func (c *Cluster) applyOne(ctx context.Context, obj *unstructured.Unstructured) 
 		return err
 	}
 	// The metadata client spares the server sending a large object back.
-	_, err = c.connection.metadata(administrator, fieldManager).Resource(resource.GroupVersionResource).Namespace(namespace).Patch(
+	_, err = c.metadata(administrator, fieldManager).Resource(resource.GroupVersionResource).Namespace(namespace).Patch(
 		ctx, obj.GetName(), types.ApplyYAMLPatchType, body,
 		metav1.PatchOptions{FieldManager: fieldManager, Force: new(true), FieldValidation: metav1.FieldValidationStrict})
 	return err
 }
 
-// seed creates what every cluster has from its birth.
-func (c *Cluster) seed(ctx context.Context) error {
+// createFirstObjects creates the namespaces and the role that every new cluster has.
+func createFirstObjects(ctx context.Context, client kubernetes.Interface) error {
 	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease} {
-		if _, err := c.client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}); err != nil {
+		if _, err := client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}); err != nil {
 			return err
 		}
 	}
 	all := []string{"*"}
-	_, err := c.client.RbacV1().ClusterRoles().Create(ctx, &rbacv1.ClusterRole{
+	_, err := client.RbacV1().ClusterRoles().Create(ctx, &rbacv1.ClusterRole{
 		ObjectMeta: metav1.ObjectMeta{Name: "cluster-admin"},
 		Rules:      []rbacv1.PolicyRule{{Verbs: all, APIGroups: all, Resources: all}, {Verbs: all, NonResourceURLs: all}},
 	}, metav1.CreateOptions{})
@@ -94,7 +95,7 @@ func (c *Cluster) install(ctx context.Context) error {
 		}
 		objects = append(objects, parsed...)
 	}
-	if err := c.apply(ctx, objects); err != nil {
+	if err := c.connection.apply(ctx, objects); err != nil {
 		return err
 	}
 	return c.installWebhooks(ctx)

@@ -16,34 +16,34 @@ func (c *Cluster) DialContext(ctx context.Context, network, address string) (net
 	if !strings.HasPrefix(network, "tcp") {
 		return nil, &net.OpError{Op: "dial", Net: network, Err: net.UnknownNetworkError(network)}
 	}
-	return c.nodes.Network.Dial(ctx, address)
+	return c.nodes.network.Dial(ctx, address)
 }
 
 // HideDNS keeps a pod's names from resolving. Like every fault here it goes by
 // name, so it may come before the pod and outlast it.
 func (c *Cluster) HideDNS(namespace, pod string) (restore func()) {
-	return c.nodes.Network.HideDNS(types.NamespacedName{Namespace: namespace, Name: pod})
+	return c.nodes.network.HideDNS(types.NamespacedName{Namespace: namespace, Name: pod})
 }
 
 // StaleDNS keeps a pod's names at the address that it has now, so that its
 // successor cannot be reached by name. If it has none, they do not resolve.
 func (c *Cluster) StaleDNS(namespace, pod string) (restore func()) {
-	return c.nodes.Network.StaleDNS(types.NamespacedName{Namespace: namespace, Name: pod})
+	return c.nodes.network.StaleDNS(types.NamespacedName{Namespace: namespace, Name: pod})
 }
 
 // HoldStart is a slow start: the program of package etcd does not begin to listen in this pod until released.
 func (c *Cluster) HoldStart(namespace, pod string) (release func()) {
-	return c.nodes.Network.HoldStart(types.NamespacedName{Namespace: namespace, Name: pod})
+	return c.nodes.network.HoldStart(types.NamespacedName{Namespace: namespace, Name: pod})
 }
 
 // CutLink stalls the connections between two pods of a namespace, and refuses
 // new ones. An empty peer stands for every other pod.
 func (c *Cluster) CutLink(namespace, pod, peer string) (heal func()) {
-	return c.nodes.Network.Cut(types.NamespacedName{Namespace: namespace, Name: pod}, types.NamespacedName{Namespace: namespace, Name: peer})
+	return c.nodes.network.Cut(types.NamespacedName{Namespace: namespace, Name: pod}, types.NamespacedName{Namespace: namespace, Name: peer})
 }
 
 // DelayLink holds back the data between two pods by d, which is not scaled, in
 // each direction. An empty peer stands for every other pod.
 func (c *Cluster) DelayLink(namespace, pod, peer string, d time.Duration) (heal func()) {
-	return c.nodes.Network.Delay(types.NamespacedName{Namespace: namespace, Name: pod}, types.NamespacedName{Namespace: namespace, Name: peer}, d)
+	return c.nodes.network.Delay(types.NamespacedName{Namespace: namespace, Name: pod}, types.NamespacedName{Namespace: namespace, Name: peer}, d)
 }

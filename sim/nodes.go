@@ -18,49 +18,54 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/process"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/reexec"
 )
 
 // nodeState is the cluster's machines, and what runs on them.
 type nodeState struct {
-	kubelet.Machine
+	runtime   reexec.Runtime
+	volumes   disk.Folders
+	network   *network.Network
 	kubelet   *kubelet.Kubelet
 	addresses map[string]string // of each node, by name
 }
 
 func (c *Cluster) startNodes(ctx context.Context) (_ apiserver.Nodes, err error) {
 	n := &c.nodes
-	n.Machine = kubelet.Machine{
-		Layout: disk.Layout(c.opts.Dir), Attachments: &disk.Attachments{}, Ballast: &disk.Ballast{}, IdleImages: c.opts.IdleImages,
-		Token: func(namespace, serviceAccount string) string {
-			return c.ConfigFor(namespace, serviceAccount).BearerToken
-		},
-	}
+	n.volumes.Layout = disk.Layout(c.opts.Dir)
+	n.runtime.IdleImages, n.runtime.Speed = c.opts.IdleImages, c.opts.Speed
 	if err := n.installImages(c.opts.Images); err != nil {
 		return nil, err
 	}
 	env := c.env(Kubelet)
-	if n.Network, err = network.Start(c.opts.ClusterDomain, c.opts.IPv6, env.Informers.Core().V1().Services().Lister()); err != nil {
+	if n.network, err = network.Start(c.opts.ClusterDomain, c.opts.IPv6, env.Informers.Core().V1().Services().Lister()); err != nil {
 		return nil, err
 	}
+	n.runtime.Proxy = n.network.ProxyAddress()
 	n.addresses = map[string]string{}
 	for i := range c.opts.Nodes {
 		name := fmt.Sprint("node-", i+1)
-		n.addresses[name] = n.Network.NodeAddress()
+		n.addresses[name] = n.network.NodeAddress()
 		if err := node.Register(ctx, env.Client, name, n.addresses[name]); err != nil {
 			return nil, fmt.Errorf("registering %s: %w", name, err)
 		}
 	}
-	if err := c.createClasses(ctx); err != nil {
+	if err := createClasses(ctx, c.client); err != nil {
 		return nil, err
 	}
 	// Even a kubelet that never runs answers for its pods' logs and ports.
-	n.kubelet = kubelet.New(env, n.Machine)
+	n.kubelet = kubelet.New(env, kubelet.Machine{
+		Runtime: &n.runtime, Volumes: &n.volumes, Network: n.network, Layout: n.volumes.Layout,
+		Token: func(namespace, serviceAccount string) string {
+			return c.ConfigFor(namespace, serviceAccount).BearerToken
+		},
+	})
 	c.add(Kubelet, func(controller.Env) controller.Runner { return n.kubelet })
 	c.add(Scheduler, scheduler.New)
 	c.add(StatefulSets, statefulset.New)
 	c.add(PersistentVolumes, volume.NewBinder)
 	c.add(VolumeProtection, volume.NewProtection)
-	c.add(Provisioning, func(env controller.Env) controller.Runner { return volume.NewProvisioner(env, n.Layout) })
+	c.add(Provisioning, func(env controller.Env) controller.Runner { return volume.NewProvisioner(env, n.volumes.Layout) })
 	c.add(Resizer, volume.NewResizer)
 	c.add(EphemeralVolumes, volume.NewEphemeral)
 	return n.kubelet, nil
@@ -79,20 +84,20 @@ func (n *nodeState) installImages(images []Image) (err error) {
 				return fmt.Errorf("image %s needs the program %q: give it to sim.Main, first thing in main or TestMain", image.Name, program)
 			}
 		}
-		n.Images = append(n.Images, kubelet.Image(image))
+		n.runtime.Images = append(n.runtime.Images, reexec.Image(image))
 	}
 	if slices.ContainsFunc(images, func(image Image) bool { return len(image.Files) > 0 }) {
-		n.Host, err = process.Acquire()
+		n.runtime.Host, err = process.Acquire()
 	}
 	return err
 }
 
-func (c *Cluster) stopNodes() error {
-	if c.nodes.Network != nil {
-		c.nodes.Network.Close()
+func (n *nodeState) stop() error {
+	if n.network != nil {
+		n.network.Close()
 	}
-	if c.nodes.Host != nil {
-		return c.nodes.Host.Release()
+	if n.runtime.Host != nil {
+		return n.runtime.Host.Release()
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
@@ -29,7 +30,7 @@ const (
 	MaxSizeParameter = disk.MaxSizeParameter
 )
 
-func (c *Cluster) createClasses(ctx context.Context) error {
+func createClasses(ctx context.Context, client kubernetes.Interface) error {
 	for _, class := range []storagev1.StorageClass{
 		{ObjectMeta: metav1.ObjectMeta{Name: "standard", Annotations: map[string]string{kinds.DefaultClassAnnotation: "true"}}},
 		{ObjectMeta: metav1.ObjectMeta{Name: "expandable"}, AllowVolumeExpansion: new(true)},
@@ -39,7 +40,7 @@ func (c *Cluster) createClasses(ctx context.Context) error {
 		if class.Provisioner = Provisioner; class.VolumeBindingMode == nil {
 			class.VolumeBindingMode = new(storagev1.VolumeBindingWaitForFirstConsumer)
 		}
-		if _, err := c.client.StorageV1().StorageClasses().Create(ctx, &class, metav1.CreateOptions{}); err != nil {
+		if _, err := client.StorageV1().StorageClasses().Create(ctx, &class, metav1.CreateOptions{}); err != nil {
 			return fmt.Errorf("creating storage class %s: %w", class.Name, err)
 		}
 	}
@@ -53,7 +54,7 @@ func (c *Cluster) HostPath(namespace, pod, container, path string) (string, erro
 }
 
 // NodePath returns where a node's path, such as that of a hostPath or a local volume, really is. It need not exist.
-func (c *Cluster) NodePath(node, path string) string { return c.nodes.Layout.Node(node, path) }
+func (c *Cluster) NodePath(node, path string) string { return c.nodes.volumes.Node(node, path) }
 
 // VolumePath returns the folder of a PersistentVolume. It fails for a path on
 // a node unless the volume's affinity selects exactly one.
@@ -64,7 +65,7 @@ func (c *Cluster) VolumePath(name string) (string, error) {
 		return "", err
 	}
 	if pv.Spec.Local == nil && pv.Spec.HostPath == nil {
-		return c.nodes.Layout.PersistentVolume(pv, "")
+		return c.nodes.volumes.PersistentVolume(pv, "")
 	}
 	nodes, err := c.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {
@@ -79,7 +80,7 @@ func (c *Cluster) VolumePath(name string) (string, error) {
 	if len(on) != 1 {
 		return "", fmt.Errorf("volume %s is a path on %d nodes, not on one: use NodePath", name, len(on))
 	}
-	return c.nodes.Layout.PersistentVolume(pv, on[0])
+	return c.nodes.volumes.PersistentVolume(pv, on[0])
 }
 
 // FillVolume takes up a volume's present capacity without writing to the host's
@@ -93,6 +94,6 @@ func (c *Cluster) FillVolume(name string) (free func(), err error) {
 		return nil, fmt.Errorf("volume %s has no capacity to fill: only those of %s do", name, Provisioner)
 	}
 	size := pv.Spec.Capacity.Storage().Value() + 1
-	c.nodes.Ballast.Add(name, size)
-	return sync.OnceFunc(func() { c.nodes.Ballast.Add(name, -size) }), nil
+	c.nodes.volumes.Reserve(name, size)
+	return sync.OnceFunc(func() { c.nodes.volumes.Reserve(name, -size) }), nil
 }

@@ -36,7 +36,7 @@ func (c *Cluster) installWebhooks(ctx context.Context) error {
 	if len(configurations) == 0 {
 		return nil
 	}
-	ca, err := c.prepareWebhookServing()
+	ca, err := c.webhooks.prepare(filepath.Join(c.opts.Dir, "webhook"))
 	if err != nil {
 		return err
 	}
@@ -45,25 +45,26 @@ func (c *Cluster) installWebhooks(ctx context.Context) error {
 		for _, hook := range hooks {
 			// Whatever is malformed is left as it is, for validation to name.
 			if hook, ok := hook.(map[string]any); ok {
-				c.redirect(hook, ca)
+				c.webhooks.redirect(hook, ca)
 			}
 		}
 	}
-	return c.apply(ctx, configurations)
+	return c.connection.apply(ctx, configurations)
 }
 
 // redirect points a webhook that names a Service at the local server.
-func (c *Cluster) redirect(hook map[string]any, ca []byte) {
+func (s *WebhookServing) redirect(hook map[string]any, ca []byte) {
 	if service, ok, _ := unstructured.NestedMap(hook, "clientConfig", "service"); ok {
 		path, _ := service["path"].(string)
 		hook["clientConfig"] = map[string]any{
-			"url":      fmt.Sprintf("https://%s:%d/%s", c.webhooks.Host, c.webhooks.Port, strings.TrimPrefix(path, "/")),
+			"url":      fmt.Sprintf("https://%s:%d/%s", s.Host, s.Port, strings.TrimPrefix(path, "/")),
 			"caBundle": ca,
 		}
 	}
 }
 
-func (c *Cluster) prepareWebhookServing() (ca []byte, err error) {
+// prepare picks a free port, and writes a certificate for it into dir.
+func (s *WebhookServing) prepare(dir string) (ca []byte, err error) {
 	pair, err := certs.ForLoopback()
 	if err != nil {
 		return nil, err
@@ -72,8 +73,7 @@ func (c *Cluster) prepareWebhookServing() (ca []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	dir := filepath.Join(c.opts.Dir, "webhook")
-	c.webhooks = WebhookServing{Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port, CertDir: dir}
+	*s = WebhookServing{Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port, CertDir: dir}
 	return pair.Certificate, errors.Join(
 		listener.Close(),
 		os.MkdirAll(dir, 0o700),

@@ -15,7 +15,7 @@ import (
 func TestKubeletRestartKeepsEmptyDirAndSkipsInitContainers(t *testing.T) {
 	w := newWorld(t)
 	pod := w.pod("p", "append=/scratch/runs,main", "fail-once=/scratch/failed", "show=/scratch/runs")
-	pod.Spec.InitContainers = []corev1.Container{stepperContainer("init", "append=/scratch/runs,init", "exit=0")}
+	pod.Spec.InitContainers = []corev1.Container{programContainer("init", "append=/scratch/runs,init", "exit=0")}
 	w.start(withScratch(pod))
 	same(t, "the log", w.awaitLog("p", "main\nmain\n"), "init\nmain\nmain\n\n")
 	status := firstStatus(w.awaitPod("p", "has restarted", func(p *corev1.Pod) bool { return isReady(p) && firstStatus(p).RestartCount > 0 }))
@@ -33,7 +33,7 @@ func TestKubeletRestartKeepsEmptyDirAndSkipsInitContainers(t *testing.T) {
 func TestKubeletRetriesAFailingInitContainer(t *testing.T) {
 	w := newWorld(t)
 	pod := w.pod("p")
-	pod.Spec.InitContainers = []corev1.Container{stepperContainer("init", "exit=3")}
+	pod.Spec.InitContainers = []corev1.Container{programContainer("init", "exit=3")}
 	w.start(pod)
 	pod = w.awaitPod("p", "has retried", func(p *corev1.Pod) bool {
 		return len(p.Status.InitContainerStatuses) > 0 && p.Status.InitContainerStatuses[0].RestartCount > 0
@@ -47,7 +47,7 @@ func TestKubeletRunsASidecarBesideAPodThatCompletes(t *testing.T) {
 	w := newWorld(t)
 	pod := w.pod("p", "await=/scratch/side", "exit=0")
 	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
-	pod.Spec.InitContainers = []corev1.Container{stepperContainer("side", "write=/scratch/side,x")}
+	pod.Spec.InitContainers = []corev1.Container{programContainer("side", "write=/scratch/side,x")}
 	pod.Spec.InitContainers[0].RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 	w.start(withScratch(pod))
 	side := w.awaitPhase("p", corev1.PodSucceeded).Status.InitContainerStatuses[0]

@@ -22,7 +22,7 @@ func (w *world) pod(name string, steps ...string) *corev1.Pod {
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: w.ns},
 		Spec: corev1.PodSpec{
-			Containers:                   []corev1.Container{stepperContainer("main", steps...)},
+			Containers:                   []corev1.Container{programContainer("main", steps...)},
 			AutomountServiceAccountToken: new(false),
 			SecurityContext: &corev1.PodSecurityContext{
 				RunAsNonRoot: new(true), RunAsUser: new(int64(1000)), RunAsGroup: new(int64(1000)), FSGroup: new(int64(1000)),
@@ -32,8 +32,8 @@ func (w *world) pod(name string, steps ...string) *corev1.Pod {
 	}
 }
 
-// stepperContainer declares the port of a serve step, as "http".
-func stepperContainer(name string, steps ...string) corev1.Container {
+// programContainer declares the port of a serve step, as "http".
+func programContainer(name string, steps ...string) corev1.Container {
 	c := corev1.Container{
 		Name: name, Image: testprogram.Image, Args: steps,
 		SecurityContext: &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}},

@@ -27,35 +27,35 @@ const (
 	Error   Expansion = "error"
 )
 
-// Backend is what a class's parameters ask of the driver.
-type Backend struct {
+// Parameters is what a class's parameters ask of the driver.
+type Parameters struct {
 	Expansion Expansion
 	MaxSize   *resource.Quantity
 }
 
-// ParseBackend ignores parameters that are not the driver's.
-func ParseBackend(parameters map[string]string) (Backend, error) {
-	b := Backend{Expansion: Online}
+// ParseParameters ignores parameters that are not the driver's.
+func ParseParameters(parameters map[string]string) (Parameters, error) {
+	p := Parameters{Expansion: Online}
 	if text, ok := parameters[ExpansionParameter]; ok {
-		b.Expansion = Expansion(text)
+		p.Expansion = Expansion(text)
 	}
-	if all := []Expansion{Online, Offline, Slow, Never, Error}; !slices.Contains(all, b.Expansion) {
-		return b, fmt.Errorf("parameter %s is %q: use one of %v", ExpansionParameter, b.Expansion, all)
+	if all := []Expansion{Online, Offline, Slow, Never, Error}; !slices.Contains(all, p.Expansion) {
+		return p, fmt.Errorf("parameter %s is %q: use one of %v", ExpansionParameter, p.Expansion, all)
 	}
 	if text, ok := parameters[MaxSizeParameter]; ok {
 		size, err := resource.ParseQuantity(text)
 		if err != nil || size.Sign() <= 0 {
-			return b, fmt.Errorf("parameter %s is %q: use a positive quantity, such as 20Gi", MaxSizeParameter, text)
+			return p, fmt.Errorf("parameter %s is %q: use a positive quantity, such as 20Gi", MaxSizeParameter, text)
 		}
-		b.MaxSize = &size
+		p.MaxSize = &size
 	}
-	return b, nil
+	return p, nil
 }
 
 // Admit fails for a size that the back end cannot provide.
-func (b Backend) Admit(size resource.Quantity) error {
-	if b.MaxSize != nil && size.Cmp(*b.MaxSize) > 0 {
-		return fmt.Errorf("rpc error: code = OutOfRange desc = requested size %s exceeds the maximum of %s", &size, b.MaxSize)
+func (p Parameters) Admit(size resource.Quantity) error {
+	if p.MaxSize != nil && size.Cmp(*p.MaxSize) > 0 {
+		return fmt.Errorf("rpc error: code = OutOfRange desc = requested size %s exceeds the maximum of %s", &size, p.MaxSize)
 	}
 	return nil
 }

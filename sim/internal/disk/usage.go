@@ -8,9 +8,9 @@ import (
 	"syscall"
 )
 
-// Usage returns the bytes that the files under dir occupy. A hole in a sparse
+// usage returns the bytes that the files under dir occupy. A hole in a sparse
 // file is free, as it is on a real disk, and so is a file that goes meanwhile.
-func Usage(dir string) (used int64) {
+func usage(dir string) (used int64) {
 	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return nil
@@ -24,27 +24,27 @@ func Usage(dir string) (used int64) {
 	return used
 }
 
-// Ballast is space that is taken on volumes without being stored. The zero value is ready for use.
-type Ballast struct {
+// Reservations is space that is taken on volumes without being stored. The zero value is ready for use.
+type Reservations struct {
 	mu    sync.Mutex
 	bytes map[string]int64
 }
 
-// Add takes space on a volume, or gives it back if bytes is negative.
-func (b *Ballast) Add(volume string, bytes int64) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.bytes == nil {
-		b.bytes = map[string]int64{}
+// Reserve takes space on a volume, or gives it back if bytes is negative.
+func (r *Reservations) Reserve(volume string, bytes int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.bytes == nil {
+		r.bytes = map[string]int64{}
 	}
-	b.bytes[volume] += bytes
+	r.bytes[volume] += bytes
 }
 
-// On returns the space that is taken on a volume.
-func (b *Ballast) On(volume string) int64 {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.bytes[volume]
+// reserved returns the space that is taken on a volume.
+func (r *Reservations) reserved(volume string) int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.bytes[volume]
 }
 
 // RemoveAll removes dir even if a program left folders in it that their owner may not enter or change.

@@ -62,7 +62,7 @@ func (p *provisioner) provision(ctx context.Context, claim *corev1.PersistentVol
 }
 
 func check(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, node string) error {
-	backend, err := disk.ParseBackend(class.Parameters)
+	parameters, err := disk.ParseParameters(class.Parameters)
 	modes := claim.Spec.AccessModes
 	switch {
 	case err != nil:
@@ -76,7 +76,7 @@ func check(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, n
 	case node != "" && (slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany)):
 		return fmt.Errorf("a volume on one node only supports ReadWriteOnce and ReadWriteOncePod, not %v", modes)
 	}
-	return backend.Admit(*claim.Spec.Resources.Requests.Storage())
+	return parameters.Admit(*claim.Spec.Resources.Requests.Storage())
 }
 
 func newVolume(name string, claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, node string) *corev1.PersistentVolume {

@@ -43,19 +43,19 @@ func (r *resizer) sync(ctx context.Context, claim *corev1.PersistentVolumeClaim)
 	if pv == nil || err != nil {
 		return err
 	}
-	backend, err := r.backend(ctx, pv)
+	parameters, err := r.parameters(ctx, pv)
 	if err != nil {
 		return err
 	}
 	if state == "" {
 		r.Recorder.Event(claim, corev1.EventTypeNormal, "ExternalExpanding", "waiting for an external controller to expand this PVC")
 	}
-	if backend.Expansion == disk.Never {
+	if parameters.Expansion == disk.Never {
 		return nil
 	}
 	target := request
 	// An attempt that may yet succeed is seen through, whatever is asked for meanwhile.
-	if state == corev1.PersistentVolumeClaimControllerResizeInProgress && backend.Expansion != disk.Error {
+	if state == corev1.PersistentVolumeClaimControllerResizeInProgress && parameters.Expansion != disk.Error {
 		target = *claim.Status.AllocatedResources.Storage()
 	}
 	if state == "" || !target.Equal(*claim.Status.AllocatedResources.Storage()) {
@@ -66,34 +66,34 @@ func (r *resizer) sync(ctx context.Context, claim *corev1.PersistentVolumeClaim)
 		}
 		r.Recorder.Eventf(claim, corev1.EventTypeNormal, "Resizing", "External resizer is resizing volume %s", pv.Name)
 	}
-	return r.attempt(ctx, claim, pv, backend, target)
+	return r.attempt(ctx, claim, pv, parameters, target)
 }
 
 var resizing = corev1.PersistentVolumeClaimCondition{Type: corev1.PersistentVolumeClaimResizing}
 
-// backend prefers the class as it is now, so that recreating a class mends the volumes that it made.
-func (r *resizer) backend(ctx context.Context, pv *corev1.PersistentVolume) (disk.Backend, error) {
+// parameters prefers the class as it is now, so that recreating a class mends the volumes that it made.
+func (r *resizer) parameters(ctx context.Context, pv *corev1.PersistentVolume) (disk.Parameters, error) {
 	if !disk.Ours(pv) {
-		return disk.Backend{Expansion: disk.Never}, nil
+		return disk.Parameters{Expansion: disk.Never}, nil
 	}
 	class, err := r.class(ctx, pv.Spec.StorageClassName)
 	if err != nil {
-		return disk.Backend{}, err
+		return disk.Parameters{}, err
 	}
 	if class != nil {
-		return disk.ParseBackend(class.Parameters)
+		return disk.ParseParameters(class.Parameters)
 	}
-	return disk.ParseBackend(pv.Spec.CSI.VolumeAttributes)
+	return disk.ParseParameters(pv.Spec.CSI.VolumeAttributes)
 }
 
-func (r *resizer) attempt(ctx context.Context, claim *corev1.PersistentVolumeClaim, pv *corev1.PersistentVolume, backend disk.Backend, target resource.Quantity) error {
-	if err := backend.Admit(target); err != nil {
+func (r *resizer) attempt(ctx context.Context, claim *corev1.PersistentVolumeClaim, pv *corev1.PersistentVolume, parameters disk.Parameters, target resource.Quantity) error {
+	if err := parameters.Admit(target); err != nil {
 		return r.fail(ctx, claim, corev1.PersistentVolumeClaimControllerResizeInfeasible, err)
 	}
-	if backend.Expansion == disk.Error {
+	if parameters.Expansion == disk.Error {
 		return r.fail(ctx, claim, corev1.PersistentVolumeClaimControllerResizeInProgress, errBackend)
 	}
-	if backend.Expansion == disk.Slow {
+	if parameters.Expansion == disk.Slow {
 		began, _ := r.began.LoadOrStore(claim.UID, time.Now())
 		if left := r.Speed.Scale(slowExpansion) - time.Since(began.(time.Time)); left > 0 {
 			r.AddAfter(cache.MetaObjectToName(claim), left)

@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/holdfast-etcd/holdfast/sim/internal/node/containerenv"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/lifecycle"
 )
 
 // Signal signals a running container. For SIGKILL it returns once the container has exited.
@@ -21,12 +21,12 @@ func (k *Kubelet) Signal(namespace, pod, name string, sig syscall.Signal) error 
 		return err
 	}
 	r := c.current.Load()
-	if r == nil || r.exited() {
+	if r == nil || r.Exited() {
 		return fmt.Errorf("container %q of pod %s/%s is not running", name, namespace, pod)
 	}
-	r.task.Signal(sig)
+	r.Signal(sig)
 	if sig == syscall.SIGKILL {
-		<-r.done
+		r.Wait()
 	}
 	return nil
 }
@@ -40,28 +40,28 @@ func (k *Kubelet) HostPath(namespace, pod, name, file string) (string, error) {
 	if !path.IsAbs(file) {
 		return "", fmt.Errorf("%q is not an absolute path", file)
 	}
-	if r := c.current.Load(); r != nil && r.sandbox != nil {
-		return r.sandbox.guest.Path(file), nil
+	if r := c.current.Load(); r != nil && !r.Container.Idle() {
+		return r.Mounts.HostPath(file), nil
 	}
-	volumes, endpoint := w.mounted.Load(), w.endpoint.Load()
-	if volumes == nil || endpoint == nil {
+	endpoint := w.endpoint.Load()
+	if !w.volumes.Mounted() || endpoint == nil {
 		return "", fmt.Errorf("the volumes of pod %s/%s are not mounted yet", namespace, pod)
 	}
 	current := w.latest.Load()
-	env, err := k.environment(context.Background(), k.withAddresses(current, endpoint), c.spec(current))
+	env, err := k.resolver.Variables(context.Background(), k.withAddresses(current, endpoint), c.spec(current))
 	if err != nil {
 		return "", err
 	}
-	mounts, err := resolveMounts(w.containerDir(c), c.spec(current), *volumes, env)
-	return containerenv.Config{Mounts: hostPaths(mounts)}.Path(file), err
+	mounts, err := w.volumes.ContainerMounts(w.containerDir(c), c.spec(current), env)
+	return mounts.ForRuntime().HostPath(file), err
 }
 
 // Processes lists the process ID of each running container.
 func (k *Kubelet) Processes() (pids []int) {
 	for _, w := range k.matching(func(*corev1.Pod) bool { return true }) {
 		for _, c := range w.containers {
-			if r := c.current.Load(); r != nil && !r.exited() && r.task.PID() != 0 {
-				pids = append(pids, r.task.PID())
+			if r := c.current.Load(); r != nil && !r.Exited() && r.PID() != 0 {
+				pids = append(pids, r.PID())
 			}
 		}
 	}
@@ -75,17 +75,17 @@ func (k *Kubelet) Logs(ctx context.Context, pod *corev1.Pod, opts *corev1.PodLog
 	}
 	_, c, err := k.find(pod.Namespace, pod.Name, opts.Container)
 	waiting := waitingReason(pod, opts.Container)
-	var r *run
+	var r *lifecycle.Run
 	if err == nil {
 		r = c.current.Load()
 	}
 	// While a container waits to restart, its last run is also its previous one.
-	if opts.Previous && r != nil && (waiting == "" || !r.exited()) {
+	if opts.Previous && r != nil && (waiting == "" || !r.Exited()) {
 		r = c.previous.Load()
 	}
 	switch {
 	case r != nil:
-		return r.log.open(ctx, opts)
+		return r.Log.Open(ctx, opts)
 	case opts.Previous:
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("previous terminated container %q in pod %q not found", opts.Container, pod.Name))
 	case waiting == "":

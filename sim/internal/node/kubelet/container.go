@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/lifecycle"
 )
 
 // The back-off of restarts and image pulls in real Kubernetes.
@@ -22,7 +24,7 @@ type role int
 
 const (
 	regular role = iota
-	initializer
+	initContainer
 	sidecar
 )
 
@@ -33,7 +35,7 @@ type container struct {
 	index   int // in its list of the pod's spec
 	created time.Time
 
-	current, previous atomic.Pointer[run]
+	current, previous atomic.Pointer[lifecycle.Run]
 
 	// Only the worker's goroutine uses the rest.
 	exit     *corev1.ContainerStateTerminated // of the current run, as of this sync
@@ -42,12 +44,12 @@ type container struct {
 	backoff  time.Duration // between the current run's exit and the next start, unscaled
 	due      time.Time
 	pull     failedPull
-	again    bool // an init container must run again after a reboot
+	rerun    bool // an init container must run again after a reboot
 }
 
 func newContainers(pod *corev1.Pod) (all []*container) {
 	for i, spec := range pod.Spec.InitContainers {
-		c := &container{name: spec.Name, role: initializer, index: i, created: time.Now()}
+		c := &container{name: spec.Name, role: initContainer, index: i, created: time.Now()}
 		if ptr.Deref(spec.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
 			c.role = sidecar
 		}
@@ -68,12 +70,12 @@ func (c *container) spec(pod *corev1.Pod) *corev1.Container {
 
 // observe notes an exit, so that one sync sees one state throughout.
 func (c *container) observe() {
-	if r := c.current.Load(); r != nil && c.exit == nil && r.exited() {
-		c.exit = r.result
-		if r.ended.Sub(r.began) >= r.worker.Speed.Scale(backoffReset) {
+	if r := c.current.Load(); r != nil && c.exit == nil && r.Exited() {
+		c.exit = r.Result
+		if r.Ended.Sub(r.Began) >= r.Speed.Scale(backoffReset) {
 			c.backoff = 0
 		}
-		c.due = r.ended.Add(r.worker.Speed.Scale(c.backoff))
+		c.due = r.Ended.Add(r.Speed.Scale(c.backoff))
 	}
 }
 
@@ -82,7 +84,7 @@ func (c *container) running() bool { return c.current.Load() != nil && c.exit ==
 // restartable reports whether a container that has exited is to run again.
 func (c *container) restartable(pod *corev1.Pod) bool {
 	switch policy := pod.Spec.RestartPolicy; {
-	case c.role == sidecar || c.again:
+	case c.role == sidecar || c.rerun:
 		return true
 	case c.exit.ExitCode == 0:
 		return c.role == regular && policy == corev1.RestartPolicyAlways
@@ -91,20 +93,20 @@ func (c *container) restartable(pod *corev1.Pod) bool {
 	}
 }
 
-// passed reports whether the containers after this init container may start.
-func (c *container) passed() bool {
+// unblocksNext reports whether the containers after this init container may start.
+func (c *container) unblocksNext() bool {
 	if c.role == sidecar {
-		return c.running() && c.current.Load().started.Load()
+		return c.running() && c.current.Load().Started.Load()
 	}
-	return c.exit != nil && c.exit.ExitCode == 0 && !c.again
+	return c.exit != nil && c.exit.ExitCode == 0 && !c.rerun
 }
 
-// advance starts each container whose turn it is.
-func (w *worker) advance(ctx context.Context) {
+// syncContainers starts each container whose turn it is.
+func (w *worker) syncContainers(ctx context.Context) {
 	for _, c := range w.containers {
-		w.tend(ctx, c)
+		w.syncContainer(ctx, c)
 		// A sidecar that restarts does not hold up containers that it once let pass.
-		if c.role != regular && !c.passed() && (c.role == initializer || !w.initialized()) {
+		if c.role != regular && !c.unblocksNext() && (c.role == initContainer || !w.initialized()) {
 			return
 		}
 	}
@@ -116,24 +118,23 @@ func (w *worker) initialized() bool {
 		if c.role == regular && c.current.Load() != nil {
 			return true
 		}
-		pending = pending || c.role != regular && !c.passed()
+		pending = pending || c.role != regular && !c.unblocksNext()
 	}
 	return !pending
 }
 
-func (w *worker) tend(ctx context.Context, c *container) {
+func (w *worker) syncContainer(ctx context.Context, c *container) {
 	spec := c.spec(w.pod)
 	if c.running() {
-		if r := c.current.Load(); r.spec.Image != spec.Image && c.role != initializer {
-			r.stop(time.Now().Add(w.grace(false)), fmt.Sprintf("Container %s definition changed, will be restarted", c.name))
+		if r := c.current.Load(); r.Spec.Image != spec.Image && c.role != initContainer {
+			r.Stop(time.Now().Add(w.grace(false)), fmt.Sprintf("Container %s definition changed, will be restarted", c.name))
 		}
 		return
 	}
 	if c.exit != nil && !c.restartable(w.pod) {
 		return
 	}
-	image, ok := w.pull(c, spec)
-	if !ok {
+	if !w.pull(c, spec) {
 		return
 	}
 	if time.Now().Before(c.due) {
@@ -144,7 +145,7 @@ func (w *worker) tend(ctx context.Context, c *container) {
 		w.wakeAt(c.due)
 		return
 	}
-	r, err := w.start(ctx, c, image)
+	r, err := w.start(ctx, c)
 	if err != nil {
 		if !errors.Is(err, context.Canceled) && (c.waiting == nil || c.waiting.Message != err.Error()) {
 			w.Recorder.Eventf(w.pod, corev1.EventTypeWarning, "Failed", "Error: %v", err)
@@ -161,7 +162,7 @@ func (w *worker) tend(ctx context.Context, c *container) {
 		}
 	}
 	c.current.Store(r)
-	c.exit, c.waiting, c.again = nil, nil, false
+	c.exit, c.waiting, c.rerun = nil, nil, false
 	c.observe() // A run that could not start must never show as running.
 }
 

@@ -14,20 +14,19 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
 	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/cri"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/podenv"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/podvolume"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
-	"github.com/holdfast-etcd/holdfast/sim/internal/node/process"
 )
 
-// Machine is the hardware that the kubelet runs pods on.
+// Machine is what the kubelet runs pods on.
 type Machine struct {
-	Layout      disk.Layout
-	Attachments *disk.Attachments
-	Ballast     *disk.Ballast
-	Network     *network.Network
-	// Host may be nil if there are no Images.
-	Host       *process.Host
-	Images     []Image
-	IdleImages bool
+	Runtime cri.Runtime
+	Volumes podvolume.Backend
+	Network *network.Network
+	// Layout says where the logs and the containers' root folders go.
+	Layout disk.Layout
 	// Token returns the bearer token of a service account.
 	Token func(namespace, serviceAccount string) string
 }
@@ -36,9 +35,10 @@ type Machine struct {
 type Kubelet struct {
 	controller.Env
 	Machine
-	nodes   corelisters.NodeLister
-	claims  corelisters.PersistentVolumeClaimLister
-	running sync.WaitGroup
+	nodes    corelisters.NodeLister
+	resolver podenv.Resolver
+	storage  *podvolume.Node
+	running  sync.WaitGroup
 
 	mu      sync.Mutex
 	ctx     context.Context // nil until Run
@@ -51,8 +51,12 @@ func New(env controller.Env, machine Machine) *Kubelet {
 	core := env.Informers.Core().V1()
 	k := &Kubelet{
 		Env: env, Machine: machine,
-		nodes: core.Nodes().Lister(), claims: core.PersistentVolumeClaims().Lister(),
+		nodes:   core.Nodes().Lister(),
 		workers: map[types.UID]*worker{}, off: map[string]bool{},
+	}
+	k.resolver = podenv.Resolver{Client: env.Client, Nodes: k.nodes}
+	k.storage = &podvolume.Node{
+		Env: env, Backend: machine.Volumes, Resolver: k.resolver, Claims: core.PersistentVolumeClaims().Lister(), Token: machine.Token,
 	}
 	// Adding a handler fails only on a stopped informer.
 	_, _ = core.Pods().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
@@ -71,13 +75,13 @@ func New(env controller.Env, machine Machine) *Kubelet {
 		},
 	})
 	controller.OnChange(core.Nodes().Informer(), func(node *corev1.Node) {
-		k.wake(func(pod *corev1.Pod) bool { return pod.Spec.NodeName == node.Name })
+		k.wakeMatching(func(pod *corev1.Pod) bool { return pod.Spec.NodeName == node.Name })
 	})
 	controller.OnChange(core.PersistentVolumeClaims().Informer(), func(claim *corev1.PersistentVolumeClaim) {
-		k.wake(func(pod *corev1.Pod) bool { return pod.Namespace == claim.Namespace && disk.Uses(pod, claim.Name) })
+		k.wakeMatching(func(pod *corev1.Pod) bool { return pod.Namespace == claim.Namespace && disk.Uses(pod, claim.Name) })
 	})
-	machine.Attachments.OnDetach(func() {
-		k.wake(func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodPending })
+	machine.Volumes.OnDetach(func() {
+		k.wakeMatching(func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodPending })
 	})
 	return k
 }
@@ -104,7 +108,7 @@ func (k *Kubelet) observe(pod *corev1.Pod) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if w := k.workers[pod.UID]; w != nil {
-		w.offer(pod)
+		w.setPod(pod)
 		return
 	}
 	w := newWorker(k, pod)
@@ -119,7 +123,7 @@ func (k *Kubelet) forget(pod *corev1.Pod) {
 	defer k.mu.Unlock()
 	if w := k.workers[pod.UID]; w != nil {
 		w.gone.Store(true)
-		w.poke()
+		w.wake()
 	}
 }
 
@@ -145,9 +149,9 @@ func (k *Kubelet) matching(match func(*corev1.Pod) bool) (found []*worker) {
 	return found
 }
 
-func (k *Kubelet) wake(match func(*corev1.Pod) bool) {
+func (k *Kubelet) wakeMatching(match func(*corev1.Pod) bool) {
 	for _, w := range k.matching(match) {
-		w.poke()
+		w.wake()
 	}
 }
 

@@ -14,7 +14,7 @@ func (k *Kubelet) SetPower(ctx context.Context, node string, on bool) error {
 	k.mu.Unlock()
 	workers := k.matching(func(pod *corev1.Pod) bool { return pod.Spec.NodeName == node })
 	for _, w := range workers {
-		w.poke()
+		w.wake()
 	}
 	if on {
 		return nil // A pod may have to wait for a volume for any length of time.
@@ -48,7 +48,7 @@ func (w *worker) losePower(ctx context.Context, gone bool) error {
 	if conditionIs(status, corev1.PodReady) {
 		setCondition(status, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse})
 	}
-	return w.write(ctx, status)
+	return w.writeStatus(ctx, status)
 }
 
 // regainPower starts the pod over, with a new address and its old volumes.
@@ -59,19 +59,19 @@ func (w *worker) regainPower() {
 	}
 	for _, c := range w.containers {
 		c.backoff, c.due, c.waiting = 0, time.Time{}, nil
-		c.again = c.role == initializer
+		c.rerun = c.role == initContainer
 	}
 }
 
 func (w *worker) killAll() {
 	for _, c := range w.containers {
 		if c.running() {
-			c.current.Load().abort(255, "Unknown")
+			c.current.Load().Abort(255, "Unknown")
 		}
 	}
 	for _, c := range w.containers {
 		if c.running() {
-			c.current.Load().wait()
+			c.current.Load().Wait()
 			c.observe()
 		}
 	}

@@ -11,20 +11,18 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/lifecycle"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
 )
 
-// statusLag is how long a real kubelet may take to notice a container's change, before it is scaled.
-const statusLag = time.Second
-
 // initializing reports whether an init container has only just started. Most
-// end within the lag, and every write of a status wakes several controllers.
+// terminate within the lag, and every write of a status wakes several controllers.
 func (w *worker) initializing() bool {
 	for _, c := range w.containers {
-		if c.role != initializer || !c.running() || c.restarts > 0 {
+		if c.role != initContainer || !c.running() || c.restarts > 0 {
 			continue
 		}
-		if due := c.current.Load().began.Add(w.Speed.Scale(statusLag)); time.Now().Before(due) {
+		if due := c.current.Load().Began.Add(w.Speed.Scale(lifecycle.StatusLag)); time.Now().Before(due) {
 			w.wakeAt(due)
 			return true
 		}
@@ -32,14 +30,14 @@ func (w *worker) initializing() bool {
 	return false
 }
 
-// report writes the pod's status, if it has changed.
-func (w *worker) report(ctx context.Context) error {
+// updateStatus writes the pod's status, if it has changed.
+func (w *worker) updateStatus(ctx context.Context) error {
 	endpoint := w.endpoint.Load()
 	status := &w.withAddresses(w.pod, endpoint).Status
 	status.StartTime, status.ObservedGeneration = &w.started, w.pod.Generation
 	status.Phase = w.phase()
 	if terminal(status.Phase) {
-		status.Reason, status.Message = w.ending.reason, w.ending.message
+		status.Reason, status.Message = w.termination.reason, w.termination.message
 	}
 	status.InitContainerStatuses, status.ContainerStatuses = nil, nil
 	var incomplete, unready []string
@@ -50,10 +48,10 @@ func (w *worker) report(ctx context.Context) error {
 		} else {
 			status.InitContainerStatuses = append(status.InitContainerStatuses, s)
 		}
-		if c.role != regular && !c.passed() && !w.initialized() {
+		if c.role != regular && !c.unblocksNext() && !w.initialized() {
 			incomplete = append(incomplete, c.name)
 		}
-		if c.role != initializer && !s.Ready {
+		if c.role != initContainer && !s.Ready {
 			unready = append(unready, c.name)
 		}
 	}
@@ -66,7 +64,7 @@ func (w *worker) report(ctx context.Context) error {
 	if endpoint != nil {
 		endpoint.Update(w.pod, conditionIs(status, corev1.PodReady))
 	}
-	return w.write(ctx, status)
+	return w.writeStatus(ctx, status)
 }
 
 func (w *worker) setReadiness(status *corev1.PodStatus, unready []string) {
@@ -88,7 +86,7 @@ func (w *worker) setReadiness(status *corev1.PodStatus, unready []string) {
 	setCondition(status, containers)
 }
 
-func (w *worker) write(ctx context.Context, status *corev1.PodStatus) error {
+func (w *worker) writeStatus(ctx context.Context, status *corev1.PodStatus) error {
 	if equality.Semantic.DeepEqual(status, &w.pod.Status) {
 		return nil
 	}
@@ -96,7 +94,7 @@ func (w *worker) write(ctx context.Context, status *corev1.PodStatus) error {
 	pod.Status = *status
 	written, err := w.Client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, &pod, metav1.UpdateOptions{})
 	if err == nil {
-		w.offer(written)
+		w.setPod(written)
 	}
 	if apierrors.IsNotFound(err) {
 		return nil
@@ -125,11 +123,11 @@ func (w *worker) phase() corev1.PodPhase {
 	every := func(test func(*container) bool) bool {
 		return !slices.ContainsFunc(w.containers, func(c *container) bool { return c.role == regular && !test(c) })
 	}
-	switch ended := w.ending != nil && !w.anyRunning(); {
-	case w.ending != nil && terminal(w.pod.Status.Phase):
+	switch ended := w.termination != nil && !w.anyRunning(); {
+	case w.termination != nil && terminal(w.pod.Status.Phase):
 		return w.pod.Status.Phase
-	case ended && w.ending.phase != "":
-		return w.ending.phase
+	case ended && w.termination.phase != "":
+		return w.termination.phase
 	case ended && every(func(c *container) bool { return c.exit != nil && c.exit.ExitCode == 0 }):
 		return corev1.PodSucceeded
 	case ended:
@@ -144,19 +142,19 @@ func (w *worker) containerStatus(c *container, phase corev1.PodPhase) corev1.Con
 	s := corev1.ContainerStatus{Name: c.name, Image: c.spec(w.pod).Image, RestartCount: c.restarts, Started: new(false)}
 	r := c.current.Load()
 	if r != nil {
-		s.ContainerID, s.Image, s.ImageID = r.id, r.spec.Image, r.spec.Image
+		s.ContainerID, s.Image, s.ImageID = r.ID, r.Spec.Image, r.Spec.Image
 	}
 	if previous := c.previous.Load(); previous != nil {
-		s.LastTerminationState.Terminated = previous.result
+		s.LastTerminationState.Terminated = previous.Result
 	}
 	switch {
 	case c.running():
-		s.State.Running = &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(r.began).Rfc3339Copy()}
-		s.Started, s.Ready = new(r.started.Load()), c.role != initializer && r.ready.Load()
-	case c.waiting != nil && w.ending == nil:
+		s.State.Running = &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(r.Began).Rfc3339Copy()}
+		s.Started, s.Ready = new(r.Started.Load()), c.role != initContainer && r.Ready.Load()
+	case c.waiting != nil && w.termination == nil:
 		s.State.Waiting, s.LastTerminationState.Terminated = c.waiting, c.exit
 	case c.exit != nil:
-		s.State.Terminated, s.Ready = c.exit, c.role == initializer && c.passed()
+		s.State.Terminated, s.Ready = c.exit, c.role == initContainer && c.unblocksNext()
 	case terminal(phase) && w.initialized():
 		s.State.Terminated = &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "ContainerStatusUnknown", Message: "The container could not be located when the pod was terminated"}
 	case len(w.pod.Spec.InitContainers) > 0:

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/podvolume"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
 )
 
@@ -24,6 +25,7 @@ const (
 type worker struct {
 	*Kubelet
 	containers []*container // init containers first
+	volumes    *podvolume.Set
 	woken      chan struct{}
 	flushes    chan chan struct{}
 	finished   chan struct{}
@@ -31,18 +33,15 @@ type worker struct {
 	latest   atomic.Pointer[corev1.Pod]
 	gone     atomic.Bool
 	endpoint atomic.Pointer[network.Endpoint]
-	mounted  atomic.Pointer[map[string]*volume]
 
 	// Only the worker's goroutine uses the rest.
-	pod       *corev1.Pod // as of this sync
-	started   metav1.Time
-	next      time.Time // of the next sync, if nothing happens sooner
-	attached  []string
-	projected projectionState
-	ending    *ending
-	unpowered bool
-	orphaned  time.Time
-	measured  time.Time
+	pod         *corev1.Pod // as of this sync
+	started     metav1.Time
+	next        time.Time // of the next sync, if nothing happens sooner
+	termination *termination
+	unpowered   bool
+	orphaned    time.Time
+	measured    time.Time
 }
 
 func newWorker(k *Kubelet, pod *corev1.Pod) *worker {
@@ -50,19 +49,20 @@ func newWorker(k *Kubelet, pod *corev1.Pod) *worker {
 		Kubelet: k, containers: newContainers(pod), started: now(),
 		woken: make(chan struct{}, 1), flushes: make(chan chan struct{}), finished: make(chan struct{}),
 	}
+	w.volumes = podvolume.NewSet(k.storage, w.wakeAt)
 	w.latest.Store(pod)
 	return w
 }
 
-// offer takes a version of the pod unless the worker's own write has given it a later one.
-func (w *worker) offer(pod *corev1.Pod) {
+// setPod takes a version of the pod unless the worker's own write has given it a later one.
+func (w *worker) setPod(pod *corev1.Pod) {
 	for {
 		known := w.latest.Load()
 		if version(pod) <= version(known) {
 			return
 		}
 		if w.latest.CompareAndSwap(known, pod) {
-			w.poke()
+			w.wake()
 			return
 		}
 	}
@@ -73,7 +73,7 @@ func version(pod *corev1.Pod) uint64 {
 	return v
 }
 
-func (w *worker) poke() {
+func (w *worker) wake() {
 	select {
 	case w.woken <- struct{}{}:
 	default:
@@ -153,21 +153,21 @@ func (w *worker) sync(ctx context.Context, gone bool) error {
 	if w.unpowered {
 		w.regainPower()
 	}
-	if w.ending == nil {
-		w.ending = w.reasonToEnd(gone)
+	if w.termination == nil {
+		w.termination = w.checkTermination(gone)
 	}
-	if w.ending != nil {
-		return w.end(ctx, gone)
+	if w.termination != nil {
+		return w.terminate(ctx, gone)
 	}
 	blocked := w.prepare(ctx)
 	if w.endpoint.Load() != nil {
 		w.enforceCapacity()
-		w.advance(ctx)
+		w.syncContainers(ctx)
 	}
 	if w.initializing() {
 		return blocked
 	}
-	if err := w.report(ctx); err != nil {
+	if err := w.updateStatus(ctx); err != nil {
 		return err
 	}
 	return blocked
@@ -176,12 +176,9 @@ func (w *worker) sync(ctx context.Context, gone bool) error {
 // prepare gives the pod its volumes and then its address, and keeps the volumes current.
 func (w *worker) prepare(ctx context.Context) error {
 	if w.endpoint.Load() != nil {
-		if err := w.refreshProjections(ctx, false); err != nil {
-			return err
-		}
-		return w.expandVolumes(ctx, false)
+		return w.volumes.Refresh(ctx, w.pod)
 	}
-	if err := w.mountVolumes(ctx); err != nil {
+	if err := w.volumes.Mount(ctx, w.pod); err != nil {
 		return err
 	}
 	endpoint, err := w.Network.Join(w.pod)
@@ -203,10 +200,7 @@ func (w *worker) release() {
 	if endpoint := w.endpoint.Swap(nil); endpoint != nil {
 		endpoint.Close()
 	}
-	for _, name := range w.attached {
-		w.Attachments.Detach(name, w.pod.UID)
-	}
-	w.attached = nil
+	w.volumes.Detach(w.pod)
 }
 
 func (w *worker) cleanUp() {

@@ -1,4 +1,5 @@
-package kubelet
+// Package podlog stores the output of a container in a file, and serves it as the log subresource of a pod does.
+package podlog
 
 import (
 	"bufio"
@@ -22,10 +23,10 @@ const (
 	stampLayout  = "2006-01-02T15:04:05.000000000Z"
 )
 
-// logFile is the output of one run. Each line on disk begins with its time.
-type logFile struct {
-	name  string
-	unmap *strings.Replacer
+// File is the output of one run. Each line on disk begins with its time.
+type File struct {
+	name   string
+	filter *strings.Replacer
 
 	mu        sync.Mutex
 	file      *os.File // nil once closed
@@ -35,16 +36,17 @@ type logFile struct {
 	grown     chan struct{}
 }
 
-func newLogFile(name string, unmap *strings.Replacer) (*logFile, error) {
+// Create starts an empty log file. The filter is applied to all that is written to it.
+func Create(name string, filter *strings.Replacer) (*File, error) {
 	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return nil, err
 	}
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o644)
-	return &logFile{name: name, unmap: unmap, file: file, grown: make(chan struct{})}, err
+	return &File{name: name, filter: filter, file: file, grown: make(chan struct{})}, err
 }
 
 // Write never fails, since a program would die of the broken pipe.
-func (l *logFile) Write(p []byte) (int, error) {
+func (l *File) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.partial = append(l.partial, p...)
@@ -58,7 +60,7 @@ func (l *logFile) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (l *logFile) store(lines []byte) {
+func (l *File) store(lines []byte) {
 	if l.file == nil {
 		return
 	}
@@ -68,7 +70,7 @@ func (l *logFile) store(lines []byte) {
 	}
 	var out bytes.Buffer
 	stamp := time.Now().UTC().Format(stampLayout) + " "
-	for line := range strings.Lines(l.unmap.Replace(string(lines))) {
+	for line := range strings.Lines(l.filter.Replace(string(lines))) {
 		out.WriteString(stamp)
 		out.WriteString(line)
 	}
@@ -78,7 +80,8 @@ func (l *logFile) store(lines []byte) {
 	l.grown = make(chan struct{})
 }
 
-func (l *logFile) close() {
+// Close writes out an unfinished line and ends the log, which can still be read.
+func (l *File) Close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.store(l.partial)
@@ -93,7 +96,7 @@ type position struct {
 }
 
 // read returns what was logged after at, and a channel that is closed when there may be more, or nil at the end.
-func (l *logFile) read(file *os.File, at *position) ([]byte, <-chan struct{}, error) {
+func (l *File) read(file *os.File, at *position) ([]byte, <-chan struct{}, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if at.rotations != l.rotations {
@@ -107,7 +110,8 @@ func (l *logFile) read(file *os.File, at *position) ([]byte, <-chan struct{}, er
 	return content, l.grown, err
 }
 
-func (l *logFile) open(ctx context.Context, opts *corev1.PodLogOptions) (io.ReadCloser, error) {
+// Open returns a stream of the log with the given options, except LimitBytes, which the API server applies.
+func (l *File) Open(ctx context.Context, opts *corev1.PodLogOptions) (io.ReadCloser, error) {
 	file, err := os.Open(l.name)
 	if err != nil {
 		return nil, err
@@ -120,7 +124,7 @@ func (l *logFile) open(ctx context.Context, opts *corev1.PodLogOptions) (io.Read
 	return r, nil
 }
 
-func (l *logFile) stream(ctx context.Context, file *os.File, opts *corev1.PodLogOptions, w *bufio.Writer) error {
+func (l *File) stream(ctx context.Context, file *os.File, opts *corev1.PodLogOptions, w *bufio.Writer) error {
 	var since time.Time
 	if opts.SinceTime != nil {
 		since = opts.SinceTime.Time

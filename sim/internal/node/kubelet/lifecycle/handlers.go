@@ -1,4 +1,4 @@
-package kubelet
+package lifecycle
 
 import (
 	"bytes"
@@ -23,19 +23,19 @@ import (
 )
 
 // hook runs a lifecycle hook, which may be nil.
-func (r *run) hook(h *corev1.LifecycleHandler) error {
+func (r *Run) hook(h *corev1.LifecycleHandler) error {
 	switch {
-	case h == nil || r.sandbox == nil:
+	case h == nil || r.Container.Idle():
 		return nil
 	case h.Sleep != nil:
-		sleep(r.ctx, r.worker.Speed.Scale(time.Duration(h.Sleep.Seconds)*time.Second))
+		sleep(r.ctx, r.Speed.Scale(time.Duration(h.Sleep.Seconds)*time.Second))
 		return nil
 	}
 	return r.check(r.ctx, corev1.ProbeHandler{Exec: h.Exec, HTTPGet: h.HTTPGet, TCPSocket: h.TCPSocket})
 }
 
 // check runs one probe. Whatever host the probe names, it reaches the pod.
-func (r *run) check(ctx context.Context, h corev1.ProbeHandler) error {
+func (r *Run) check(ctx context.Context, h corev1.ProbeHandler) error {
 	switch {
 	case h.Exec != nil:
 		return r.checkExec(ctx, h.Exec.Command)
@@ -53,37 +53,37 @@ func (r *run) check(ctx context.Context, h corev1.ProbeHandler) error {
 	return nil
 }
 
-func (r *run) dial(ctx context.Context, port intstr.IntOrString) (net.Conn, error) {
-	number, ok := network.PortNumber(r.pod, port)
+func (r *Run) dial(ctx context.Context, port intstr.IntOrString) (net.Conn, error) {
+	number, ok := network.PortNumber(r.Pod, port)
 	if !ok {
 		return nil, fmt.Errorf("port %s not found", port.StrVal)
 	}
-	conn, err := r.endpoint.Dial(ctx, number)
+	conn, err := r.Endpoint.Dial(ctx, number)
 	if err != nil {
 		return nil, fmt.Errorf("dial tcp %s: connect: %w", r.address(port), err)
 	}
 	return conn, nil
 }
 
-func (r *run) address(port intstr.IntOrString) string {
-	number, _ := network.PortNumber(r.pod, port) // dial reports a name that is unknown.
-	return net.JoinHostPort(r.endpoint.IP(), strconv.Itoa(number))
+func (r *Run) address(port intstr.IntOrString) string {
+	number, _ := network.PortNumber(r.Pod, port) // dial reports a name that is unknown.
+	return net.JoinHostPort(r.Endpoint.IP(), strconv.Itoa(number))
 }
 
-func (r *run) checkExec(ctx context.Context, command []string) error {
+func (r *Run) checkExec(ctx context.Context, command []string) error {
 	var output bytes.Buffer
-	child, err := r.sandbox.execute(command, &output)
+	child, err := r.Container.Exec(command, &output)
 	if err != nil {
 		return err
 	}
 	defer context.AfterFunc(ctx, func() { child.Signal(syscall.SIGKILL) })()
 	if code := child.Wait(); code != 0 {
-		return fmt.Errorf("exit status %d: %.1024s", code, r.sandbox.unmapper().Replace(output.String()))
+		return fmt.Errorf("exit status %d: %.1024s", code, r.Container.OutputFilter().Replace(output.String()))
 	}
 	return nil
 }
 
-func (r *run) checkHTTP(ctx context.Context, get *corev1.HTTPGetAction) error {
+func (r *Run) checkHTTP(ctx context.Context, get *corev1.HTTPGetAction) error {
 	scheme := "http"
 	if get.Scheme == corev1.URISchemeHTTPS {
 		scheme = "https"
@@ -113,7 +113,7 @@ func (r *run) checkHTTP(ctx context.Context, get *corev1.HTTPGetAction) error {
 	return nil
 }
 
-func (r *run) checkGRPC(ctx context.Context, action *corev1.GRPCAction) error {
+func (r *Run) checkGRPC(ctx context.Context, action *corev1.GRPCAction) error {
 	port := intstr.FromInt32(action.Port)
 	conn, err := grpc.NewClient("passthrough:///"+r.address(port), grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return r.dial(ctx, port) }))

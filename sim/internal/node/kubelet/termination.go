@@ -9,25 +9,23 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/lifecycle"
 )
 
-const (
-	// shortestGrace is what a container gets even from a forced deletion.
-	shortestGrace = 2 * time.Second
-	// orphanQuarantine is how long a pod outlives its Node object.
-	orphanQuarantine = 40 * time.Second
-)
+// orphanDelay is how long a pod outlives its Node object.
+const orphanDelay = 40 * time.Second
 
-// ending is a pod's way to a terminal phase. There is none back.
-type ending struct {
+// termination is a pod's way to a terminal phase. There is none back.
+type termination struct {
 	since time.Time
 	// phase, if set, overrides what the exit codes say.
 	phase           corev1.PodPhase
 	reason, message string
 }
 
-func (w *worker) reasonToEnd(gone bool) *ending {
-	e := &ending{since: time.Now()}
+func (w *worker) checkTermination(gone bool) *termination {
+	e := &termination{since: time.Now()}
 	if terminal(w.pod.Status.Phase) {
 		e.phase, e.reason, e.message = w.pod.Status.Phase, w.pod.Status.Reason, w.pod.Status.Message
 		return e
@@ -55,7 +53,7 @@ func (w *worker) completed() bool {
 	all := true
 	for _, c := range w.containers {
 		over := c.exit != nil && !c.restartable(w.pod)
-		if c.role == initializer && over && c.exit.ExitCode != 0 {
+		if c.role == initContainer && over && c.exit.ExitCode != 0 {
 			return true
 		}
 		all = all && (c.role != regular || over)
@@ -63,13 +61,13 @@ func (w *worker) completed() bool {
 	return all
 }
 
-// end stops the containers, sidecars last, reports the terminal phase, and completes a deletion.
-func (w *worker) end(ctx context.Context, gone bool) error {
-	deadline := w.ending.since.Add(w.grace(gone))
+// terminate stops the containers, sidecars last, reports the terminal phase, and completes a deletion.
+func (w *worker) terminate(ctx context.Context, gone bool) error {
+	deadline := w.termination.since.Add(w.grace(gone))
 	othersRun := slices.ContainsFunc(w.containers, func(c *container) bool { return c.role != sidecar && c.running() })
 	for _, c := range w.containers {
 		if c.running() && (c.role != sidecar || !othersRun) {
-			c.current.Load().stop(deadline, "Stopping container "+c.name)
+			c.current.Load().Stop(deadline, "Stopping container "+c.name)
 		}
 	}
 	stopped := !w.anyRunning()
@@ -79,7 +77,7 @@ func (w *worker) end(ctx context.Context, gone bool) error {
 	if gone {
 		return nil
 	}
-	if err := w.report(ctx); err != nil {
+	if err := w.updateStatus(ctx); err != nil {
 		return err
 	}
 	if stopped && ptr.Deref(w.pod.DeletionGracePeriodSeconds, 0) > 0 {
@@ -93,7 +91,7 @@ func (w *worker) grace(gone bool) time.Duration {
 	if gone {
 		seconds = 0
 	}
-	return w.Speed.Scale(max(time.Duration(seconds)*time.Second, shortestGrace))
+	return w.Speed.Scale(max(time.Duration(seconds)*time.Second, lifecycle.ShortestGrace))
 }
 
 func (w *worker) deleteNow(ctx context.Context) error {
@@ -115,7 +113,7 @@ func (w *worker) collectIfOrphaned(ctx context.Context) error {
 	if w.orphaned.IsZero() {
 		w.orphaned = time.Now()
 	}
-	if due := w.orphaned.Add(w.Speed.Scale(orphanQuarantine)); time.Now().Before(due) {
+	if due := w.orphaned.Add(w.Speed.Scale(orphanDelay)); time.Now().Before(due) {
 		w.wakeAt(due)
 		return nil
 	}

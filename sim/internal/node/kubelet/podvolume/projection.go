@@ -1,4 +1,4 @@
-package kubelet
+package podvolume
 
 import (
 	"bytes"
@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/podenv"
 )
 
 // syncPeriod is how often a real kubelet looks at a pod that has not changed.
@@ -52,27 +53,27 @@ func projectionsOf(v *corev1.Volume) []corev1.VolumeProjection {
 	return nil
 }
 
-// refreshProjections rewrites the files if forced, if the pod has changed in more than its status, or once a period.
-func (w *worker) refreshProjections(ctx context.Context, force bool) error {
-	state, period := &w.projected, w.Speed.Scale(syncPeriod)
+// RefreshProjections rewrites the files if forced, if the pod has changed in more than its status, or once a period.
+func (s *Set) RefreshProjections(ctx context.Context, pod *corev1.Pod, force bool) error {
+	state, period := &s.projected, s.Speed.Scale(syncPeriod)
 	defer func() {
 		if len(state.written) > 0 && time.Since(state.at) < period {
-			w.wakeAt(state.at.Add(period))
+			s.wakeAt(state.at.Add(period))
 		}
 	}()
-	if old := state.pod; !force && old != nil && time.Since(state.at) < period && old.Generation == w.pod.Generation &&
-		maps.Equal(old.Annotations, w.pod.Annotations) && maps.Equal(old.Labels, w.pod.Labels) {
+	if old := state.pod; !force && old != nil && time.Since(state.at) < period && old.Generation == pod.Generation &&
+		maps.Equal(old.Annotations, pod.Annotations) && maps.Equal(old.Labels, pod.Labels) {
 		return nil
 	}
 	if state.written == nil {
 		state.written = map[string]generation{}
 	}
 	var failed error
-	for name, v := range *w.mounted.Load() {
+	for name, v := range *s.mounted.Load() {
 		if v.sources == nil {
 			continue
 		}
-		files, err := w.gather(ctx, v.sources)
+		files, err := s.gather(ctx, pod, v.sources)
 		if last := state.written[name]; err == nil && (last.number == 0 || !maps.EqualFunc(last.files, files, bytes.Equal)) {
 			next := generation{last.number + 1, files}
 			if err = next.publish(v.dir, last); err == nil {
@@ -80,33 +81,33 @@ func (w *worker) refreshProjections(ctx context.Context, force bool) error {
 			}
 		}
 		if err != nil {
-			failed = w.mountFailed(name, err)
+			failed = s.mountFailed(pod, name, err)
 		}
 	}
 	if failed == nil {
-		state.pod, state.at = w.pod, time.Now()
+		state.pod, state.at = pod, time.Now()
 	}
 	return failed
 }
 
-func (w *worker) gather(ctx context.Context, sources []corev1.VolumeProjection) (map[string][]byte, error) {
+func (s *Set) gather(ctx context.Context, pod *corev1.Pod, sources []corev1.VolumeProjection) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	for _, source := range sources {
 		var data map[string][]byte
 		var err error
 		switch {
 		case source.ConfigMap != nil:
-			if data, err = w.configMap(ctx, w.pod, source.ConfigMap.Name, source.ConfigMap.Optional); err == nil {
+			if data, err = s.Resolver.ConfigMap(ctx, pod, source.ConfigMap.Name, source.ConfigMap.Optional); err == nil {
 				data, err = pick(data, source.ConfigMap.Items, source.ConfigMap.Optional, "configmap references non-existent config key")
 			}
 		case source.Secret != nil:
-			if data, err = w.secret(ctx, w.pod, source.Secret.Name, source.Secret.Optional); err == nil {
+			if data, err = s.Resolver.Secret(ctx, pod, source.Secret.Name, source.Secret.Optional); err == nil {
 				data, err = pick(data, source.Secret.Items, source.Secret.Optional, "references non-existent secret key")
 			}
 		case source.DownwardAPI != nil:
-			data, err = w.downwardFiles(source.DownwardAPI.Items)
+			data, err = s.downwardFiles(pod, source.DownwardAPI.Items)
 		case source.ServiceAccountToken != nil:
-			data = map[string][]byte{source.ServiceAccountToken.Path: []byte(w.Token(w.pod.Namespace, w.pod.Spec.ServiceAccountName))}
+			data = map[string][]byte{source.ServiceAccountToken.Path: []byte(s.Token(pod.Namespace, pod.Spec.ServiceAccountName))}
 		default:
 			err = errors.New("it projects a source that is not simulated")
 		}
@@ -133,15 +134,15 @@ func pick(data map[string][]byte, items []corev1.KeyToPath, optional *bool, comp
 	return picked, nil
 }
 
-func (w *worker) downwardFiles(items []corev1.DownwardAPIVolumeFile) (map[string][]byte, error) {
+func (s *Set) downwardFiles(pod *corev1.Pod, items []corev1.DownwardAPIVolumeFile) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	for _, item := range items {
 		var value string
 		var err error
 		if item.FieldRef != nil {
-			value, err = podField(w.pod, item.FieldRef.FieldPath)
+			value, err = podenv.PodField(pod, item.FieldRef.FieldPath)
 		} else if item.ResourceFieldRef != nil {
-			value, err = w.resourceField(w.pod, nil, item.ResourceFieldRef)
+			value, err = s.Resolver.ResourceField(pod, nil, item.ResourceFieldRef)
 		}
 		if err != nil {
 			return nil, err

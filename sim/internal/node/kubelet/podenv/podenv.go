@@ -1,4 +1,6 @@
-package kubelet
+// Package podenv resolves what a pod's spec refers to for its variables and files: ConfigMaps, Secrets and the
+// downward API.
+package podenv
 
 import (
 	"context"
@@ -12,19 +14,27 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/utils/ptr"
 )
 
-// environment resolves a container's variables. The pod's status has its addresses.
-func (k *Kubelet) environment(ctx context.Context, pod *corev1.Pod, spec *corev1.Container) (map[string]string, error) {
+// Resolver reads the objects that a pod refers to.
+type Resolver struct {
+	Client kubernetes.Interface
+	Nodes  corelisters.NodeLister
+}
+
+// Variables resolves a container's variables. The pod's status has its addresses.
+func (r Resolver) Variables(ctx context.Context, pod *corev1.Pod, spec *corev1.Container) (map[string]string, error) {
 	env := map[string]string{}
 	for _, from := range spec.EnvFrom {
 		var data map[string][]byte
 		var err error
 		if ref := from.ConfigMapRef; ref != nil {
-			data, err = k.configMap(ctx, pod, ref.Name, ref.Optional)
+			data, err = r.ConfigMap(ctx, pod, ref.Name, ref.Optional)
 		} else if ref := from.SecretRef; ref != nil {
-			data, err = k.secret(ctx, pod, ref.Name, ref.Optional)
+			data, err = r.Secret(ctx, pod, ref.Name, ref.Optional)
 		}
 		if err != nil {
 			return nil, err
@@ -35,10 +45,10 @@ func (k *Kubelet) environment(ctx context.Context, pod *corev1.Pod, spec *corev1
 	}
 	for _, v := range spec.Env {
 		if v.ValueFrom == nil {
-			env[v.Name], _ = expand(v.Value, env)
+			env[v.Name], _ = Expand(v.Value, env)
 			continue
 		}
-		value, present, err := k.valueFrom(ctx, pod, spec, v.ValueFrom)
+		value, present, err := r.valueFrom(ctx, pod, spec, v.ValueFrom)
 		if err != nil {
 			return nil, err
 		}
@@ -49,25 +59,25 @@ func (k *Kubelet) environment(ctx context.Context, pod *corev1.Pod, spec *corev1
 	return env, nil
 }
 
-func (k *Kubelet) valueFrom(ctx context.Context, pod *corev1.Pod, spec *corev1.Container, from *corev1.EnvVarSource) (value string, present bool, err error) {
+func (r Resolver) valueFrom(ctx context.Context, pod *corev1.Pod, spec *corev1.Container, from *corev1.EnvVarSource) (value string, present bool, err error) {
 	var data map[string][]byte
 	var key, holder string
 	var optional *bool
 	switch {
 	case from.FieldRef != nil:
-		value, err = podField(pod, from.FieldRef.FieldPath)
+		value, err = PodField(pod, from.FieldRef.FieldPath)
 		return value, true, err
 	case from.ResourceFieldRef != nil:
-		value, err = k.resourceField(pod, spec, from.ResourceFieldRef)
+		value, err = r.ResourceField(pod, spec, from.ResourceFieldRef)
 		return value, true, err
 	case from.ConfigMapKeyRef != nil:
 		ref := from.ConfigMapKeyRef
 		key, optional, holder = ref.Key, ref.Optional, "ConfigMap "+pod.Namespace+"/"+ref.Name
-		data, err = k.configMap(ctx, pod, ref.Name, optional)
+		data, err = r.ConfigMap(ctx, pod, ref.Name, optional)
 	case from.SecretKeyRef != nil:
 		ref := from.SecretKeyRef
 		key, optional, holder = ref.Key, ref.Optional, "Secret "+pod.Namespace+"/"+ref.Name
-		data, err = k.secret(ctx, pod, ref.Name, optional)
+		data, err = r.Secret(ctx, pod, ref.Name, optional)
 	default:
 		return "", false, fmt.Errorf("container %s takes a variable from a source that is not simulated", spec.Name)
 	}
@@ -78,9 +88,9 @@ func (k *Kubelet) valueFrom(ctx context.Context, pod *corev1.Pod, spec *corev1.C
 	return string(content), present, err
 }
 
-// configMap and secret read past any cache, so a write that came before a pod's change is always seen.
-func (k *Kubelet) configMap(ctx context.Context, pod *corev1.Pod, name string, optional *bool) (map[string][]byte, error) {
-	cm, err := k.Client.CoreV1().ConfigMaps(pod.Namespace).Get(ctx, name, metav1.GetOptions{})
+// ConfigMap and secret read past any cache, so a write that came before a pod's change is always seen.
+func (r Resolver) ConfigMap(ctx context.Context, pod *corev1.Pod, name string, optional *bool) (map[string][]byte, error) {
+	cm, err := r.Client.CoreV1().ConfigMaps(pod.Namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return nil, unlessOptional(err, "configmap", name, optional)
 	}
@@ -92,8 +102,9 @@ func (k *Kubelet) configMap(ctx context.Context, pod *corev1.Pod, name string, o
 	return data, nil
 }
 
-func (k *Kubelet) secret(ctx context.Context, pod *corev1.Pod, name string, optional *bool) (map[string][]byte, error) {
-	secret, err := k.Client.CoreV1().Secrets(pod.Namespace).Get(ctx, name, metav1.GetOptions{})
+// Secret returns the data of a Secret, and reads it as ConfigMap does.
+func (r Resolver) Secret(ctx context.Context, pod *corev1.Pod, name string, optional *bool) (map[string][]byte, error) {
+	secret, err := r.Client.CoreV1().Secrets(pod.Namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return nil, unlessOptional(err, "secret", name, optional)
 	}
@@ -110,8 +121,8 @@ func unlessOptional(err error, kind, name string, optional *bool) error {
 	return fmt.Errorf("%s %q not found", kind, name)
 }
 
-// podField is the downward API.
-func podField(pod *corev1.Pod, path string) (string, error) {
+// PodField is the downward API.
+func PodField(pod *corev1.Pod, path string) (string, error) {
 	for prefix, values := range map[string]map[string]string{"metadata.labels": pod.Labels, "metadata.annotations": pod.Annotations} {
 		if key, ok := strings.CutPrefix(path, prefix+"['"); ok {
 			return values[strings.TrimSuffix(key, "']")], nil
@@ -136,8 +147,8 @@ func podField(pod *corev1.Pod, path string) (string, error) {
 	return value, nil
 }
 
-// resourceField takes the node's allocatable amount for a limit that is not set. spec may be nil if ref names a container.
-func (k *Kubelet) resourceField(pod *corev1.Pod, spec *corev1.Container, ref *corev1.ResourceFieldSelector) (string, error) {
+// ResourceField takes the node's allocatable amount for a limit that is not set. spec may be nil if ref names a container.
+func (r Resolver) ResourceField(pod *corev1.Pod, spec *corev1.Container, ref *corev1.ResourceFieldSelector) (string, error) {
 	for _, c := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
 		if c.Name == ref.ContainerName {
 			spec = &c
@@ -150,7 +161,7 @@ func (k *Kubelet) resourceField(pod *corev1.Pod, spec *corev1.Container, ref *co
 	amount := spec.Resources.Requests[corev1.ResourceName(name)]
 	if list == "limits" {
 		amount = spec.Resources.Limits[corev1.ResourceName(name)]
-		if node, err := k.nodes.Get(pod.Spec.NodeName); err == nil && amount.IsZero() {
+		if node, err := r.Nodes.Get(pod.Spec.NodeName); err == nil && amount.IsZero() {
 			amount = node.Status.Allocatable[corev1.ResourceName(name)]
 		}
 	}
@@ -161,8 +172,8 @@ func (k *Kubelet) resourceField(pod *corev1.Pod, spec *corev1.Container, ref *co
 	return strconv.FormatInt((amount.MilliValue()+divisor.MilliValue()-1)/divisor.MilliValue(), 10), nil
 }
 
-// expand replaces $(NAME) and unescapes $$. Unknown names stay as they are. It also lists the names that have no value.
-func expand(text string, env map[string]string) (expanded string, missing []string) {
+// Expand replaces $(NAME) and unescapes $$. Unknown names stay as they are. It also lists the names that have no value.
+func Expand(text string, env map[string]string) (expanded string, missing []string) {
 	var out strings.Builder
 	for {
 		before, after, found := strings.Cut(text, "$")
@@ -186,4 +197,13 @@ func expand(text string, env map[string]string) (expanded string, missing []stri
 		out.WriteByte('$')
 		text = strings.TrimPrefix(after, "$")
 	}
+}
+
+// ExpandAll applies Expand to each word of a command line.
+func ExpandAll(words []string, env map[string]string) (expanded []string) {
+	for _, word := range words {
+		word, _ = Expand(word, env)
+		expanded = append(expanded, word)
+	}
+	return expanded
 }

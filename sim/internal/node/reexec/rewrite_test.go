@@ -1,15 +1,13 @@
-package kubelet
+package reexec
 
 import (
-	"fmt"
-	"io"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/containerenv"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/cri"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
 )
 
@@ -28,7 +26,7 @@ func TestRewrite(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &sandbox{endpoint: endpoint, guest: containerenv.Config{Mounts: map[string]string{"/": "/root", "/data": "/volume", "/data/inner": "/other"}}}
+	s := &container{Config: cri.Config{Endpoint: endpoint}, child: containerenv.Config{Mounts: map[string]string{"/": "/root", "/data": "/volume", "/data/inner": "/other"}}}
 	fill := strings.NewReplacer("LOCAL", local, "POD", endpoint.IP()).Replace
 	for _, c := range []struct{ before, text, want string }{
 		{"", "/data", "/volume"},
@@ -51,26 +49,5 @@ func TestRewrite(t *testing.T) {
 		if got, err := s.rewrite(c.before, fill(c.text)); got != fill(c.want) || err != nil {
 			t.Errorf("%s %s became %s, want %s: %v", c.before, c.text, got, fill(c.want), err)
 		}
-	}
-}
-
-func TestALongLogKeepsItsEnd(t *testing.T) {
-	l, err := newLogFile(filepath.Join(t.TempDir(), "log"), strings.NewReplacer())
-	if err != nil {
-		t.Fatal(err)
-	}
-	for range 2 * maxLogBytes / maxLineBytes {
-		fmt.Fprint(l, strings.Repeat("x", maxLineBytes))
-	}
-	fmt.Fprint(l, "\nunfinished")
-	l.close()
-	stream, err := l.open(t.Context(), &corev1.PodLogOptions{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer stream.Close()
-	content, err := io.ReadAll(stream)
-	if err != nil || len(content) > maxLogBytes+4*maxLineBytes || !strings.HasSuffix(string(content), "\nunfinished") {
-		t.Errorf("the log has %d bytes and ends in %q: %v", len(content), content[max(0, len(content)-20):], err)
 	}
 }

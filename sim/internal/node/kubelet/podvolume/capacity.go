@@ -1,0 +1,93 @@
+package podvolume
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
+)
+
+// provisioned reports whether the simulator's driver made the volume. Only such a volume can fill up or grow.
+func (v *volume) provisioned() bool { return v.pv != nil && disk.Ours(v.pv) }
+
+// CanFill reports whether any of the pod's volumes has a capacity that is enforced.
+func (s *Set) CanFill() bool {
+	for _, v := range *s.mounted.Load() {
+		if v.provisioned() {
+			return true
+		}
+	}
+	return false
+}
+
+// FullMount returns a writable mount of the container that is over its capacity, or nil.
+func (s *Set) FullMount(pod *corev1.Pod, spec *corev1.Container) *corev1.VolumeMount {
+	for i, m := range spec.VolumeMounts {
+		v := (*s.mounted.Load())[m.Name]
+		if m.ReadOnly || v == nil || !v.provisioned() {
+			continue
+		}
+		if s.Backend.Used(v.pv, v.dir) > s.capacity(pod, v) {
+			return &spec.VolumeMounts[i]
+		}
+	}
+	return nil
+}
+
+// capacity is the size of the file system. That is the claim's, since the volume grows first.
+func (s *Set) capacity(pod *corev1.Pod, v *volume) int64 {
+	if claim, err := s.Claims.PersistentVolumeClaims(pod.Namespace).Get(v.claim); err == nil {
+		v.size = max(v.size, claim.Status.Capacity.Storage().Value())
+	}
+	return v.size
+}
+
+// expandVolumes grows the file system of each volume that waits for it. An
+// offline driver's is grown only while it is being mounted.
+func (s *Set) expandVolumes(ctx context.Context, pod *corev1.Pod, mounting bool) error {
+	for _, v := range *s.mounted.Load() {
+		if !v.provisioned() {
+			continue
+		}
+		claim, err := s.Claims.PersistentVolumeClaims(pod.Namespace).Get(v.claim)
+		if mounting {
+			claim, err = s.Client.CoreV1().PersistentVolumeClaims(pod.Namespace).Get(ctx, v.claim, metav1.GetOptions{})
+			if err != nil {
+				return err
+			}
+		}
+		if err != nil {
+			continue
+		}
+		state := disk.ResizeState(claim)
+		offline := disk.Expansion(v.pv.Spec.CSI.VolumeAttributes[disk.ExpansionParameter]) == disk.Offline
+		if state == corev1.PersistentVolumeClaimNodeResizeInProgress || state == corev1.PersistentVolumeClaimNodeResizePending && (mounting || !offline) {
+			if err := s.expand(ctx, pod, v, claim.DeepCopy()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Set) expand(ctx context.Context, pod *corev1.Pod, v *volume, claim *corev1.PersistentVolumeClaim) (err error) {
+	claims := s.Client.CoreV1().PersistentVolumeClaims(claim.Namespace)
+	claim.Status.AllocatedResourceStatuses[corev1.ResourceStorage] = corev1.PersistentVolumeClaimNodeResizeInProgress
+	if claim, err = claims.UpdateStatus(ctx, claim, metav1.UpdateOptions{}); err != nil {
+		return err
+	}
+	size := *claim.Status.AllocatedResources.Storage()
+	claim.Status.Capacity = corev1.ResourceList{corev1.ResourceStorage: size}
+	disk.SetResizeState(claim, "")
+	if _, err := claims.UpdateStatus(ctx, claim, metav1.UpdateOptions{}); err != nil {
+		return err
+	}
+	v.size = size.Value()
+	message := fmt.Sprintf("MountVolume.NodeExpandVolume succeeded for volume %q %s", v.pv.Name, pod.Spec.NodeName)
+	s.Recorder.Event(claim, corev1.EventTypeNormal, "FileSystemResizeSuccessful", message)
+	s.Recorder.Event(pod, corev1.EventTypeNormal, "FileSystemResizeSuccessful", message)
+	return nil
+}

@@ -1,0 +1,150 @@
+// Package podvolume is the kubelet's volume manager. It mounts a pod's volumes through a Backend, writes the files of
+// projected ones, and does the node's part of expansion.
+package podvolume
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	storagehelpers "k8s.io/component-helpers/storage/volume"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/podenv"
+)
+
+// Node is what the volumes of all pods have in common.
+type Node struct {
+	controller.Env
+	Backend  Backend
+	Resolver podenv.Resolver
+	Claims   corelisters.PersistentVolumeClaimLister
+	// Token returns the bearer token of a service account.
+	Token func(namespace, serviceAccount string) string
+}
+
+// Set is the volumes of one pod. Its methods are given the pod's latest version. Only one goroutine may call them,
+// except for Mounted and ContainerMounts.
+type Set struct {
+	*Node
+	wakeAt  func(time.Time)
+	mounted atomic.Pointer[map[string]*volume] // by name in the pod's spec
+	// attached names the PersistentVolumes that are attached to the pod.
+	attached  []string
+	projected projectionState
+}
+
+// NewSet returns a set with nothing mounted yet. It calls wakeAt with the time at which it next needs a Refresh.
+func NewSet(node *Node, wakeAt func(time.Time)) *Set { return &Set{Node: node, wakeAt: wakeAt} }
+
+// Mounted reports whether every volume of the pod has its folder.
+func (s *Set) Mounted() bool { return s.mounted.Load() != nil }
+
+// Refresh keeps mounted volumes current: it updates projected files, and grows file systems that can grow online.
+func (s *Set) Refresh(ctx context.Context, pod *corev1.Pod) error {
+	if err := s.RefreshProjections(ctx, pod, false); err != nil {
+		return err
+	}
+	return s.expandVolumes(ctx, pod, false)
+}
+
+// Detach frees the pod's PersistentVolumes for other pods.
+func (s *Set) Detach(pod *corev1.Pod) {
+	for _, name := range s.attached {
+		s.Backend.Detach(name, pod.UID)
+	}
+	s.attached = nil
+}
+
+// volume is a volume of a pod, once it is on the node.
+type volume struct {
+	dir string
+	// claim and pv are set for a claim.
+	claim string
+	pv    *corev1.PersistentVolume
+	size  int64 // the largest capacity seen; only the worker's goroutine uses it
+	// sources is set for a volume whose files the kubelet writes.
+	sources []corev1.VolumeProjection
+}
+
+// Mount succeeds only once every volume is ready.
+func (s *Set) Mount(ctx context.Context, pod *corev1.Pod) error {
+	volumes := map[string]*volume{}
+	for i := range pod.Spec.Volumes {
+		spec := &pod.Spec.Volumes[i]
+		v, err := s.mountVolume(ctx, pod, spec)
+		if err != nil {
+			return s.mountFailed(pod, spec.Name, err)
+		}
+		volumes[spec.Name] = v
+	}
+	s.mounted.Store(&volumes)
+	if err := s.RefreshProjections(ctx, pod, true); err != nil {
+		return err
+	}
+	return s.expandVolumes(ctx, pod, true)
+}
+
+func (s *Set) mountFailed(pod *corev1.Pod, name string, err error) error {
+	if _, ok := errors.AsType[attachError](err); ok {
+		s.Recorder.Event(pod, corev1.EventTypeWarning, "FailedAttachVolume", err.Error())
+	} else {
+		s.Recorder.Eventf(pod, corev1.EventTypeWarning, "FailedMount", "MountVolume.SetUp failed for volume %q : %v", name, err)
+	}
+	return err
+}
+
+type attachError struct{ error }
+
+func (s *Set) mountVolume(ctx context.Context, pod *corev1.Pod, spec *corev1.Volume) (*volume, error) {
+	if claim := disk.ClaimName(pod, spec); claim != "" {
+		return s.mountClaim(ctx, pod, claim)
+	}
+	sources := projectionsOf(spec)
+	if sources != nil {
+		// As in a real kubelet, projected files are written into an emptyDir.
+		spec = &corev1.Volume{Name: spec.Name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}
+	}
+	dir, err := s.Backend.MountInline(pod, spec)
+	return &volume{dir: dir, sources: sources}, err
+}
+
+func (s *Set) mountClaim(ctx context.Context, pod *corev1.Pod, name string) (*volume, error) {
+	claim, err := s.Client.CoreV1().PersistentVolumeClaims(pod.Namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	if claim.Status.Phase != corev1.ClaimBound {
+		return nil, fmt.Errorf("error processing PVC %s/%s: PVC is not bound", claim.Namespace, name)
+	}
+	if claim.DeletionTimestamp != nil && !slices.Contains(claim.Finalizers, disk.ClaimProtection) {
+		return nil, fmt.Errorf("error processing PVC %s/%s: PVC is being deleted", claim.Namespace, name)
+	}
+	pv, err := s.Client.CoreV1().PersistentVolumes().Get(ctx, claim.Spec.VolumeName, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	if node, err := s.Resolver.Nodes.Get(pod.Spec.NodeName); err == nil {
+		if err := storagehelpers.CheckNodeAffinity(pv, node.Labels); err != nil {
+			return nil, fmt.Errorf("NodeAffinity check failed for volume %q: %w", pv.Name, err)
+		}
+	}
+	dir, err := s.Backend.MountPersistent(pv, pod.Spec.NodeName)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(s.attached, pv.Name) {
+		if err := s.Backend.Attach(pv, pod); err != nil {
+			return nil, attachError{err}
+		}
+		s.attached = append(s.attached, pv.Name)
+	}
+	return &volume{dir: dir, claim: name, pv: pv, size: claim.Status.Capacity.Storage().Value()}, nil
+}

@@ -1,0 +1,126 @@
+package reexec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/containerenv"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/cri"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/process"
+)
+
+// container implements [cri.Container].
+type container struct {
+	cri.Config
+	host *process.Host
+	// image is what the container runs, or nil if it is idle.
+	image *Image
+	// child is what each process of the container is told about it.
+	child   containerenv.Config
+	workDir string
+}
+
+func (c *container) Idle() bool { return c.image == nil }
+
+// Start runs the command. An idle container runs none, and completes at once if it is an init container.
+func (c *container) Start(output io.Writer) (cri.Process, error) {
+	if !c.Idle() {
+		return c.Exec(c.command(), output)
+	}
+	idle := cri.NewIdleProcess()
+	if c.Init {
+		idle.Signal(syscall.SIGTERM)
+	}
+	return idle, nil
+}
+
+// command combines the container's command and arguments with the image's, by the rules of Kubernetes.
+func (c *container) command() []string {
+	switch {
+	case len(c.Command) > 0:
+		return slices.Concat(c.Command, c.Args)
+	case len(c.Args) > 0:
+		return slices.Concat(c.image.Entrypoint, c.Args)
+	}
+	return slices.Concat(c.image.Entrypoint, c.image.Cmd)
+}
+
+// populate creates the working directory, /tmp, the termination message file and the image's programs.
+func (c *container) populate(spec *corev1.Container) error {
+	message := c.child.Path(cmp.Or(spec.TerminationMessagePath, corev1.TerminationMessagePathDefault))
+	err := errors.Join(disk.MakeDir(c.workDir), disk.MakeDir(c.child.Path("/tmp")), disk.MakeDir(filepath.Dir(message)), os.WriteFile(message, nil, 0o666))
+	for name, program := range c.image.Files {
+		// A volume that is mounted over a file hides it.
+		if file := c.child.Path(name); file == filepath.Join(c.child.Mounts["/"], name) {
+			err = errors.Join(err, disk.MakeDir(filepath.Dir(file)), os.Symlink(c.host.Executable(program), file))
+		}
+	}
+	return err
+}
+
+// Exec starts a command of the container.
+func (c *container) Exec(command []string, output io.Writer) (cri.Process, error) {
+	if len(command) == 0 {
+		return nil, errors.New("no command specified")
+	}
+	file, err := c.lookPath(command[0])
+	if err != nil {
+		return nil, fmt.Errorf("exec: %q: %w", command[0], err)
+	}
+	cmd := process.Command{Args: []string{file}, Dir: c.workDir, Output: output}
+	cmd.Env = []string{"HOME=" + c.child.Path("/"), "TMPDIR=" + c.child.Path("/tmp")}
+	for i, arg := range command[1:] {
+		if arg, err = c.rewrite(command[i], arg); err != nil {
+			return nil, err
+		}
+		cmd.Args = append(cmd.Args, arg)
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
+		entry, err := c.rewrite("", name+"="+c.Env[name])
+		if err != nil {
+			return nil, err
+		}
+		cmd.Env = append(cmd.Env, entry)
+	}
+	cmd.Env = append(cmd.Env, c.child.Env()...)
+	child, err := c.host.Start(cmd)
+	if err != nil {
+		return nil, err
+	}
+	return child, nil
+}
+
+// lookPath finds only programs. Any other file, such as a script, would run on the host unconfined.
+func (c *container) lookPath(name string) (string, error) {
+	if !strings.Contains(name, "/") {
+		for _, file := range slices.Sorted(maps.Keys(c.image.Files)) {
+			if path.Base(file) == name {
+				return c.lookPath(file)
+			}
+		}
+		return "", errors.New("executable file not found in $PATH")
+	}
+	file := c.child.Path(name)
+	if !path.IsAbs(name) {
+		file = filepath.Join(c.workDir, name)
+	}
+	if _, err := os.Stat(file); err != nil {
+		return "", fmt.Errorf("stat %s: no such file or directory", name)
+	}
+	if !c.host.IsProgram(file) {
+		return "", errors.New("the simulator runs only the programs that were given to sim.Main")
+	}
+	return file, nil
+}

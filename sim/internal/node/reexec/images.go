@@ -1,0 +1,42 @@
+package reexec
+
+import "strings"
+
+// Image has the fields of sim.Image.
+type Image struct {
+	Name            string
+	Tags            func(string) bool
+	Entrypoint, Cmd []string
+	Files           map[string]string
+}
+
+// splitReference returns an empty tag for a reference that has none.
+func splitReference(reference string) (repository, tag string) {
+	reference, _, _ = strings.Cut(reference, "@")
+	if colon := strings.LastIndex(reference, ":"); colon > strings.LastIndex(reference, "/") {
+		return reference[:colon], reference[colon+1:]
+	}
+	return reference, ""
+}
+
+// lookUp returns a nil image for one that runs idle.
+func (r *Runtime) lookUp(reference string) (image *Image, exists bool) {
+	repository, tag := splitReference(reference)
+	if tag == "" {
+		tag = "latest"
+	}
+	known := false
+	for i, candidate := range r.Images {
+		name, only := splitReference(candidate.Name)
+		if name != repository || only != "" && only != tag {
+			continue
+		}
+		if known = true; candidate.Tags != nil && !candidate.Tags(tag) {
+			continue
+		}
+		if image == nil || only != "" {
+			image = &r.Images[i]
+		}
+	}
+	return image, image != nil || r.IdleImages && !known
+}

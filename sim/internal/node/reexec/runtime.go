@@ -1,0 +1,67 @@
+// Package reexec is the container runtime for Go programs. A container is the running binary, executed again as one of
+// the programs that were given to sim.Main. It gets no namespaces, so the runtime rewrites the paths and listen
+// addresses in its arguments and environment instead.
+package reexec
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/containerenv"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/cri"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/process"
+)
+
+// Runtime implements [cri.Runtime].
+type Runtime struct {
+	Images []Image
+	// IdleImages runs each image that is not among Images as an idle container.
+	IdleImages bool
+	// Host starts the child processes. It may be nil if no image has a file.
+	Host *process.Host
+	// Proxy is the address through which a container reaches the cluster's network.
+	Proxy string
+	// Speed is the cluster's speed, which a program may apply to its own periods.
+	Speed float64
+}
+
+// HasImage implements [cri.Runtime].
+func (r *Runtime) HasImage(reference string) bool {
+	_, exists := r.lookUp(reference)
+	return exists
+}
+
+// Create makes the container's root folder, with the image's files and a link to each mount.
+func (r *Runtime) Create(config cri.Config) (cri.Container, error) {
+	c := &container{Config: config, host: r.Host, child: containerenv.Config{
+		Mounts: config.Mounts.Table(), Proxy: r.Proxy, Token: config.Endpoint.Token(), Speed: r.Speed,
+	}}
+	c.image, _ = r.lookUp(config.Spec.Image)
+	if err := makeRoot(config.Mounts); err != nil || c.Idle() {
+		return c, err
+	}
+	c.workDir = c.child.Path(config.Spec.WorkingDir)
+	return c, c.populate(config.Spec)
+}
+
+// makeRoot creates the root folder and links each mount into it, so that a program which walks down from a parent
+// folder finds the mount.
+func makeRoot(mounts cri.Mounts) error {
+	root, volumes := mounts[0].HostPath, mounts[1:]
+	if err := disk.MakeDir(root); err != nil {
+		return err
+	}
+	for _, m := range volumes {
+		nested := slices.ContainsFunc(volumes, func(outer cri.Mount) bool { return strings.HasPrefix(m.ContainerPath, outer.ContainerPath+"/") })
+		if link := filepath.Join(root, m.ContainerPath); !nested && m.ContainerPath != "/" {
+			if err := errors.Join(disk.MakeDir(filepath.Dir(link)), os.Symlink(m.HostPath, link)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
