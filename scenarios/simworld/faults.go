@@ -10,12 +10,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	clienttesting "k8s.io/client-go/testing"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 
-	"github.com/holdfast-etcd/holdfast/scenarios/world"
 	"github.com/holdfast-etcd/holdfast/sim"
 )
 
@@ -60,7 +62,7 @@ func (w *World) HinderProvisioning(fail bool) func() {
 		return w.hold(sim.Provisioning.User(), creation).Release
 	}
 	return w.cluster.PrependUserReactor(sim.Provisioning.User(), "*", "*", func(a clienttesting.Action) (bool, runtime.Object, error) {
-		return creation(a), nil, errUnavailable
+		return creation(a), nil, apierrors.NewServiceUnavailable("a scenario has failed this request")
 	})
 }
 
@@ -70,7 +72,12 @@ func (w *World) DelayConfigMaps(ctx context.Context, namespace string, by time.D
 	if err != nil {
 		return nil, err
 	}
-	changes, err := core.ConfigMaps(namespace).Watch(ctx, metav1.ListOptions{})
+	maps := core.ConfigMaps(namespace)
+	present, err := maps.List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	changes, err := watchtools.NewRetryWatcherWithContext(ctx, present.ResourceVersion, &cache.ListWatch{WatchFuncWithContext: maps.Watch})
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +87,9 @@ func (w *World) DelayConfigMaps(ctx context.Context, namespace string, by time.D
 	}
 	var mu sync.Mutex
 	states := map[string][]state{}
+	for _, m := range present.Items {
+		states[m.Name] = []state{{ConfigMap: &m}}
+	}
 	go func() {
 		for change := range changes.ResultChan() {
 			if m, ok := change.Object.(*corev1.ConfigMap); ok {
@@ -112,11 +122,4 @@ func (w *World) AddOperator() func() {
 	options := w.operator.options
 	options.LeaderElection, options.Log = false, options.Log.WithName("second")
 	return sync.OnceFunc(w.operator.run(options))
-}
-
-// CrashOperator does nothing while the operator is stopped.
-func (w *World) CrashOperator() {
-	if l := w.operator.leader.Load(); l != nil && l.ctx.Err() == nil {
-		l.crash(world.CrashPoint{})
-	}
 }

@@ -6,17 +6,18 @@ import (
 	"time"
 
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
+	"github.com/holdfast-etcd/holdfast/sim"
 )
 
 // keptEntries bounds the journal of a world that runs for days.
 const keptEntries = 20_000
 
-// journal counts the operator's writes, and knows at which of them it is to crash.
+// journal records what the API server's own journal cannot see: the operator's writes to etcd, and its crashes.
 type journal struct {
 	mu      sync.Mutex
 	entries []world.Entry
-	counts  map[string]int
-	armed   []world.CrashPoint
+	// counts is the number of successful writes to etcd, by kind.
+	counts map[string]int
 }
 
 func (j *journal) add(e world.Entry) {
@@ -29,49 +30,43 @@ func (j *journal) add(e world.Entry) {
 	j.entries = append(j.entries, e)
 }
 
-// before comes ahead of each attempt at a write.
-func (j *journal) before(kind string) (point world.CrashPoint, due bool) {
+// nextEtcdWrite returns the point just before the next write of a kind.
+func (j *journal) nextEtcdWrite(kind string) world.CrashPoint {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	point = world.CrashPoint{Write: kind, Number: j.counts[kind] + 1}
-	return point, j.disarm(point)
+	return world.CrashPoint{Write: kind, Number: j.counts[kind] + 1}
 }
 
-// after follows each write that has succeeded.
-func (j *journal) after(kind, object string) (point world.CrashPoint, due bool) {
+// addEtcdWrite records a write that has succeeded, and returns the point just after it.
+func (j *journal) addEtcdWrite(kind string) world.CrashPoint {
 	j.mu.Lock()
 	if j.counts == nil {
 		j.counts = map[string]int{}
 	}
 	j.counts[kind]++
-	point = world.CrashPoint{Write: kind, Number: j.counts[kind], After: true}
-	due = j.disarm(point)
+	point := world.CrashPoint{Write: kind, Number: j.counts[kind], After: true}
 	j.mu.Unlock()
-	j.add(world.Entry{Point: point, Object: object})
-	return point, due
+	j.add(world.Entry{Point: point})
+	return point
 }
 
-// disarm is called with the lock held.
-func (j *journal) disarm(point world.CrashPoint) bool {
-	i := slices.Index(j.armed, point)
-	if i >= 0 {
-		j.armed = slices.Delete(j.armed, i, i+1)
+// pointOf returns the point just before or just after a write to Kubernetes.
+func pointOf(w sim.Write, after bool) world.CrashPoint {
+	return world.CrashPoint{Write: w.Verb + " " + w.Resource, Number: w.Number, After: after}
+}
+
+// Journal merges the operator's writes to Kubernetes with its writes to etcd and its crashes, oldest first. It covers
+// every process so far.
+func (w *World) Journal() (entries []world.Entry) {
+	// The crashes are read first, so that none is listed without the write that it follows.
+	j := &w.operator.journal
+	j.mu.Lock()
+	own := slices.Clone(j.entries)
+	j.mu.Unlock()
+	for _, write := range w.operator.api.Writes() {
+		entries = append(entries, world.Entry{At: write.At, Point: pointOf(write, true), Object: write.Name})
 	}
-	return i >= 0
-}
-
-// CrashAt does nothing if the point has been passed.
-func (w *World) CrashAt(point world.CrashPoint) {
-	j := &w.operator.journal
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.armed = append(j.armed, point)
-}
-
-// Journal covers every manager so far.
-func (w *World) Journal() []world.Entry {
-	j := &w.operator.journal
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return slices.Clone(j.entries)
+	entries = append(entries, own...)
+	slices.SortStableFunc(entries, func(a, b world.Entry) int { return a.At.Compare(b.At) })
+	return entries
 }

@@ -19,6 +19,7 @@ import (
 const (
 	operatorNamespace = "holdfast-system"
 	operatorAccount   = "holdfast-operator"
+	operatorUser      = "system:serviceaccount:" + operatorNamespace + ":" + operatorAccount
 	// keptLog bounds the log of a world that runs for days.
 	keptLog = 4 << 20
 )
@@ -36,20 +37,27 @@ func operatorOptions(domain string, speed time.Duration) manager.Options {
 	return o
 }
 
-// operator runs the unmodified manager under its real role, one life after another.
+// operator runs the unmodified manager under its real role, one process after another.
 type operator struct {
 	cluster *sim.Cluster
 	options manager.Options
 
-	writes, crashes, reconciles atomic.Int64
-	// reconcile is the ID of the last one that dialled.
+	// api holds the faults and the journal of the operator's service account in the API server.
+	api sim.APIUser
+
+	// processes holds each live *process by its user agent, and started counts all that there have been.
+	processes sync.Map
+	started   atomic.Int64
+	// leader is the latest process that takes part in leader election.
+	leader atomic.Pointer[process]
+
+	etcdWrites, crashes, reconciles atomic.Int64
+	// reconcile is the ID of the last reconcile that dialled a pod.
 	reconcile atomic.Value
-	crashing  atomic.Bool
-	frozen    atomic.Pointer[[]byte]
 	journal   journal
-	troubles  troubles
-	// leader is the present life of the manager that holds the Lease.
-	leader atomic.Pointer[life]
+	crashPlan crashPlan
+	// faults counts, for each fault, the injections that have not been undone.
+	faults [world.Troubles]atomic.Int32
 
 	mu sync.Mutex
 	// end stops the present run of lives, and waits for it. It is nil while the operator is stopped.
@@ -60,7 +68,8 @@ type operator struct {
 }
 
 func newOperator(cluster *sim.Cluster, options manager.Options) *operator {
-	o := &operator{cluster: cluster, options: options}
+	o := &operator{cluster: cluster, options: options, api: cluster.APIUser(operatorUser)}
+	o.api.OnWrite(o.beforeAPIWrite, o.afterAPIWrite)
 	o.options.Log = funcr.New(o.writeLog, funcr.Options{LogTimestamp: true, TimestampFormat: "15:04:05.000", Verbosity: 1})
 	return o
 }
@@ -89,7 +98,7 @@ func (o *operator) run(options manager.Options) (end func()) {
 	go func() {
 		defer close(ended)
 		for ctx.Err() == nil {
-			if err := o.live(ctx, options); err != nil {
+			if err := o.runProcess(ctx, options); err != nil {
 				options.Log.Error(err, "The manager has ended")
 				select {
 				case <-ctx.Done():
@@ -127,7 +136,7 @@ func (w *World) StartOperator(context.Context) error {
 
 // Activity leaves out events, and the writes to the Lease.
 func (w *World) Activity() (world.Activity, bool) {
-	return world.Activity{Reconciles: w.operator.reconciles.Load(), Writes: w.operator.writes.Load()}, true
+	return world.Activity{Reconciles: w.operator.reconciles.Load(), Writes: w.operator.api.WriteAttempts() + w.operator.etcdWrites.Load()}, true
 }
 
 // OperatorLog is the end of the log of every manager so far.

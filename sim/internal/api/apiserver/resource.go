@@ -29,10 +29,6 @@ type call struct {
 	format format
 }
 
-func errNoSuchPath() error {
-	return apierrors.NewGenericServerResponse(http.StatusNotFound, "", schema.GroupResource{}, "", "", 0, false)
-}
-
 func (s *Server) resolve(info *request.RequestInfo) (registry.Target, error) {
 	name := schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource}
 	t := registry.Target{Resource: s.Catalog.Lookup(name), Namespace: info.Namespace, Name: info.Name, Subresource: info.Subresource}
@@ -40,7 +36,7 @@ func (s *Server) resolve(info *request.RequestInfo) (registry.Target, error) {
 		if other := s.Catalog.Preferred(name.GroupResource()); other != nil && kinds.Scheme().Recognizes(name.GroupVersion().WithKind(other.Kind)) {
 			return t, registry.NotSimulated("%s at %s; use %s", name.Resource, name.GroupVersion(), other.GroupVersion())
 		}
-		return t, errNoSuchPath()
+		return t, registry.NoSuchPath()
 	}
 	if name.GroupResource() == corev1.Resource("namespaces") {
 		t.Namespace = ""
@@ -54,36 +50,14 @@ func (s *Server) resolve(info *request.RequestInfo) (registry.Target, error) {
 	case t.Resource.Refusal != "":
 		return t, registry.NotSimulated("%s", t.Resource.Refusal)
 	case t.Resource.Namespaced && t.Namespace == "" && !reading, !t.Resource.Namespaced && t.Namespace != "", !known && t.Resource.Custom:
-		return t, errNoSuchPath()
+		return t, registry.NoSuchPath()
 	case !known:
 		return t, registry.NotSimulated("the subresource %s/%s", name.Resource, t.Subresource)
-	case t.Subresource != "proxy" && !slices.Contains(verbs(t.Resource, t.Subresource), info.Verb),
+	case t.Subresource != "proxy" && !slices.Contains(t.Resource.Verbs(t.Subresource), info.Verb),
 		t.Subresource == "" && info.Verb == "create" && t.Name != "":
 		return t, apierrors.NewMethodNotSupported(name.GroupResource(), info.Verb)
 	}
 	return t, nil
-}
-
-func verbs(r *kinds.Resource, subresource string) []string {
-	switch subresource {
-	case "":
-		if r.Review {
-			return []string{"create"}
-		}
-		return []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"}
-	case "binding", "eviction":
-		return []string{"create"}
-	case "finalize":
-		return []string{"update"}
-	case "log":
-		return []string{"get"}
-	case "portforward":
-		return []string{"create", "get"}
-	case "proxy":
-		return []string{"create", "delete", "get", "patch", "update"}
-	default:
-		return []string{"get", "patch", "update"}
-	}
 }
 
 func (c *call) streams() bool {

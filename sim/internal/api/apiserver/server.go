@@ -1,13 +1,28 @@
-// Package apiserver serves the Kubernetes API over HTTPS on loopback. Each
-// request for a resource becomes a client-go/testing action, which runs down
-// a chain: the test's reactors, RBAC, and the registry.
+// Package apiserver serves the Kubernetes API over HTTPS on loopback. A request first passes its user's faults. One for a
+// resource then becomes a client-go/testing action, which runs down a chain: the test's reactors, RBAC, and the registry.
 package apiserver
 
 import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/apiserver/pkg/warning"
+
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/admission"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/discovery"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/faults"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/builtin"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/custom"
@@ -15,18 +30,6 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/registry"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 	"github.com/holdfast-etcd/holdfast/sim/internal/certs"
-	"io"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apiserver/pkg/endpoints/request"
-	"k8s.io/apiserver/pkg/warning"
-	"log"
-	"net"
-	"net/http"
-	"strings"
-	"sync/atomic"
-	"time"
 )
 
 // Config configures a server.
@@ -43,6 +46,7 @@ type Server struct {
 
 	Store    *store.Store
 	Catalog  *kinds.Catalog
+	Faults   faults.Users
 	Reactors Reactors
 	Tokens   Tokens
 
@@ -78,11 +82,11 @@ func Start(config Config) (*Server, error) {
 	var ctx context.Context
 	ctx, s.cancel = context.WithCancel(context.Background())
 	s.http = &http.Server{
-		Handler:     http.HandlerFunc(s.serve),
+		Handler:     handler(s.serve),
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		TLSConfig:   &tls.Config{Certificates: []tls.Certificate{certificate}},
 		HTTP2:       &http.HTTP2Config{MaxConcurrentStreams: 1000},
-		// net/http logs only clients that hang up, since serve recovers from panics itself.
+		// net/http logs only clients that hang up, since handler recovers from panics itself.
 		ErrorLog: log.New(io.Discard, "", 0),
 	}
 	go func() { s.served <- s.http.ServeTLS(listener, "", "") }()
@@ -109,15 +113,18 @@ func (s *Server) Stop() error {
 
 var requestParser = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
 
-func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+// handler is an http.Handler that returns an error only if it has not begun a response. The error is then sent.
+type handler func(http.ResponseWriter, *http.Request) error
+
+func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer reportPanic(w)
-	if err := s.route(w, r); err != nil {
+	if err := h(w, r); err != nil {
 		writeError(w, err)
 	}
 }
 
-// route returns an error only if it has not begun a response.
-func (s *Server) route(w http.ResponseWriter, r *http.Request) error {
+// serve authenticates a request, and routes it through its user's faults if there are any.
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) error {
 	who, err := s.authenticate(r)
 	if err != nil {
 		return err
@@ -126,8 +133,16 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return apierrors.NewBadRequest(err.Error())
 	}
+	next := handler(func(w http.ResponseWriter, r *http.Request) error { return s.route(w, r, who, info) })
+	if faulted, ok := s.Faults.Find(who.GetName()); ok {
+		return faulted.Serve(w, r, info, next)
+	}
+	return next(w, r)
+}
+
+func (s *Server) route(w http.ResponseWriter, r *http.Request, who user.Info, info *request.RequestInfo) (err error) {
 	if !info.IsResourceRequest {
-		return s.serveDocument(w, r, strings.TrimSuffix(r.URL.Path, "/"))
+		return discovery.Serve(w, r, s.Catalog)
 	}
 	c := &call{w: w, info: info, user: who}
 	if c.target, err = s.resolve(info); err != nil {

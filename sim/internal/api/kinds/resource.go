@@ -104,3 +104,26 @@ func (r *Resource) PatchTypes() []string {
 }
 
 func Unchanged(obj store.Object) store.Object { return obj }
+
+// Verbs lists what can be done to a subresource, or to the resource itself if subresource is "".
+func (r *Resource) Verbs(subresource string) []string {
+	switch subresource {
+	case "":
+		if r.Review {
+			return []string{"create"}
+		}
+		return []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"}
+	case "binding", "eviction":
+		return []string{"create"}
+	case "finalize":
+		return []string{"update"}
+	case "log":
+		return []string{"get"}
+	case "portforward":
+		return []string{"create", "get"}
+	case "proxy":
+		return []string{"create", "delete", "get", "patch", "update"}
+	default:
+		return []string{"get", "patch", "update"}
+	}
+}

@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // Status returns err as a client receives it. One that is no API error is a 500.
@@ -31,4 +32,9 @@ func NotSimulated(format string, args ...any) error {
 		Reason:  "NotSimulated",
 		Message: "not simulated: " + fmt.Sprintf(format, args...),
 	}}
+}
+
+// NoSuchPath is the error for a URL that the server does not serve.
+func NoSuchPath() error {
+	return apierrors.NewGenericServerResponse(http.StatusNotFound, "", schema.GroupResource{}, "", "", 0, false)
 }

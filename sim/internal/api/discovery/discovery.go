@@ -1,6 +1,9 @@
-package apiserver
+// Package discovery serves the paths that describe the API server, to any authenticated user: its health, its version,
+// its groups and resources, and OpenAPI.
+package discovery
 
 import (
+	"encoding/json"
 	"net/http"
 	"runtime"
 	"slices"
@@ -22,47 +25,51 @@ var serverVersion = version.Info{
 
 func v1Kind(kind string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "v1", Kind: kind} }
 
-// serveDocument serves the paths that are no resources, to any known user.
-func (s *Server) serveDocument(w http.ResponseWriter, r *http.Request, path string) error {
+// documents describes the resources of a catalog.
+type documents struct{ catalog *kinds.Catalog }
+
+// Serve answers a request for a path that is not a resource. It returns an error only if it has sent nothing.
+func Serve(w http.ResponseWriter, r *http.Request, catalog *kinds.Catalog) error {
+	d, path := documents{catalog}, strings.TrimSuffix(r.URL.Path, "/")
 	if r.Method != http.MethodGet {
-		return errNoSuchPath()
+		return registry.NoSuchPath()
 	}
 	switch path {
 	case "/healthz", "/livez", "/readyz":
-		send(w, http.StatusOK, "text/plain", []byte("ok"))
+		send(w, "text/plain", []byte("ok"))
 		return nil
 	case "/version":
-		return sendJSON(w, http.StatusOK, serverVersion)
+		return sendJSON(w, serverVersion)
 	case "/api":
-		return sendJSON(w, http.StatusOK, metav1.APIVersions{TypeMeta: v1Kind("APIVersions"), Versions: []string{"v1"}})
+		return sendJSON(w, metav1.APIVersions{TypeMeta: v1Kind("APIVersions"), Versions: []string{"v1"}})
 	case "/apis":
-		return sendJSON(w, http.StatusOK, metav1.APIGroupList{TypeMeta: v1Kind("APIGroupList"), Groups: s.groups()})
+		return sendJSON(w, metav1.APIGroupList{TypeMeta: v1Kind("APIGroupList"), Groups: d.groups()})
 	case "/openapi/v2":
 		return serveOpenAPIV2(w, r)
 	case "/openapi/v3":
-		return s.serveOpenAPIIndex(w)
+		return d.serveOpenAPIIndex(w)
 	}
 	if rest, ok := strings.CutPrefix(path, "/openapi/v3"); ok {
-		return serveOpenAPI(w, s.resourcesAt(rest))
+		return serveOpenAPI(w, d.resourcesAt(rest))
 	}
 	if !strings.HasPrefix(path, "/api/") && !strings.HasPrefix(path, "/apis/") {
 		return registry.NotSimulated("the path %s", r.URL.Path)
 	}
-	for _, group := range s.groups() {
+	for _, group := range d.groups() {
 		if path == "/apis/"+group.Name {
 			group.TypeMeta = v1Kind("APIGroup")
-			return sendJSON(w, http.StatusOK, group)
+			return sendJSON(w, group)
 		}
 	}
-	resources := s.resourcesAt(path)
+	resources := d.resourcesAt(path)
 	if len(resources) == 0 {
-		return errNoSuchPath()
+		return registry.NoSuchPath()
 	}
 	list := metav1.APIResourceList{TypeMeta: v1Kind("APIResourceList"), GroupVersion: resources[0].GroupVersion().String()}
 	for _, resource := range resources {
 		list.APIResources = append(list.APIResources, discover(resource)...)
 	}
-	return sendJSON(w, http.StatusOK, list)
+	return sendJSON(w, list)
 }
 
 func pathOf(gv schema.GroupVersion) string {
@@ -72,13 +79,13 @@ func pathOf(gv schema.GroupVersion) string {
 	return "/apis/" + gv.String()
 }
 
-func (s *Server) resourcesAt(path string) []*kinds.Resource {
-	return slices.DeleteFunc(slices.Clone(s.Catalog.All()), func(r *kinds.Resource) bool { return pathOf(r.GroupVersion()) != path })
+func (d documents) resourcesAt(path string) []*kinds.Resource {
+	return slices.DeleteFunc(slices.Clone(d.catalog.All()), func(r *kinds.Resource) bool { return pathOf(r.GroupVersion()) != path })
 }
 
-func (s *Server) groups() []metav1.APIGroup {
+func (d documents) groups() []metav1.APIGroup {
 	var groups []metav1.APIGroup
-	for _, r := range s.Catalog.All() {
+	for _, r := range d.catalog.All() {
 		if r.Group == "" {
 			continue
 		}
@@ -98,7 +105,7 @@ func (s *Server) groups() []metav1.APIGroup {
 func discover(r *kinds.Resource) []metav1.APIResource {
 	entries := []metav1.APIResource{{
 		Name: r.Resource, SingularName: r.Singular, Kind: r.Kind, Namespaced: r.Namespaced,
-		Verbs: verbs(r, ""), ShortNames: r.ShortNames, Categories: r.Categories,
+		Verbs: r.Verbs(""), ShortNames: r.ShortNames, Categories: r.Categories,
 	}}
 	subresources := slices.Clone(r.Subresources)
 	if r.Scale != nil {
@@ -106,11 +113,24 @@ func discover(r *kinds.Resource) []metav1.APIResource {
 	}
 	for _, name := range subresources {
 		kind := registry.Target{Resource: r, Subresource: name}.NewBody().GetObjectKind().GroupVersionKind()
-		entry := metav1.APIResource{Name: r.Resource + "/" + name, Kind: kind.Kind, Namespaced: r.Namespaced, Verbs: verbs(r, name)}
+		entry := metav1.APIResource{Name: r.Resource + "/" + name, Kind: kind.Kind, Namespaced: r.Namespaced, Verbs: r.Verbs(name)}
 		if kind.GroupVersion() != r.GroupVersion() {
 			entry.Group, entry.Version = kind.Group, kind.Version
 		}
 		entries = append(entries, entry)
 	}
 	return entries
+}
+
+func send(w http.ResponseWriter, mediaType string, body []byte) {
+	w.Header().Set("Content-Type", mediaType)
+	_, _ = w.Write(body) // This fails only if the client has gone.
+}
+
+func sendJSON(w http.ResponseWriter, value any) error {
+	body, err := json.Marshal(value)
+	if err == nil {
+		send(w, "application/json", body)
+	}
+	return err
 }

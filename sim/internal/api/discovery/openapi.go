@@ -1,4 +1,4 @@
-package apiserver
+package discovery
 
 import (
 	"net/http"
@@ -9,24 +9,25 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/openapi"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/registry"
 )
 
-func (s *Server) serveOpenAPIIndex(w http.ResponseWriter) error {
+func (d documents) serveOpenAPIIndex(w http.ResponseWriter) error {
 	type entry struct {
 		URL string `json:"serverRelativeURL"`
 	}
 	paths := map[string]entry{}
-	for _, r := range s.Catalog.All() {
+	for _, r := range d.catalog.All() {
 		path := pathOf(r.GroupVersion())
 		paths[path[1:]] = entry{"/openapi/v3" + path}
 	}
-	return sendJSON(w, http.StatusOK, map[string]any{"paths": paths})
+	return sendJSON(w, map[string]any{"paths": paths})
 }
 
 // serveOpenAPI describes the resources of one group version.
 func serveOpenAPI(w http.ResponseWriter, resources []*kinds.Resource) error {
 	if len(resources) == 0 {
-		return errNoSuchPath()
+		return registry.NoSuchPath()
 	}
 	document := openapi.NewDocument()
 	for _, r := range resources {
@@ -36,20 +37,20 @@ func serveOpenAPI(w http.ResponseWriter, resources []*kinds.Resource) error {
 		}
 		document.AddResource(path+"/"+r.Resource+"/{name}", r.GroupVersionKind(), r.Describe(document.Schemas), r.PatchTypes())
 	}
-	return sendJSON(w, http.StatusOK, document.Spec(serverVersion.GitVersion))
+	return sendJSON(w, document.Spec(serverVersion.GitVersion))
 }
 
 // serveOpenAPIV2 serves a document that describes nothing. kubectl asks for it
 // when a file holds a List, and then leaves validation to the server.
 func serveOpenAPIV2(w http.ResponseWriter, r *http.Request) error {
 	if !strings.Contains(r.Header.Get("Accept"), "protobuf") {
-		return sendJSON(w, http.StatusOK, map[string]any{
+		return sendJSON(w, map[string]any{
 			"swagger": "2.0", "info": map[string]string{"title": "Kubernetes", "version": serverVersion.GitVersion}, "paths": struct{}{},
 		})
 	}
 	body, err := proto.Marshal(&openapiv2.Document{Swagger: "2.0", Info: &openapiv2.Info{Title: "Kubernetes", Version: serverVersion.GitVersion}})
 	if err == nil {
-		send(w, http.StatusOK, "application/com.github.proto-openapi.spec.v2.v1.0+protobuf", body)
+		send(w, "application/com.github.proto-openapi.spec.v2.v1.0+protobuf", body)
 	}
 	return err
 }

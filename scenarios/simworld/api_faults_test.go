@@ -1,9 +1,7 @@
 package simworld
 
 import (
-	"context"
 	"fmt"
-	"net/http"
 	"testing"
 	"time"
 
@@ -14,19 +12,20 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/holdfast-etcd/holdfast/operator/manager"
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 	"github.com/holdfast-etcd/holdfast/sim"
 )
 
-// bare is a world with no manager. troubled stands in for one, and plain sees what is really there.
-func bare(t *testing.T) (w *World, troubled, plain typedcorev1.ConfigMapInterface) {
-	cluster := sim.StartTest(t, sim.Options{Disable: sim.AllControllers()})
-	w = &World{cluster: cluster, operator: &operator{}}
-	ctx, kill := context.WithCancel(t.Context())
-	t.Cleanup(kill)
-	cfg := cluster.Config()
-	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return transport{&life{w.operator, ctx, kill}, next} })
-	return w, typedcorev1.NewForConfigOrDie(cfg).ConfigMaps("default"), typedcorev1.NewForConfigOrDie(cluster.Config()).ConfigMaps("default")
+// withoutManager returns a world with no manager and two clients. faulted acts as a process of the operator, and plain
+// sees what is really there.
+func withoutManager(t *testing.T) (w *World, faulted, plain typedcorev1.ConfigMapInterface) {
+	binding := fmt.Appendf(nil, `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: operator},
+  roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: User, name: %q}]}`, operatorUser)
+	cluster := sim.StartTest(t, sim.Options{Disable: sim.AllControllers(), Manifests: [][]byte{binding}})
+	w = &World{cluster: cluster, operator: newOperator(cluster, manager.Options{})}
+	config := w.operator.newProcess(t.Context()).config()
+	return w, typedcorev1.NewForConfigOrDie(config).ConfigMaps("default"), typedcorev1.NewForConfigOrDie(cluster.Config()).ConfigMaps("default")
 }
 
 func create(t *testing.T, maps typedcorev1.ConfigMapInterface, name string) error {
@@ -41,33 +40,33 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func TestATroubledWriteTakesEffectOnlyIfItsAnswerIsLost(t *testing.T) {
-	w, troubled, plain := bare(t)
+func TestAFaultedWriteTakesEffectOnlyIfItsAnswerIsLost(t *testing.T) {
+	w, faulted, plain := withoutManager(t)
 	must(t, create(t, plain, "m"))
-	for trouble, is := range map[world.Trouble]func(error) bool{
+	for fault, is := range map[world.Trouble]func(error) bool{
 		world.Errors: apierrors.IsServiceUnavailable, world.Conflicts: apierrors.IsConflict, world.LostAnswers: apierrors.IsTimeout,
 	} {
-		undo := w.Trouble(trouble)
+		undo := w.Trouble(fault)
 		var err error
 		var value string
 		for n := 0; err == nil && n < 200; n++ {
-			value = fmt.Sprint(trouble, "-", n)
-			_, err = troubled.Patch(t.Context(), "m", types.MergePatchType, fmt.Appendf(nil, `{"data":{"k":%q}}`, value), metav1.PatchOptions{})
+			value = fmt.Sprint(fault, "-", n)
+			_, err = faulted.Patch(t.Context(), "m", types.MergePatchType, fmt.Appendf(nil, `{"data":{"k":%q}}`, value), metav1.PatchOptions{})
 		}
 		undo()
 		m, getErr := plain.Get(t.Context(), "m", metav1.GetOptions{})
-		if must(t, getErr); !is(err) || (m.Data["k"] == value) != (trouble == world.LostAnswers) {
-			t.Errorf("trouble %d: writing %s gave %v, and left %v", trouble, value, err, m.Data)
+		if must(t, getErr); !is(err) || (m.Data["k"] == value) != (fault == world.LostAnswers) {
+			t.Errorf("fault %d: writing %s gave %v, and left %v", fault, value, err, m.Data)
 		}
 	}
 }
 
 func TestACrashFallsBeforeOrAfterItsWrite(t *testing.T) {
 	for _, after := range []bool{false, true} {
-		w, troubled, plain := bare(t)
+		w, faulted, plain := withoutManager(t)
 		w.CrashAt(world.CrashPoint{Write: "create configmaps", Number: 2, After: after})
 		for _, name := range []string{"a", "a", "b", "c"} {
-			_ = create(t, troubled, name)
+			_ = create(t, faulted, name)
 		}
 		list, err := plain.List(t.Context(), metav1.ListOptions{})
 		must(t, err)
@@ -78,8 +77,8 @@ func TestACrashFallsBeforeOrAfterItsWrite(t *testing.T) {
 }
 
 func TestWatchesFallBehindAndExpire(t *testing.T) {
-	w, troubled, plain := bare(t)
-	stream, err := troubled.Watch(t.Context(), metav1.ListOptions{})
+	w, faulted, plain := withoutManager(t)
+	stream, err := faulted.Watch(t.Context(), metav1.ListOptions{})
 	must(t, err)
 	undo := w.Trouble(world.StaleCache)
 	must(t, create(t, plain, "m"))
@@ -94,15 +93,15 @@ func TestWatchesFallBehindAndExpire(t *testing.T) {
 	w.DropWatches(true)
 	for range stream.ResultChan() {
 	}
-	if _, err := troubled.Watch(t.Context(), metav1.ListOptions{ResourceVersion: "1"}); !apierrors.IsResourceExpired(err) {
+	if _, err := faulted.Watch(t.Context(), metav1.ListOptions{ResourceVersion: "1"}); !apierrors.IsResourceExpired(err) {
 		t.Errorf("resuming gave %v", err)
 	}
 }
 
 func TestARepeatedDeletionReachesASuccessor(t *testing.T) {
-	w, troubled, plain := bare(t)
+	w, faulted, plain := withoutManager(t)
 	must(t, create(t, plain, "m"))
-	must(t, troubled.Delete(t.Context(), "m", metav1.DeleteOptions{}))
+	must(t, faulted.Delete(t.Context(), "m", metav1.DeleteOptions{}))
 	must(t, create(t, plain, "m"))
 	must(t, w.RepeatDeletions(t.Context()))
 	if _, err := plain.Get(t.Context(), "m", metav1.GetOptions{}); !apierrors.IsNotFound(err) {

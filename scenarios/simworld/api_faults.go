@@ -1,0 +1,46 @@
+package simworld
+
+import (
+	"context"
+	"sync"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/world"
+	"github.com/holdfast-etcd/holdfast/sim"
+)
+
+// apiFaults names the fault of the simulator's API server that carries out each fault of the operator's connections.
+var apiFaults = map[world.Trouble]sim.APIFault{
+	world.Errors:      sim.FailRequests,
+	world.Conflicts:   sim.ConflictWrites,
+	world.LostAnswers: sim.LoseResponses,
+	world.StaleCache:  sim.DelayWatches,
+}
+
+// Trouble injects a fault into the connections of every manager, both to Kubernetes and to the pods.
+func (w *World) Trouble(fault world.Trouble) func() {
+	undoInAPI := func() {}
+	if inAPI, ok := apiFaults[fault]; ok {
+		undoInAPI = w.operator.api.Inject(inAPI)
+	}
+	w.operator.faults[fault].Add(1)
+	return sync.OnceFunc(func() {
+		undoInAPI()
+		w.operator.faults[fault].Add(-1)
+	})
+}
+
+func (o *operator) hasFault(fault world.Trouble) bool { return o.faults[fault].Load() > 0 }
+
+// DropWatches ends the operator's watches. Events that [world.StaleCache] was keeping back are not delivered.
+func (w *World) DropWatches(expired bool) { w.operator.api.DropWatches(expired) }
+
+// RepeatDeletions has the API server serve the operator's latest deletions again, whatever comes of them.
+func (w *World) RepeatDeletions(ctx context.Context) error {
+	return w.operator.api.RepeatDeletions(ctx)
+}
+
+// FreezeCache shows the given EtcdCluster to each new watch of the operator. Its other requests see the true state.
+func (w *World) FreezeCache(cluster []byte) (undo func()) {
+	return w.operator.api.FreezeWatches(v1alpha1.GroupVersion.WithResource("etcdclusters"), "EtcdCluster", cluster)
+}

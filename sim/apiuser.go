@@ -1,0 +1,83 @@
+package sim
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/faults"
+)
+
+// APIUser injects faults into the requests of one user, and keeps a journal of that user's writes. The API server does
+// both, ahead of the reactors, so the client needs no change and may be another process.
+//
+// Requests for Leases are never touched, so that leader election goes on. Writes to Events are subject only to
+// [FailRequests], and are not in the journal.
+type APIUser struct{ user *faults.User }
+
+// APIUser returns the faults and the journal of a user, who is named as for [Cluster.PrependUserReactor]. The journal
+// begins with the first call for that name.
+func (c *Cluster) APIUser(name string) APIUser { return APIUser{c.server.Faults.Add(name)} }
+
+// APIFault is a fault of a user's requests that lasts until it is undone.
+type APIFault int
+
+// The first three faults apply to one request in three, chosen at random.
+const (
+	// FailRequests answers requests with 503 Service Unavailable, without serving them.
+	FailRequests = APIFault(faults.FailRequests)
+	// ConflictWrites answers updates, patches and deletions with 409 Conflict, without serving them.
+	ConflictWrites = APIFault(faults.ConflictWrites)
+	// LoseResponses serves writes, and then answers them with 504 Timeout.
+	LoseResponses = APIFault(faults.LoseResponses)
+	// DelayWatches keeps back the events of every watch, so that the user's caches go stale.
+	DelayWatches = APIFault(faults.DelayWatches)
+)
+
+// Inject switches a fault on. It stays on until every injection of it has been undone.
+func (u APIUser) Inject(fault APIFault) (undo func()) { return u.user.Inject(faults.Fault(fault)) }
+
+// DropWatches ends the user's open watches. If expired is true, an attempt to resume one gets 410 Gone, so the client
+// must list again.
+func (u APIUser) DropWatches(expired bool) { u.user.DropWatches(expired) }
+
+// FreezeWatches answers each new watch of a resource with a streaming list of one object, given as JSON, and no later
+// event. An informer that starts meanwhile has a cache that never catches up. Other requests are served as usual.
+func (u APIUser) FreezeWatches(resource schema.GroupVersionResource, kind string, object []byte) (undo func()) {
+	return u.user.FreezeWatches(resource, kind, object)
+}
+
+// RepeatDeletions serves the user's latest successful deletions again, as if they had been delayed on their way from
+// an earlier process. It ignores the responses, and fails only if ctx ends.
+func (u APIUser) RepeatDeletions(ctx context.Context) error { return u.user.RepeatDeletions(ctx) }
+
+// Write is one request to change an object.
+type Write struct {
+	At time.Time
+	// Verb is as in RBAC, and Resource is like "pods" or "pods/status". Name is empty if the URL has none, as for a
+	// creation.
+	Verb, Resource, Namespace, Name string
+	// Number counts, from 1, the user's successful writes with this verb and resource.
+	Number int
+	// UserAgent can tell apart several processes of one user.
+	UserAgent string
+}
+
+// Writes returns the user's successful writes, oldest first. At least the latest 10,000 are kept.
+func (u APIUser) Writes() (journal []Write) {
+	for _, w := range u.user.Journal.Writes() {
+		journal = append(journal, Write(w))
+	}
+	return journal
+}
+
+// WriteAttempts counts the user's requests to write, whether or not they succeeded.
+func (u APIUser) WriteAttempts() int64 { return u.user.Journal.Attempts() }
+
+// OnWrite sets two hooks, with which a test can kill a client just before or just after a given write. The server calls
+// before ahead of each write, with the number that it would get, and refuses the write if that returns an error. It
+// calls after once a write has succeeded, before it responds. The hooks must not be nil, and may run concurrently.
+func (u APIUser) OnWrite(before func(Write) error, after func(Write)) {
+	u.user.Journal.SetHooks(func(w faults.Write) error { return before(Write(w)) }, func(w faults.Write) { after(Write(w)) })
+}

@@ -1,0 +1,143 @@
+package faults
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/endpoints/request"
+)
+
+// delayPoll is how often a delayed watch checks whether the fault has been undone.
+const delayPoll = 20 * time.Millisecond
+
+// watches is the state of one user's watches.
+type watches struct {
+	mu   sync.Mutex
+	open map[*stream]bool
+	// expired marks the URL paths whose next watch cannot resume from a resource version.
+	expired map[string]bool
+	// frozen holds, by resource, the events that are all that a new watch gets.
+	frozen map[schema.GroupResource][]byte
+}
+
+func (u *User) serveWatch(w http.ResponseWriter, r *http.Request, next http.Handler) error {
+	if u.watches.takeExpiry(r.URL.Path) && r.URL.Query().Get("sendInitialEvents") != "true" {
+		return errExpired
+	}
+	ctx, drop := context.WithCancel(r.Context())
+	defer drop()
+	s := &stream{ResponseWriter: w, user: u, path: r.URL.Path, ctx: ctx, drop: drop}
+	defer u.watches.add(s)()
+	next.ServeHTTP(s, r.WithContext(ctx))
+	return nil
+}
+
+// takeExpiry reports whether the last watch of a path was dropped as expired, and forgets that it was.
+func (ws *watches) takeExpiry(path string) bool {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	expired := ws.expired[path]
+	delete(ws.expired, path)
+	return expired
+}
+
+func (ws *watches) add(s *stream) (remove func()) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	if ws.open == nil {
+		ws.open, ws.expired = map[*stream]bool{}, map[string]bool{}
+	}
+	ws.open[s] = true
+	return func() {
+		ws.mu.Lock()
+		defer ws.mu.Unlock()
+		delete(ws.open, s)
+	}
+}
+
+// DropWatches ends the user's open watches, and with them any events that DelayWatches has kept back.
+func (u *User) DropWatches(expired bool) {
+	ws := &u.watches
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	for s := range ws.open {
+		ws.expired[s.path] = expired
+		s.drop()
+	}
+}
+
+// stream is the response to one watch, which can be delayed or dropped.
+type stream struct {
+	http.ResponseWriter
+	user *User
+	path string
+	ctx  context.Context // ends when the watch is dropped
+	drop func()
+	// refused is set if the response is an error, which is never delayed.
+	refused bool
+}
+
+// Unwrap lets an http.ResponseController flush the response.
+func (s *stream) Unwrap() http.ResponseWriter { return s.ResponseWriter }
+
+func (s *stream) WriteHeader(code int) {
+	s.refused = code != http.StatusOK
+	s.ResponseWriter.WriteHeader(code)
+}
+
+// Write waits for as long as DelayWatches is on, and fails once the watch has been dropped.
+func (s *stream) Write(p []byte) (int, error) {
+	if !s.refused {
+		err := s.ctx.Err()
+		if s.user.has(DelayWatches) {
+			err = wait.PollUntilContextCancel(s.ctx, delayPoll, false, func(context.Context) (bool, error) { return !s.user.has(DelayWatches), nil })
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	return s.ResponseWriter.Write(p)
+}
+
+// FreezeWatches answers each new watch of a resource with a streaming list of one object, given as JSON.
+func (u *User) FreezeWatches(resource schema.GroupVersionResource, kind string, object []byte) (undo func()) {
+	ws := &u.watches
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	if ws.frozen == nil {
+		ws.frozen = map[schema.GroupResource][]byte{}
+	}
+	ws.frozen[resource.GroupResource()] = fmt.Appendf(nil, `{"type":"ADDED","object":%s}
+{"type":"BOOKMARK","object":{"apiVersion":%q,"kind":%q,"metadata":{"resourceVersion":"1","annotations":{%q:"true"}}}}
+`, object, resource.GroupVersion(), kind, metav1.InitialEventsAnnotationKey)
+	return func() {
+		ws.mu.Lock()
+		defer ws.mu.Unlock()
+		delete(ws.frozen, resource.GroupResource())
+	}
+}
+
+// frozenEvents returns the events for a request that is a watch of a frozen resource, and nil for any other.
+func (ws *watches) frozenEvents(info *request.RequestInfo) []byte {
+	if info.Verb != "watch" {
+		return nil
+	}
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	return ws.frozen[schema.GroupResource{Group: info.APIGroup, Resource: info.Resource}]
+}
+
+// serveFrozenWatch sends the events, and then keeps the watch open and silent until the client leaves.
+func serveFrozenWatch(w http.ResponseWriter, r *http.Request, events []byte) {
+	w.Header().Set("Content-Type", runtime.ContentTypeJSON)
+	if _, err := w.Write(events); err == nil && http.NewResponseController(w).Flush() == nil {
+		<-r.Context().Done()
+	}
+}
