@@ -1,16 +1,16 @@
 package sim_test
 
 import (
+	"context"
+	"github.com/holdfast-etcd/holdfast/sim"
+	"github.com/holdfast-etcd/holdfast/sim/internal/testprogram"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
 	"strings"
 	"testing"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
-
-	"github.com/holdfast-etcd/holdfast/sim"
-	"github.com/holdfast-etcd/holdfast/sim/internal/testprogram"
 )
 
 func TestMain(m *testing.M) {
@@ -49,11 +49,11 @@ func errorHas(t *testing.T, err error, want string) {
 // waitUntil waits until check returns nil, or fails the test with its last error.
 func waitUntil(t *testing.T, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(time.Minute)
-	for err := check(); err != nil; err = check() {
-		if time.Now().After(deadline) {
-			t.Fatalf("after a minute: %v", err)
-		}
-		time.Sleep(5 * time.Millisecond)
+	var last error
+	if wait.PollUntilContextTimeout(context.Background(), 5*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		last = check()
+		return last == nil, nil
+	}) != nil {
+		t.Fatalf("after a minute: %v", last)
 	}
 }

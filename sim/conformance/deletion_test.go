@@ -57,7 +57,7 @@ func TestPodDeletionIsGracefulOnlyOnANode(t *testing.T) {
 	w.awaitLog("p", "stubborn")
 	running := w.awaitReady("p")
 	watcher := got(w.podAPI().Watch(w.ctx, metav1.ListOptions{
-		ResourceVersion: running.ResourceVersion, FieldSelector: "metadata.name=p", TimeoutSeconds: new(int64(patience.Seconds())),
+		ResourceVersion: running.ResourceVersion, FieldSelector: "metadata.name=p", TimeoutSeconds: new(int64(waitTimeout.Seconds())),
 	})).must(t)
 	defer watcher.Stop()
 	must(t, w.podAPI().Delete(w.ctx, "p", *metav1.NewDeleteOptions(3)))

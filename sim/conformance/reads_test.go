@@ -37,8 +37,8 @@ func (w *world) watchMaps(options metav1.ListOptions) func() mapEvent {
 				return mapEvent{event.Type, m}
 			}
 			w.t.Fatalf("the watch ended with %+v", event)
-		case <-time.After(patience):
-			w.t.Fatalf("no event came for %v", patience)
+		case <-time.After(waitTimeout):
+			w.t.Fatalf("no event came for %v", waitTimeout)
 		}
 		return mapEvent{}
 	}

@@ -5,21 +5,20 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"github.com/holdfast-etcd/holdfast/sim"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"os"
 	"reflect"
 	"strings"
 	"testing"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-
-	"github.com/holdfast-etcd/holdfast/sim"
 )
 
 var kubeconfig = flag.String("kubeconfig", "", "run on the cluster that this file names, not on the simulator")
@@ -27,7 +26,7 @@ var kubeconfig = flag.String("kubeconfig", "", "run on the cluster that this fil
 // The cluster that all cases share, and how they wait for it.
 var (
 	clusterConfig *rest.Config
-	patience      = time.Minute
+	waitTimeout   = time.Minute
 	pollPeriod    = 10 * time.Millisecond
 )
 
@@ -46,7 +45,7 @@ func runCases(m *testing.M) (err error) {
 		if clusterConfig, err = clientcmd.BuildConfigFromFlags("", *kubeconfig); err != nil {
 			return err
 		}
-		clusterConfig.QPS, patience, pollPeriod = -1, 4*time.Minute, 250*time.Millisecond
+		clusterConfig.QPS, waitTimeout, pollPeriod = -1, 4*time.Minute, 250*time.Millisecond
 	} else {
 		cluster, startErr := sim.Start(context.Background(), sim.Options{Images: images()})
 		if startErr != nil {
@@ -107,12 +106,12 @@ func (w *world) deleteLater(remove func(context.Context, string, metav1.DeleteOp
 // eventually waits until check returns nil, or fails the case with its last error.
 func (w *world) eventually(what string, check func() error) {
 	w.t.Helper()
-	deadline := time.Now().Add(patience)
-	for err := check(); err != nil; err = check() {
-		if time.Now().After(deadline) {
-			w.t.Fatalf("waited %v until %s: %v", patience, what, err)
-		}
-		time.Sleep(pollPeriod)
+	var last error
+	if wait.PollUntilContextTimeout(context.Background(), pollPeriod, waitTimeout, true, func(context.Context) (bool, error) {
+		last = check()
+		return last == nil, nil
+	}) != nil {
+		w.t.Fatalf("waited %v until %s: %v", waitTimeout, what, last)
 	}
 }
 

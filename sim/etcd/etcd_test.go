@@ -4,7 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"github.com/holdfast-etcd/holdfast/sim"
+	"github.com/holdfast-etcd/holdfast/sim/etcd"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/grpclog"
 	"io"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"net"
 	"os"
 	"path/filepath"
@@ -13,20 +26,6 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.uber.org/zap"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/backoff"
-	"google.golang.org/grpc/grpclog"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
-
-	"github.com/holdfast-etcd/holdfast/sim"
-	"github.com/holdfast-etcd/holdfast/sim/etcd"
 )
 
 func TestMain(m *testing.M) {
@@ -69,15 +68,14 @@ func (w world) must(err error) {
 
 func (w world) eventually(what string, check func(context.Context) error) {
 	w.t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
+	var last error
+	if wait.PollUntilContextTimeout(context.Background(), 5*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
 		ctx, cancel := context.WithTimeout(w.t.Context(), time.Second)
-		err := check(ctx)
-		if cancel(); err == nil {
-			return
-		}
-		if time.Now().After(deadline) {
-			w.t.Fatalf("waited a minute until %s: %v", what, err)
-		}
+		defer cancel()
+		last = check(ctx)
+		return last == nil, nil
+	}) != nil {
+		w.t.Fatalf("waited a minute until %s: %v", what, last)
 	}
 }
 

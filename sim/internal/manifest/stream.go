@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v2"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	strictjson "sigs.k8s.io/json"
@@ -21,15 +21,10 @@ func split(data []byte) ([]any, error) {
 	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("the manifests are larger than %d MiB", MaxBytes>>20)
 	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the text must be UTF-8, or UTF-16 with a byte order mark: %w", err)
 	}
-	if !utf8.Valid(data) {
-		return nil, errors.New("the text is not UTF-8: save it in that encoding")
-	}
-	// Files that were joined keep their byte order marks.
-	data = bytes.ReplaceAll(data, []byte("\n\ufeff"), []byte("\n"))
 	if values, ok := jsonValues(data); ok {
 		return decodeJSON(values)
 	}
@@ -59,6 +54,10 @@ func decodeJSON(values []json.RawMessage) ([]any, error) {
 }
 
 func decodeYAML(data []byte) ([]any, error) {
+	// The parser would take a byte order mark between joined files for part of a key.
+	if bytes.Contains(data, []byte("\n\ufeff")) {
+		return nil, errors.New("a line after the first begins with a byte order mark, as when files are joined: remove it")
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	// A repeated key most often means a missing "---". The check cannot tell one
 	// from a key that overrides a merged one, so a stream with merges does without.
@@ -70,26 +69,11 @@ func decodeYAML(data []byte) ([]any, error) {
 		case errors.Is(err, io.EOF):
 			return documents, nil
 		case err != nil:
-			return nil, fmt.Errorf("document %d: %w%s", len(documents)+1, err, hint(data))
+			return nil, fmt.Errorf("document %d: %w", len(documents)+1, err)
 		case document != nil:
 			documents = append(documents, toJSON(document))
 		}
 	}
-}
-
-// hint names what pasting leaves in a text that the parser's message does not show.
-func hint(data []byte) string {
-	switch {
-	case bytes.HasPrefix(bytes.TrimSpace(data), []byte("```")):
-		return " (remove the Markdown fence around the text)"
-	case bytes.Contains(data, []byte("\n\t")):
-		return " (a line begins with a tab: indent with spaces)"
-	case bytes.Contains(data, []byte("\u00a0")):
-		return " (the text has a no-break space: use a plain one)"
-	case bytes.Contains(data, []byte("\n//")) || bytes.HasPrefix(data, []byte("//")):
-		return " (comments begin with #, not //)"
-	}
-	return ""
 }
 
 func toJSON(value any) any {

@@ -26,6 +26,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"net"
 	"net/http"
 	"os"
@@ -40,7 +41,7 @@ import (
 
 const pollPeriod = 20 * time.Millisecond
 
-var stubborn atomic.Bool
+var ignoreTerm atomic.Bool
 
 // Main runs the steps in os.Args. A step that fails is exit status 1.
 func Main() {
@@ -56,7 +57,7 @@ func Main() {
 		}
 	}()
 	for range signals {
-		if fmt.Println("terminated"); !stubborn.Load() {
+		if fmt.Println("terminated"); !ignoreTerm.Load() {
 			return
 		}
 	}
@@ -76,7 +77,7 @@ func step(name, value string) error {
 	case "env":
 		fmt.Printf("%s=%s\n", value, os.Getenv(value))
 	case "ignore-term":
-		stubborn.Store(true)
+		ignoreTerm.Store(true)
 	case "write":
 		return os.WriteFile(file, []byte(text), 0o666)
 	case "append":
@@ -96,9 +97,7 @@ func step(name, value string) error {
 			return errors.Join(err, fmt.Errorf("found %q", content))
 		}
 	case "await":
-		for !exists(value) {
-			time.Sleep(pollPeriod)
-		}
+		poll(func() bool { return exists(value) })
 	case "fail-once":
 		if !exists(value) {
 			return errors.Join(os.WriteFile(value, nil, 0o666), errors.New("failing once"))
@@ -108,15 +107,19 @@ func step(name, value string) error {
 	case "resolve":
 		go follow(value, func() string { return resolve(value) })
 	case "get":
-		for !get(value) {
-			time.Sleep(pollPeriod)
-		}
+		poll(func() bool { return get(value) })
 	case "serve":
 		return serve(value)
 	default:
 		return errors.New("no such step")
 	}
 	return nil
+}
+
+// poll returns once done is true.
+func poll(done func() bool) {
+	// Neither the context nor the condition can fail.
+	_ = wait.PollUntilContextCancel(context.Background(), pollPeriod, true, func(context.Context) (bool, error) { return done(), nil })
 }
 
 func exists(name string) bool {
@@ -136,12 +139,13 @@ func list(dir string) error {
 
 // follow prints "label: value" at first and at each change.
 func follow(label string, read func() string) {
-	for last := "\x00"; ; time.Sleep(pollPeriod) {
+	last := "\x00"
+	wait.Forever(func() {
 		if now := read(); now != last {
 			fmt.Printf("%s: %s\n", label, now)
 			last = now
 		}
-	}
+	}, pollPeriod)
 }
 
 func resolve(name string) string {

@@ -11,6 +11,8 @@ import (
 	"net"
 	"os"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 func main() {
@@ -37,12 +39,12 @@ func exitWith(name string) {
 	if err != nil {
 		log.Fatal(err)
 	}
-	for range time.Tick(time.Second) {
-		held, _ := file.Stat() // SameFile is false for a file that cannot be seen.
-		if named, _ := os.Stat(name); !os.SameFile(held, named) {
+	wait.Forever(func() {
+		opened, _ := file.Stat() // SameFile is false for a file that cannot be seen.
+		if named, _ := os.Stat(name); !os.SameFile(opened, named) {
 			os.Exit(0)
 		}
-	}
+	}, time.Second)
 }
 
 // forward ends both directions with either, which suits TLS.

@@ -70,9 +70,9 @@ func TestCordonsAndTaintsKeepPodsOff(t *testing.T) {
 	w.apply("{apiVersion: v1, kind: Node, metadata: {name: node-1}, spec: {unschedulable: true}}")
 	w.apply("{apiVersion: v1, kind: Node, metadata: {name: node-2}, spec: {taints: [{key: special, effect: NoSchedule}]}}")
 	// The scheduler's cache of nodes has both changes once it reports them.
-	w.pod("witness", "", "nodeSelector: {missing: label}")
+	w.pod("unschedulable", "", "nodeSelector: {missing: label}")
 	const refusal = "0/2 nodes are available: 1 node(s) had untolerated taint(s), 1 node(s) were unschedulable."
-	w.await(w.status("witness"), refusal)
+	w.await(w.status("unschedulable"), refusal)
 	w.pod("plain", "", "")
 	w.pod("tolerant", "", "tolerations: [{key: special, operator: Exists}]")
 	w.await(w.status("plain"), refusal)

@@ -4,7 +4,10 @@ import (
 	"bufio"
 	"context"
 	"fmt"
+	"github.com/holdfast-etcd/holdfast/sim"
 	"io"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"log"
 	"net"
 	"os"
@@ -14,10 +17,6 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/holdfast-etcd/holdfast/sim"
 )
 
 const victimEnv = "TEST_VICTIM"
@@ -28,8 +27,9 @@ func victim() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	for len(c.Processes()) == 0 {
-		time.Sleep(time.Millisecond)
+	running := func(context.Context) (bool, error) { return len(c.Processes()) > 0, nil }
+	if err := wait.PollUntilContextCancel(context.Background(), time.Millisecond, true, running); err != nil {
+		log.Fatal(err)
 	}
 	fmt.Println(c.Processes()[0])
 	_, _ = io.Copy(io.Discard, os.Stdin)

@@ -1,21 +1,21 @@
 package kubelet_test
 
 import (
+	"context"
 	"fmt"
+	"github.com/holdfast-etcd/holdfast/sim"
+	"github.com/holdfast-etcd/holdfast/sim/internal/testprogram"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
-
-	"github.com/holdfast-etcd/holdfast/sim"
-	"github.com/holdfast-etcd/holdfast/sim/internal/testprogram"
 )
 
 // These tests cover what only the simulator can do. The conformance suite has what a real cluster does too.
@@ -85,18 +85,17 @@ func (w world) claim(name, class, mode string) {
 	w.apply("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: %s}, spec: {storageClassName: %s, accessModes: [%s], resources: {requests: {storage: 1Mi}}}}", name, class, mode)
 }
 
-// await waits until the text that look returns has all the parts, and returns it.
-func (w world) await(look func() string, parts ...string) string {
+// await waits until the text that read returns has all the parts, and returns it.
+func (w world) await(read func() string, parts ...string) string {
 	w.t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
-		text := look()
-		if !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(text, part) }) {
-			return text
-		}
-		if time.Now().After(deadline) {
-			w.t.Fatalf("waited a minute for %q in: %s", parts, text)
-		}
+	var text string
+	if wait.PollUntilContextTimeout(context.Background(), 5*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		text = read()
+		return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(text, part) }), nil
+	}) != nil {
+		w.t.Fatalf("waited a minute for %q in: %s", parts, text)
 	}
+	return text
 }
 
 func (w world) log(pod string) func() string {
