@@ -23,7 +23,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// What the simulator's API shares with a real one is tested in package conformance.
+// Behaviour that the simulator's API shares with a real one is tested in package conformance, not here.
 
 func TestEveryBuiltInKindIsStoredAndWatchedInBothEncodings(t *testing.T) {
 	cluster, client := startWithClient(t, sim.Options{Disable: sim.AllControllers()})

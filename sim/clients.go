@@ -83,7 +83,7 @@ func connect(server *apiserver.Server) *connection {
 
 func (c *connection) close() { c.transport.CloseIdleConnections() }
 
-// as returns the means to make clients for a user who may do anything.
+// as returns the configuration and the HTTP client of a privileged user with the given name and user agent.
 func (c *connection) as(name, agent string) (*rest.Config, *http.Client) {
 	config := &rest.Config{Host: c.server.URL, QPS: -1, WarningHandler: rest.NoWarnings{}}
 	config.ContentType = runtime.ContentTypeProtobuf
@@ -91,7 +91,8 @@ func (c *connection) as(name, agent string) (*rest.Config, *http.Client) {
 	return config, &http.Client{Transport: transport.NewUserAgentRoundTripper(agent, authenticated)}
 }
 
-// The constructors of clients fail only on a malformed configuration, which that of as is not.
+// must unwraps the result of a client's constructor. Those fail only on a malformed configuration, and the simulator's
+// own is well formed.
 func must[T any](client T, err error) T {
 	utilruntime.Must(err)
 	return client

@@ -22,16 +22,18 @@ import (
 
 // Cluster is a running simulated cluster. Its methods are safe for concurrent use.
 type Cluster struct {
-	opts Options // with defaults filled in, and Dir absolute
-	// removeDir is nil for a folder that the caller has named.
+	// opts has its defaults filled in, and an absolute Dir.
+	opts Options
+	// removeDir removes the cluster's temporary folder. It is nil if the caller has named a folder, which is kept.
 	removeDir func() error
 
 	server     *apiserver.Server
 	connection *connection
-	client     kubernetes.Interface // the administrator's
-	informers  informers.SharedInformerFactory
-	webhooks   WebhookServing
-	nodes      nodeState
+	// client acts as the administrator.
+	client    kubernetes.Interface
+	informers informers.SharedInformerFactory
+	webhooks  WebhookServing
+	nodes     nodeState
 
 	runners []controller.Runner
 	running sync.WaitGroup

@@ -145,7 +145,7 @@ func TestDisabledControllerDoesNothing(t *testing.T) {
 		pod = pods.Items[0]
 		return nil
 	})
-	// The test can play the scheduler only because nobody has come before it.
+	// The test can bind the pod itself only because no scheduler has done so.
 	binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: "node-3"}}
 	noError(t, client.CoreV1().Pods("default").Bind(t.Context(), binding, metav1.CreateOptions{}))
 	awaitWeb(t, client)

@@ -43,7 +43,7 @@ func AllControllers() []Controller {
 	}
 }
 
-// User is the user that the controller acts as, for [Cluster.PrependUserReactor].
+// User returns the user name that the controller acts as, for [Cluster.PrependUserReactor] and [Cluster.APIUser].
 func (c Controller) User() string {
 	return "system:serviceaccount:kube-system:" + string(c)
 }
@@ -57,7 +57,7 @@ func (c *Cluster) add(name Controller, construct func(controller.Env) controller
 	}
 }
 
-// addControllers adds those that have nothing to do with nodes and volumes.
+// addControllers adds the controllers that have nothing to do with nodes and volumes.
 func (c *Cluster) addControllers() {
 	store, catalog := c.server.Store, c.server.Catalog
 	c.add(GarbageCollector, func(env controller.Env) controller.Runner { return garbage.New(env, store, catalog) })

@@ -18,7 +18,8 @@
 //
 // # Faults
 //
-// [Cluster.PrependReactor] fails, changes or holds API requests, with the
+// [Cluster.APIUser] injects faults into one user's requests, and journals its
+// writes. [Cluster.PrependReactor] fails, changes or blocks API requests, with the
 // reactors of client-go's fake clientset. Other methods of [Cluster] kill
 // containers, stop nodes, cut links and fill volumes.
 //

@@ -60,7 +60,7 @@ func (c *connection) applyOne(ctx context.Context, obj *unstructured.Unstructure
 	if err != nil {
 		return err
 	}
-	// The metadata client spares the server sending a large object back.
+	// With the metadata client, the server need not send a large object back.
 	_, err = c.metadata(administrator, fieldManager).Resource(resource.GroupVersionResource).Namespace(namespace).Patch(
 		ctx, obj.GetName(), types.ApplyYAMLPatchType, body,
 		metav1.PatchOptions{FieldManager: fieldManager, Force: new(true), FieldValidation: metav1.FieldValidationStrict})

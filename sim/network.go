@@ -19,8 +19,8 @@ func (c *Cluster) DialContext(ctx context.Context, network, address string) (net
 	return c.nodes.network.Dial(ctx, address)
 }
 
-// HideDNS keeps a pod's names from resolving. Like every fault here it goes by
-// name, so it may come before the pod and outlast it.
+// HideDNS keeps a pod's DNS names from resolving. Like every network fault it applies to a pod's name, so it may be
+// injected before the pod exists, and it also applies to a pod that replaces it.
 func (c *Cluster) HideDNS(namespace, pod string) (restore func()) {
 	return c.nodes.network.HideDNS(types.NamespacedName{Namespace: namespace, Name: pod})
 }
@@ -31,7 +31,8 @@ func (c *Cluster) StaleDNS(namespace, pod string) (restore func()) {
 	return c.nodes.network.StaleDNS(types.NamespacedName{Namespace: namespace, Name: pod})
 }
 
-// HoldStart is a slow start: the program of package etcd does not begin to listen in this pod until released.
+// HoldStart simulates a slow start: until it is released, the program of package etcd does not begin to listen in this
+// pod.
 func (c *Cluster) HoldStart(namespace, pod string) (release func()) {
 	return c.nodes.network.HoldStart(types.NamespacedName{Namespace: namespace, Name: pod})
 }

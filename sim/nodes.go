@@ -23,11 +23,12 @@ import (
 
 // nodeState is the cluster's machines, and what runs on them.
 type nodeState struct {
-	runtime   reexec.Runtime
-	volumes   disk.Folders
-	network   *network.Network
-	kubelet   *kubelet.Kubelet
-	addresses map[string]string // of each node, by name
+	runtime reexec.Runtime
+	volumes disk.Folders
+	network *network.Network
+	kubelet *kubelet.Kubelet
+	// addresses holds the IP address of each node by its name.
+	addresses map[string]string
 }
 
 func (c *Cluster) startNodes(ctx context.Context) (_ apiserver.Nodes, err error) {
@@ -53,7 +54,7 @@ func (c *Cluster) startNodes(ctx context.Context) (_ apiserver.Nodes, err error)
 	if err := createClasses(ctx, c.client); err != nil {
 		return nil, err
 	}
-	// Even a kubelet that never runs answers for its pods' logs and ports.
+	// The kubelet is built even if it is disabled, since the API server asks it for pods' logs and ports.
 	n.kubelet = kubelet.New(env, kubelet.Machine{
 		Runtime: &n.runtime, Volumes: &n.volumes, Network: n.network, Layout: n.volumes.Layout,
 		Token: func(namespace, serviceAccount string) string {

@@ -22,7 +22,7 @@ import (
 type Program struct {
 	// Name is matched against the base name of the file that is executed.
 	Name string
-	// Main reads os.Args. Returning is exit status 0.
+	// Main is the program's main function. It finds its arguments in os.Args, and returning from it is exit status 0.
 	Main func()
 }
 

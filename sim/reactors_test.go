@@ -109,7 +109,7 @@ func TestBlockedReactorHoldsUpNeitherOthersNorStop(t *testing.T) {
 	<-entered
 	pods, err := client.CoreV1().Pods("default").List(t.Context(), metav1.ListOptions{})
 	if err != nil || len(pods.Items) > 0 {
-		t.Errorf("while the creation is held: got %v, %v", pods, err)
+		t.Errorf("while the creation is blocked: got %v, %v", pods, err)
 	}
 	noError(t, cluster.Stop())
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// Signal finds the container's processes by their control group.
+// Signal sends a signal to the processes of a pod's etcd container, which it finds on the node by their control group.
 func (s *shared) Signal(ctx context.Context, pod *corev1.Pod, signal syscall.Signal) error {
 	for _, c := range pod.Status.ContainerStatuses {
 		if _, id, _ := strings.Cut(c.ContainerID, "://"); c.Name == "etcd" && id != "" {
@@ -33,7 +33,8 @@ func (s *shared) Signal(ctx context.Context, pod *corev1.Pod, signal syscall.Sig
 	return fmt.Errorf("pod %s has no etcd container yet", pod.Name)
 }
 
-// MemberDisk goes through the kubelet's own mounts, so it works for every kind of volume.
+// MemberDisk returns a pod's data directory. It looks among the kubelet's own mounts, so it works for every kind of
+// volume.
 func (s *shared) MemberDisk(ctx context.Context, pod *corev1.Pod) (world.Disk, error) {
 	dir, err := s.run(ctx, pod.Spec.NodeName, `
 		for dir in "$1"/volume-subpaths/*/etcd/0 "$1"/volumes/kubernetes.io~empty-dir/etcd-data; do
@@ -69,7 +70,8 @@ func (s *shared) NodeDisk(_ context.Context, node, dir string) (world.Disk, erro
 	return disk{s, node, path.Join(hostRoot, dir)}, nil
 }
 
-// Fill writes no more than the volume's capacity, in case that is not enforced.
+// Fill writes zeros to a pod's volume until it is full. It stops just past the volume's capacity, in case that is not
+// enforced.
 func (s *shared) Fill(ctx context.Context, pod *corev1.Pod, v *corev1.PersistentVolume) error {
 	d, err := s.MemberDisk(ctx, pod)
 	if err != nil {
@@ -80,6 +82,7 @@ func (s *shared) Fill(ctx context.Context, pod *corev1.Pod, v *corev1.Persistent
 	return err
 }
 
+// disk is a [world.Disk] whose methods run shell commands on a node.
 type disk struct {
 	*shared
 	node, dir string
@@ -105,8 +108,8 @@ func (d disk) Read(ctx context.Context, name string) ([]byte, error) {
 	return []byte(content), err
 }
 
-// Write reads the file back. That also keeps standard output open to the end: containerd drops the rest of a command's
-// input once its output is closed.
+// Write writes a file, and reads it back to check it. That also keeps standard output open to the end: containerd drops
+// the rest of a command's input once its output is closed.
 func (d disk) Write(ctx context.Context, name string, content []byte) error {
 	return d.stream(ctx, d.node, bytes.NewReader(content), io.Discard, `umask 0; mkdir -p "${1%/*}"; cat 1<>"$1"
 		[ "$(head -c "$2" "$1" | sha256sum)" = "$3  -" ] || { echo "the file does not hold what was sent" >&2; exit 1; }`,
@@ -129,7 +132,7 @@ func (d disk) Copy(ctx context.Context, from, to string) error {
 	return d.do(ctx, `cp -a "$1" "$2"`, d.path(from), d.path(to))
 }
 
-// Lock is held by a shell that lives until its input is closed.
+// Lock takes an flock on a file through a shell on the node, which keeps the lock until its input is closed.
 func (d disk) Lock(ctx context.Context, name string) (func(), error) {
 	in, letGo := io.Pipe()
 	locked, out := io.Pipe()

@@ -9,7 +9,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/podport"
 )
 
-// Dial is a port-forward.
+// Dial connects to a port of a pod through the API server's port forwarding.
 func (s *shared) Dial(ctx context.Context, pod *corev1.Pod, port int) (net.Conn, error) {
 	return podport.Dial(ctx, s.config, pod.Namespace, pod.Name, port)
 }

@@ -16,17 +16,18 @@ import (
 	"k8s.io/client-go/tools/remotecommand"
 )
 
-// hostRoot is where a helper sees its node's files.
+// hostRoot is where a helper pod has its node's root file system mounted.
 const hostRoot = "/host"
 
-// helpers are privileged pods, one for each node that has been touched, in a namespace of their own.
+// helpers are the privileged pods through which steps reach a node's files and processes. There is one for each node
+// that a step has used, in a namespace of their own.
 type helpers struct {
 	mu        sync.Mutex
 	namespace string
 	running   map[string]bool
 }
 
-// Close removes the helpers.
+// Close deletes the helper pods, by deleting their namespace.
 func (p *Provider) Close(ctx context.Context) error {
 	if p.helpers.namespace == "" {
 		return nil
@@ -34,7 +35,7 @@ func (p *Provider) Close(ctx context.Context) error {
 	return p.client.CoreV1().Namespaces().Delete(ctx, p.helpers.namespace, metav1.DeleteOptions{})
 }
 
-// helperOn returns the namespace of a running pod that has the node's name.
+// helperOn makes sure that a helper pod, named after the node, is running on it, and returns the pod's namespace.
 func (s *shared) helperOn(ctx context.Context, node string) (string, error) {
 	h := &s.helpers
 	h.mu.Lock()
@@ -83,7 +84,8 @@ func (s *shared) helperPod(node string) *corev1.Pod {
 	}
 }
 
-// stream runs a fixed script on a node. Whatever varies is passed as $1, $2 and so on, and so stays text.
+// stream runs a fixed shell script in a node's helper pod. Whatever varies is passed as $1, $2 and so on, and so stays
+// text.
 func (s *shared) stream(ctx context.Context, node string, in io.Reader, out io.Writer, script string, args ...string) error {
 	namespace, err := s.helperOn(ctx, node)
 	if err != nil {

@@ -23,11 +23,11 @@ import (
 
 // Options say which cluster to use, and how much of it.
 type Options struct {
-	// Kubeconfig is required: no cluster is ever picked by default.
+	// Kubeconfig is the path of the cluster's kubeconfig. It is required, so that no cluster is ever picked by default.
 	Kubeconfig string
 	// AllowClusterWide allows steps that touch nodes, the operator, or anything else outside a scenario's namespace.
 	AllowClusterWide bool
-	// NodeImage has busybox. It runs privileged on the nodes that a step touches.
+	// NodeImage is an image with busybox. It runs as a privileged pod on each node that a step reaches into.
 	NodeImage string
 }
 
@@ -36,16 +36,17 @@ type Provider struct {
 	Options
 	config *rest.Config
 	client kubernetes.Interface
-	// operator is nil if its Deployment may not be read, or was not found.
+	// operator is the operator's Deployment, or nil if it may not be read or was not found.
 	operator *appsv1.Deployment
 	// testDriver is true if the cluster has the provisioner that takes the simulator's class parameters.
 	testDriver bool
-	// sharing is held for writing by a scenario that would disturb the others.
+	// sharing is read-locked by each running scenario, and write-locked by one that would disturb the others.
 	sharing sync.RWMutex
 	helpers helpers
 }
 
-// Connect fails if the cluster cannot be reached, or lacks the operator's CRDs. Close the provider when done.
+// Connect returns the provider for a cluster. It fails if the cluster cannot be reached, or lacks the operator's CRDs.
+// Close the provider when done.
 func Connect(ctx context.Context, o Options) (*Provider, error) {
 	if o.Kubeconfig == "" {
 		return nil, errors.New("no kubeconfig was named")
@@ -77,7 +78,8 @@ func Connect(ctx context.Context, o Options) (*Provider, error) {
 	return p, nil
 }
 
-// Lacks says which flag, if any, would help.
+// Lacks returns the reason why the cluster cannot meet a need, or "" if it can. The reason names the flag that would
+// help, if there is one.
 func (p *Provider) Lacks(need world.Need) string {
 	switch need {
 	case world.RealUsers, world.RealVersions:
@@ -101,7 +103,7 @@ func (p *Provider) Lacks(need world.Need) string {
 	return ""
 }
 
-// Open lets a scenario that stops the operator run alone.
+// Open gives a scenario the use of the cluster. One that stops the operator waits until it can run alone.
 func (p *Provider) Open(_ context.Context, setup world.Setup) (world.World, error) {
 	lock := p.sharing.RLocker()
 	if slices.Contains(setup.Needs, world.OperatorControl) {
@@ -111,7 +113,8 @@ func (p *Provider) Open(_ context.Context, setup world.Setup) (world.World, erro
 	return &shared{Provider: p, leave: lock.Unlock}, nil
 }
 
-// shared is one scenario's use of the cluster. Stage stays nil, since every need of its is lacked.
+// shared is the [world.World] of one scenario on the shared cluster. Its Stage stays nil, since Lacks refuses every
+// need that would call it.
 type shared struct {
 	*Provider
 	world.Stage

@@ -18,32 +18,32 @@ import (
 
 const dataPath = "/var/lib/etcd"
 
-// Lacks names what the simulator does not model.
+// Lacks returns the reason why the simulator cannot meet a need, or "" if it can.
 func (*World) Lacks(need world.Need) string { return Provider{}.Lacks(need) }
 
-// Signal reaches the child process.
+// Signal sends a signal to the child process that is the pod's etcd container.
 func (w *World) Signal(_ context.Context, pod *corev1.Pod, signal syscall.Signal) error {
 	return w.cluster.SignalContainer(pod.Namespace, pod.Name, "etcd", signal)
 }
 
-// MemberDisk is a folder of the world's directory.
+// MemberDisk returns the host folder that a pod has mounted for etcd's data.
 func (w *World) MemberDisk(_ context.Context, pod *corev1.Pod) (world.Disk, error) {
 	dir, err := w.cluster.HostPath(pod.Namespace, pod.Name, "etcd", dataPath)
 	return disk(dir), err
 }
 
-// VolumeDisk is a folder of the world's directory.
+// VolumeDisk returns the host folder of a PersistentVolume.
 func (w *World) VolumeDisk(_ context.Context, volume *corev1.PersistentVolume) (world.Disk, error) {
 	dir, err := w.cluster.VolumePath(volume.Name)
 	return disk(dir), err
 }
 
-// NodeDisk is a folder of the world's directory.
+// NodeDisk returns the host folder that stands for a path on a node.
 func (w *World) NodeDisk(_ context.Context, node, path string) (world.Disk, error) {
 	return disk(w.cluster.NodePath(node, path)), nil
 }
 
-// Fill takes no room on the host.
+// Fill makes a volume count as full, without using space on the host.
 func (w *World) Fill(_ context.Context, _ *corev1.Pod, volume *corev1.PersistentVolume) error {
 	_, err := w.cluster.FillVolume(volume.Name)
 	return err

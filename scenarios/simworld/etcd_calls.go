@@ -14,10 +14,11 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// etcdReads are the calls that change nothing. Any other counts as a write.
+// etcdReads are etcd's gRPC methods that change nothing. Any other counts as a write.
 var etcdReads = []string{"Status", "MemberList", "Range", "HashKV", "Authenticate", "AuthStatus"}
 
-// changesNothing is true for a transaction that asks for a version below zero, which no key has, and else does nothing.
+// changesNothing reports whether a request is a transaction that cannot write: it requires a version below zero, which
+// no key has, and has no failure branch.
 func changesNothing(request any) bool {
 	txn, ok := request.(*pb.TxnRequest)
 	return ok && len(txn.Failure) == 0 && slices.ContainsFunc(txn.Compare, func(c *pb.Compare) bool {

@@ -21,23 +21,24 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim"
 )
 
-// CutLink spares the operator, the kubelet and the scenario's clients.
+// CutLink breaks the network between two pods. The operator, the kubelet and the scenario's clients still reach both.
 func (w *World) CutLink(namespace, pod, peer string) func() {
 	return w.cluster.CutLink(namespace, pod, peer)
 }
 
-// DelayLink is not scaled by the world's speed.
+// DelayLink delays the traffic between two pods. The delay is in real time, whatever the world's speed.
 func (w *World) DelayLink(namespace, pod, peer string, by time.Duration) func() {
 	return w.cluster.DelayLink(namespace, pod, peer, by)
 }
 
-// StaleDNS hides the names of a pod that has no address.
+// StaleDNS keeps a pod's names at its present address. If it has no address, they do not resolve.
 func (w *World) StaleDNS(namespace, pod string) func() { return w.cluster.StaleDNS(namespace, pod) }
 
-// Occupy takes no room on the host.
+// Occupy makes the named volume count as full until undo, without using space on the host.
 func (w *World) Occupy(volume string) (func(), error) { return w.cluster.FillVolume(volume) }
 
-// SwapDisks leaves each directory where it is mounted, with its lock.
+// SwapDisks exchanges the etcd data and identity files of two pods. The mounted directories stay in place, and so do
+// their locks.
 func (w *World) SwapDisks(a, b *corev1.Pod) error {
 	first, firstErr := w.cluster.HostPath(a.Namespace, a.Name, "etcd", dataPath)
 	second, secondErr := w.cluster.HostPath(b.Namespace, b.Name, "etcd", dataPath)
@@ -55,7 +56,7 @@ func (w *World) SwapDisks(a, b *corev1.Pod) error {
 	return nil
 }
 
-// HinderProvisioning comes between the provisioner and the API.
+// HinderProvisioning fails or blocks the provisioner's requests to create PersistentVolumes.
 func (w *World) HinderProvisioning(fail bool) func() {
 	creation := func(a clienttesting.Action) bool { return a.Matches("create", "persistentvolumes") }
 	if !fail {
@@ -66,7 +67,8 @@ func (w *World) HinderProvisioning(fail bool) func() {
 	})
 }
 
-// DelayConfigMaps also reaches pods that start meanwhile, as a kubelet's cache does. It delays no ConfigMap's first state.
+// DelayConfigMaps answers the kubelet's reads of ConfigMaps with their state of some time ago. That also affects pods
+// which start meanwhile, as a real kubelet's cache does. A ConfigMap's first state is never delayed.
 func (w *World) DelayConfigMaps(ctx context.Context, namespace string, by time.Duration) (func(), error) {
 	core, err := typedcorev1.NewForConfig(w.Config())
 	if err != nil {
@@ -117,7 +119,8 @@ func (w *World) DelayConfigMaps(ctx context.Context, namespace string, by time.D
 	}, nil
 }
 
-// AddOperator stands for a leader that has lost its Lease, and has yet to notice.
+// AddOperator starts a second manager without leader election. It acts like a leader that has lost its Lease and has
+// yet to notice.
 func (w *World) AddOperator() func() {
 	options := w.operator.options
 	options.LeaderElection, options.Log = false, options.Log.WithName("second")

@@ -12,12 +12,14 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim"
 )
 
-// HoldVolumeDeletion holds the request after the operator has decided on it.
+// HoldVolumeDeletion blocks the operator's deletions of PersistentVolumes in the API server, after the operator has
+// decided on them.
 func (w *World) HoldVolumeDeletion() world.Hold {
 	return w.hold(operatorUser, func(a clienttesting.Action) bool { return a.Matches("delete", "persistentvolumes") })
 }
 
-// HoldBinder counts the writes to the claim, and to a volume that names it.
+// HoldBinder blocks the PersistentVolume controller after a number of its updates to the claim, or to a volume that
+// names the claim.
 func (w *World) HoldBinder(claim string, writes int) world.Hold {
 	var seen atomic.Int64
 	return w.hold(sim.PersistentVolumes.User(), func(a clienttesting.Action) bool {
@@ -36,6 +38,7 @@ func (w *World) HoldBinder(claim string, writes int) world.Hold {
 	})
 }
 
+// hold blocks each request of a user that matches, until it is released.
 func (w *World) hold(user string, matches func(clienttesting.Action) bool) world.Hold {
 	var reached atomic.Bool
 	released := make(chan struct{})

@@ -29,7 +29,8 @@ func operatorOptions(domain string, speed time.Duration) manager.Options {
 	o.HealthAddress, o.MetricsAddress = "0", "0"
 	o.LocalVolumeRoots = []string{world.LocalRoot}
 	o.Poll, o.BusyPoll = o.Poll/speed, o.BusyPoll/speed
-	// A timeout is not a period: a busy machine makes members as slow to answer here as anywhere.
+	// These timeouts are not divided by the speed, since a busy machine makes members as slow to answer here as
+	// anywhere.
 	o.ProbeTimeout, o.Patience = time.Second, 5*time.Second
 	if domain != "" {
 		o.ClusterDomain = domain
@@ -37,7 +38,7 @@ func operatorOptions(domain string, speed time.Duration) manager.Options {
 	return o
 }
 
-// operator runs the unmodified manager under its real role, one process after another.
+// operator runs the unmodified manager under its real service account, and restarts it whenever it ends.
 type operator struct {
 	cluster *sim.Cluster
 	options manager.Options
@@ -60,7 +61,7 @@ type operator struct {
 	faults [world.Troubles]atomic.Int32
 
 	mu sync.Mutex
-	// end stops the present run of lives, and waits for it. It is nil while the operator is stopped.
+	// end stops the manager and its restarts, and waits for that. It is nil while the operator is stopped.
 	end func()
 
 	logMu sync.Mutex
@@ -122,7 +123,7 @@ func (o *operator) stop() {
 	}
 }
 
-// StopOperator returns once the manager has ended.
+// StopOperator stops the manager, and returns once it has ended.
 func (w *World) StopOperator(context.Context) error {
 	w.operator.stop()
 	return nil
@@ -134,12 +135,12 @@ func (w *World) StartOperator(context.Context) error {
 	return nil
 }
 
-// Activity leaves out events, and the writes to the Lease.
+// Activity counts the operator's reconciles and its attempts to write. Writes to Events and to the Lease are left out.
 func (w *World) Activity() (world.Activity, bool) {
 	return world.Activity{Reconciles: w.operator.reconciles.Load(), Writes: w.operator.api.WriteAttempts() + w.operator.etcdWrites.Load()}, true
 }
 
-// OperatorLog is the end of the log of every manager so far.
+// OperatorLog returns the last few megabytes of what all managers so far have logged.
 func (w *World) OperatorLog(context.Context) []byte {
 	w.operator.logMu.Lock()
 	defer w.operator.logMu.Unlock()

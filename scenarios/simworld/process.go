@@ -24,8 +24,9 @@ type process struct {
 	operator *operator
 	// userAgent tells this process's writes from those of others with the same service account.
 	userAgent string
-	ctx       context.Context // ends when the process is killed
-	kill      func()
+	// ctx ends when the process is killed.
+	ctx  context.Context
+	kill func()
 }
 
 // newProcess returns a process that ends with ctx, or when it is killed.

@@ -32,7 +32,7 @@ func Main() { sim.Main(etcd.Program(), sim.Program{Name: "holdfast-agent", Main:
 // Provider is the [world.Provider] of simulated worlds.
 type Provider struct{}
 
-// Lacks names what the simulator does not model.
+// Lacks returns the reason why the simulator cannot meet a need, or "" if it can.
 func (Provider) Lacks(need world.Need) string {
 	return map[world.Need]string{
 		world.RealUsers:    "the simulator does not model users and file modes",
@@ -52,7 +52,8 @@ type World struct {
 	speed    time.Duration
 }
 
-// Start starts a world. A dir that is given is kept; the file kubeconfig appears in it last.
+// Start starts a simulator with the operator in it. If dir is given it is kept afterwards, and the file kubeconfig
+// appears in it once the world is ready.
 func Start(ctx context.Context, dir string, setup world.Setup) (*World, error) {
 	manifests, err := installation()
 	if err != nil {
@@ -78,7 +79,8 @@ func Start(ctx context.Context, dir string, setup world.Setup) (*World, error) {
 	return w, nil
 }
 
-// installation is what `kubectl apply -k` installs, but for the Deployment: the manager runs in this process.
+// installation returns the manifests that `kubectl apply -k` installs, except the Deployment, since the manager runs in
+// this process.
 func installation() ([][]byte, error) {
 	crds, crdErr := fs.Glob(config.Files(), "crd/*.yaml")
 	roles, roleErr := fs.Glob(config.Files(), "rbac/*.yaml")
@@ -111,22 +113,23 @@ func (w *World) Close() error {
 	return errors.Join(os.RemoveAll(w.Kubeconfig()), w.cluster.Stop())
 }
 
-// Config is an administrator's.
+// Config returns a client configuration for the cluster's administrator.
 func (w *World) Config() *rest.Config { return w.cluster.Config() }
 
-// Kubeconfig is an administrator's.
+// Kubeconfig returns the path of a kubeconfig file for the cluster's administrator.
 func (w *World) Kubeconfig() string { return filepath.Join(w.cluster.Dir(), "kubeconfig") }
 
-// Shared is false: the world ends with its scenario.
+// Shared reports false, since the world ends with its scenario.
 func (*World) Shared() bool { return false }
 
-// Pace allows for a machine that is busy with other worlds.
+// Pace returns periods that are scaled by the world's speed, and a timeout that allows for a machine busy with other
+// worlds.
 func (w *World) Pace() world.Pace {
 	second := time.Second / w.speed
 	return world.Pace{Timeout: 2 * time.Minute, Poll: second / 10, Quiet: second, Second: second}
 }
 
-// Dial goes through the simulator's network.
+// Dial connects to a port of a pod through the simulator's network.
 func (w *World) Dial(ctx context.Context, pod *corev1.Pod, port int) (net.Conn, error) {
 	return w.cluster.DialContext(ctx, "tcp", net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(port)))
 }

@@ -7,43 +7,46 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Faults is the part of a [Stage] that breaks things. Faults of the network go by a pod's name, and so outlast the pod.
+// Faults is the part of a [Stage] that injects faults. A network fault applies to a pod's name, so it also applies to a
+// pod that replaces it.
 type Faults interface {
-	// CutLink and DelayLink serve [Network]. An empty peer is every other pod.
+	// CutLink and DelayLink break or slow the network between two pods. An empty peer means every other pod. They
+	// require [Network].
 	CutLink(namespace, pod, peer string) (undo func())
 	DelayLink(namespace, pod, peer string, by time.Duration) (undo func())
-	// StaleDNS keeps a pod's names at its present address. It serves [Network].
+	// StaleDNS keeps a pod's DNS names at its present address, even after the pod is replaced. It requires [Network].
 	StaleDNS(namespace, pod string) (undo func())
 
-	// Occupy leaves no room on a volume until it has grown, or until undo.
+	// Occupy fills the named PersistentVolume, until it is expanded or until undo.
 	Occupy(volume string) (undo func(), err error)
 	// SwapDisks exchanges what two pods have in their data directories.
 	SwapDisks(a, b *corev1.Pod) error
-	// HinderProvisioning keeps volumes from being made. Each attempt fails, or else hangs until undo.
+	// HinderProvisioning keeps volumes from being provisioned. If fail is true each attempt fails, and otherwise it
+	// hangs until undo.
 	HinderProvisioning(fail bool) (undo func())
 	// DelayConfigMaps has the kubelets see the ConfigMaps of a namespace as they were some time ago.
 	DelayConfigMaps(ctx context.Context, namespace string, by time.Duration) (undo func(), err error)
 
-	// Trouble comes between the operator and what it talks to.
+	// Trouble injects a lasting fault into the operator's connections to Kubernetes, etcd or the agents.
 	Trouble(Trouble) (undo func())
 	// DropWatches ends the operator's watches. If they have expired, it cannot resume them and must list again.
 	DropWatches(expired bool)
-	// RepeatDeletions sends again each deletion that the operator has made, as a stalled predecessor might.
+	// RepeatDeletions sends the operator's earlier deletions again, as an earlier process that had stalled might.
 	RepeatDeletions(ctx context.Context) error
 	// AddOperator starts a manager that works without holding the Lease.
 	AddOperator() (undo func())
 	// CrashOperator kills the manager. A new one starts with an empty cache.
 	CrashOperator()
-	// CrashAt has the manager killed once, when it comes to a point.
+	// CrashAt kills the manager once, when it reaches the given point.
 	CrashAt(CrashPoint)
-	// Journal is what the operator has done so far, oldest first.
+	// Journal returns the operator's successful writes and its crashes so far, oldest first.
 	Journal() []Entry
 }
 
 // Trouble is a lasting fault of the operator's connections.
 type Trouble int
 
-// The troubles. The first three strike one request in three.
+// These are the faults. Each of the first three applies to one request in three.
 const (
 	// Errors fails requests before they reach Kubernetes.
 	Errors Trouble = iota
@@ -51,11 +54,11 @@ const (
 	Conflicts
 	// LostAnswers lets writes to Kubernetes and etcd take effect, and reports a time-out.
 	LostAnswers
-	// StaleCache holds back what the watches have to tell.
+	// StaleCache delays the events of the operator's watches, so that its cache falls behind.
 	StaleCache
 	// CutFromPods keeps the operator from reaching etcd and the agents.
 	CutFromPods
-	// Troubles is their number.
+	// Troubles is the number of these faults.
 	Troubles
 )
 

@@ -1,4 +1,5 @@
-// Package world is what a scenario needs of a Kubernetes beyond its API. Steps never ask which world they are in.
+// Package world defines what a scenario needs from a Kubernetes cluster beyond its API, such as killing a container or
+// reading a volume. The simulator and a real cluster each implement it, so steps never ask which one they run on.
 package world
 
 import (
@@ -12,21 +13,21 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// Need is something that a step asks of a world, and that not every world can give. A scenario with such a step
-// carries the tag @needs-NEED.
+// Need is a capability that a step requires, and that not every world has. A scenario with such a step carries the tag
+// @needs-NEED.
 type Need string
 
-// The needs.
+// These are the needs. Each comment says what a step with that need does or relies on.
 const (
 	// ClusterWide reads or writes outside the scenario's namespace: classes, volumes, further namespaces.
 	ClusterWide Need = "cluster-wide"
 	// NodeAccess signals containers and touches files on nodes.
 	NodeAccess Need = "node-access"
-	// LocalVolumes is an operator that allows paths below [LocalRoot].
+	// LocalVolumes relies on an operator that was started with [LocalRoot] as a root for local volumes.
 	LocalVolumes Need = "local-volumes"
 	// OperatorControl stops the operator, or removes its CRDs.
 	OperatorControl Need = "operator-control"
-	// Staging holds, crashes or misleads a controller between two requests.
+	// Staging blocks or crashes a controller between two requests, or gives it a stale view.
 	Staging Need = "staging"
 	// NodePower switches nodes off and on.
 	NodePower Need = "node-power"
@@ -34,11 +35,11 @@ const (
 	Network Need = "network"
 	// SlowStart keeps etcd from listening.
 	SlowStart Need = "slow-start"
-	// Drivers are storage back ends that misbehave on request.
+	// Drivers relies on storage classes whose provisioner can be told to be slow or to fail.
 	Drivers Need = "drivers"
-	// RealUsers is a world in which file owners and modes count.
+	// RealUsers relies on file owners and modes being enforced.
 	RealUsers Need = "real-users"
-	// RealVersions is a world in which an image's tag decides which etcd runs.
+	// RealVersions relies on an image's tag deciding which version of etcd runs.
 	RealVersions Need = "real-versions"
 )
 
@@ -47,35 +48,37 @@ const LocalRoot = "/var/lib/holdfast-volumes"
 
 // Provider gives each scenario its world.
 type Provider interface {
-	// Lacks says why a need cannot be served, or is empty if it can.
+	// Lacks returns the reason why this provider's worlds cannot meet a need, or "" if they can.
 	Lacks(Need) string
-	// Open may wait for other scenarios, if this one must have the world to itself.
+	// Open returns the world for one scenario. It may wait for other scenarios to end, if this one must run alone.
 	Open(context.Context, Setup) (World, error)
 }
 
 // Setup is what is known of a scenario before it starts.
 type Setup struct {
 	Needs []Need
-	// Domain and IPv6 need [Network].
+	// Domain is the cluster's DNS suffix, and IPv6 gives pods only IPv6 addresses. Setting either requires [Network].
 	Domain string
 	IPv6   bool
-	// Speed is how many times faster than on a real cluster periods pass. Zero is the world's own. It needs [Staging].
+	// Speed is how many times faster than on a real cluster periods pass. Zero means the world's default, and any other
+	// value requires [Staging].
 	Speed int
 }
 
-// World is a Kubernetes in which the operator runs. A method that belongs to a need is called only if it is served.
+// World is a Kubernetes cluster in which the operator runs. A method that requires a [Need] is called only if the world
+// meets that need.
 type World interface {
-	// Lacks is as for its [Provider].
+	// Lacks returns the reason why the world cannot meet a need, or "" if it can.
 	Lacks(Need) string
 	Config() *rest.Config
-	// Kubeconfig is the path of a file that gives the same access.
+	// Kubeconfig returns the path of a kubeconfig file with the same access as Config.
 	Kubeconfig() string
 	Pace() Pace
 	// Shared says whether the world outlives the scenario, which must then remove what it has made.
 	Shared() bool
 	// Dial connects to a port of a pod, whether or not the pod is ready.
 	Dial(ctx context.Context, pod *corev1.Pod, port int) (net.Conn, error)
-	// Activity is false where the world cannot see the operator at work.
+	// Activity returns how much the operator has done so far. It reports false if the world cannot observe that.
 	Activity() (Activity, bool)
 	OperatorLog(ctx context.Context) []byte
 	Close() error
@@ -90,7 +93,7 @@ type Activity struct{ Reconciles, Writes int64 }
 
 // Pace is how fast things happen in a world.
 type Pace struct {
-	// Timeout bounds one wait, and Poll is the time between two looks.
+	// Timeout bounds one wait for a condition, and Poll is the time between two checks of it.
 	Timeout, Poll time.Duration
 	// Quiet is long enough for the operator to react to a change.
 	Quiet time.Duration
@@ -98,19 +101,20 @@ type Pace struct {
 	Second time.Duration
 }
 
-// Nodes serves [NodeAccess].
+// Nodes reaches the processes and files on nodes. It requires [NodeAccess].
 type Nodes interface {
 	// Signal sends a signal to the pod's etcd container.
 	Signal(ctx context.Context, pod *corev1.Pod, signal syscall.Signal) error
-	// MemberDisk is the directory that a pod has mounted for its data.
+	// MemberDisk returns the directory that a pod has mounted for etcd's data.
 	MemberDisk(ctx context.Context, pod *corev1.Pod) (Disk, error)
 	VolumeDisk(ctx context.Context, volume *corev1.PersistentVolume) (Disk, error)
 	NodeDisk(ctx context.Context, node, path string) (Disk, error)
-	// Fill leaves no room on a pod's volume until it has grown.
+	// Fill uses up all the space on a pod's volume, so that it stays full until it is expanded.
 	Fill(ctx context.Context, pod *corev1.Pod, volume *corev1.PersistentVolume) error
 }
 
-// Disk is a directory, which need not exist. Names are relative to it, and "." is the directory itself.
+// Disk is a directory on a node or a volume, which need not exist yet. Names are relative to it, and "." is the
+// directory itself.
 type Disk interface {
 	// List gives everything below the directory. The name of a directory ends in a slash.
 	List(ctx context.Context) ([]string, error)
@@ -126,34 +130,34 @@ type Disk interface {
 	Lock(ctx context.Context, name string) (release func(), err error)
 }
 
-// Operator serves [OperatorControl].
+// Operator stops and starts the operator. It requires [OperatorControl].
 type Operator interface {
 	StopOperator(ctx context.Context) error
 	StartOperator(ctx context.Context) error
 }
 
-// Stage serves the needs that take a simulator. Each undo may be called more than once.
+// Stage has the faults and controls that only a simulator can offer. Each undo may be called more than once.
 type Stage interface {
-	// SetPower serves [NodePower].
+	// SetPower switches a node on or off. It requires [NodePower].
 	SetPower(ctx context.Context, node string, on bool) error
-	// HideDNS serves [Network].
+	// HideDNS keeps a pod's DNS names from resolving. It requires [Network].
 	HideDNS(namespace, pod string) (undo func())
-	// HoldStart serves [SlowStart].
+	// HoldStart keeps etcd in a pod from listening. It requires [SlowStart].
 	HoldStart(namespace, pod string) (undo func())
 
 	// CrashAfterEachWrite kills the operator, and starts a new one, whenever it has written to the API.
 	CrashAfterEachWrite() (crashes func() int, undo func())
 	// FreezeCache has the next operator's cache show one EtcdCluster, given as JSON, and never catch up.
 	FreezeCache(cluster []byte) (undo func())
-	// HoldVolumeDeletion holds the operator's next deletion of a PersistentVolume.
+	// HoldVolumeDeletion blocks the operator's next deletion of a PersistentVolume.
 	HoldVolumeDeletion() Hold
-	// HoldBinder lets the binder make a number of writes for a claim, and holds the next.
+	// HoldBinder lets the PersistentVolume controller make a number of writes for a claim, and blocks the next one.
 	HoldBinder(claim string, writes int) Hold
 
 	Faults
 }
 
-// Hold is a request that is kept from reaching the API.
+// Hold is a request that is blocked before it takes effect, until Release is called.
 type Hold struct {
 	// Reached says whether a request is waiting.
 	Reached func() bool

@@ -15,7 +15,7 @@ func (w *world) expose(name string, spec corev1.ServiceSpec) {
 	got(w.client.CoreV1().Services(w.ns).Create(w.ctx, &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}, metav1.CreateOptions{})).must(w.t)
 }
 
-// server is ready once its annotation "signal" is "ready".
+// server returns a pod that serves HTTP, and that is ready once its annotation "signal" is "ready".
 func (w *world) server(name, subdomain string) *corev1.Pod {
 	pod := withAnnotationFile(w.pod(name, "serve=:8080"))
 	pod.Labels, pod.Spec.Hostname, pod.Spec.Subdomain = map[string]string{"app": "server"}, name, subdomain

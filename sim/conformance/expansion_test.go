@@ -12,7 +12,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim"
 )
 
-// expanding makes a class of the driver with one parameter, and returns its name.
+// expanding creates a storage class of the simulator's driver with one parameter, and returns its name.
 func (w *world) expanding(parameter, value string) string {
 	w.createClass(&storagev1.StorageClass{
 		ObjectMeta: metav1.ObjectMeta{Name: w.name("class")}, Provisioner: sim.Provisioner, AllowVolumeExpansion: new(true), Parameters: map[string]string{parameter: value},

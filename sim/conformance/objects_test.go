@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Short words for the two kinds that cases about API machinery use: ConfigMaps, and the custom Widgets.
+// This file has helpers for the two kinds that cases about API machinery use: ConfigMaps, and the custom Widgets.
 
 const (
 	hold       = "example.com/hold"

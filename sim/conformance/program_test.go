@@ -32,7 +32,7 @@ func (w *world) pod(name string, steps ...string) *corev1.Pod {
 	}
 }
 
-// programContainer declares the port of a serve step, as "http".
+// programContainer returns a container that runs the steps. It declares the port of a serve step under the name "http".
 func programContainer(name string, steps ...string) corev1.Container {
 	c := corev1.Container{
 		Name: name, Image: testprogram.Image, Args: steps,

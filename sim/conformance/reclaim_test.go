@@ -22,11 +22,11 @@ func TestProtectionHoldsAClaimForAScheduledPodOnly(t *testing.T) {
 	w.deleteClaim("used")
 	w.deleteClaim("wanted")
 	untilGone(w, w.claimAPI(), "wanted")
-	held := w.awaitClaim("used", corev1.ClaimBound)
-	same(t, "the finalizers", strings.Join(held.Finalizers, " "), "kubernetes.io/pvc-protection")
+	protected := w.awaitClaim("used", corev1.ClaimBound)
+	same(t, "the finalizers", strings.Join(protected.Finalizers, " "), "kubernetes.io/pvc-protection")
 	w.deletePod("completed")
 	untilGone(w, w.claimAPI(), "used")
-	untilGone(w, w.volumeAPI(), held.Spec.VolumeName)
+	untilGone(w, w.volumeAPI(), protected.Spec.VolumeName)
 }
 
 func TestProtectionHoldsABoundVolumeOnly(t *testing.T) {

@@ -12,7 +12,8 @@ import (
 	typedappsv1 "k8s.io/client-go/kubernetes/typed/apps/v1"
 )
 
-// set is named "s", and is Parallel and OnDelete. With a size it has a claim template, mounted at /data.
+// set returns a Parallel, OnDelete StatefulSet named "s". Given a size, it has a claim template that is mounted at
+// /data.
 func (w *world) set(replicas int32, size string, steps ...string) *appsv1.StatefulSet {
 	spec := appsv1.StatefulSetSpec{
 		Replicas: &replicas, ServiceName: "peers", Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "s"}},
@@ -211,7 +212,7 @@ func TestStatefulSetRecreatesTheClaimOfAPendingPod(t *testing.T) {
 	w.deleteClaim(old.Name)
 	changes := 0
 	w.eventually("there is a new claim", func() error {
-		// The real controller does not watch claims, so it needs another reason to look.
+		// The real controller does not watch claims, so another change must trigger its sync.
 		changes++
 		w.annotatePod("s-0", "change", fmt.Sprint(changes))
 		claim, err := w.claimAPI().Get(w.ctx, old.Name, metav1.GetOptions{})

@@ -12,7 +12,7 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 )
 
-// Short words for pods, claims and volumes. Each ends the case if it fails.
+// This file has helpers for pods, claims and volumes. Each ends the case if it fails.
 
 func (w *world) podAPI() typedcorev1.PodInterface { return w.client.CoreV1().Pods(w.ns) }
 

@@ -12,11 +12,13 @@ import (
 
 const (
 	walSegmentBytes = 1 << 20
-	// electionTicks is the fewest that etcd allows. Heartbeats are most of what an idle cluster costs.
+	// electionTicks is the election timeout in heartbeats. It is the fewest that etcd allows, since heartbeats are most
+	// of what an idle cluster costs.
 	electionTicks = 5
 )
 
-// accelerate makes the changes that the package's documentation lists.
+// accelerate scales etcd's timings by the cluster's speed, and makes the other changes that the package's documentation
+// lists.
 func accelerate(cfg *embed.Config, speed float64) {
 	cfg.TickMs = max(1, uint(float64(cfg.ElectionMs)/speed/electionTicks))
 	cfg.ElectionMs = electionTicks * cfg.TickMs
@@ -25,8 +27,8 @@ func accelerate(cfg *embed.Config, speed float64) {
 	wal.SegmentSizeBytes = walSegmentBytes
 }
 
-// confine does for defaults and for a configuration file what the kubelet has
-// done for flags: it moves their ports and paths from the host into the pod.
+// confine maps the ports and paths in etcd's defaults and configuration file to those of the pod. The container runtime
+// has already done so for flags.
 func confine(cfg *embed.Config, fromFile bool, container containerenv.Config) error {
 	for flag, urls := range map[string][]url.URL{
 		"listen-peer-urls":        cfg.ListenPeerUrls,

@@ -51,7 +51,7 @@ func start(t *testing.T, o sim.Options) world {
 	return world{c, t, kubernetes.NewForConfigOrDie(c.Config()).CoreV1().Pods("default")}
 }
 
-// found applies the StatefulSet in testdata, with pairs of text replaced.
+// found starts an etcd cluster by applying the StatefulSet in testdata, with pairs of text replaced.
 func (w world) found(replacements ...string) {
 	w.t.Helper()
 	manifest, err := os.ReadFile("testdata/statefulset.yaml")
@@ -124,7 +124,7 @@ func (w world) put(member, value string) {
 	})
 }
 
-// get returns "" for a key that is missing.
+// get reads the test's key from a member, and returns "" if it is missing.
 func (w world) get(member string) (value string) {
 	w.t.Helper()
 	client := w.client(member)
@@ -253,15 +253,15 @@ func TestFoundingWaitsForNamesAndSlowStarts(t *testing.T) {
 	restore, release := w.HideDNS("default", "etcd-1"), w.HoldStart("default", "etcd-2")
 	w.found()
 	running := func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning }
-	held := w.awaitPod("etcd-2", "runs", running)
+	starting := w.awaitPod("etcd-2", "runs", running)
 	w.awaitPod("etcd-1", "runs", running)
 	if _, err := w.DialContext(t.Context(), "tcp", "etcd-1.etcd.default:2379"); err == nil || !strings.Contains(err.Error(), "no such host") {
 		t.Errorf("dialling a hidden name gave %v", err)
 	}
 	restore()
 	w.put("etcd-0", "founded")
-	if _, err := w.DialContext(t.Context(), "tcp", net.JoinHostPort(held.Status.PodIP, "2379")); err == nil || !strings.Contains(err.Error(), "connection refused") {
-		t.Errorf("dialling a held member gave %v", err)
+	if _, err := w.DialContext(t.Context(), "tcp", net.JoinHostPort(starting.Status.PodIP, "2379")); err == nil || !strings.Contains(err.Error(), "connection refused") {
+		t.Errorf("dialling a member that has not started gave %v", err)
 	}
 	release()
 	w.expectEverywhere("founded")

@@ -13,7 +13,7 @@ import (
 	"go.uber.org/zap"
 )
 
-// exit is a parse that has said all that there is to say, and its exit code.
+// exit is the error of a parse that has already printed its output, such as the help. Its value is the exit code.
 type exit int
 
 func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }

@@ -22,9 +22,8 @@ import (
 // member to take the lead, when it is told to stop.
 const shutdownTimeout = 7 * time.Second
 
-// run has the released binary's exit codes: 2 for a flag that it does not know
-// and for a panic, 1 for any other failure to start, and 0 after SIGTERM or its
-// removal from the cluster.
+// run is etcd's main function. It has the released binary's exit codes: 2 for an unknown flag and for a panic, 1 for
+// any other failure to start, and 0 after SIGTERM or its removal from the cluster.
 func run() {
 	container, ok := containerenv.Current()
 	log, err := logutil.CreateDefaultZapLogger(zap.InfoLevel)

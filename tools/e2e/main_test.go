@@ -39,7 +39,7 @@ func TestMain(m *testing.M) {
 	if environment, err = env.NewWithContext(ctx, envconf.New()); err != nil {
 		log.Fatal(err)
 	}
-	// A cluster that was there before is someone's kept one.
+	// A cluster that existed before the tests is one that someone has kept, so it is not taken down.
 	keep = keep || kind.IsUp()
 	code := environment.Setup(func(ctx context.Context, config *envconf.Config) (context.Context, error) {
 		config.WithKubeconfigFile(kind.Kubeconfig())

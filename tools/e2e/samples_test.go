@@ -78,7 +78,7 @@ func (s *sample) check(ctx context.Context, t *testing.T, config *envconf.Config
 	return s.read(ctx, t, config)
 }
 
-// read finds on every member what check has written.
+// read checks that every member has the data that check wrote.
 func (s *sample) read(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
 	for member := range s.size {
 		s.etcdctl(ctx, t, member, s.namespace, "get", "namespace", "--print-value-only")
@@ -102,7 +102,8 @@ func (s *sample) etcdctl(ctx context.Context, t *testing.T, member int, want str
 	}
 }
 
-// remove leaves a failed sample for the logs. A host path outlives its cluster, so it is emptied for the next run.
+// remove deletes the sample, unless it has failed and its logs are needed. A host path outlives its cluster, so it is
+// emptied for the next run.
 func (s *sample) remove(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
 	if t.Failed() {
 		return ctx

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// GroupVersion is that of Greeting.
+// GroupVersion is the API group and version of Greeting.
 var GroupVersion = schema.GroupVersion{Group: "example.com", Version: "v1"}
 
 // AddToScheme registers the types.

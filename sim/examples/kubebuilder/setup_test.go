@@ -40,7 +40,7 @@ func startEnvtest(t testing.TB) (*rest.Config, webhook.Options) {
 // controlPlane gives envtest this binary as its etcd, so that kube-apiserver is all it needs.
 func controlPlane(t testing.TB) envtest.ControlPlane {
 	server := &envtest.APIServer{Path: testtool.APIServer(t)}
-	// Otherwise it looks for an outside address, which a machine may not have.
+	// Without an address to advertise, kube-apiserver looks for an outside one, which a machine may not have.
 	server.Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
 	self, err := os.Executable()
 	must(t, err)

@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/util/workqueue"
 )
 
-// workers is more than one so that a test which blocks one object's write in
-// a reactor does not stall the controller for every other object.
+// workers is how many syncs a controller runs at once. It is more than one so that a test which blocks one object's
+// write in a reactor does not stall the controller for every other object.
 const workers = 4
 
 // Queue is a Runner that calls a sync function for each key that was added,
@@ -33,7 +33,7 @@ type wakeUp struct {
 	timer *time.Timer
 }
 
-// NewQueue returns a queue that holds no goroutine until it is run.
+// NewQueue returns a queue that calls sync. It starts no goroutine until it is run.
 func NewQueue[K comparable](env Env, sync func(context.Context, K) error) *Queue[K] {
 	return &Queue[K]{
 		keys:    workqueue.NewTyped[K](),

@@ -83,8 +83,8 @@ func (r *Recorder) Run(ctx context.Context) {
 	}
 }
 
-// repeatKey gives each event its own allowance of repeats. client-go has one for all the events of an object, but these
-// controllers look at an object far more often than real ones, and their repeats would crowd out what happens next.
+// repeatKey is the key by which repeated events are rate-limited: one for each message. client-go's is one for each
+// object, but these controllers sync far more often than real ones, and their repeats would crowd out new events.
 func repeatKey(event *corev1.Event) string {
 	return fmt.Sprintln(event.InvolvedObject.Namespace, event.InvolvedObject.Name, event.InvolvedObject.UID, event.Reason, event.Message)
 }

@@ -11,12 +11,14 @@ import (
 
 // Attachments records which pods have which volumes. The zero value is ready for use.
 type Attachments struct {
-	mu       sync.Mutex
-	nodes    map[string]map[types.UID]string // volume, pod, node
+	mu sync.Mutex
+	// nodes holds the node of each pod that has a volume attached, by volume name and pod UID.
+	nodes    map[string]map[types.UID]string
 	watchers []func()
 }
 
-// OnDetach calls f, with no lock held, after each Detach. All watchers are added before the first.
+// OnDetach registers f to be called after each Detach, with no lock held. It must not be called once volumes are in
+// use.
 func (a *Attachments) OnDetach(f func()) { a.watchers = append(a.watchers, f) }
 
 // Attach gives a volume to a pod, unless its access modes reserve it for another.

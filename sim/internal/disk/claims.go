@@ -7,7 +7,7 @@ import (
 	"k8s.io/component-helpers/storage/ephemeral"
 )
 
-// The finalizers that keep a claim while a pod has it, and a volume while it is bound.
+// These finalizers keep a claim while a pod uses it, and a volume while it is bound.
 const (
 	ClaimProtection  = "kubernetes.io/pvc-protection"
 	VolumeProtection = "kubernetes.io/pv-protection"

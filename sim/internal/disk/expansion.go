@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// The parameters of a storage class of the driver.
+// These are the parameters that a storage class of the simulator's driver may have.
 const (
 	ExpansionParameter = "sim.holdfast.dev/expansion"
 	MaxSizeParameter   = "sim.holdfast.dev/max-size"
@@ -18,7 +18,7 @@ const (
 // Expansion is how the driver treats a request for more space.
 type Expansion string
 
-// The values of ExpansionParameter.
+// These are the values of ExpansionParameter, which sim.ExpansionParameter describes.
 const (
 	Online  Expansion = "online"
 	Offline Expansion = "offline"
@@ -33,7 +33,7 @@ type Parameters struct {
 	MaxSize   *resource.Quantity
 }
 
-// ParseParameters ignores parameters that are not the driver's.
+// ParseParameters reads the parameters of a storage class, and ignores those that are not the driver's.
 func ParseParameters(parameters map[string]string) (Parameters, error) {
 	p := Parameters{Expansion: Online}
 	if text, ok := parameters[ExpansionParameter]; ok {
@@ -52,7 +52,7 @@ func ParseParameters(parameters map[string]string) (Parameters, error) {
 	return p, nil
 }
 
-// Admit fails for a size that the back end cannot provide.
+// Admit returns an error for a size above the class's maximum.
 func (p Parameters) Admit(size resource.Quantity) error {
 	if p.MaxSize != nil && size.Cmp(*p.MaxSize) > 0 {
 		return fmt.Errorf("rpc error: code = OutOfRange desc = requested size %s exceeds the maximum of %s", &size, p.MaxSize)

@@ -19,7 +19,7 @@ const Driver = "volumes.sim.holdfast.dev"
 // maxLinks bounds the symbolic links that one path may lead through.
 const maxLinks = 40
 
-// Layout is a cluster's folder.
+// Layout is the path of a cluster's folder. Its methods say where each thing is kept below it.
 type Layout string
 
 // Volume is the folder of a volume of the driver.
@@ -27,12 +27,12 @@ func (l Layout) Volume(handle string) string {
 	return filepath.Join(string(l), "volumes", segment(handle))
 }
 
-// Node is where a path of a node is.
+// Node returns the host path that stands for a path on a node.
 func (l Layout) Node(node, name string) string {
 	return Confine(filepath.Join(string(l), "nodes", segment(node)), name)
 }
 
-// NFS is where an export is, for every node alike.
+// NFS returns the host path that stands for a path on an NFS server, which is the same for every node.
 func (l Layout) NFS(server, name string) string {
 	return Confine(filepath.Join(string(l), "nfs", segment(server)), name)
 }
@@ -69,7 +69,7 @@ func Ours(pv *corev1.PersistentVolume) bool {
 	return pv.Spec.CSI != nil && pv.Spec.CSI.Driver == Driver
 }
 
-// segment makes one file name of any text.
+// segment escapes any text so that it can serve as one file name.
 func segment(text string) string {
 	if strings.Trim(text, ".") == "" {
 		return "%" + text
@@ -92,7 +92,7 @@ func Confine(root, name string) string {
 			return filepath.Join(root, next+".too-many-links")
 		default:
 			links++
-			// A link that was made from outside names the root itself.
+			// A link that was made from the host may have the root's own path in front of its target.
 			if target = strings.TrimPrefix(target, root); path.IsAbs(target) {
 				done = "/"
 			}

@@ -24,7 +24,8 @@ func usage(dir string) (used int64) {
 	return used
 }
 
-// Reservations is space that is taken on volumes without being stored. The zero value is ready for use.
+// Reservations is space that counts as used on volumes though no file takes it up, so that a test can fill a volume.
+// The zero value is ready for use.
 type Reservations struct {
 	mu    sync.Mutex
 	bytes map[string]int64

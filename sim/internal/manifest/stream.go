@@ -14,9 +14,9 @@ import (
 	strictjson "sigs.k8s.io/json"
 )
 
-// split returns the documents of a stream that are not empty, as JSON values.
-// apimachinery's decoder cuts the text at "---" lines and parses each piece
-// alone, so it loses line numbers and, silently, documents that it fails to cut apart.
+// split returns the documents of a stream that are not empty, as JSON values. It uses the YAML library's own stream
+// decoder. apimachinery's reader cuts the text at "---" lines instead, and so silently loses objects from a stream with
+// CR line ends or a missing separator.
 func split(data []byte) ([]any, error) {
 	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("the manifests are larger than %d MiB", MaxBytes>>20)
@@ -31,7 +31,7 @@ func split(data []byte) ([]any, error) {
 	return decodeYAML(data)
 }
 
-// jsonValues reports false unless all of data is JSON.
+// jsonValues splits a stream of JSON values. It reports false unless all of data is JSON.
 func jsonValues(data []byte) (values []json.RawMessage, ok bool) {
 	for decoder := json.NewDecoder(bytes.NewReader(data)); ; {
 		var value json.RawMessage

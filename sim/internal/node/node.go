@@ -73,6 +73,7 @@ func set(ctx context.Context, client kubernetes.Interface, name string, conditio
 	})
 }
 
+// stamped returns a condition with its times set to now.
 func stamped(c corev1.NodeCondition) corev1.NodeCondition {
 	c.LastHeartbeatTime, c.LastTransitionTime = metav1.Now(), metav1.Now()
 	return c

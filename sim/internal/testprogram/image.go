@@ -1,6 +1,6 @@
 package testprogram
 
-// Where the program is, in both worlds.
+// These name the program, its image and its path in the image, both on the simulator and on a real cluster.
 const (
 	Name  = "testprogram"
 	Image = "ghcr.io/holdfast-etcd/testprogram:dev"

@@ -14,7 +14,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/tools/internal/cluster"
 )
 
-// exitNoContainers lets CI tell a host that cannot run kind from a failure.
+// exitNoContainers is the exit status on a host that cannot start containers, so that CI can tell that from a failure.
 const exitNoContainers = 3
 
 func main() {

@@ -47,7 +47,7 @@ func exitWith(name string) {
 	}, time.Second)
 }
 
-// forward ends both directions with either, which suits TLS.
+// forward copies between a client and the server. When either direction ends it closes both, which is safe for TLS.
 func forward(client net.Conn, address string) {
 	defer client.Close()
 	server, err := net.Dial("tcp", address)

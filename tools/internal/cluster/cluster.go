@@ -25,16 +25,17 @@ const (
 	name           = "holdfast"
 	kindVersion    = "v0.33.0"
 	stockNodeImage = "docker.io/kindest/node:" + offline.Kubernetes
-	// registryPatience is how long a registry gets to show that images can be pulled.
-	registryPatience = 20 * time.Second
+	// registryTimeout is how long to wait for a registry before concluding that images cannot be pulled.
+	registryTimeout = 20 * time.Second
 )
 
 // Cluster is the kind cluster, whether or not it exists yet.
 type Cluster struct {
-	// Root is the repository.
+	// Root is the path of the repository.
 	Root   string
 	recipe offline.Recipe
-	// state has the kubeconfig, the volumes, and a script that runs kind for this cluster. It exists while any part of the cluster may.
+	// state is the folder with the kubeconfig, the volumes, and a script that runs kind for this cluster. It exists
+	// while any part of the cluster may.
 	state   string
 	offline bool
 }
@@ -110,7 +111,8 @@ func Flag(variable string) (value, set bool, err error) {
 	}
 }
 
-// wantOffline obeys $OFFLINE. Without it, images are built if they were built before, or if the node's cannot be pulled.
+// wantOffline reports whether to build images instead of pulling them. $OFFLINE decides if it is set. Otherwise they
+// are built if they were built before, or if the node image cannot be pulled.
 func wantOffline(ctx context.Context, builtBefore bool, nodeImage string) (bool, error) {
 	if value, set, err := Flag("OFFLINE"); set || err != nil {
 		return value, err
@@ -118,7 +120,7 @@ func wantOffline(ctx context.Context, builtBefore bool, nodeImage string) (bool,
 	if builtBefore {
 		return true, nil
 	}
-	attempt, cancel := context.WithTimeout(ctx, registryPatience)
+	attempt, cancel := context.WithTimeout(ctx, registryTimeout)
 	defer cancel()
 	_, err := image.Pull(attempt, nodeImage, runtime.GOARCH)
 	if err != nil {

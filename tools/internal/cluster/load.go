@@ -31,7 +31,7 @@ var errNoCluster = errors.New("there is no cluster: run make kind-up")
 //go:embed storage.yaml
 var storage string
 
-// releasedImages returns etcd and busybox.
+// releasedImages pulls or builds the images of etcd and busybox.
 func (c *Cluster) releasedImages(ctx context.Context) (_ image.Set, err error) {
 	if c.offline {
 		return c.recipe.TestImages(ctx)

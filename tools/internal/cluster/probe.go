@@ -14,10 +14,11 @@ import (
 
 const probeImage = "localhost/holdfast-probe:dev"
 
-// ErrNoContainers is a host on which every installed engine fails to run the simplest container.
+// ErrNoContainers means that every installed container engine fails to run even the simplest container.
 var ErrNoContainers = errors.New("this host cannot start any container")
 
-// engines lists those that are installed. Built images run only on podman.
+// engines lists the container engines that are installed. With OFFLINE=1 only podman counts, since built images run
+// only on it.
 func engines() (found []string) {
 	for _, engine := range []string{"podman", "docker"} {
 		if _, err := exec.LookPath(engine); err == nil && (engine == "podman" || os.Getenv("OFFLINE") != "1") {

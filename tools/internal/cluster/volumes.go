@@ -9,7 +9,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/tools/internal/shell"
 )
 
-// Every node has the host's volumes folder, and sees what the provisioner mounts in it.
+// The host's volumes folder is mounted into every node, so each node sees what the provisioner mounts in it.
 
 func canMount() bool { return runtime.GOOS == "linux" && os.Geteuid() == 0 }
 
@@ -45,7 +45,8 @@ func (c *Cluster) RemoveFromNodes(ctx context.Context, path string) (err error) 
 	return err
 }
 
-// unmountFromNode uses a node's privileges where this process has none. If it fails, so does the removal of the folder.
+// unmountFromNode unmounts the volumes from inside a node, if this process lacks the privilege to do so. A failure
+// shows later, when the folder cannot be removed.
 func (c *Cluster) unmountFromNode(ctx context.Context) {
 	if !canMount() {
 		_ = c.onNode(ctx, "control-plane", "sh", "-c", `for v in /var/holdfast-volumes/pvc-*; do umount --lazy "$v"; rmdir "$v"; done`)

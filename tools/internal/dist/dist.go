@@ -16,7 +16,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/tools/internal/shell"
 )
 
-// clis has the package of each, and then the files that go with it.
+// clis lists the command-line programs to release. Each entry is a package, followed by the files that ship with it.
 var clis = [][]string{
 	{"chaos/cmd/holdfast-chaos", "LICENSE"},
 	{"operator/cmd/kubectl-holdfast", "LICENSE", "operator/cmd/kubectl-holdfast/kubectl_complete-holdfast"},
@@ -31,11 +31,12 @@ var (
 // Release is one version of the repository in Root, to be written to Dir.
 type Release struct {
 	Root, Dir, Version string
-	// Platforms are written as GOOS/GOARCH. Each of Linux also gets an image.
+	// Platforms are written as GOOS/GOARCH. Each Linux platform also gets an image.
 	Platforms []string
 }
 
-// Write leaves other files in the folder alone. It writes checksums.txt last, so a folder that has one is complete.
+// Write writes the files of the release, and leaves others in the folder alone. It writes checksums.txt last, so a
+// folder that has one is complete.
 func (r Release) Write(ctx context.Context) error {
 	if !versionForm.MatchString(r.Version) {
 		return fmt.Errorf("the version %q is neither dev nor like v1.2.3 or v1.2.3-rc.1", r.Version)

@@ -19,7 +19,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 )
 
-// File has one of its fields set. A regular file is readable and executable by all.
+// File is a file in an image. Exactly one of its fields is set. A regular file is readable and executable by all.
 type File struct {
 	// From is a file of the host.
 	From    string
@@ -33,7 +33,7 @@ type Spec struct {
 	Arch string
 	// Base, if set, is a tar file of the host that becomes the first layer.
 	Base string
-	// Files are by absolute path. Their folders, and a /tmp, are added.
+	// Files maps absolute paths in the image to files. Their folders, and a /tmp, are added.
 	Files  map[string]File
 	Config v1.Config
 	// Uncompressed saves time on an image that never leaves this machine.

@@ -11,7 +11,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/tools/internal/shell"
 )
 
-// OperatorRepository has a tag for each version.
+// OperatorRepository is the repository of the operator's image, with a tag for each version.
 const OperatorRepository = "ghcr.io/holdfast-etcd/holdfast"
 
 // OperatorName is the image that the manifests name.
@@ -20,19 +20,20 @@ const OperatorName = OperatorRepository + ":dev"
 // ChaosName is the image that chaos/config/job.yaml names.
 const ChaosName = "ghcr.io/holdfast-etcd/holdfast-chaos:dev"
 
-// nonRoot is numeric, so that the kubelet can check runAsNonRoot.
+// nonRoot is the user and group that the programs run as. It is numeric, so that the kubelet can check runAsNonRoot.
 const nonRoot = "65532:65532"
 
 // Programs describes an image of this repository's programs, each in /usr/local/bin.
 type Programs struct {
 	Root, Arch string
-	// Packages are folders from the root. The first is the entry point.
+	// Packages are the folders of the main packages, relative to Root. The first is the entry point.
 	Packages     []string
 	LDFlags      string
 	Uncompressed bool
 }
 
-// Operator is the manager and the agent. An empty version keeps the one in the source.
+// Operator describes the operator's image, which has the manager and the agent. An empty version keeps the one in the
+// source.
 func Operator(root, arch, version string) Programs {
 	p := Programs{Root: root, Arch: arch, Packages: []string{"operator/cmd/holdfast-operator", "operator/cmd/holdfast-agent"}}
 	if version != "" {
@@ -41,7 +42,7 @@ func Operator(root, arch, version string) Programs {
 	return p
 }
 
-// VersionFlag has the linker set the version that the programs report.
+// VersionFlag returns the linker flag that sets the version which the programs report.
 func VersionFlag(version string) string {
 	return "-X github.com/holdfast-etcd/holdfast/operator/internal/version.Version=" + version
 }

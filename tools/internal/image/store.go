@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 )
 
-// Set is images by repository:tag.
+// Set holds images by repository:tag.
 type Set map[string]v1.Image
 
 // Add builds an image into the set.

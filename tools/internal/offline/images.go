@@ -16,15 +16,16 @@ import (
 	"github.com/holdfast-etcd/holdfast/tools/internal/shell"
 )
 
-// loader is named by conda-forge's Kubernetes programs, though they need no library.
+// loader is the dynamic loader. conda-forge's Kubernetes programs need it in their images, though they load no library.
 const loader = "/lib64/ld-linux-x86-64.so.2"
 
-// program is an image of one file.
+// program describes an image whose entry point is one program of the host.
 func program(at, from string) image.Spec {
 	return image.Spec{Arch: runtime.GOARCH, Uncompressed: true, Config: v1.Config{Entrypoint: []string{at}}, Files: map[string]image.File{at: {From: from}, loader: {From: loader}}}
 }
 
-// controlPlane has the tags that kubeadm asks for, which for etcd and CoreDNS are not the versions inside.
+// controlPlane builds the images of the control plane. They get the tags that kubeadm asks for, which for etcd and
+// CoreDNS are not the versions inside.
 func (r Recipe) controlPlane(ctx context.Context) (image.Set, error) {
 	etcd, err := r.etcd(ctx, OlderEtcd)
 	if err != nil {
@@ -93,7 +94,7 @@ func (r Recipe) TestImages(ctx context.Context) (image.Set, error) {
 	return set, nil
 }
 
-// etcd has a command and no entry point, as the released image does.
+// etcd describes an image of etcd. Like the released image, it has a command and no entry point.
 func (r Recipe) etcd(ctx context.Context, version string) (image.Spec, error) {
 	binary, err := shell.Install(ctx, r.Cache, "etcd", "go.etcd.io/etcd/server/v3", version)
 	spec := program("/usr/local/bin/etcd", binary)

@@ -23,7 +23,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/tools/internal/shell"
 )
 
-// What the cluster runs, whether its images are pulled or built.
+// These are the versions and images that the cluster runs, whether they are pulled or built.
 const (
 	Kubernetes     = "v1.34.3"
 	Busybox        = "docker.io/library/busybox:1.35"
@@ -37,7 +37,7 @@ const (
 //go:embed node recipe.go images.go
 var files embed.FS
 
-// Recipe builds into a cache folder, whose conda/bin has Kubernetes.
+// Recipe builds images in a cache folder, whose conda/bin must have the programs of Kubernetes.
 type Recipe struct{ Cache string }
 
 // Conda is the path of one of conda-forge's programs.
@@ -49,7 +49,7 @@ func (r Recipe) Used() bool {
 	return len(found) > 0
 }
 
-// Check names everything that this machine lacks.
+// Check returns an error that names everything this machine lacks to build the images.
 func (r Recipe) Check() error {
 	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" || os.Geteuid() != 0 {
 		return errors.New("building kind's images takes root on Debian for amd64")
@@ -66,7 +66,8 @@ func (r Recipe) Check() error {
 	return nil
 }
 
-// NodeImageName changes whenever the recipe does.
+// NodeImageName returns the name of the node image. Its tag has a hash of the recipe, so a changed recipe is built
+// again.
 func NodeImageName() string {
 	sum := sha256.New()
 	_ = fs.WalkDir(files, ".", func(name string, _ fs.DirEntry, _ error) error { // Embedded files cannot fail.

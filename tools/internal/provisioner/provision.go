@@ -70,7 +70,8 @@ func affinity(node string) *corev1.VolumeNodeAffinity {
 	return &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}}
 }
 
-// reclaim leaves a retained volume mounted, so that a new PersistentVolume can name its path.
+// reclaim deletes a released volume whose policy is Delete. A retained volume stays mounted, so that a new
+// PersistentVolume can name its path.
 func (p *provisioner) reclaim(ctx context.Context, pv *corev1.PersistentVolume) (reconcile.Result, error) {
 	if pv.Annotations[provisionedBy] != driver || pv.Spec.ClaimRef == nil ||
 		pv.Status.Phase != corev1.VolumeReleased || pv.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete {

@@ -95,7 +95,7 @@ func (p *provisioner) serve(ctx context.Context, claim *corev1.PersistentVolumeC
 	return p.resize(ctx, claim, class.Parameters)
 }
 
-// parameters are those of a class.
+// parameters are the parameters of a StorageClass.
 type parameters map[string]string
 
 var octalMode = regexp.MustCompile(`^[0-7]{3,4}$`)

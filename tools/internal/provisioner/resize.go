@@ -15,11 +15,12 @@ import (
 
 const (
 	slowExpansion = 20 * time.Second
-	// mountedBy lists, on a volume, the pods that had it when it grew.
+	// mountedBy is an annotation on a volume that lists the pods which were using it when it was expanded.
 	mountedBy = "sim.holdfast.dev/mounted-by"
 )
 
-// resize takes one step. The status that it writes brings the claim back for the next.
+// resize takes a claim's expansion one step further. The status that it writes triggers the reconcile for the next
+// step.
 func (p *provisioner) resize(ctx context.Context, claim *corev1.PersistentVolumeClaim, class parameters) (result reconcile.Result, err error) {
 	request, allocated := claim.Spec.Resources.Requests.Storage(), claim.Status.AllocatedResources.Storage()
 	kind, state := class[expansionParameter], claim.Status.AllocatedResourceStatuses[corev1.ResourceStorage]
@@ -61,7 +62,7 @@ func condition(claim *corev1.PersistentVolumeClaim, kind corev1.PersistentVolume
 	return nil
 }
 
-// advance keeps only the condition Resizing from before.
+// advance writes the next state of an expansion and its condition. Of the earlier conditions it keeps only Resizing.
 func (p *provisioner) advance(ctx context.Context, claim *corev1.PersistentVolumeClaim, state corev1.ClaimResourceStatus, kind corev1.PersistentVolumeClaimConditionType, message string) error {
 	claim.Status.AllocatedResourceStatuses = map[corev1.ResourceName]corev1.ClaimResourceStatus{corev1.ResourceStorage: state}
 	claim.Status.Conditions = append(
@@ -95,7 +96,8 @@ func (p *provisioner) growVolume(ctx context.Context, claim *corev1.PersistentVo
 		"Waiting for user to (re-)start a pod to finish file system resize of volume on node.")
 }
 
-// growFileSystem does a node's part, which takes a pod that has the volume: offline, one that came after the volume grew.
+// growFileSystem does the kubelet's part of an expansion, once a pod uses the volume. For offline expansion that must
+// be a pod which started after the volume grew.
 func (p *provisioner) growFileSystem(ctx context.Context, claim *corev1.PersistentVolumeClaim, offline bool) error {
 	pv, users, err := p.volumeAndUsers(ctx, claim)
 	if err != nil || !slices.ContainsFunc(users, func(uid string) bool { return !offline || !strings.Contains(pv.Annotations[mountedBy], uid) }) {

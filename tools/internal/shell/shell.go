@@ -22,7 +22,7 @@ type Command struct {
 // Run runs a program with the defaults of Command.
 func Run(ctx context.Context, argv ...string) (string, error) { return Command{}.Run(ctx, argv...) }
 
-// Run returns the standard output. An error has the command and all that it printed.
+// Run runs a program and returns its standard output. An error includes the command and all that it printed.
 func (c Command) Run(ctx context.Context, argv ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdin = c.Dir, append(os.Environ(), c.Env...), strings.NewReader(c.Stdin)

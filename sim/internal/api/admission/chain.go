@@ -25,7 +25,7 @@ type Request struct {
 	Operation                    admissionv1.Operation
 	Resource                     *kinds.Resource
 	Subresource, Namespace, Name string
-	// Object is nil for a deletion, and Old for a creation.
+	// Object is the new state and Old the stored one. Object is nil for a deletion, and Old for a creation.
 	Object, Old store.Object
 	Options     runtime.Object
 	DryRun      bool
@@ -65,12 +65,12 @@ func NewChain(s *store.Store, catalog *kinds.Catalog, config Config) *Chain {
 
 type plugin func(context.Context, *Request) error
 
-// Mutate runs before validation. It may change or replace req.Object.
+// Mutate runs the mutating plugins, which come before validation. It may change or replace req.Object.
 func (c *Chain) Mutate(ctx context.Context, req *Request) error {
 	return run(ctx, req, c.namespaceLifecycle, c.definitionLifecycle, c.preparePod, c.prepareStorage, c.callMutatingWebhooks, c.allocateService)
 }
 
-// Validate runs on the object as it will be stored.
+// Validate runs the validating plugins on the object as it will be stored.
 func (c *Chain) Validate(ctx context.Context, req *Request) error {
 	return run(ctx, req, c.podSecurity, c.claimExpansion, c.escalation, c.enforcePolicies, c.callValidatingWebhooks, c.enforceQuotas)
 }

@@ -23,7 +23,8 @@ var (
 		}
 		return environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).StoredExpressionsEnv().Extend(variables...)
 	})
-	programs = lru.New(256) // by source text
+	// programs caches compiled expressions by their source text.
+	programs = lru.New(256)
 )
 
 // scope holds the values that CEL expressions about one request can name.
@@ -81,7 +82,7 @@ func (s scope) evaluate(ctx context.Context, source string) (ref.Val, error) {
 	return value, nil
 }
 
-// holds reports whether every condition is true. A false one outranks an error.
+// holds reports whether every match condition is true. If one is false, an error in another is ignored.
 func (s scope) holds(ctx context.Context, conditions []registration.MatchCondition) (bool, error) {
 	var failure error
 	for _, condition := range conditions {

@@ -16,9 +16,9 @@ import (
 // DefinitionFinalizer is the controller that deletes the objects of a deleted CRD.
 const DefinitionFinalizer = "crd-finalizer"
 
-// exempt reports that neither webhooks nor policies may see a request. That lets
-// a broken one be removed. And a real API server deletes the objects of a deleted
-// CRD straight from its storage.
+// exempt reports whether a request is hidden from webhooks and policies. Writes to their own configuration are, so that
+// a broken one can be removed. So are deletions of the objects of a deleted CRD, which a real API server makes straight
+// in its storage.
 func exempt(req *Request) bool {
 	return req.Resource.Group == registration.GroupName ||
 		req.Operation == "DELETE" && req.User.GetName() == "system:serviceaccount:kube-system:"+DefinitionFinalizer

@@ -30,7 +30,7 @@ func (c *Chain) preparePod(_ context.Context, req *Request) error {
 	if spec.ServiceAccountName == "" {
 		spec.ServiceAccountName, spec.DeprecatedServiceAccount = "default", "default"
 	}
-	// The default account is taken for granted, so that a pod need not wait for it in a new namespace.
+	// The default account is assumed to exist, so that a pod need not wait for it in a new namespace.
 	if account := (store.Key{Namespace: req.Namespace, Name: spec.ServiceAccountName}); c.config.RequireServiceAccounts &&
 		account.Name != "default" && c.store.Get(corev1.Resource("serviceaccounts"), account) == nil {
 		return req.forbidden("error looking up service account %s/%s: serviceaccount %q not found", account.Namespace, account.Name, account.Name)

@@ -32,7 +32,7 @@ func (c *Chain) enforcePolicies(ctx context.Context, req *Request) error {
 		if !ok || !c.resourcesMatch(p.Spec.MatchConstraints, req) || !c.resourcesMatch(binding.Spec.MatchResources, req) {
 			continue
 		}
-		message, reason, err := c.judge(ctx, p, req)
+		message, reason, err := c.evaluatePolicy(ctx, p, req)
 		if err != nil && *p.Spec.FailurePolicy == registration.Fail {
 			message = err.Error()
 		}
@@ -63,8 +63,8 @@ func (c *Chain) resourcesMatch(m *registration.MatchResources, req *Request) boo
 		(len(m.ResourceRules) == 0 || slices.ContainsFunc(m.ResourceRules, matches))
 }
 
-// judge returns the message of the first validation that fails, or "".
-func (c *Chain) judge(ctx context.Context, p validatingPolicy, req *Request) (string, metav1.StatusReason, error) {
+// evaluatePolicy evaluates a policy, and returns the message of the first validation that fails, or "" if none does.
+func (c *Chain) evaluatePolicy(ctx context.Context, p validatingPolicy, req *Request) (string, metav1.StatusReason, error) {
 	s, err := c.newScope(req)
 	if err != nil {
 		return "", "", err

@@ -6,7 +6,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/quota"
 )
 
-// enforceQuotas counts what is stored, so writes that are admitted at the same moment can pass a quota together.
+// enforceQuotas refuses a write that would exceed a ResourceQuota. It counts only what is stored, so writes that are
+// admitted at the same moment can exceed a quota together.
 func (c *Chain) enforceQuotas(_ context.Context, req *Request) error {
 	if req.Object == nil || req.Namespace == "" || req.Subresource != "" {
 		return nil

@@ -14,8 +14,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// allocator goes round its range, so that two Services that are being created
-// at once, and are both not in the store yet, still get different addresses.
+// allocator hands out cluster IPs in rotation, so that two Services that are being created at once, and are not in the
+// store yet, still get different addresses.
 type allocator struct {
 	mu   sync.Mutex
 	last netip.Addr

@@ -15,7 +15,8 @@ import (
 
 var classes = storagev1.Resource("storageclasses")
 
-// prepareStorage gives new claims and volumes their protection, and claims the default class.
+// prepareStorage adds the protection finalizer to new claims and volumes, and the default class to a claim that names
+// none.
 func (c *Chain) prepareStorage(_ context.Context, req *Request) error {
 	if req.Operation != admissionv1.Create {
 		return nil

@@ -19,11 +19,13 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// webhook is either sort: a validating webhook has a subset of these fields.
+// webhook stands for a mutating or a validating webhook, since the fields of the second are a subset of those of the
+// first.
 type webhook = registration.MutatingWebhook
 
 func (c *Chain) callMutatingWebhooks(ctx context.Context, req *Request) error {
-	var again []webhook // those that asked to see changes made after their turn
+	// again collects the webhooks that asked to be reinvoked, and after whose call the object has changed.
+	var again []webhook
 	var waiting []webhook
 	for _, configuration := range store.All[*registration.MutatingWebhookConfiguration](c.store, registration.Resource("mutatingwebhookconfigurations"), "") {
 		for _, h := range configuration.Webhooks {
@@ -48,7 +50,7 @@ func (c *Chain) callMutatingWebhooks(ctx context.Context, req *Request) error {
 }
 
 func (c *Chain) mutateBy(ctx context.Context, h webhook, req *Request) (changed bool, err error) {
-	response, err := c.consult(ctx, h, req)
+	response, err := c.admitBy(ctx, h, req)
 	// Only a stored object can be changed, not the body of a binding or an eviction.
 	if err != nil || response == nil || len(response.Patch) == 0 || req.Object == nil ||
 		req.Object.GetObjectKind().GroupVersionKind() != req.Resource.GroupVersionKind() {
@@ -85,7 +87,7 @@ func applyPatch(req *Request, patch []byte) (store.Object, error) {
 func (c *Chain) callValidatingWebhooks(ctx context.Context, req *Request) error {
 	for _, configuration := range store.All[*registration.ValidatingWebhookConfiguration](c.store, registration.Resource("validatingwebhookconfigurations"), "") {
 		for _, h := range configuration.Webhooks {
-			if _, err := c.consult(ctx, webhook{
+			if _, err := c.admitBy(ctx, webhook{
 				Name: h.Name, ClientConfig: h.ClientConfig, Rules: h.Rules, FailurePolicy: h.FailurePolicy, MatchPolicy: h.MatchPolicy,
 				NamespaceSelector: h.NamespaceSelector, ObjectSelector: h.ObjectSelector, MatchConditions: h.MatchConditions,
 				TimeoutSeconds: h.TimeoutSeconds,
@@ -97,9 +99,9 @@ func (c *Chain) callValidatingWebhooks(ctx context.Context, req *Request) error 
 	return nil
 }
 
-// consult returns a webhook's consent. It returns neither that nor an error
-// if the webhook does not apply, or fails and may be ignored.
-func (c *Chain) consult(ctx context.Context, h webhook, req *Request) (*admissionv1.AdmissionResponse, error) {
+// admitBy calls a webhook, and returns its response if it allows the request. It returns neither a response nor an
+// error if the webhook does not apply, or if it fails and its failure policy is Ignore.
+func (c *Chain) admitBy(ctx context.Context, h webhook, req *Request) (*admissionv1.AdmissionResponse, error) {
 	version, applies, err := c.webhookApplies(ctx, h, req)
 	var response *admissionv1.AdmissionResponse
 	if applies {

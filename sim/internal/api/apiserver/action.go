@@ -28,7 +28,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// maxBodyBytes is a real server's limit.
+// maxBodyBytes is the largest request body that is accepted, as on a real API server.
 const maxBodyBytes = 3 << 20
 
 // action decodes the request into what client-go's fake clientset would record for it.
@@ -89,7 +89,7 @@ func (c *call) action() (clienttesting.Action, error) {
 	}
 }
 
-// manager defaults a field manager to the client's product name.
+// manager returns the field manager of a write: the one given, or else the product name in the client's user agent.
 func (c *call) manager(given string) string {
 	product, _, _ := strings.Cut(c.r.UserAgent(), "/")
 	return cmp.Or(given, product[:min(len(product), validation.FieldManagerMaxLength)])
@@ -124,7 +124,7 @@ func (c *call) listOptions() (metav1.ListOptions, clienttesting.ListRestrictions
 	return options, clienttesting.ListRestrictions{Labels: parsed.LabelSelector, Fields: parsed.FieldSelector}, err
 }
 
-// deleteOptions come in the body or, failing that, in the query.
+// deleteOptions reads the options of a deletion from the body or, if that is empty, from the query.
 func (c *call) deleteOptions() (metav1.DeleteOptions, error) {
 	var options metav1.DeleteOptions
 	body, err := c.readBody()
@@ -182,7 +182,7 @@ func (c *call) readObject(fieldValidation string) (store.Object, error) {
 	return registry.Decode(ctx, c.target, body, fieldValidation)
 }
 
-// unmarshalProtobuf opens the envelope, and checks that it holds into's kind.
+// unmarshalProtobuf decodes Kubernetes' protobuf envelope into an object, and checks that the kinds match.
 func unmarshalProtobuf(data []byte, into runtime.Object) error {
 	var envelope runtime.Unknown
 	if _, _, err := protobufCodec().Decode(data, nil, &envelope); err != nil {

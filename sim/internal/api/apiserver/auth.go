@@ -20,8 +20,9 @@ import (
 
 // Tokens are the bearer tokens that the server accepts. They never expire.
 type Tokens struct {
-	mu     sync.Mutex
-	issued map[string]string // by the user's name and groups
+	mu sync.Mutex
+	// issued holds each token by its user's name and groups.
+	issued map[string]string
 	users  map[string]user.Info
 }
 
@@ -63,7 +64,8 @@ func splitServiceAccount(username string) (namespace, name string, ok bool) {
 	return strings.Cut(rest, ":")
 }
 
-// authenticate returns the token's user, or the one whom it may and does impersonate.
+// authenticate returns the user of the request's token or, if that user impersonates another and is allowed to, the
+// other.
 func (s *Server) authenticate(r *http.Request) (user.Info, error) {
 	who := s.Tokens.user(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 	if who == nil {
@@ -99,7 +101,7 @@ func (s *Server) authorize(c *call) error {
 	})
 }
 
-// review answers the questions that are asked by creating an object.
+// review fills in the status of an access review or a token review.
 func (s *Server) review(c *call, obj runtime.Object) (runtime.Object, error) {
 	switch review := obj.(type) {
 	case *authorizationv1.SelfSubjectAccessReview:

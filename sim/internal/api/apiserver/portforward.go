@@ -16,7 +16,8 @@ import (
 
 const portForwardProtocol = "portforward.k8s.io"
 
-// servePortForward speaks SPDY. kubectl tries a WebSocket first, and falls back when it is refused.
+// servePortForward serves pods/portforward over SPDY. kubectl tries a WebSocket first, and falls back when it is
+// refused.
 func (s *Server) servePortForward(c *call) error {
 	pod, err := s.pod(c.target.Namespace, c.target.Name)
 	if err != nil {
@@ -88,7 +89,7 @@ func (s *Server) forward(ctx context.Context, pod *corev1.Pod, stream httpstream
 			conn.Close()
 		}
 	}()
-	// Once connected, a broken connection is no failure of the forwarding, which a report would end.
+	// Once connected, a broken connection is not reported, since a report would end the client's whole port forwarding.
 	_, _ = io.Copy(stream, conn)
 	return nil
 }

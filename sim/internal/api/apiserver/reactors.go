@@ -8,11 +8,12 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 )
 
-// Reactors is the head of the chain. Unlike client-go's Fake, it holds no lock
+// Reactors holds the test's reactors, which see a request before RBAC does. Unlike client-go's Fake, it holds no lock
 // while a reactor runs, so a reactor may block or call the API.
 type Reactors struct {
-	mu    sync.Mutex
-	chain []*reactor // replaced, never modified
+	mu sync.Mutex
+	// chain is replaced and never modified, so that a request can run it without the lock.
+	chain []*reactor
 }
 
 type reactor struct {

@@ -83,7 +83,7 @@ func (s *Server) serveResource(c *call) (err error) {
 		}
 		return c.respondForReactor(result)
 	}
-	// A client that died while a reactor held its request never made the write.
+	// A client that died while a reactor blocked its request never made the write.
 	if err := c.r.Context().Err(); err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (s *Server) serveResource(c *call) (err error) {
 	return c.respond(http.StatusOK, result)
 }
 
-// perform is the end of the chain.
+// perform carries out an action that no reactor has handled and that RBAC allows.
 func (s *Server) perform(c *call, action clienttesting.Action) (result runtime.Object, created bool, err error) {
 	ctx, t := c.r.Context(), c.target
 	var written registry.Written

@@ -20,7 +20,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/registry"
 )
 
-// send has no error to return: if the client is gone, there is nobody to tell.
+// send writes a whole response. It returns no error, since a write fails only if the client has gone.
 func send(w http.ResponseWriter, code int, mediaType string, body []byte) {
 	w.Header().Set("Content-Type", mediaType)
 	w.WriteHeader(code)
@@ -62,8 +62,8 @@ func (c *call) respond(code int, obj runtime.Object) error {
 	return err
 }
 
-// respondForReactor sends what a reactor has made up, which may be nil, and
-// may lack its kind as objects from a fake clientset do.
+// respondForReactor sends the object that a reactor has returned. That may be nil, and may lack its kind, as objects
+// from a fake clientset do.
 func (c *call) respondForReactor(result runtime.Object) error {
 	if result == nil {
 		return c.respond(http.StatusOK, &metav1.Status{Status: metav1.StatusSuccess})
@@ -108,7 +108,7 @@ func (s *Server) serveWatch(c *call, options metav1.ListOptions) error {
 func (c *call) sendEvent(out flusher, event watch.Event) error {
 	f := c.format
 	if event.Type == watch.Bookmark && f.view == asTable {
-		f.view = asMetadata // A bookmark is too empty to fill a row.
+		f.view = asMetadata // A bookmark has too few fields to fill a table row.
 	}
 	raw, err := f.encode(c.target.Resource, event.Object)
 	if err != nil {

@@ -93,8 +93,8 @@ func Start(config Config) (*Server, error) {
 	return s, nil
 }
 
-// Open ends the seeding of the cluster: from now on pods can be reached
-// through nodes, and new objects have managedFields.
+// Open is called once the cluster's first objects exist. From then on pods can be reached through nodes, and new
+// objects have managedFields.
 func (s *Server) Open(nodes Nodes) {
 	s.nodes.Store(&nodes)
 	s.registry.TrackFields()

@@ -78,7 +78,8 @@ type stream struct {
 	http.ResponseWriter
 	user *User
 	path string
-	ctx  context.Context // ends when the watch is dropped
+	// ctx ends when the watch is dropped.
+	ctx  context.Context
 	drop func()
 	// refused is set if the response is an error, which is never delayed.
 	refused bool

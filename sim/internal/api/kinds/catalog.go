@@ -22,10 +22,12 @@ type Catalog struct {
 	builtins []*Resource
 	compile  func(*apiextensionsv1.CustomResourceDefinition) []*Resource
 
-	mu      sync.RWMutex
-	all     []*Resource // built-in ones first; within a group, the preferred version first
-	byName  map[schema.GroupVersionResource]*Resource
-	defined map[string]definition // by the name of the CRD
+	mu sync.RWMutex
+	// all has the built-in resources first, and each group's preferred version before its others.
+	all    []*Resource
+	byName map[schema.GroupVersionResource]*Resource
+	// defined holds the resources of each CRD by the CRD's name.
+	defined map[string]definition
 }
 
 type definition struct {
@@ -33,8 +35,8 @@ type definition struct {
 	retired   chan struct{}
 }
 
-// NewCatalog returns a catalog of the built-in resources and of those that
-// the store's CRDs define. A CRD is served as soon as its write has returned.
+// NewCatalog returns a catalog of the built-in resources, and of those that compile makes from each of the store's
+// CRDs. A CRD is served as soon as its write has returned.
 func NewCatalog(s *store.Store, builtins []*Resource, compile func(*apiextensionsv1.CustomResourceDefinition) []*Resource) *Catalog {
 	c := &Catalog{builtins: builtins, compile: compile, defined: map[string]definition{}}
 	c.index()
@@ -77,6 +79,7 @@ func (c *Catalog) index() {
 	}
 }
 
+// DiscoveryOrder sorts resources by group, then with the preferred version first, and then by name.
 func DiscoveryOrder(a, b *Resource) int {
 	return cmp.Or(
 		cmp.Compare(a.Group, b.Group),
@@ -133,6 +136,7 @@ func (c *Catalog) Retired(r *Resource) <-chan struct{} {
 	return retired
 }
 
+// Digest returns a hash of all in a CRD that decides whether it is valid and how its resources are served.
 func Digest(d *apiextensionsv1.CustomResourceDefinition) [sha256.Size]byte {
 	spec, err := d.Spec.Marshal()
 	utilruntime.Must(err)

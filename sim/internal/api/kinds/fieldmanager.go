@@ -9,7 +9,8 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
-// FieldManagers returns a value for Resource.FieldManager.
+// FieldManagers returns a function for Resource.FieldManager, which builds the tracker of managedFields for each
+// subresource.
 func FieldManagers(r *Resource, types managedfields.TypeConverter, convertor runtime.ObjectConvertor) func(string) (*managedfields.FieldManager, error) {
 	return func(subresource string) (*managedfields.FieldManager, error) {
 		// A writer does not come to own fields that its write cannot change.

@@ -39,15 +39,15 @@ type Resource struct {
 	Kind, ListKind, Singular string
 	ShortNames, Categories   []string
 	Namespaced               bool
-	// Custom resources are unstructured, and have no protobuf form.
+	// Custom is true for a resource that a CRD defines. Its objects are unstructured, and have no protobuf form.
 	Custom bool
-	// Review resources answer a question when created, and are never stored.
+	// Review is true for a resource such as TokenReview, whose creation answers a question and stores nothing.
 	Review bool
-	// Warning is sent with every creation.
+	// Warning, if set, is sent to the client with every creation.
 	Warning string
 	// Refusal, if set, names what the simulator lacks to serve this version.
 	Refusal string
-	// Subresources does not include "scale", which Scale stands for.
+	// Subresources lists the subresources other than "scale", which is served if Scale is set.
 	Subresources []string
 	Scale        *ScalePaths
 
@@ -74,10 +74,9 @@ type Resource struct {
 	Deletion Deletion
 }
 
-// Deletion is how a kind departs from ordinary deletion. The zero value does not.
+// Deletion describes how deleting a kind differs from the usual. The zero value means that it does not.
 type Deletion struct {
-	// OrphansByDefault holds for the few kinds whose dependents outlive a
-	// delete that names no propagation policy.
+	// OrphansByDefault is true for the few kinds whose dependents outlive a delete that names no propagation policy.
 	OrphansByDefault bool
 	// Begin changes an object that is about to be marked for deletion.
 	Begin func(store.Object)
@@ -103,6 +102,7 @@ func (r *Resource) PatchTypes() []string {
 	return patchTypes
 }
 
+// Unchanged is ToStorage and FromStorage for a resource that is stored as it is served.
 func Unchanged(obj store.Object) store.Object { return obj }
 
 // Verbs lists what can be done to a subresource, or to the resource itself if subresource is "".

@@ -10,7 +10,8 @@ import (
 // DefaultClassAnnotation marks the storage class of claims that name none.
 const DefaultClassAnnotation = "storageclass.kubernetes.io/is-default-class"
 
-// DefaultClass names the newest default class; of equally new ones, the first by name. It is nil if there is none.
+// DefaultClass returns the name of the default storage class, or nil if there is none. Of several, the newest wins, and
+// then the first by name.
 func DefaultClass(classes []*storagev1.StorageClass) *string {
 	marked := slices.DeleteFunc(slices.Clone(classes), func(c *storagev1.StorageClass) bool { return c.Annotations[DefaultClassAnnotation] != "true" })
 	if len(marked) == 0 {

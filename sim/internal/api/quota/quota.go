@@ -26,7 +26,7 @@ func Counted(name corev1.ResourceName) bool {
 	return slices.Contains(compute, name) || name == corev1.ResourcePods || name == corev1.ResourcePersistentVolumeClaims || name == corev1.ResourceRequestsStorage
 }
 
-// Used is what a namespace uses of the resources that a quota names.
+// Used returns how much a namespace uses of each resource that a quota names.
 func Used(s *store.Store, q *corev1.ResourceQuota) corev1.ResourceList {
 	used := corev1.ResourceList{}
 	for name := range q.Spec.Hard {
@@ -40,7 +40,8 @@ func Used(s *store.Store, q *corev1.ResourceQuota) corev1.ResourceList {
 	return used
 }
 
-// Check says why a quota refuses a write. old is nil for a creation.
+// Check returns an error if a write would exceed a quota, or leaves out an amount that the quota requires. old is nil
+// for a creation.
 func Check(s *store.Store, q *corev1.ResourceQuota, obj, old runtime.Object) error {
 	if pod, ok := obj.(*corev1.Pod); ok && old == nil {
 		if unstated := unstated(q, pod); unstated != "" {

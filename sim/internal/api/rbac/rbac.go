@@ -42,12 +42,12 @@ func (a Access) rule() rbacv1.PolicyRule {
 	return rule
 }
 
-// Authorizer reads the store for each decision, so a change applies at once.
+// Authorizer decides requests by RBAC. It reads the store for each decision, so a change to a role applies at once.
 type Authorizer struct{ Store *store.Store }
 
 // Check returns Forbidden unless the user has the access.
 func (z Authorizer) Check(who user.Info, a Access) error {
-	if z.holds(who, a.Namespace, []rbacv1.PolicyRule{a.rule()}) {
+	if z.hasRules(who, a.Namespace, []rbacv1.PolicyRule{a.rule()}) {
 		return nil
 	}
 	scope := "at the cluster scope"
@@ -79,31 +79,31 @@ func (z Authorizer) CheckGrant(who user.Info, resource schema.GroupResource, obj
 	default:
 		return nil
 	}
-	if z.holds(who, obj.GetNamespace(), granted) || z.Check(who, exemption) == nil {
+	if z.hasRules(who, obj.GetNamespace(), granted) || z.Check(who, exemption) == nil {
 		return nil
 	}
 	return apierrors.NewForbidden(resource, obj.GetName(),
 		fmt.Errorf("user %q (groups=%q) is attempting to grant RBAC permissions not currently held", who.GetName(), who.GetGroups()))
 }
 
-func (z Authorizer) holds(who user.Info, namespace string, wanted []rbacv1.PolicyRule) bool {
+func (z Authorizer) hasRules(who user.Info, namespace string, wanted []rbacv1.PolicyRule) bool {
 	if slices.Contains(who.GetGroups(), user.SystemPrivilegedGroup) {
 		return true
 	}
-	var held []rbacv1.PolicyRule
+	var owned []rbacv1.PolicyRule
 	for _, b := range store.All[*rbacv1.ClusterRoleBinding](z.Store, rbacv1.Resource("clusterrolebindings"), "") {
 		if binds(b.Subjects, "", who) {
-			held = append(held, z.roleRules(b.RoleRef, "")...)
+			owned = append(owned, z.roleRules(b.RoleRef, "")...)
 		}
 	}
 	if namespace != "" {
 		for _, b := range store.All[*rbacv1.RoleBinding](z.Store, rbacv1.Resource("rolebindings"), namespace) {
 			if binds(b.Subjects, namespace, who) {
-				held = append(held, z.roleRules(b.RoleRef, namespace)...)
+				owned = append(owned, z.roleRules(b.RoleRef, namespace)...)
 			}
 		}
 	}
-	covered, _ := validation.Covers(held, wanted)
+	covered, _ := validation.Covers(owned, wanted)
 	return covered
 }
 
@@ -142,7 +142,7 @@ func (z Authorizer) roleRules(ref rbacv1.RoleRef, namespace string) []rbacv1.Pol
 	return nil
 }
 
-// clusterRoleRules follows one level of aggregation.
+// clusterRoleRules returns the rules of a ClusterRole. It follows one level of aggregation.
 func (z Authorizer) clusterRoleRules(role *rbacv1.ClusterRole) []rbacv1.PolicyRule {
 	if role.AggregationRule == nil {
 		return role.Rules

@@ -32,7 +32,7 @@ func (r *Registry) Create(ctx context.Context, t Target, obj store.Object, optio
 	return r.create(ctx, t, obj, options)
 }
 
-// create takes an object whose managedFields are up to date.
+// create admits, validates and stores a new object, whose managedFields must already be up to date.
 func (r *Registry) create(ctx context.Context, t Target, obj store.Object, options metav1.CreateOptions) (store.Object, error) {
 	t.Name = obj.GetName()
 	req := t.admissionRequest(ctx, admissionv1.Create, obj, nil, &options, options.DryRun)

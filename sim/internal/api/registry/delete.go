@@ -14,7 +14,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// Delete removes an object and returns a Status, or marks it and returns it.
+// Delete removes an object and returns a Status. If finalizers or a grace period keep the object, it sets the deletion
+// timestamp and returns the object.
 func (r *Registry) Delete(ctx context.Context, t Target, options metav1.DeleteOptions) (runtime.Object, error) {
 	return retry(ctx, func() (runtime.Object, error) { return r.delete(ctx, t, t, options.DeepCopy()) })
 }
@@ -35,8 +36,7 @@ func (r *Registry) DeleteCollection(ctx context.Context, t Target, options metav
 	return newList(t.Resource, objects, listMeta)
 }
 
-// delete makes one attempt on t. Admission sees the target of the request,
-// which for a collection has no name.
+// delete makes one attempt to delete t. Admission sees the target of the request, which for a collection has no name.
 func (r *Registry) delete(ctx context.Context, t, requested Target, options *metav1.DeleteOptions) (runtime.Object, error) {
 	stored := r.store.Get(t.Resource.Storage, t.key())
 	if stored == nil {
@@ -70,7 +70,7 @@ func (r *Registry) delete(ctx context.Context, t, requested Target, options *met
 			obj.SetGeneration(obj.GetGeneration() + 1)
 		}
 	}
-	if !released(t, obj) {
+	if !removable(t, obj) {
 		return r.commit(t, stored, obj, req.DryRun)
 	}
 	if !req.DryRun {
@@ -87,7 +87,8 @@ func (r *Registry) delete(ctx context.Context, t, requested Target, options *met
 	}, nil
 }
 
-// remove takes stored away. Watchers first see a graceful deletion's period reach zero.
+// remove deletes an object from the store. For a graceful deletion, watchers first see an update that sets the grace
+// period to zero.
 func (r *Registry) remove(t Target, stored, marked store.Object, graceful bool) error {
 	if graceful {
 		next, err := storable(t.Resource, marked)
@@ -105,8 +106,8 @@ func (r *Registry) remove(t Target, stored, marked store.Object, graceful bool) 
 	return nil
 }
 
-// released reports whether nothing keeps an object that is marked for deletion.
-func released(t Target, obj store.Object) bool {
+// removable reports whether an object that is marked for deletion can now be removed.
+func removable(t Target, obj store.Object) bool {
 	blocked := t.Resource.Deletion.Blocked
 	return len(obj.GetFinalizers()) == 0 && ptr.Deref(obj.GetDeletionGracePeriodSeconds(), 0) == 0 && (blocked == nil || !blocked(obj))
 }

@@ -40,7 +40,7 @@ func (r *Registry) Evict(ctx context.Context, t Target, eviction *policyv1.Evict
 		if p := deletion.Preconditions; p != nil && (ptr.Deref(p.UID, pod.UID) != pod.UID || ptr.Deref(p.ResourceVersion, pod.ResourceVersion) != pod.ResourceVersion) {
 			return nil, t.conflict("the pod does not match the eviction's preconditions")
 		}
-		return pod, r.spendBudget(pod, dryRun)
+		return pod, r.takeDisruption(pod, dryRun)
 	})
 	if err != nil {
 		return nil, err
@@ -61,9 +61,9 @@ func (r *Registry) Evict(ctx context.Context, t Target, eviction *policyv1.Evict
 	return &metav1.Status{Status: metav1.StatusSuccess, Code: http.StatusCreated}, err
 }
 
-// spendBudget takes one disruption from the budget that covers a pod, if its
+// takeDisruption takes one disruption from the budget that covers a pod, if its
 // eviction counts as one. The budget's controller learns of it from disruptedPods.
-func (r *Registry) spendBudget(pod *corev1.Pod, dryRun bool) error {
+func (r *Registry) takeDisruption(pod *corev1.Pod, dryRun bool) error {
 	if pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning {
 		return nil
 	}

@@ -53,8 +53,8 @@ func (f filter) fieldsOf(obj store.Object) fields.Set {
 	return set
 }
 
-// admit returns a stored object as the client sees it, or nil if it is filtered out.
-func (f filter) admit(stored store.Object) store.Object {
+// visible returns a stored object as the client sees it, or nil if the filter leaves it out.
+func (f filter) visible(stored store.Object) store.Object {
 	if stored == nil || f.target.Namespace != "" && stored.GetNamespace() != f.target.Namespace || !f.labels.Matches(labels.Set(stored.GetLabels())) {
 		return nil
 	}
@@ -100,7 +100,7 @@ func (r *Registry) page(t Target, options metav1.ListOptions) ([]store.Object, m
 			}
 			return objects, listMeta, err
 		}
-		if obj := f.admit(stored); obj != nil {
+		if obj := f.visible(stored); obj != nil {
 			objects = append(objects, obj)
 		}
 	}
@@ -128,7 +128,7 @@ func (r *Registry) snapshot(t Target, options metav1.ListOptions) ([]store.Objec
 	return slices.DeleteFunc(objects, covered), from.Version, err
 }
 
-// parseVersion reads a version that the store has reached. "" reads as 0.
+// parseVersion parses a resource version, and refuses one that the store has not reached. An empty one is 0.
 func (r *Registry) parseVersion(text string) (uint64, error) {
 	if text == "" {
 		return 0, nil

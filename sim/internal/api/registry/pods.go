@@ -52,7 +52,7 @@ func (r *Registry) admitPodCall(ctx context.Context, t Target, body store.Object
 	return r.admission.Validate(ctx, req)
 }
 
-// editPod changes a pod on the server's own authority, past admission.
+// editPod changes a pod on behalf of the API server itself, without admission.
 func (r *Registry) editPod(ctx context.Context, t Target, dryRun bool, edit func(*corev1.Pod) error) (store.Object, error) {
 	return retry(ctx, func() (store.Object, error) {
 		stored := r.store.Get(t.Resource.Storage, t.key())

@@ -1,5 +1,5 @@
-// Package registry gives the API's verbs their meaning: it takes a decoded
-// request through field management, admission and validation to the store.
+// Package registry implements the API's verbs. It takes a decoded request through field management, admission and
+// validation to the store.
 package registry
 
 import (
@@ -46,7 +46,7 @@ func New(s *store.Store, catalog *kinds.Catalog, chain *admission.Chain) *Regist
 // of every built-in schema.
 func (r *Registry) TrackFields() { r.tracking.Store(true) }
 
-// Target is what a request is about.
+// Target is the resource, and the object or subresource, that a request's URL names.
 type Target struct {
 	Resource                     *kinds.Resource
 	Namespace, Name, Subresource string
@@ -142,7 +142,7 @@ func (r *Registry) recordUpdate(t Target, old, obj store.Object, manager string)
 	}
 	recorded, err := fields.Update(old, obj, manager)
 	if err != nil {
-		// The object does not fit its schema, which validation will put better.
+		// The object does not fit its schema. Validation will report that with a better message.
 		obj.SetManagedFields(old.GetManagedFields())
 		return obj, nil
 	}

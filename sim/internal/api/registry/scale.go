@@ -40,7 +40,8 @@ func scaleOf(resource *kinds.Resource, obj store.Object) (store.Object, error) {
 	return scale, err
 }
 
-// rescale sets an object's replicas to those of what change makes of its scale.
+// rescale serves a write to the scale subresource. It applies change to the object's Scale, and stores the replicas
+// that result.
 func (r *Registry) rescale(ctx context.Context, t Target, options metav1.UpdateOptions, change func(scale store.Object) (store.Object, error)) (Written, error) {
 	written, err := r.modify(ctx, t, options, false, func(old store.Object) (store.Object, error) {
 		scale, err := scaleOf(t.Resource, old)

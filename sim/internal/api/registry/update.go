@@ -37,8 +37,8 @@ func (r *Registry) Update(ctx context.Context, t Target, obj store.Object, optio
 	})
 }
 
-// modify replaces an object by what change makes of a copy of it. With upsert,
-// a missing object is created from what change makes of an empty one.
+// modify reads an object, passes a copy to change, and stores the result. With upsert, a missing object is created, and
+// change is given an empty one.
 func (r *Registry) modify(ctx context.Context, t Target, options metav1.UpdateOptions, upsert bool, change func(old store.Object) (store.Object, error)) (Written, error) {
 	return retry(ctx, func() (Written, error) {
 		stored := r.store.Get(t.Resource.Storage, t.key())
@@ -111,7 +111,7 @@ func (r *Registry) commit(t Target, stored, obj store.Object, dryRun bool) (stor
 	}
 	switch {
 	case dryRun:
-	case stored.GetDeletionTimestamp() != nil && released(t, next):
+	case stored.GetDeletionTimestamp() != nil && removable(t, next):
 		if !r.store.Swap(t.Resource.Storage, stored, nil) {
 			return nil, errRaced
 		}
@@ -123,7 +123,8 @@ func (r *Registry) commit(t Target, stored, obj store.Object, dryRun bool) (stor
 	return t.Resource.FromStorage(next), nil
 }
 
-// same ignores when each manager last wrote, or a repeated apply would be a change.
+// same reports whether a write changes nothing. It ignores the times in managedFields, or a repeated apply would count
+// as a change.
 func same(stored, next store.Object) bool {
 	before, after := stored.GetManagedFields(), next.GetManagedFields()
 	if len(before) != len(after) {

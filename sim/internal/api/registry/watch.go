@@ -30,7 +30,7 @@ func (r *Registry) Watch(ctx context.Context, t Target, options metav1.ListOptio
 		var objects []store.Object
 		objects, version = r.store.List(t.Resource.Storage, t.Namespace)
 		for _, stored := range objects {
-			if obj := f.admit(stored); obj != nil {
+			if obj := f.visible(stored); obj != nil {
 				initial = append(initial, watch.Event{Type: watch.Added, Object: obj})
 			}
 		}
@@ -89,9 +89,10 @@ func (r *Registry) follow(ctx context.Context, f filter, version uint64, bookmar
 	}
 }
 
-// event turns entering and leaving the filter into addition and deletion.
+// event returns the watch event for a change, if there is one. An object that starts or stops matching the filter is
+// reported as added or deleted.
 func (f filter) event(change store.Change) (watch.Event, bool) {
-	before, after := f.admit(change.Old), f.admit(change.New)
+	before, after := f.visible(change.Old), f.visible(change.New)
 	switch {
 	case before == nil && after == nil:
 		return watch.Event{}, false

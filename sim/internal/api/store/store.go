@@ -37,7 +37,7 @@ type Key struct{ Namespace, Name string }
 // KeyOf returns the key of obj.
 func KeyOf(obj Object) Key { return Key{obj.GetNamespace(), obj.GetName()} }
 
-// Compare gives the order of lists.
+// Compare orders keys by namespace and then by name, as lists are ordered.
 func (k Key) Compare(other Key) int {
 	return cmp.Or(cmp.Compare(k.Namespace, other.Namespace), cmp.Compare(k.Name, other.Name))
 }
@@ -57,7 +57,7 @@ func (c Change) Object() Object {
 	return c.Old
 }
 
-// Store is safe for concurrent use. It runs no goroutine, and a writer never
+// Store holds the objects of one cluster, and is safe for concurrent use. It runs no goroutine, and a writer never
 // waits for a reader: watchers pull from the history at their own pace.
 type Store struct {
 	mu          sync.Mutex
@@ -67,10 +67,12 @@ type Store struct {
 }
 
 type collection struct {
-	objects   map[Key]Object
-	history   []Change
-	forgotten uint64        // version of the newest change that history has dropped
-	changed   chan struct{} // closed and replaced by each change
+	objects map[Key]Object
+	history []Change
+	// forgotten is the version of the newest change that history has dropped.
+	forgotten uint64
+	// changed is closed and replaced at each change, to wake the watchers.
+	changed chan struct{}
 }
 
 // New returns an empty store.

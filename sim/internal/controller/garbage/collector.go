@@ -65,7 +65,7 @@ func (c *collector) orphanDependents(ctx context.Context, owner node) error {
 			return err
 		}
 	}
-	return c.release(ctx, owner, metav1.FinalizerOrphanDependents)
+	return c.removeFinalizer(ctx, owner, metav1.FinalizerOrphanDependents)
 }
 
 func (c *collector) awaitDependents(ctx context.Context, owner node) error {
@@ -81,7 +81,7 @@ func (c *collector) awaitDependents(ctx context.Context, owner node) error {
 	if blocked {
 		return nil
 	}
-	return c.release(ctx, owner, metav1.FinalizerDeleteDependents)
+	return c.removeFinalizer(ctx, owner, metav1.FinalizerDeleteDependents)
 }
 
 // collect deletes an object that has lost all its owners, or drops the references to those it has lost.
@@ -97,7 +97,7 @@ func (c *collector) collect(ctx context.Context, n node) error {
 			awaited = true
 		case found:
 			live = append(live, ref)
-		case resource == nil && !c.graph.sawDepart(ref.UID):
+		case resource == nil && !c.graph.wasRemoved(ref.UID):
 			return fmt.Errorf("the owner's kind %s %s is not served", ref.APIVersion, ref.Kind)
 		case resource != nil && resource.Namespaced && n.GetNamespace() == "":
 			return nil // The reference cannot be resolved, so the owner is not known to be gone.
@@ -117,7 +117,7 @@ func (c *collector) delete(ctx context.Context, n node, awaited bool) error {
 	policy := metav1.DeletePropagationBackground
 	switch {
 	case awaited && slices.ContainsFunc(dependents, func(d node) bool { return d.waitsWith(metav1.FinalizerDeleteDependents) }):
-		// Ownership may run in a circle, in which each would wait for the other.
+		// Owner references may form a cycle, in which foreground deletions would wait for each other.
 	case awaited && len(dependents) > 0, slices.Contains(n.GetFinalizers(), metav1.FinalizerDeleteDependents):
 		policy = metav1.DeletePropagationForeground
 	case slices.Contains(n.GetFinalizers(), metav1.FinalizerOrphanDependents):

@@ -25,7 +25,7 @@ func NewDefinitionFinalizer(env controller.Env, s *store.Store, catalog *kinds.C
 		}
 		objects, _ := s.List(resource, "")
 		if len(objects) == 0 {
-			return w.release(ctx, node{kinds.Definitions, definition}, apiextensionsv1.CustomResourceCleanupFinalizer)
+			return w.removeFinalizer(ctx, node{kinds.Definitions, definition}, apiextensionsv1.CustomResourceCleanupFinalizer)
 		}
 		for _, obj := range objects {
 			if obj.GetDeletionTimestamp() != nil {

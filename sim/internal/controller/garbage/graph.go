@@ -16,16 +16,17 @@ type node struct {
 	store.Object
 }
 
-// graph knows every object by UID, and who names whom as an owner.
+// graph indexes every object by UID, and by the owners that it names.
 type graph struct {
-	mu         sync.Mutex
-	nodes      map[types.UID]node
-	dependents map[types.UID]sets.Set[types.UID] // by owner, which may not exist
-	// departed are the removed owners that still have dependents. Their kind may have gone with them.
-	departed sets.Set[types.UID]
+	mu    sync.Mutex
+	nodes map[types.UID]node
+	// dependents lists the dependents of each owner, whether or not that owner exists.
+	dependents map[types.UID]sets.Set[types.UID]
+	// removedOwners are the removed owners that still have dependents. Their kind may have gone with them.
+	removedOwners sets.Set[types.UID]
 }
 
-// apply records a change, and returns the objects whose fate it may alter.
+// apply records a change, and returns the objects that the collector must sync because of it.
 func (g *graph) apply(change store.Change) []types.UID {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -37,7 +38,7 @@ func (g *graph) apply(change store.Change) []types.UID {
 			if g.dependents[owner.UID].Delete(uid).Len() == 0 {
 				delete(g.dependents, owner.UID)
 				if change.New == nil {
-					g.departed.Delete(owner.UID)
+					g.removedOwners.Delete(owner.UID)
 				}
 			}
 			if n, ok := g.nodes[owner.UID]; ok && n.GetDeletionTimestamp() != nil {
@@ -47,7 +48,7 @@ func (g *graph) apply(change store.Change) []types.UID {
 	}
 	if change.New == nil {
 		if len(g.dependents[uid]) > 0 {
-			g.departed.Insert(uid)
+			g.removedOwners.Insert(uid)
 		}
 		return append(affected, g.dependents[uid].UnsortedList()...)
 	}
@@ -82,12 +83,12 @@ func (g *graph) dependentsOf(uid types.UID) []node {
 	return dependents
 }
 
-func (g *graph) sawDepart(uid types.UID) bool {
+func (g *graph) wasRemoved(uid types.UID) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.departed.Has(uid)
+	return g.removedOwners.Has(uid)
 }
 
 func newGraph() *graph {
-	return &graph{nodes: map[types.UID]node{}, dependents: map[types.UID]sets.Set[types.UID]{}, departed: sets.New[types.UID]()}
+	return &graph{nodes: map[types.UID]node{}, dependents: map[types.UID]sets.Set[types.UID]{}, removedOwners: sets.New[types.UID]()}
 }

@@ -14,17 +14,17 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
 )
 
-// writer changes objects of any kind through the API. One that is gone counts as done.
+// writer changes objects of any kind through the API. A write to an object that is gone counts as a success.
 type writer struct {
 	client  metadata.Interface
 	catalog *kinds.Catalog
 }
 
-func (w writer) release(ctx context.Context, n node, finalizer string) error {
+func (w writer) removeFinalizer(ctx context.Context, n node, finalizer string) error {
 	return w.patch(ctx, n, "finalizers", slices.DeleteFunc(slices.Clone(n.GetFinalizers()), func(f string) bool { return f == finalizer }))
 }
 
-// patch sets one field of the metadata, if the object is still as n has it.
+// patch sets one field of an object's metadata, provided that its resource version is still that of n.
 func (w writer) patch(ctx context.Context, n node, field string, value any) error {
 	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"resourceVersion": n.GetResourceVersion(), field: value}})
 	if err != nil {

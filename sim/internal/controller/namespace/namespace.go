@@ -79,7 +79,7 @@ func (d *deleter) sync(ctx context.Context, name string) error {
 	return d.report(ctx, namespace, left)
 }
 
-// deleteAll reports whether anything was not marked for deletion yet.
+// deleteAll deletes the given contents of a namespace, and reports whether any were not already marked for deletion.
 func (d *deleter) deleteAll(ctx context.Context, namespace string, left contents) (deleted bool, err error) {
 	for name, objects := range left {
 		if !slices.ContainsFunc(objects, func(obj store.Object) bool { return obj.GetDeletionTimestamp() == nil }) {
@@ -98,10 +98,10 @@ func (d *deleter) deleteAll(ctx context.Context, namespace string, left contents
 	return deleted, nil
 }
 
-// report names what holds the namespace in its conditions.
-func (d *deleter) report(ctx context.Context, namespace *corev1.Namespace, held contents) error {
+// report writes the namespace's conditions, which name the resources and finalizers that block its deletion.
+func (d *deleter) report(ctx context.Context, namespace *corev1.Namespace, remaining contents) error {
 	resources, finalizers := map[string]int{}, map[string]int{}
-	for name, objects := range held {
+	for name, objects := range remaining {
 		resources[name.Resource+"."+name.Group] = len(objects)
 		for _, obj := range objects {
 			for _, finalizer := range obj.GetFinalizers() {

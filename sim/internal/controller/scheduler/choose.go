@@ -16,7 +16,8 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// placement is one pod's decision: the pod, and the cluster as it will be once earlier decisions show.
+// placement is the input for scheduling one pod: the pod, the nodes, and the other pods, including those whose binding
+// is not in the cache yet.
 type placement struct {
 	*scheduler
 	pod    *corev1.Pod
@@ -38,14 +39,14 @@ func olderFirst(a, b *corev1.Pod) int {
 func (s *scheduler) choose(pod *corev1.Pod, needs volumeNeeds) (*corev1.Node, string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	p := s.survey(pod, needs)
+	p := s.newPlacement(pod, needs)
 	earlier := s.assumed[pod.UID]
 	delete(s.assumed, pod.UID)
 	if len(p.all) == 0 {
 		return nil, "no nodes available to schedule pods"
 	}
-	if needs.obstacle != "" {
-		return nil, fmt.Sprintf("0/%d nodes are available: %s.", len(p.all), needs.obstacle)
+	if needs.unschedulable != "" {
+		return nil, fmt.Sprintf("0/%d nodes are available: %s.", len(p.all), needs.unschedulable)
 	}
 	var fit []*corev1.Node
 	refusals := map[string]int{}
@@ -71,8 +72,9 @@ func (s *scheduler) choose(pod *corev1.Pod, needs volumeNeeds) (*corev1.Node, st
 	return best, ""
 }
 
-// survey also drops the assumptions that are no longer needed. Listing a cache cannot fail.
-func (s *scheduler) survey(pod *corev1.Pod, needs volumeNeeds) *placement {
+// newPlacement gathers the nodes and the placed pods from the cache, whose lists cannot fail. It also forgets assumed
+// bindings that the cache now shows.
+func (s *scheduler) newPlacement(pod *corev1.Pod, needs volumeNeeds) *placement {
 	p := &placement{scheduler: s, pod: pod, needs: needs}
 	p.all, _ = s.nodes.List(labels.Everything())
 	slices.SortFunc(p.all, func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
@@ -89,7 +91,8 @@ func (s *scheduler) survey(pod *corev1.Pod, needs volumeNeeds) *placement {
 	return p
 }
 
-// refusals gives the reasons of the first filter that fails, in the real scheduler's order and words.
+// refusals returns why the pod cannot run on a node, or nil if it can. The reasons are those of the first filter that
+// fails, in the real scheduler's order and words.
 func (p *placement) refusals(node *corev1.Node) []string {
 	for _, filter := range []func(*corev1.Node) []string{p.cordon, p.taints, p.nodeAffinity, p.resources, p.volumeRefusals, p.spread, p.podAffinity} {
 		if reasons := filter(node); reasons != nil {
@@ -160,7 +163,7 @@ func (p *placement) on(node *corev1.Node) (pods []*corev1.Pod) {
 func (p *placement) rank(node *corev1.Node, earlier string) []int64 {
 	var kept, disliked, preferred int64
 	if node.Name == earlier {
-		kept = 1 // Volumes may already be on their way there.
+		kept = 1 // Provisioning may already have begun on the node that was chosen before.
 	}
 	for _, taint := range node.Spec.Taints {
 		if !p.tolerates(taint) {
@@ -172,5 +175,5 @@ func (p *placement) rank(node *corev1.Node, earlier string) []int64 {
 			preferred = terms.Score(node)
 		}
 	}
-	return []int64{kept, -disliked, preferred + p.podPreference(node), -p.crowding(node), -int64(len(p.on(node)))}
+	return []int64{kept, -disliked, preferred + p.podPreference(node), -p.spreadScore(node), -int64(len(p.on(node)))}
 }

@@ -29,8 +29,9 @@ type scheduler struct {
 	classes    storagelisters.StorageClassLister
 
 	// mu makes decisions one at a time, so that each sees those before it.
-	mu      sync.Mutex
-	assumed map[types.UID]string // the node of each pod whose binding the cache does not show yet
+	mu sync.Mutex
+	// assumed holds the node of each pod whose binding the cache does not show yet.
+	assumed map[types.UID]string
 }
 
 // New returns the default scheduler.
@@ -49,7 +50,7 @@ func New(env controller.Env) controller.Runner {
 	return s
 }
 
-// everyPod is the key that queues all waiting pods: any change may be what one of them waits for.
+// everyPod is the key that queues all unscheduled pods, since any change may make one of them schedulable.
 var everyPod cache.ObjectName
 
 func waiting(pod *corev1.Pod) bool {
@@ -80,7 +81,7 @@ func (s *scheduler) sync(ctx context.Context, key cache.ObjectName) error {
 		return s.reportUnschedulable(ctx, pod, why)
 	}
 	if len(needs.delayed) > 0 {
-		return s.bindVolumes(ctx, needs, node) // The claims' next change brings the pod back.
+		return s.bindVolumes(ctx, needs, node) // The claims' next change queues the pod again.
 	}
 	err = s.Client.CoreV1().Pods(pod.Namespace).Bind(ctx, &corev1.Binding{
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},

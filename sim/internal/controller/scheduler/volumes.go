@@ -19,10 +19,11 @@ import (
 
 // volumeNeeds is what a pod's claims ask of its node.
 type volumeNeeds struct {
-	// obstacle, if set, keeps the pod off every node.
-	obstacle  string
-	bound     []*corev1.PersistentVolume
-	exclusive []string // claims that only one pod may have
+	// unschedulable, if set, is a reason why the pod cannot run on any node.
+	unschedulable string
+	bound         []*corev1.PersistentVolume
+	// exclusive names the pod's ReadWriteOncePod claims.
+	exclusive []string
 	delayed   []delayedClaim
 	// candidates is every volume, in the order of their names.
 	candidates []*corev1.PersistentVolume
@@ -33,10 +34,11 @@ type delayedClaim struct {
 	class *storagev1.StorageClass
 }
 
-// volumeNeeds reads claims past the cache, since a pod often arrives just after them.
+// volumeNeeds works out what a pod's claims require of its node. It reads claims from the API and not the cache, since
+// a pod is often created just after them.
 func (s *scheduler) volumeNeeds(ctx context.Context, pod *corev1.Pod) (needs volumeNeeds, err error) {
 	blocked := func(format string, args ...any) (volumeNeeds, error) {
-		return volumeNeeds{obstacle: fmt.Sprintf(format, args...)}, nil
+		return volumeNeeds{unschedulable: fmt.Sprintf(format, args...)}, nil
 	}
 	for _, name := range disk.ClaimNames(pod) {
 		claim, err := s.Client.CoreV1().PersistentVolumeClaims(pod.Namespace).Get(ctx, name, metav1.GetOptions{})

@@ -11,40 +11,43 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-func (p *pass) replicas() int { return int(ptr.Deref(p.set.Spec.Replicas, 1)) }
+func (p *setSync) replicas() int { return int(ptr.Deref(p.set.Spec.Replicas, 1)) }
 
-func (p *pass) first() int {
+func (p *setSync) first() int {
 	return int(ptr.Deref(p.set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
 }
 
-func (p *pass) wanted(ordinal int) bool {
+func (p *setSync) wanted(ordinal int) bool {
 	return ordinal >= p.first() && ordinal < p.first()+p.replicas()
 }
 
-func (p *pass) ordered() bool { return p.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement }
+func (p *setSync) ordered() bool {
+	return p.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
+}
 
-func (p *pass) rolling() bool {
+func (p *setSync) rolling() bool {
 	return p.set.Spec.UpdateStrategy.Type != appsv1.OnDeleteStatefulSetStrategyType
 }
 
 // firstUpdated is the lowest ordinal that gets the latest revision.
-func (p *pass) firstUpdated() int {
+func (p *setSync) firstUpdated() int {
 	if rolling := p.set.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
 		return p.first() + int(ptr.Deref(rolling.Partition, 0))
 	}
 	return p.first()
 }
 
-func (p *pass) healthy(pod *corev1.Pod) bool {
+func (p *setSync) healthy(pod *corev1.Pod) bool {
 	return pod != nil && pod.DeletionTimestamp == nil && p.available(pod)
 }
 
-// converge creates pods, then removes those beyond the replicas, then rolls. A step that must wait ends the pass.
-func (p *pass) converge(ctx context.Context) error {
-	if settled, err := p.fill(ctx); !settled || err != nil {
+// converge creates missing pods, then deletes those beyond the replicas, and then does the rolling update. A step that
+// must wait ends the sync.
+func (p *setSync) converge(ctx context.Context) error {
+	if settled, err := p.syncWantedPods(ctx); !settled || err != nil {
 		return err
 	}
-	if settled, err := p.trim(ctx); !settled || err != nil {
+	if settled, err := p.deleteCondemned(ctx); !settled || err != nil {
 		return err
 	}
 	for ordinal := p.first() + p.replicas() - 1; p.rolling() && ordinal >= p.firstUpdated(); ordinal-- {
@@ -59,11 +62,12 @@ func (p *pass) converge(ctx context.Context) error {
 	return nil
 }
 
-// fill goes in batches of 1, 2, 4 and so on. An error ends it after its batch.
-func (p *pass) fill(ctx context.Context) (settled bool, err error) {
+// syncWantedPods syncs the pod of each wanted ordinal, and reports whether the next step may begin. Like the real controller it
+// works in batches of 1, 2, 4 and so on, and an error stops it at the end of a batch.
+func (p *setSync) syncWantedPods(ctx context.Context) (settled bool, err error) {
 	for i, batchEnd := 0, 1; i < p.replicas(); i++ {
 		ordinal := p.first() + i
-		err = errors.Join(err, p.tend(ctx, ordinal))
+		err = errors.Join(err, p.syncPod(ctx, ordinal))
 		if p.ordered() && (err != nil || !p.healthy(p.pods[ordinal])) {
 			return false, err
 		}
@@ -76,7 +80,7 @@ func (p *pass) fill(ctx context.Context) (settled bool, err error) {
 	return err == nil, err
 }
 
-func (p *pass) tend(ctx context.Context, ordinal int) error {
+func (p *setSync) syncPod(ctx context.Context, ordinal int) error {
 	switch pod := p.pods[ordinal]; {
 	case pod == nil:
 		return p.createPod(ctx, ordinal)
@@ -89,8 +93,9 @@ func (p *pass) tend(ctx context.Context, ordinal int) error {
 	}
 }
 
-// trim removes the pods that are not wanted, from the top.
-func (p *pass) trim(ctx context.Context) (settled bool, err error) {
+// deleteCondemned deletes the pods that are outside the wanted ordinals, highest first, and reports whether the next step may
+// begin.
+func (p *setSync) deleteCondemned(ctx context.Context) (settled bool, err error) {
 	condemned := slices.DeleteFunc(slices.Sorted(maps.Keys(p.pods)), p.wanted)
 	for _, ordinal := range condemned {
 		if err := p.ownClaims(ctx, ordinal, p.pods[ordinal]); err != nil {
@@ -99,8 +104,8 @@ func (p *pass) trim(ctx context.Context) (settled bool, err error) {
 	}
 	for i, ordinal := range slices.Backward(condemned) {
 		pod := p.pods[ordinal]
-		sickerBelow := slices.ContainsFunc(condemned[:i], func(lower int) bool { return !p.healthy(p.pods[lower]) })
-		if pod.DeletionTimestamp == nil && (!p.ordered() || p.healthy(pod) || !sickerBelow) {
+		unhealthyBelow := slices.ContainsFunc(condemned[:i], func(lower int) bool { return !p.healthy(p.pods[lower]) })
+		if pod.DeletionTimestamp == nil && (!p.ordered() || p.healthy(pod) || !unhealthyBelow) {
 			err = p.deletePod(ctx, pod)
 		}
 		if err != nil || p.ordered() {

@@ -17,7 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-func (p *pass) createPod(ctx context.Context, ordinal int) error {
+func (p *setSync) createPod(ctx context.Context, ordinal int) error {
 	revision := p.update
 	if p.rolling() && ordinal < p.firstUpdated() {
 		revision = p.current
@@ -36,7 +36,8 @@ func (p *pass) createPod(ctx context.Context, ordinal int) error {
 		return err
 	}
 	pods := p.Client.CoreV1().Pods(p.set.Namespace)
-	// The cache may lack the pod of the last pass. A create that is bound to fail would still count as a write.
+	// The cache may lack a pod that the last sync created. Checking first avoids a create that must fail, which tests
+	// would still see as a write.
 	if _, err := pods.Get(ctx, pod.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 		return errors.Join(err, fmt.Errorf("the name of pod %s is taken", pod.Name))
 	}
@@ -51,7 +52,7 @@ func (p *pass) createPod(ctx context.Context, ordinal int) error {
 }
 
 // identify gives a pod the labels and the claims of its ordinal.
-func (p *pass) identify(pod *corev1.Pod, ordinal int) {
+func (p *setSync) identify(pod *corev1.Pod, ordinal int) {
 	pod.Labels = labels.Merge(pod.Labels, labels.Set{appsv1.StatefulSetPodNameLabel: pod.Name, appsv1.PodIndexLabel: strconv.Itoa(ordinal)})
 	for _, template := range slices.Backward(p.set.Spec.VolumeClaimTemplates) {
 		named := func(v corev1.Volume) bool { return v.Name == template.Name }
@@ -63,8 +64,9 @@ func (p *pass) identify(pod *corev1.Pod, ordinal int) {
 	}
 }
 
-// updatePod tries to give an adopted pod a claim that it lacks, as the real controller does, though no API server allows it.
-func (p *pass) updatePod(ctx context.Context, ordinal int, pod *corev1.Pod) error {
+// updatePod repairs a pod's labels and claims. Like the real controller, it tries to add a missing claim to an adopted
+// pod, though no API server allows that.
+func (p *setSync) updatePod(ctx context.Context, ordinal int, pod *corev1.Pod) error {
 	wanted := pod.DeepCopy()
 	p.identify(wanted, ordinal)
 	changed := !equality.Semantic.DeepEqual(wanted, pod)
@@ -82,8 +84,8 @@ func (p *pass) updatePod(ctx context.Context, ordinal int, pod *corev1.Pod) erro
 	return p.ownClaims(ctx, ordinal, pod)
 }
 
-func (p *pass) deletePod(ctx context.Context, pod *corev1.Pod) error {
-	// The version keeps a pass on a stale cache from deleting what it has not seen.
+func (p *setSync) deletePod(ctx context.Context, pod *corev1.Pod) error {
+	// The preconditions keep a sync on a stale cache from deleting a pod that has changed.
 	err := p.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
 		Preconditions: &metav1.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion},
 	})
@@ -94,7 +96,7 @@ func (p *pass) deletePod(ctx context.Context, pod *corev1.Pod) error {
 }
 
 // record emits the event for a write, and returns its error.
-func (p *pass) record(verb string, pod *corev1.Pod, err error) error {
+func (p *setSync) record(verb string, pod *corev1.Pod, err error) error {
 	what := fmt.Sprintf("%s Pod %s in StatefulSet %s", strings.ToLower(verb), pod.Name, p.set.Name)
 	if err == nil {
 		p.Recorder.Event(p.set, corev1.EventTypeNormal, "Successful"+verb, what+" successful")
@@ -104,12 +106,12 @@ func (p *pass) record(verb string, pod *corev1.Pod, err error) error {
 	return err
 }
 
-func (p *pass) claimName(template corev1.PersistentVolumeClaim, ordinal int) string {
+func (p *setSync) claimName(template corev1.PersistentVolumeClaim, ordinal int) string {
 	return template.Name + "-" + p.podName(ordinal)
 }
 
-// createClaims leaves a claim that exists as it is.
-func (p *pass) createClaims(ctx context.Context, ordinal int) error {
+// createClaims creates the missing claims of an ordinal, and leaves existing ones as they are.
+func (p *setSync) createClaims(ctx context.Context, ordinal int) error {
 	claims := p.Client.CoreV1().PersistentVolumeClaims(p.set.Namespace)
 	for _, template := range p.set.Spec.VolumeClaimTemplates {
 		name := p.claimName(template, ordinal)
@@ -120,7 +122,7 @@ func (p *pass) createClaims(ctx context.Context, ordinal int) error {
 		}
 		switch {
 		case apierrors.IsNotFound(err):
-			if err := p.confirm(ctx); err != nil {
+			if err := p.checkSetExists(ctx); err != nil {
 				return err
 			}
 			claim = &corev1.PersistentVolumeClaim{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
@@ -144,8 +146,9 @@ func (p *pass) createClaims(ctx context.Context, ordinal int) error {
 	return nil
 }
 
-// claimOwners is the retention policy. pod may be nil for an ordinal that is wanted.
-func (p *pass) claimOwners(ordinal int, pod *corev1.Pod) []metav1.OwnerReference {
+// claimOwners returns the owner references that the retention policy gives to an ordinal's claims. pod may be nil for
+// an ordinal that is wanted.
+func (p *setSync) claimOwners(ordinal int, pod *corev1.Pod) []metav1.OwnerReference {
 	switch policy := ptr.Deref(p.set.Spec.PersistentVolumeClaimRetentionPolicy, appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{}); {
 	case policy.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType && !p.wanted(ordinal):
 		return []metav1.OwnerReference{*metav1.NewControllerRef(pod, corev1.SchemeGroupVersion.WithKind("Pod"))}
@@ -156,7 +159,7 @@ func (p *pass) claimOwners(ordinal int, pod *corev1.Pod) []metav1.OwnerReference
 }
 
 // ownClaims applies the retention policy to a pod's claims, except to one that something else controls.
-func (p *pass) ownClaims(ctx context.Context, ordinal int, pod *corev1.Pod) error {
+func (p *setSync) ownClaims(ctx context.Context, ordinal int, pod *corev1.Pod) error {
 	for _, template := range p.set.Spec.VolumeClaimTemplates {
 		claim, err := p.claims.PersistentVolumeClaims(pod.Namespace).Get(p.claimName(template, ordinal))
 		if err != nil {
@@ -169,7 +172,7 @@ func (p *pass) ownClaims(ctx context.Context, ordinal int, pod *corev1.Pod) erro
 		if equality.Semantic.DeepEqual(refs, claim.OwnerReferences) {
 			continue
 		}
-		if err := p.confirm(ctx); err != nil {
+		if err := p.checkSetExists(ctx); err != nil {
 			return err
 		}
 		claim = claim.DeepCopy()

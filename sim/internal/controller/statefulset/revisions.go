@@ -38,8 +38,9 @@ func templateOf(revision *appsv1.ControllerRevision) (corev1.PodTemplateSpec, er
 	return s.Spec.Template.PodTemplateSpec, err
 }
 
-// newRevision is named for the pod template alone, so a recreated set finds its pods up to date.
-func (p *pass) newRevision() (*appsv1.ControllerRevision, error) {
+// newRevision returns the ControllerRevision for the set's pod template. Its name depends on the template alone, so a
+// recreated set finds its pods up to date.
+func (p *setSync) newRevision() (*appsv1.ControllerRevision, error) {
 	var s snapshot
 	s.Spec.Template.PodTemplateSpec, s.Spec.Template.Patch = p.set.Spec.Template, "replace"
 	data, err := json.Marshal(s)
@@ -52,8 +53,9 @@ func (p *pass) newRevision() (*appsv1.ControllerRevision, error) {
 	}}, err
 }
 
-// resolveRevisions finds the current revision, and makes the template's the latest.
-func (p *pass) resolveRevisions(ctx context.Context) error {
+// resolveRevisions finds the set's current revision, and makes sure that the latest revision is that of its pod
+// template.
+func (p *setSync) resolveRevisions(ctx context.Context) error {
 	if err := p.claimRevisions(ctx); err != nil {
 		return err
 	}
@@ -73,7 +75,7 @@ func (p *pass) resolveRevisions(ctx context.Context) error {
 	}
 	client := p.Client.AppsV1().ControllerRevisions(p.set.Namespace)
 	if p.update == nil {
-		if err := p.confirm(ctx); err != nil {
+		if err := p.checkSetExists(ctx); err != nil {
 			return err
 		}
 		p.update, err = client.Create(ctx, wanted, metav1.CreateOptions{})
@@ -86,7 +88,7 @@ func (p *pass) resolveRevisions(ctx context.Context) error {
 	return err
 }
 
-func (p *pass) claimRevisions(ctx context.Context) error {
+func (p *setSync) claimRevisions(ctx context.Context) error {
 	all, err := p.history.ControllerRevisions(p.set.Namespace).List(p.selector)
 	if err != nil {
 		return err
@@ -112,7 +114,7 @@ func (p *pass) claimRevisions(ctx context.Context) error {
 }
 
 // truncateHistory deletes the oldest revisions that nothing uses, down to the set's limit.
-func (p *pass) truncateHistory(ctx context.Context) error {
+func (p *setSync) truncateHistory(ctx context.Context) error {
 	used := map[string]bool{p.current.Name: true, p.update.Name: true}
 	for _, pod := range p.pods {
 		used[revisionOf(pod)] = true

@@ -42,7 +42,7 @@ func New(env controller.Env) controller.Runner {
 	}
 	c.Queue = controller.NewQueue(env, c.sync)
 	controller.OnChange(apps.StatefulSets().Informer(), func(set *appsv1.StatefulSet) { c.Add(cache.MetaObjectToName(set)) })
-	// The name of each pod, claim and revision of a set has the set's in it.
+	// A set's name is part of the names of its pods, claims and revisions, which is how a change finds its set.
 	for _, informer := range []cache.SharedInformer{core.Pods().Informer(), core.PersistentVolumeClaims().Informer(), apps.ControllerRevisions().Informer()} {
 		controller.OnChange(informer, func(object metav1.Object) {
 			sets, _ := c.sets.StatefulSets(object.GetNamespace()).List(labels.Everything()) // Listing a cache cannot fail.
@@ -56,12 +56,13 @@ func New(env controller.Env) controller.Runner {
 	return c
 }
 
-// pass is one sync of one set.
-type pass struct {
+// setSync is one sync of one set.
+type setSync struct {
 	*statefulSets
-	set             *appsv1.StatefulSet
-	selector        labels.Selector
-	pods            map[int]*corev1.Pod // by ordinal
+	set      *appsv1.StatefulSet
+	selector labels.Selector
+	// pods holds the set's pods by ordinal.
+	pods            map[int]*corev1.Pod
 	current, update *appsv1.ControllerRevision
 	revisions       []*appsv1.ControllerRevision
 }
@@ -71,7 +72,7 @@ func (c *statefulSets) sync(ctx context.Context, key cache.ObjectName) error {
 	if err != nil {
 		return nil
 	}
-	p := &pass{statefulSets: c, set: set}
+	p := &setSync{statefulSets: c, set: set}
 	if p.selector, err = metav1.LabelSelectorAsSelector(set.Spec.Selector); err != nil {
 		return err
 	}
@@ -91,10 +92,10 @@ func (c *statefulSets) sync(ctx context.Context, key cache.ObjectName) error {
 	return p.truncateHistory(ctx)
 }
 
-func (p *pass) podName(ordinal int) string { return fmt.Sprint(p.set.Name, "-", ordinal) }
+func (p *setSync) podName(ordinal int) string { return fmt.Sprint(p.set.Name, "-", ordinal) }
 
 // claimPods adopts the orphans that match, and releases pods that no longer do.
-func (p *pass) claimPods(ctx context.Context) error {
+func (p *setSync) claimPods(ctx context.Context) error {
 	pods, err := p.cached.Pods(p.set.Namespace).List(labels.Everything())
 	if err != nil {
 		return err
@@ -122,9 +123,9 @@ func (p *pass) claimPods(ctx context.Context) error {
 	return nil
 }
 
-// confirm fails if the cached set is no longer there. Whatever a deleted set
-// adopted or made would be collected as garbage, orphaned or not.
-func (p *pass) confirm(ctx context.Context) error {
+// checkSetExists returns an error if the set has been deleted since it was cached. Anything that a deleted set adopted or
+// created would be garbage-collected, even if its dependents were orphaned.
+func (p *setSync) checkSetExists(ctx context.Context) error {
 	live, err := p.Client.AppsV1().StatefulSets(p.set.Namespace).Get(ctx, p.set.Name, metav1.GetOptions{})
 	if err == nil && (live.UID != p.set.UID || live.DeletionTimestamp != nil) {
 		return fmt.Errorf("StatefulSet %s has been deleted", p.set.Name)
@@ -132,13 +133,13 @@ func (p *pass) confirm(ctx context.Context) error {
 	return err
 }
 
-func (p *pass) setOwned(ctx context.Context, object metav1.Object, owned bool) error {
+func (p *setSync) setOwned(ctx context.Context, object metav1.Object, owned bool) error {
 	refs := without(object.GetOwnerReferences(), setKind.Kind, p.set.Name)
 	if owned {
 		refs = append(refs, *metav1.NewControllerRef(p.set, setKind))
 	}
 	object.SetOwnerReferences(refs)
-	return p.confirm(ctx)
+	return p.checkSetExists(ctx)
 }
 
 func without(refs []metav1.OwnerReference, kind, name string) (rest []metav1.OwnerReference) {
@@ -159,8 +160,9 @@ func readySince(pod *corev1.Pod) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// available also arranges a sync for when a ready pod will be.
-func (p *pass) available(pod *corev1.Pod) bool {
+// available reports whether a pod has been ready for minReadySeconds. If it is ready but not yet for that long, it
+// schedules a sync for then.
+func (p *setSync) available(pod *corev1.Pod) bool {
 	since, ready := readySince(pod)
 	left := time.Until(since.Add(p.Speed.Scale(time.Duration(p.set.Spec.MinReadySeconds) * time.Second)))
 	if ready && left > 0 {
@@ -169,7 +171,7 @@ func (p *pass) available(pod *corev1.Pod) bool {
 	return ready && left <= 0
 }
 
-func (p *pass) writeStatus(ctx context.Context) error {
+func (p *setSync) writeStatus(ctx context.Context) error {
 	status := appsv1.StatefulSetStatus{
 		ObservedGeneration: p.set.Generation, CurrentRevision: p.current.Name, UpdateRevision: p.update.Name,
 		CollisionCount: new(int32(0)), Conditions: p.set.Status.Conditions, Replicas: int32(len(p.pods)),

@@ -46,11 +46,12 @@ func (b *binder) bind(ctx context.Context, pv *corev1.PersistentVolume, claim *c
 // checkBound repairs a binding that was once complete, or marks the claim as lost.
 func (b *binder) checkBound(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 	if claim.Spec.VolumeName == "" {
-		return b.lose(ctx, claim, "ClaimLost", "Bound claim has lost reference to PersistentVolume. Data on the volume is lost!")
+		return b.markLost(ctx, claim, "ClaimLost", "Bound claim has lost reference to PersistentVolume. Data on the volume is lost!")
 	}
 	pv, err := b.volumes.Get(claim.Spec.VolumeName)
 	if err != nil || pv.Spec.ClaimRef == nil || pv.Spec.ClaimRef.UID != claim.UID || claim.Status.Phase == corev1.ClaimLost {
-		// The two caches advance apart, and either may be the one that is behind.
+		// The caches of claims and of volumes are updated separately, and either may be behind, so both objects are
+		// read from the API.
 		if claim, err = orNil(b.Client.CoreV1().PersistentVolumeClaims(claim.Namespace).Get(ctx, claim.Name, metav1.GetOptions{})); claim == nil || err != nil {
 			return err
 		}
@@ -63,16 +64,16 @@ func (b *binder) checkBound(ctx context.Context, claim *corev1.PersistentVolumeC
 	}
 	switch {
 	case pv == nil:
-		return b.lose(ctx, claim, "ClaimLost", "Bound claim has lost its PersistentVolume. Data on the volume is lost!")
+		return b.markLost(ctx, claim, "ClaimLost", "Bound claim has lost its PersistentVolume. Data on the volume is lost!")
 	case pv.Spec.ClaimRef != nil && pv.Spec.ClaimRef.UID != claim.UID:
-		return b.lose(ctx, claim, "ClaimMisbound", "Two claims are bound to the same volume, this one is bound incorrectly")
+		return b.markLost(ctx, claim, "ClaimMisbound", "Two claims are bound to the same volume, this one is bound incorrectly")
 	case pv.Status.Phase == corev1.VolumeReleased || pv.Status.Phase == corev1.VolumeFailed:
 		return nil // The claim has gone, and its cache has yet to show it.
 	}
 	return b.bind(ctx, pv, claim)
 }
 
-func (b *binder) lose(ctx context.Context, claim *corev1.PersistentVolumeClaim, reason, message string) error {
+func (b *binder) markLost(ctx context.Context, claim *corev1.PersistentVolumeClaim, reason, message string) error {
 	if claim.Status.Phase == corev1.ClaimLost {
 		return nil
 	}
@@ -114,7 +115,8 @@ func (b *binder) syncVolume(ctx context.Context, pv *corev1.PersistentVolume) er
 	return err
 }
 
-// release leaves deletion to the volume's provisioner. A volume that names none fails.
+// release marks a volume whose claim is gone as Released. Deleting it is left to its provisioner, and it becomes Failed
+// if it has none, or asks to be recycled.
 func (b *binder) release(ctx context.Context, pv *corev1.PersistentVolume) error {
 	if pv.Status.Phase == corev1.VolumeFailed {
 		return nil

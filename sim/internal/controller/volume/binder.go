@@ -74,8 +74,8 @@ func (b *binder) syncClaim(ctx context.Context, claim *corev1.PersistentVolumeCl
 	return err
 }
 
-// defaultClass names the default class for a claim that has none, or is nil. It asks the server: the choice is final,
-// and the cache may hold a class that lost its mark before the claim was made.
+// defaultClass returns the default class for a claim that has no class, or nil. It asks the API server, since the
+// choice is final and the cache may hold a class that has ceased to be the default.
 func (b *binder) defaultClass(ctx context.Context, claim *corev1.PersistentVolumeClaim) (*string, error) {
 	if storagehelpers.PersistentVolumeClaimHasClass(claim) {
 		return nil, nil
@@ -91,7 +91,8 @@ func (b *binder) defaultClass(ctx context.Context, claim *corev1.PersistentVolum
 	return kinds.DefaultClass(classes), nil
 }
 
-// bestMatch looks first among the volumes with the fewest access modes, and only then at size.
+// bestMatch returns the volume that suits a claim best, or nil. It prefers the fewest access modes, and then the
+// smallest size.
 func (b *binder) bestMatch(claim *corev1.PersistentVolumeClaim, delayed bool) (*corev1.PersistentVolume, error) {
 	var byModes [4][]*corev1.PersistentVolume
 	volumes := b.allVolumes()
@@ -110,11 +111,11 @@ func (b *binder) bestMatch(claim *corev1.PersistentVolumeClaim, delayed bool) (*
 	return nil, nil
 }
 
-// bindNamed serves a claim whose author chose the volume.
+// bindNamed binds a claim whose spec.volumeName was set by its author.
 func (b *binder) bindNamed(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 	pv, err := b.volumes.Get(claim.Spec.VolumeName)
 	switch {
-	case err != nil: // The volume's arrival brings the claim back.
+	case err != nil: // The claim is queued again when the volume appears.
 	case pv.Spec.ClaimRef == nil && mismatch(pv, claim) != "":
 		b.Recorder.Eventf(claim, corev1.EventTypeWarning, "VolumeMismatch", "Cannot bind to requested volume %q: %s", pv.Name, mismatch(pv, claim))
 	case pv.Spec.ClaimRef == nil || storagehelpers.IsVolumeBoundToClaim(pv, claim):

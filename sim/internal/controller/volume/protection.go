@@ -29,7 +29,7 @@ func NewProtection(env controller.Env) controller.Runner {
 func (p *protection) syncClaim(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 	needed := claim.DeletionTimestamp == nil
 	if !needed {
-		// A cache could lack a pod that has just been scheduled.
+		// Pods are listed from the API, since a cache could lack one that has just been scheduled.
 		pods, err := p.Client.CoreV1().Pods(claim.Namespace).List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return err
@@ -51,7 +51,8 @@ func (p *protection) syncVolume(ctx context.Context, pv *corev1.PersistentVolume
 	return err
 }
 
-// setFinalizer reports whether it changed anything. An object that is being deleted can gain no finalizer.
+// setFinalizer adds or removes a finalizer, and reports whether that changed anything. An object that is being deleted
+// can gain no finalizer.
 func setFinalizer(meta *metav1.ObjectMeta, name string, needed bool) bool {
 	switch i := slices.Index(meta.Finalizers, name); {
 	case i >= 0 && !needed:

@@ -108,7 +108,8 @@ func reclaimable(pv *corev1.PersistentVolume) bool {
 		pv.Status.Phase == corev1.VolumeReleased && pv.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
 }
 
-// reclaim removes the data before the object, so whoever sees the object gone finds no data.
+// reclaim deletes a released volume whose policy is Delete. It removes the data before the object, so whoever sees the
+// object gone finds no data.
 func (p *provisioner) reclaim(ctx context.Context, pv *corev1.PersistentVolume) error {
 	if !reclaimable(pv) {
 		return nil

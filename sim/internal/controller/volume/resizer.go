@@ -23,7 +23,8 @@ var errBackend = errors.New("rpc error: code = Internal desc = the back end fail
 
 type resizer struct {
 	base
-	began sync.Map // by claim UID, when a slow expansion did
+	// began holds the time at which each slow expansion began, by claim UID.
+	began sync.Map
 }
 
 // NewResizer returns the controller that grows the driver's volumes. The kubelet then grows their file systems.
@@ -54,7 +55,7 @@ func (r *resizer) sync(ctx context.Context, claim *corev1.PersistentVolumeClaim)
 		return nil
 	}
 	target := request
-	// An attempt that may yet succeed is seen through, whatever is asked for meanwhile.
+	// An expansion that may still succeed is completed first, even if the request has changed meanwhile.
 	if state == corev1.PersistentVolumeClaimControllerResizeInProgress && parameters.Expansion != disk.Error {
 		target = *claim.Status.AllocatedResources.Storage()
 	}
@@ -71,7 +72,8 @@ func (r *resizer) sync(ctx context.Context, claim *corev1.PersistentVolumeClaim)
 
 var resizing = corev1.PersistentVolumeClaimCondition{Type: corev1.PersistentVolumeClaimResizing}
 
-// parameters prefers the class as it is now, so that recreating a class mends the volumes that it made.
+// parameters returns the driver's parameters for a volume. It prefers those of the class as it is now, so that
+// recreating a class also changes the volumes that it made.
 func (r *resizer) parameters(ctx context.Context, pv *corev1.PersistentVolume) (disk.Parameters, error) {
 	if !disk.Ours(pv) {
 		return disk.Parameters{Expansion: disk.Never}, nil
@@ -117,7 +119,8 @@ func (r *resizer) attempt(ctx context.Context, claim *corev1.PersistentVolumeCla
 	return nil
 }
 
-// fail does not retry: the back end's answer changes only with the claim or the class, and either brings the claim back.
+// fail records a failed expansion on the claim. It does not retry: the result can change only with the claim or the
+// class, and either change queues the claim again.
 func (r *resizer) fail(ctx context.Context, claim *corev1.PersistentVolumeClaim, state corev1.ClaimResourceStatus, cause error) error {
 	before := claim.Status.DeepCopy()
 	disk.SetResizeState(claim, state, resizing, corev1.PersistentVolumeClaimCondition{

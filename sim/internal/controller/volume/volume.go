@@ -17,7 +17,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
 )
 
-// base is a controller whose keys are claims and, with no namespace, volumes.
+// base is what the volume controllers share. A key in its queue names a claim or, if it has no namespace, a volume.
 type base struct {
 	controller.Env
 	*controller.Queue[cache.ObjectName]
@@ -80,7 +80,8 @@ func (b *base) allVolumes() []*corev1.PersistentVolume {
 	return volumes
 }
 
-// class returns nil for a class that does not exist. One that the cache lacks may just have been made.
+// class returns a storage class, or nil if it does not exist. If the cache lacks it, the API is asked, since it may
+// just have been created.
 func (b *base) class(ctx context.Context, name string) (*storagev1.StorageClass, error) {
 	if class, err := b.classes.Get(name); err == nil || name == "" {
 		return class, nil

@@ -60,7 +60,7 @@ func (c *budgets) sync(ctx context.Context, key cache.ObjectName) error {
 	before := budget.Status.DeepCopy()
 	failure := c.assess(ctx, budget, pods)
 	if failure != nil {
-		// What cannot be worked out allows no disruption.
+		// A budget whose status cannot be computed allows no disruption.
 		budget.Status.DisruptionsAllowed = 0
 		meta.SetStatusCondition(&budget.Status.Conditions, metav1.Condition{
 			Type: policyv1.DisruptionAllowedCondition, Status: metav1.ConditionFalse, Reason: policyv1.SyncFailedReason, Message: failure.Error(),
@@ -84,7 +84,7 @@ func (c *budgets) assess(ctx context.Context, budget *policyv1.PodDisruptionBudg
 		DisruptedPods: map[string]metav1.Time{}, Conditions: budget.Status.Conditions,
 	}
 	for _, pod := range pods {
-		// A pod newer than the eviction only has the name of the one that was evicted.
+		// A pod that is newer than the eviction is a replacement with the same name.
 		evicted, ok := budget.Status.DisruptedPods[pod.Name]
 		left := time.Until(evicted.Add(time.Second + c.Speed.Scale(evictionTimeout)))
 		if ok && left > 0 && pod.DeletionTimestamp == nil && !evicted.Before(&pod.CreationTimestamp) {

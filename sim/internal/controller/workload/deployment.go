@@ -50,8 +50,10 @@ func NewDeployments(env controller.Env) controller.Runner {
 type rollout struct {
 	*deployments
 	deployment *appsv1.Deployment
-	current    *appsv1.ReplicaSet   // has the Deployment's template; nil if none does
-	old        []*appsv1.ReplicaSet // oldest first
+	// current is the ReplicaSet with the Deployment's template, or nil if there is none.
+	current *appsv1.ReplicaSet
+	// old is the Deployment's other ReplicaSets, oldest first.
+	old []*appsv1.ReplicaSet
 }
 
 func revision(set *appsv1.ReplicaSet) int {

@@ -21,7 +21,8 @@ var jobKind = batchv1.SchemeGroupVersion.WithKind("Job")
 type jobs struct {
 	controller.Env
 	*queue
-	retryAt sync.Map // time.Time, by the name of a Job whose last pod failed
+	// retryAt holds the end of the back-off for each Job whose last pod failed, by the Job's name.
+	retryAt sync.Map
 }
 
 // NewJobs returns the Job controller, which also deletes finished Jobs after their time to live.
@@ -39,11 +40,12 @@ func NewJobs(env controller.Env) controller.Runner {
 	return c
 }
 
-// jobPass is one sync of one Job.
-type jobPass struct {
+// jobSync is one sync of one Job.
+type jobSync struct {
 	*jobs
-	key    cache.ObjectName
-	job    *batchv1.Job // with the status that is being worked out
+	key cache.ObjectName
+	// job has the status that this sync is computing, and stored has the one in the API.
+	job    *batchv1.Job
 	stored batchv1.JobStatus
 	pods   []*corev1.Pod
 }
@@ -62,29 +64,29 @@ func (c *jobs) sync(ctx context.Context, key cache.ObjectName) error {
 	}
 	if key.Name == "" || err != nil || job.DeletionTimestamp != nil {
 		c.retryAt.Delete(key)
-		return c.releaseStrays(ctx, key, pods, "")
+		return c.releaseOrphans(ctx, key, pods, "")
 	}
-	if err := c.releaseStrays(ctx, key, pods, job.UID); err != nil {
+	if err := c.releaseOrphans(ctx, key, pods, job.UID); err != nil {
 		return err
 	}
-	p := &jobPass{jobs: c, key: key, job: job, stored: *job.Status.DeepCopy()}
+	p := &jobSync{jobs: c, key: key, job: job, stored: *job.Status.DeepCopy()}
 	p.pods = only(pods, func(pod *corev1.Pod) bool { return metav1.IsControlledBy(pod, job) })
 	if end := p.condition(batchv1.JobComplete, batchv1.JobFailed); end != nil {
 		return p.expire(ctx, end.LastTransitionTime.Time)
 	}
-	if err := p.countEndings(ctx); err != nil {
+	if err := p.countFinishedPods(ctx); err != nil {
 		return err
 	}
-	p.judge()
+	p.decideOutcome()
 	if err := p.run(ctx); err != nil {
 		return err
 	}
 	return p.writeStatus(ctx)
 }
 
-// left returns how much of a period remains, and arranges a sync for its end.
-// It began within the second that from, a stored time, names.
-func (p *jobPass) left(from time.Time, seconds int64) time.Duration {
+// left returns how much of a period remains, and schedules a sync for its end. Stored times are rounded down, so it
+// counts from one second after from.
+func (p *jobSync) left(from time.Time, seconds int64) time.Duration {
 	if seconds == 0 {
 		return 0
 	}
@@ -95,7 +97,7 @@ func (p *jobPass) left(from time.Time, seconds int64) time.Duration {
 	return left
 }
 
-func (p *jobPass) expire(ctx context.Context, ended time.Time) error {
+func (p *jobSync) expire(ctx context.Context, ended time.Time) error {
 	if ttl := p.job.Spec.TTLSecondsAfterFinished; ttl == nil || p.left(ended, int64(*ttl)) > 0 {
 		return nil
 	}
@@ -104,8 +106,8 @@ func (p *jobPass) expire(ctx context.Context, ended time.Time) error {
 	return ignoreNotFound(p.Client.BatchV1().Jobs(p.key.Namespace).Delete(ctx, p.key.Name, *options))
 }
 
-// judge decides the outcome, as soon as it is certain.
-func (p *jobPass) judge() {
+// decideOutcome sets the condition that says whether the Job will succeed or fail, as soon as that is certain.
+func (p *jobSync) decideOutcome() {
 	spec, status := &p.job.Spec, &p.job.Status
 	if p.condition(batchv1.JobFailureTarget, batchv1.JobSuccessCriteriaMet) != nil {
 		return
@@ -137,8 +139,9 @@ func (p *jobPass) judge() {
 	}
 }
 
-// run starts and stops pods, and ends a decided Job once none is left running.
-func (p *jobPass) run(ctx context.Context) error {
+// run creates and deletes pods. Once the Job's outcome is certain and no pod is left running, it marks the Job as
+// finished.
+func (p *jobSync) run(ctx context.Context) error {
 	spec, status := &p.job.Spec, &p.job.Status
 	running := only(p.pods, active)
 	terminating := count(p.pods, func(pod *corev1.Pod) bool { return !active(pod) && !finished(pod) })
@@ -158,7 +161,7 @@ func (p *jobPass) run(ctx context.Context) error {
 	case status.Succeeded > 0:
 		wanted = min(wanted, status.Active)
 	}
-	sortByWorth(running)
+	sortForScaleDown(running)
 	for _, pod := range running[min(wanted, status.Active):] {
 		// A pod that is only in excess has not failed, so it is not counted.
 		if outcome == nil {
@@ -185,7 +188,7 @@ func (p *jobPass) run(ctx context.Context) error {
 	return nil
 }
 
-func (p *jobPass) end(outcome batchv1.JobCondition) {
+func (p *jobSync) end(outcome batchv1.JobCondition) {
 	if outcome.Type == batchv1.JobFailureTarget {
 		p.setCondition(batchv1.JobFailed, corev1.ConditionTrue, outcome.Reason, outcome.Message)
 		p.Recorder.Event(p.job, corev1.EventTypeWarning, outcome.Reason, outcome.Message)
@@ -197,7 +200,7 @@ func (p *jobPass) end(outcome batchv1.JobCondition) {
 }
 
 // condition returns a true condition of one of the types, or nil.
-func (p *jobPass) condition(types ...batchv1.JobConditionType) *batchv1.JobCondition {
+func (p *jobSync) condition(types ...batchv1.JobConditionType) *batchv1.JobCondition {
 	for _, c := range p.job.Status.Conditions {
 		if c.Status == corev1.ConditionTrue && slices.Contains(types, c.Type) {
 			return &c
@@ -206,7 +209,7 @@ func (p *jobPass) condition(types ...batchv1.JobConditionType) *batchv1.JobCondi
 	return nil
 }
 
-func (p *jobPass) setCondition(kind batchv1.JobConditionType, status corev1.ConditionStatus, reason, message string) {
+func (p *jobSync) setCondition(kind batchv1.JobConditionType, status corev1.ConditionStatus, reason, message string) {
 	conditions := p.job.Status.Conditions
 	if slices.ContainsFunc(conditions, func(c batchv1.JobCondition) bool { return c.Type == kind && c.Status == status }) {
 		return
@@ -216,7 +219,7 @@ func (p *jobPass) setCondition(kind batchv1.JobConditionType, status corev1.Cond
 		batchv1.JobCondition{Type: kind, Status: status, Reason: reason, Message: message, LastProbeTime: metav1.Now(), LastTransitionTime: metav1.Now()})
 }
 
-func (p *jobPass) writeStatus(ctx context.Context) error {
+func (p *jobSync) writeStatus(ctx context.Context) error {
 	if equality.Semantic.DeepEqual(p.stored, p.job.Status) {
 		return nil
 	}

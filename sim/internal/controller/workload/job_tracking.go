@@ -17,7 +17,7 @@ const (
 	maxJobBackOff   = 10 * time.Minute
 )
 
-// tracked reports that a pod's ending has not been counted yet.
+// tracked reports whether a pod still has the Job tracking finalizer, which means that its result has not been counted.
 func tracked(pod *corev1.Pod) bool {
 	return slices.Contains(pod.Finalizers, batchv1.JobTrackingFinalizer)
 }
@@ -28,9 +28,9 @@ func (c *jobs) release(ctx context.Context, pod *corev1.Pod) error {
 	return ignoreNotFound(err)
 }
 
-// releaseStrays releases the pods that nobody will count: those with no
-// controller, and those of a Job of this name other than the live one.
-func (c *jobs) releaseStrays(ctx context.Context, key cache.ObjectName, pods []*corev1.Pod, live types.UID) error {
+// releaseOrphans removes the tracking finalizer from pods that no Job will count: those with no controller, and those of
+// an earlier Job of this name.
+func (c *jobs) releaseOrphans(ctx context.Context, key cache.ObjectName, pods []*corev1.Pod, live types.UID) error {
 	for _, pod := range only(pods, tracked) {
 		if owner := metav1.GetControllerOfNoCopy(pod); owner == nil || owner.Name == key.Name && owner.UID != live {
 			if err := c.release(ctx, pod); err != nil {
@@ -41,10 +41,9 @@ func (c *jobs) releaseStrays(ctx context.Context, key cache.ObjectName, pods []*
 	return nil
 }
 
-// countEndings counts each pod that has ended exactly once, though any write
-// may fail and the pod may be deleted: it is noted in the status, then
-// released, and only then moved into a counter.
-func (p *jobPass) countEndings(ctx context.Context) error {
+// countFinishedPods counts each finished pod exactly once, though any write may fail and the pod may be deleted. The pod is
+// first listed in the status, then loses its finalizer, and only then is added to a counter.
+func (p *jobSync) countFinishedPods(ctx context.Context) error {
 	if p.job.Status.UncountedTerminatedPods == nil {
 		p.job.Status.UncountedTerminatedPods = &batchv1.UncountedTerminatedPods{}
 	}

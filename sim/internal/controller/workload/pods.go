@@ -1,8 +1,8 @@
 // Package workload holds the controllers of Jobs, ReplicaSets, Deployments and
 // PodDisruptionBudgets.
 //
-// Their informers only say when to look. Each pass reads through the API,
-// which is cheap here, so none has to guess what its cache has not seen yet.
+// Their informers only trigger a sync. Each sync reads through the API, which is cheap here, so none has to allow for a
+// stale cache.
 package workload
 
 import (
@@ -120,8 +120,8 @@ func deletePod(ctx context.Context, env controller.Env, owner store.Object, pod 
 	return ignoreNotFound(err)
 }
 
-// sortByWorth puts last the pods that are cheapest to lose: unready ones, then new ones.
-func sortByWorth(pods []*corev1.Pod) {
+// sortForScaleDown sorts pods so that those to delete first come last: unready ones, and then new ones.
+func sortForScaleDown(pods []*corev1.Pod) {
 	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int {
 		switch {
 		case ready(a) == ready(b):

@@ -41,7 +41,7 @@ func (c *replicaSets) sync(ctx context.Context, key cache.ObjectName) error {
 	if err != nil {
 		return err
 	}
-	// A pass that changes pods is followed by another, which reports the change.
+	// A sync that changes pods is followed by another, which reports the change.
 	return errors.Join(c.writeStatus(ctx, set, pods), c.resize(ctx, set, pods))
 }
 
@@ -89,7 +89,7 @@ func (c *replicaSets) resize(ctx context.Context, set *appsv1.ReplicaSet, pods [
 			return err
 		}
 	}
-	sortByWorth(pods)
+	sortForScaleDown(pods)
 	for _, pod := range pods[min(wanted, len(pods)):] {
 		if err := deletePod(ctx, c.Env, set, pod); err != nil {
 			return err

@@ -12,13 +12,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// leeway returns how many pods a rollout may add, and how many it may take out of service.
-func (r *rollout) leeway() (surge, unavailable int32) {
+// limits returns maxSurge and maxUnavailable as numbers of pods.
+func (r *rollout) limits() (surge, unavailable int32) {
 	rolling, replicas := r.deployment.Spec.Strategy.RollingUpdate, int(*r.deployment.Spec.Replicas)
 	if rolling == nil {
 		return 0, 0
 	}
-	// Validation has refused what cannot be scaled.
+	// Validation has refused any value for which these calls would fail.
 	up, _ := intstr.GetScaledValueFromIntOrPercent(rolling.MaxSurge, replicas, true)
 	down, _ := intstr.GetScaledValueFromIntOrPercent(rolling.MaxUnavailable, replicas, false)
 	if up == 0 && down == 0 {
@@ -39,7 +39,7 @@ func (r *rollout) advance(ctx context.Context) error {
 	spec := r.deployment.Spec
 	switch {
 	case spec.Paused:
-		// Only scaling goes on, and only if it is plain which set it applies to.
+		// A paused Deployment is only scaled, and only if just one of its ReplicaSets has replicas.
 		if running := only(r.sets(), func(set *appsv1.ReplicaSet) bool { return *set.Spec.Replicas > 0 }); len(running) == 1 {
 			return r.scale(ctx, running[0], *spec.Replicas)
 		}
@@ -71,7 +71,7 @@ func (r *rollout) recreate(ctx context.Context) error {
 
 func (r *rollout) roll(ctx context.Context) error {
 	wanted := *r.deployment.Spec.Replicas
-	surge, unavailable := r.leeway()
+	surge, unavailable := r.limits()
 	var old int32
 	for _, set := range r.old {
 		old += *set.Spec.Replicas
@@ -139,7 +139,7 @@ func (r *rollout) conditions(status appsv1.DeploymentStatus) []appsv1.Deployment
 	available := appsv1.DeploymentCondition{
 		Type: appsv1.DeploymentAvailable, Status: corev1.ConditionTrue, Reason: "MinimumReplicasAvailable", Message: "Deployment has minimum availability.",
 	}
-	if _, unavailable := r.leeway(); status.AvailableReplicas < wanted-unavailable {
+	if _, unavailable := r.limits(); status.AvailableReplicas < wanted-unavailable {
 		available.Status, available.Reason, available.Message = corev1.ConditionFalse, "MinimumReplicasUnavailable", "Deployment does not have minimum availability."
 	}
 	progressing := appsv1.DeploymentCondition{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionTrue}

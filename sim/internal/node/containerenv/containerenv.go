@@ -1,5 +1,5 @@
-// Package containerenv is a child's side of the simulator: what the kubelet tells it
-// through its environment, and what it may ask of the network's proxy.
+// Package containerenv is the simulator as a container's process sees it: the configuration that the runtime puts in
+// its environment, and the services of the network's proxy.
 package containerenv
 
 import (
@@ -20,18 +20,18 @@ import (
 
 const configEnv = "SIM_CONTAINER"
 
-// The proxy's own services, which a child reaches by connecting through it.
+// These addresses are services of the proxy itself. A container reaches them by dialling them through the proxy.
 const (
 	// DNSAddress answers DNS queries in their TCP framing.
 	DNSAddress = "dns.sim.invalid:53"
-	// PortHost, with a port of the pod, answers with the address that stands for it.
+	// PortHost, dialled with a port of the pod, answers with the loopback address on which to listen for that port.
 	PortHost = "port.sim.invalid"
-	// StartingAddress answers once the pod's start is not being held. The pod
-	// then refuses connections for as long as the child keeps this one open.
+	// StartingAddress is dialled by a program that is about to start. The dial blocks while the fault HoldStart is on.
+	// The pod then refuses connections until the program closes this one.
 	StartingAddress = "starting.sim.invalid:1"
 )
 
-// Config is what a child knows of its container.
+// Config is what a container's process knows about its container.
 type Config struct {
 	// Mounts maps absolute paths of the container, "/" among them, to the host's.
 	Mounts map[string]string
@@ -53,7 +53,7 @@ func (c Config) Env() []string {
 	}
 }
 
-// Current returns the configuration of this process, if it is a child.
+// Current returns the configuration of this process. It reports false if the process is not in a container.
 func Current() (Config, bool) {
 	var c Config
 	return c, json.Unmarshal([]byte(os.Getenv(configEnv)), &c) == nil
@@ -72,7 +72,7 @@ func (c Config) Path(name string) string {
 	}
 }
 
-// Resolver answers from the simulator's DNS, and never asks the host's.
+// Resolver returns a DNS resolver that asks the simulator, and never the host.
 func (c Config) Resolver() *net.Resolver {
 	return &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return c.Dial(ctx, DNSAddress)

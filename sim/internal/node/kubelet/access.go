@@ -68,7 +68,7 @@ func (k *Kubelet) Processes() (pids []int) {
 	return pids
 }
 
-// Logs implements apiserver.Nodes.
+// Logs opens the log of a container's current or previous run, for the API server.
 func (k *Kubelet) Logs(ctx context.Context, pod *corev1.Pod, opts *corev1.PodLogOptions) (io.ReadCloser, error) {
 	if k.isOff(pod.Spec.NodeName) {
 		return nil, apierrors.NewInternalError(fmt.Errorf("reaching node %s: %w", pod.Spec.NodeName, syscall.EHOSTUNREACH))
@@ -105,7 +105,7 @@ func waitingReason(pod *corev1.Pod, name string) string {
 	return ""
 }
 
-// DialPod implements apiserver.Nodes.
+// DialPod connects to a port of a pod, for the API server's proxy and port forwarding.
 func (k *Kubelet) DialPod(ctx context.Context, pod *corev1.Pod, port int32) (net.Conn, error) {
 	var err error = syscall.EHOSTUNREACH
 	for _, w := range k.matching(func(p *corev1.Pod) bool { return p.UID == pod.UID }) {

@@ -13,7 +13,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/lifecycle"
 )
 
-// The back-off of restarts and image pulls in real Kubernetes.
+// These are the back-off periods of restarts and image pulls in real Kubernetes, before they are scaled.
 const (
 	firstBackoff   = 10 * time.Second
 	longestBackoff = 5 * time.Minute
@@ -28,23 +28,28 @@ const (
 	sidecar
 )
 
-// container is a container of a pod across its runs.
+// container is the state of one of a pod's containers, which lasts across its restarts.
 type container struct {
-	name    string
-	role    role
-	index   int // in its list of the pod's spec
+	name string
+	role role
+	// index is the container's position in spec.containers or spec.initContainers.
+	index   int
 	created time.Time
 
 	current, previous atomic.Pointer[lifecycle.Run]
 
-	// Only the worker's goroutine uses the rest.
-	exit     *corev1.ContainerStateTerminated // of the current run, as of this sync
+	// Only the worker's goroutine uses the fields below.
+
+	// exit is how the current run has ended, or nil if it had not when this sync began.
+	exit     *corev1.ContainerStateTerminated
 	waiting  *corev1.ContainerStateWaiting
 	restarts int32
-	backoff  time.Duration // between the current run's exit and the next start, unscaled
-	due      time.Time
-	pull     failedPull
-	rerun    bool // an init container must run again after a reboot
+	// backoff is the unscaled time between the current run's exit and the next start.
+	backoff time.Duration
+	due     time.Time
+	pull    failedPull
+	// rerun is set on an init container that must run again because its node has rebooted.
+	rerun bool
 }
 
 func newContainers(pod *corev1.Pod) (all []*container) {
@@ -68,7 +73,8 @@ func (c *container) spec(pod *corev1.Pod) *corev1.Container {
 	return &pod.Spec.InitContainers[c.index]
 }
 
-// observe notes an exit, so that one sync sees one state throughout.
+// observe records that the current run has exited, and when the next may start. It is called at the start of a sync, so
+// that the whole sync sees one state.
 func (c *container) observe() {
 	if r := c.current.Load(); r != nil && c.exit == nil && r.Exited() {
 		c.exit = r.Result
@@ -101,11 +107,11 @@ func (c *container) unblocksNext() bool {
 	return c.exit != nil && c.exit.ExitCode == 0 && !c.rerun
 }
 
-// syncContainers starts each container whose turn it is.
+// syncContainers starts or restarts each container that may run now, in the order of the pod's spec.
 func (w *worker) syncContainers(ctx context.Context) {
 	for _, c := range w.containers {
 		w.syncContainer(ctx, c)
-		// A sidecar that restarts does not hold up containers that it once let pass.
+		// Once the pod is initialized, a sidecar that restarts does not block the containers after it.
 		if c.role != regular && !c.unblocksNext() && (c.role == initContainer || !w.initialized()) {
 			return
 		}
@@ -123,6 +129,8 @@ func (w *worker) initialized() bool {
 	return !pending
 }
 
+// syncContainer starts a container that should be running, unless its image is missing or it is in back-off. It stops
+// one whose image has changed.
 func (w *worker) syncContainer(ctx context.Context, c *container) {
 	spec := c.spec(w.pod)
 	if c.running() {

@@ -7,13 +7,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// failedPull is an image that a container could not get. None appears later, so it is tried once.
+// failedPull records that an image could not be pulled, and when. Images never appear later, so the failure is reported
+// once.
 type failedPull struct {
 	image string
 	at    time.Time
 }
 
-// pull finds a container's image, or makes the container wait as it does on a real node.
+// pull reports whether a container's image exists. If not, it sets the waiting reason that a real node would give.
 func (w *worker) pull(c *container, spec *corev1.Container) bool {
 	if w.Runtime.HasImage(spec.Image) {
 		c.pull = failedPull{}

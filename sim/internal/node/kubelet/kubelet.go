@@ -31,7 +31,7 @@ type Machine struct {
 	Token func(namespace, serviceAccount string) string
 }
 
-// Kubelet is a controller.Runner.
+// Kubelet runs the pods of every node. It implements controller.Runner.
 type Kubelet struct {
 	controller.Env
 	Machine
@@ -40,8 +40,9 @@ type Kubelet struct {
 	storage  *podvolume.Node
 	running  sync.WaitGroup
 
-	mu      sync.Mutex
-	ctx     context.Context // nil until Run
+	mu sync.Mutex
+	// ctx is the context of Run, and is nil while that is not running.
+	ctx     context.Context
 	workers map[types.UID]*worker
 	off     map[string]bool
 }
@@ -127,7 +128,7 @@ func (k *Kubelet) forget(pod *corev1.Pod) {
 	}
 }
 
-// launch is called with the lock held.
+// launch starts a worker's goroutine. The caller holds the lock.
 func (k *Kubelet) launch(w *worker) {
 	ctx := k.ctx
 	k.running.Go(func() {
@@ -155,7 +156,7 @@ func (k *Kubelet) wakeMatching(match func(*corev1.Pod) bool) {
 	}
 }
 
-// find returns a container of the pod that now has the name.
+// find returns the worker and the named container of the pod that now has the given name.
 func (k *Kubelet) find(namespace, pod, name string) (*worker, *container, error) {
 	for _, w := range k.matching(func(p *corev1.Pod) bool { return p.Namespace == namespace && p.Name == pod }) {
 		if w.gone.Load() {

@@ -33,8 +33,8 @@ func (k *Kubelet) isOff(node string) bool {
 	return k.off[node]
 }
 
-// losePower changes only the Ready condition, as the node controller does: a
-// dead kubelet cannot say that the containers have stopped.
+// losePower kills the pod's containers. In the status it changes only the Ready condition, as the node controller does,
+// since a kubelet without power cannot report that they have stopped.
 func (w *worker) losePower(ctx context.Context, gone bool) error {
 	w.unpowered = true
 	if endpoint := w.endpoint.Load(); endpoint != nil {

@@ -21,7 +21,8 @@ import (
 
 const victimEnv = "TEST_VICTIM"
 
-// victim runs a container, prints its process ID, and waits to be killed.
+// victim is a program that starts a simulator with one container, prints the container's process ID, and waits to be
+// killed.
 func victim() {
 	c, err := sim.Start(context.Background(), sim.Options{Images: images, Manifests: [][]byte{[]byte(podYAML("p", "args: [ignore-term]", ""))}})
 	if err != nil {
@@ -69,7 +70,7 @@ func TestStopEndsEveryContainer(t *testing.T) {
 	w.refused(syscall.Kill(child, 0), "no such process")
 }
 
-// native has its path and its port built in. It stores what it hears from itself through its pod's name.
+// native is a program whose path and port are built in. It stores what it hears from itself through its pod's name.
 func native() {
 	address, err := sim.ListenAddress(7)
 	if err != nil {

@@ -15,8 +15,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
 )
 
-// initializing reports whether an init container has only just started. Most
-// terminate within the lag, and every write of a status wakes several controllers.
+// initializing reports whether an init container has only just started, in which case the status is not written yet.
+// Most init containers end within lifecycle.StatusLag, and every write of a status wakes several controllers.
 func (w *worker) initializing() bool {
 	for _, c := range w.containers {
 		if c.role != initContainer || !c.running() || c.restarts > 0 {
@@ -165,7 +165,7 @@ func (w *worker) containerStatus(c *container, phase corev1.PodPhase) corev1.Con
 	return s
 }
 
-// condition has the reason and the message only if it is false.
+// condition builds a pod condition. It includes the reason and the message only if the condition is false.
 func condition(kind corev1.PodConditionType, holds bool, reason, message string) corev1.PodCondition {
 	if holds {
 		return corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue}

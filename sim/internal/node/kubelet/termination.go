@@ -13,10 +13,10 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/lifecycle"
 )
 
-// orphanDelay is how long a pod outlives its Node object.
+// orphanDelay is how long a pod may stay after its Node object is deleted.
 const orphanDelay = 40 * time.Second
 
-// termination is a pod's way to a terminal phase. There is none back.
+// termination records that a pod has begun to stop for good, and why.
 type termination struct {
 	since time.Time
 	// phase, if set, overrides what the exit codes say.
@@ -24,6 +24,7 @@ type termination struct {
 	reason, message string
 }
 
+// checkTermination returns a termination if the pod is deleted, complete or past its deadline, and otherwise nil.
 func (w *worker) checkTermination(gone bool) *termination {
 	e := &termination{since: time.Now()}
 	if terminal(w.pod.Status.Phase) {
@@ -104,7 +105,7 @@ func (w *worker) deleteNow(ctx context.Context) error {
 	return err
 }
 
-// collectIfOrphaned does the work of the pod garbage collector for a node that does not exist.
+// collectIfOrphaned force-deletes a pod whose Node has been gone for a while, as the pod garbage collector does.
 func (w *worker) collectIfOrphaned(ctx context.Context) error {
 	if _, err := w.nodes.Get(w.pod.Spec.NodeName); err == nil {
 		w.orphaned = time.Time{}

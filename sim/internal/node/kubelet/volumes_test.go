@@ -111,10 +111,10 @@ func TestAClaimTakesADefaultClassThatComesLater(t *testing.T) {
 
 // The volume is protected only from the binder's second write on.
 func TestAVolumeIsDeletedBetweenTheBindersWrites(t *testing.T) {
-	for held, want := range map[int32]struct{ volume, claim string }{
+	for blocked, want := range map[int32]struct{ volume, claim string }{
 		1: {"not found", "Pending"}, 2: {"not found", "Pending"}, 3: {"Bound", "Bound v"}, 4: {"Bound", "Bound v"},
 	} {
-		t.Run(fmt.Sprint("before write ", held), func(t *testing.T) {
+		t.Run(fmt.Sprint("before write ", blocked), func(t *testing.T) {
 			w := start(t, sim.Options{})
 			w.apply(localVolume)
 			w.await(w.volume, "Available")
@@ -123,7 +123,7 @@ func TestAVolumeIsDeletedBetweenTheBindersWrites(t *testing.T) {
 			release := sync.OnceFunc(func() { close(resume) })
 			defer release()
 			w.PrependUserReactor(sim.PersistentVolumes.User(), "update", "*", func(clienttesting.Action) (bool, runtime.Object, error) {
-				if writes.Add(1) == held {
+				if writes.Add(1) == blocked {
 					close(reached)
 					<-resume
 				}

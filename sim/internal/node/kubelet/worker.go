@@ -15,16 +15,17 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
 )
 
-// Periods of real Kubernetes, before they are scaled.
+// These bound the back-off after a failed sync, before they are scaled.
 const (
 	firstRetry   = 100 * time.Millisecond
 	longestRetry = 10 * time.Second
 )
 
-// worker runs one pod.
+// worker runs one pod. Its goroutine syncs the pod whenever the pod, its volumes or one of its containers changes.
 type worker struct {
 	*Kubelet
-	containers []*container // init containers first
+	// containers has the init containers first, and then the others.
+	containers []*container
 	volumes    *podvolume.Set
 	woken      chan struct{}
 	flushes    chan chan struct{}
@@ -34,10 +35,13 @@ type worker struct {
 	gone     atomic.Bool
 	endpoint atomic.Pointer[network.Endpoint]
 
-	// Only the worker's goroutine uses the rest.
-	pod         *corev1.Pod // as of this sync
-	started     metav1.Time
-	next        time.Time // of the next sync, if nothing happens sooner
+	// Only the worker's goroutine uses the fields below.
+
+	// pod is the version of the pod that the current sync works on.
+	pod     *corev1.Pod
+	started metav1.Time
+	// next is the time of the next sync, unless something wakes the worker sooner.
+	next        time.Time
 	termination *termination
 	unpowered   bool
 	orphaned    time.Time
@@ -54,7 +58,8 @@ func newWorker(k *Kubelet, pod *corev1.Pod) *worker {
 	return w
 }
 
-// setPod takes a version of the pod unless the worker's own write has given it a later one.
+// setPod gives the worker a version of its pod, and wakes it. An older version than the one that it has, which may come
+// from its own write, is ignored.
 func (w *worker) setPod(pod *corev1.Pod) {
 	for {
 		known := w.latest.Load()
@@ -73,6 +78,7 @@ func version(pod *corev1.Pod) uint64 {
 	return v
 }
 
+// wake asks for a sync of the pod, without blocking.
 func (w *worker) wake() {
 	select {
 	case w.woken <- struct{}{}:
@@ -96,6 +102,7 @@ func (w *worker) flush(ctx context.Context) error {
 	}
 }
 
+// wakeAt asks for the next sync to come no later than t.
 func (w *worker) wakeAt(t time.Time) {
 	if w.next.IsZero() || t.Before(w.next) {
 		w.next = t
@@ -138,6 +145,7 @@ func (w *worker) loop(ctx context.Context) {
 	}
 }
 
+// sync takes the pod one step towards its spec and writes its status. gone is true if the Pod object no longer exists.
 func (w *worker) sync(ctx context.Context, gone bool) error {
 	for _, c := range w.containers {
 		c.observe()
@@ -195,7 +203,7 @@ func (w *worker) anyRunning() bool {
 	return false
 }
 
-// release gives up what a pod needs only while it runs.
+// release frees the pod's address and detaches its volumes.
 func (w *worker) release() {
 	if endpoint := w.endpoint.Swap(nil); endpoint != nil {
 		endpoint.Close()
@@ -212,5 +220,5 @@ func (w *worker) cleanUp() {
 	}
 }
 
-// now has the precision that the API stores, so that a status compares equal to its stored form.
+// now returns the time in whole seconds, as the API stores it, so that a status compares equal to its stored form.
 func now() metav1.Time { return metav1.Now().Rfc3339Copy() }

@@ -64,7 +64,7 @@ func (w world) apply(format string, args ...any) {
 	w.must(w.Apply(w.t.Context(), fmt.Appendf(nil, format, args...)))
 }
 
-// podYAML has one container, "main". Both container and spec are fields in YAML's flow style.
+// podYAML returns a pod with one container, "main". Both container and spec are fields in YAML's flow style.
 func podYAML(name, container, spec string) string {
 	return fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {containers: [{name: main, image: testprogram, %s}], %s}}", name, container, spec)
 }
@@ -105,7 +105,7 @@ func (w world) log(pod string) func() string {
 	}
 }
 
-// status is "gone" for a pod that does not exist.
+// status returns a function that describes a pod's status, or says "gone" if the pod does not exist.
 func (w world) status(name string) func() string {
 	return func() string {
 		pod, err := w.pods.Get(w.t.Context(), name, metav1.GetOptions{})

@@ -11,19 +11,20 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Endpoint is a pod's place on the network.
+// Endpoint is a pod's network interface: its address, its ports and whether it is ready.
 type Endpoint struct {
 	network *Network
 	addr    netip.Addr
 	token   string
 
-	// The network's lock guards the rest.
+	// The network's lock guards the fields below.
 	pod       *corev1.Pod
 	ready     bool
 	down      bool
 	starting  int
 	listening chan struct{}
-	ports     map[int]*port // nil once closed
+	// ports is nil once the endpoint is closed.
+	ports map[int]*port
 }
 
 // Join gives a pod an address.

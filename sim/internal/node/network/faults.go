@@ -14,17 +14,20 @@ type faultKind int
 const (
 	hiddenName faultKind = iota
 	staleName
-	heldStart
+	blockedStart
 	cutLink
 	delayedLink
 )
 
-// fault names pods and not endpoints, so it may come before a pod and outlast it.
+// fault is one injected network fault. It applies to pods by name, so it may be injected before a pod exists, and
+// outlast it.
 type fault struct {
-	kind      faultKind
-	pod, peer types.NamespacedName // an empty peer is every other pod
+	kind faultKind
+	// pod and peer are the ends of a link. An empty peer stands for every other pod.
+	pod, peer types.NamespacedName
 	delay     time.Duration
-	addr      netip.Addr // what a stale name resolves to
+	// addr is the address that a stale name resolves to.
+	addr netip.Addr
 }
 
 // HideDNS keeps a pod's address out of DNS answers.
@@ -45,7 +48,8 @@ func (n *Network) StaleDNS(pod types.NamespacedName) (restore func()) {
 	return n.inject(f)
 }
 
-// addressInDNS is called with the lock held.
+// addressInDNS returns the address that DNS gives for a pod, which is an old one under StaleDNS. The caller holds the
+// lock.
 func (n *Network) addressInDNS(e *Endpoint) netip.Addr {
 	for f := range n.faults {
 		if f.kind == staleName && f.pod == key(e) {
@@ -55,9 +59,9 @@ func (n *Network) addressInDNS(e *Endpoint) netip.Addr {
 	return e.addr
 }
 
-// HoldStart blocks a program of the pod when it says that it is starting.
+// HoldStart blocks a program of the pod when it dials containerenv.StartingAddress, as etcd does before it listens.
 func (n *Network) HoldStart(pod types.NamespacedName) (release func()) {
-	return n.inject(&fault{kind: heldStart, pod: pod})
+	return n.inject(&fault{kind: blockedStart, pod: pod})
 }
 
 // Cut stalls the connections between two pods and refuses new ones. An empty
@@ -84,7 +88,7 @@ func (n *Network) inject(f *fault) func() {
 	})
 }
 
-// has is called with the lock held.
+// has reports whether a fault of the kind applies to a pod. The caller holds the lock.
 func (n *Network) has(kind faultKind, pod types.NamespacedName) bool {
 	for f := range n.faults {
 		if f.kind == kind && f.pod == pod {
@@ -99,7 +103,8 @@ type linkState struct {
 	delay time.Duration
 }
 
-// link is called with the lock held. No fault touches a client outside the pods.
+// link returns the faults between two pods. A client outside the pods, for which from is nil, has none. The caller
+// holds the lock.
 func (n *Network) link(from, to *Endpoint) (state linkState) {
 	if from == nil || from == to {
 		return state

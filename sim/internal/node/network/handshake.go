@@ -61,7 +61,8 @@ func readCONNECT(r *bufio.Reader, w io.Writer) (request, error) {
 	}}, nil
 }
 
-// readSOCKS follows RFC 1928 and RFC 1929. A failed write shows in the next read.
+// readSOCKS reads a SOCKS5 connect request with a user name and a password, by RFC 1928 and RFC 1929. A failed write
+// shows in the next read.
 func readSOCKS(f *fields, w io.Writer) (request, error) {
 	f.take(1)
 	f.counted() // the methods on offer; only one is of use

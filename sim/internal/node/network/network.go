@@ -1,6 +1,5 @@
-// Package network connects pods. Their addresses are names only: every port of
-// a pod stands for a port on the host's loopback, and children reach each
-// other through a proxy that knows both ends of each connection.
+// Package network connects pods. A pod's IP address is not real: each of its ports stands for a port on the host's
+// loopback, and containers reach each other through a proxy that knows both ends of each connection.
 //
 // It models names that are stale or do not resolve, slow starts, and cut or delayed links.
 package network
@@ -31,9 +30,10 @@ type Network struct {
 	pool     netip.Prefix
 	services corelisters.ServiceLister
 	listener net.Listener
-	ctx      context.Context // ends with Close
-	cancel   context.CancelFunc
-	serving  sync.WaitGroup
+	// ctx ends when the network is closed.
+	ctx     context.Context
+	cancel  context.CancelFunc
+	serving sync.WaitGroup
 
 	mu        sync.Mutex
 	last      netip.Addr
@@ -41,7 +41,8 @@ type Network struct {
 	endpoints map[netip.Addr]*Endpoint
 	tokens    map[string]*Endpoint
 	faults    map[*fault]struct{}
-	healed    chan struct{} // closed and replaced whenever a fault ends
+	// healed is closed and replaced whenever a fault ends, to wake what the fault has blocked.
+	healed chan struct{}
 }
 
 // Start starts a network and its proxy.
@@ -74,7 +75,7 @@ func (n *Network) Close() {
 // ProxyAddress is where children find the proxy.
 func (n *Network) ProxyAddress() string { return n.listener.Addr().String() }
 
-// NodeAddress takes an address for a node. All are taken before any pod's.
+// NodeAddress allocates an address for a node. It must be called for every node before any pod joins.
 func (n *Network) NodeAddress() string {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -83,7 +84,7 @@ func (n *Network) NodeAddress() string {
 	return n.last.String()
 }
 
-// allocate goes round the pool, so that a recreated pod gets a new address.
+// allocate returns a free pod address. It takes them in rotation, so that a recreated pod gets a new one.
 func (n *Network) allocate() (netip.Addr, error) {
 	for range 1 << 16 {
 		if n.last = n.last.Next(); !n.pool.Contains(n.last) {
@@ -167,7 +168,7 @@ func key(e *Endpoint) types.NamespacedName {
 	return types.NamespacedName{Namespace: e.pod.Namespace, Name: e.pod.Name}
 }
 
-// name is a simulated address in an error.
+// name is a net.Addr that shows a cluster address in a dial error.
 type name string
 
 func (name) Network() string  { return "tcp" }

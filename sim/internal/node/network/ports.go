@@ -8,15 +8,14 @@ import (
 	"syscall"
 )
 
-// The range lies below every system's default ephemeral ports, so no outgoing
-// connection takes a port while its container is restarting, and below
-// Kubernetes' node ports.
+// This range of host ports lies below every system's default ephemeral ports, so that no outgoing connection takes a
+// port while its container is restarting. It is also below Kubernetes' node ports.
 const (
 	firstPort = 20000
 	portCount = 10000
 )
 
-// Ports are taken in turn from a random start, so a freed one rests for long.
+// Ports are taken in rotation from a random start, so that a freed one is not reused soon.
 var (
 	portOffset = rand.Uint32N(portCount)
 	portTurn   atomic.Uint32
@@ -48,8 +47,8 @@ func reservePort() (*port, error) {
 
 func (p *port) release() { p.lock.Close() }
 
-// bindable binds without listening, so that a child which is forked meanwhile
-// cannot inherit a listener on the port.
+// bindable checks that a TCP port is free. It binds without listening, so that a child which is forked meanwhile cannot
+// inherit a listener on the port.
 func bindable(number int) error {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()

@@ -18,7 +18,7 @@ const (
 	chunkSize = 16 << 10
 	// delayedChunks bounds what one direction of a delayed link has in flight.
 	delayedChunks = 256
-	// acceptPause follows a failed accept, such as one for want of descriptors.
+	// acceptPause is the wait after a failed accept, such as one for lack of file descriptors.
 	acceptPause = 50 * time.Millisecond
 )
 
@@ -88,7 +88,8 @@ func servePort(from *Endpoint, req request, port string, w io.Writer) {
 	_, _ = io.WriteString(w, address) // A child that has gone needs no answer.
 }
 
-// serveStarting ends when the child hangs up, which its death does too.
+// serveStarting serves containerenv.StartingAddress. The pod refuses connections until its program closes this one, or
+// dies.
 func (n *Network) serveStarting(ctx context.Context, from *Endpoint, req request, r io.Reader) {
 	defer from.refuse()()
 	ctx, hungUp := context.WithCancel(ctx)
@@ -96,7 +97,7 @@ func (n *Network) serveStarting(ctx context.Context, from *Endpoint, req request
 		defer hungUp()
 		_, _ = io.Copy(io.Discard, r)
 	})
-	if n.await(ctx, func() bool { return n.has(heldStart, key(from)) }) {
+	if n.await(ctx, func() bool { return n.has(blockedStart, key(from)) }) {
 		req.answer(nil)
 	}
 	<-ctx.Done()

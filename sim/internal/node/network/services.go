@@ -40,7 +40,7 @@ func (n *Network) serviceAt(addr netip.Addr) *corev1.Service {
 	return nil
 }
 
-// backends returns one route, chosen at random as kube-proxy does, or none.
+// backends returns the route to one of a Service's pods, chosen at random as kube-proxy does, or none if it has no pod.
 func (n *Network) backends(service *corev1.Service, port int) []route {
 	var routes []route
 	for _, p := range service.Spec.Ports {

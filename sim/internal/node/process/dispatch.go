@@ -14,9 +14,9 @@ import (
 const (
 	// childEnv marks a child, and anything that it executes in turn.
 	childEnv = "SIM_CHILD"
-	// freshEnv is set until a child has announced itself to the reaper.
+	// freshEnv is set in a child's environment until the child has registered with the reaper.
 	freshEnv = "SIM_FRESH"
-	// reaperFD is where a fresh child finds the reaper's pipe.
+	// reaperFD is the file descriptor on which a new child finds the pipe to the reaper.
 	reaperFD = 3
 )
 
@@ -52,8 +52,8 @@ func Registered(name string) bool {
 	return programs != nil && (*programs)[name] != nil
 }
 
-// programName prefers the target of a link, since an image may hold a program
-// under any file name.
+// programName returns the program that argv[0] names. It prefers the target of a link, since an image may hold a
+// program under any file name.
 func programName(argv0 string, programs map[string]func()) string {
 	if target, err := filepath.EvalSymlinks(argv0); err == nil && strings.Contains(argv0, "/") && programs[filepath.Base(target)] != nil {
 		return filepath.Base(target)
@@ -61,9 +61,8 @@ func programName(argv0 string, programs map[string]func()) string {
 	return filepath.Base(argv0)
 }
 
-// announce tells the reaper of this process group. The child does it, and not
-// the parent, since the parent can be killed between the fork and the telling;
-// the reaper waits for as long as a child holds its pipe.
+// announce registers this process group with the reaper. The child does so itself, since the parent could be killed
+// between the fork and the registration. The reaper waits for as long as a child has its pipe open.
 func announce() {
 	pipe := os.NewFile(reaperFD, "reaper")
 	_, err := fmt.Fprintf(pipe, "+ %d\n", os.Getpid())

@@ -85,8 +85,8 @@ func startHost() (*Host, error) {
 	return h, nil
 }
 
-// install links the binary where it can, so that parent and children share
-// their text pages, and otherwise copies it once.
+// install puts the binary into the folder under each program's name. It uses a hard link where it can, so that parent
+// and children share their text pages, and otherwise copies the binary once.
 func (h *Host) install(programs map[string]func()) error {
 	self, err := os.Executable()
 	if err != nil {

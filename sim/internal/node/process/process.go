@@ -10,11 +10,11 @@ import (
 	"time"
 )
 
-// startupGOGC keeps the collector from running while the binary's packages
-// initialise. Dispatch puts the default back.
+// startupGOGC is a GOGC value that keeps the garbage collector from running while the binary's packages initialise.
+// Dispatch puts the default back.
 const startupGOGC = "401"
 
-// Command describes a child.
+// Command describes a child process to start.
 type Command struct {
 	// Args[0] is the absolute path of the file to execute.
 	Args []string

@@ -40,7 +40,7 @@ done
 
 const shell = "/bin/sh"
 
-// plainPrefix keeps a folder's name one word to the shell.
+// plainPrefix matches the prefixes that keep a folder's name a single word in the reaper's script.
 var plainPrefix = regexp.MustCompile(`^[A-Za-z0-9-]*$`)
 
 // reaper is a process that outlives this one, to clean up after it.
@@ -53,15 +53,15 @@ type reaper struct {
 
 var (
 	reapersMu sync.Mutex
-	// reapers has one for each temp dir in which this process has folders.
+	// reapers holds one reaper for each temp dir in which this process has folders.
 	reapers = map[string]*reaper{}
 )
 
 // TempDir is a folder that does not outlast this process.
 type TempDir struct {
-	// Path is absolute.
+	// Path is the folder's absolute path.
 	Path string
-	// Remove may be called again.
+	// Remove removes the folder, and may be called more than once.
 	Remove func() error
 
 	reaper *reaper
@@ -137,7 +137,7 @@ func (r *reaper) start() error {
 	return nil
 }
 
-// release ends the reaper with its last folder.
+// release notes that a folder is gone, and ends the reaper if that was its last.
 func (r *reaper) release() error {
 	reapersMu.Lock()
 	defer reapersMu.Unlock()

@@ -21,7 +21,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/process"
 )
 
-// container implements [cri.Container].
+// container is a [cri.Container] whose processes are children of this one.
 type container struct {
 	cri.Config
 	host *process.Host
@@ -102,7 +102,8 @@ func (c *container) Exec(command []string, output io.Writer) (cri.Process, error
 	return child, nil
 }
 
-// lookPath finds only programs. Any other file, such as a script, would run on the host unconfined.
+// lookPath returns the host path of the file to execute. It accepts only the programs given to sim.Main, since any
+// other file, such as a script, would run on the host unconfined.
 func (c *container) lookPath(name string) (string, error) {
 	if !strings.Contains(name, "/") {
 		for _, file := range slices.Sorted(maps.Keys(c.image.Files)) {

@@ -2,7 +2,7 @@ package reexec
 
 import "strings"
 
-// Image has the fields of sim.Image.
+// Image is a container image whose files are Go programs. It has the fields of sim.Image, which describes them.
 type Image struct {
 	Name            string
 	Tags            func(string) bool
@@ -10,7 +10,7 @@ type Image struct {
 	Files           map[string]string
 }
 
-// splitReference returns an empty tag for a reference that has none.
+// splitReference splits an image reference, and drops any digest. The tag is empty if the reference has none.
 func splitReference(reference string) (repository, tag string) {
 	reference, _, _ = strings.Cut(reference, "@")
 	if colon := strings.LastIndex(reference, ":"); colon > strings.LastIndex(reference, "/") {
@@ -19,7 +19,7 @@ func splitReference(reference string) (repository, tag string) {
 	return reference, ""
 }
 
-// lookUp returns a nil image for one that runs idle.
+// lookUp finds the image for a reference. One that exists only because of IdleImages is nil.
 func (r *Runtime) lookUp(reference string) (image *Image, exists bool) {
 	repository, tag := splitReference(reference)
 	if tag == "" {

@@ -13,8 +13,8 @@ import (
 // address matches host:port, alone or in a URL, as a whole item of a list.
 var address = regexp.MustCompile(`^([a-z]+://)?(|[a-z]+|[0-9.]+|\[[0-9a-f:]+\]):([0-9]{1,5})(/.*)?$`)
 
-// rewrite moves the paths and listen addresses in one argument or variable
-// onto the host. before is the previous argument, which may be this one's flag.
+// rewrite replaces the container's paths and listen addresses in one argument or variable with those on the host.
+// before is the previous argument, which may be this one's flag.
 func (c *container) rewrite(before, text string) (string, error) {
 	key, value, found := strings.Cut(text, "=")
 	if key += "="; !found || path.IsAbs(text) {
@@ -42,7 +42,8 @@ func (c *container) rewrite(before, text string) (string, error) {
 	return key + strings.Join(items, ","), nil
 }
 
-// isLocal takes the pod's own address for a place to listen only if the flag says so, since it is also what a pod advertises.
+// isLocal reports whether a host is an address to listen on. The pod's own IP counts only if the flag's name says so,
+// since a pod also advertises that IP to others.
 func (c *container) isLocal(host, flag string) bool {
 	switch host {
 	case "", "0.0.0.0", "::", "localhost", "127.0.0.1", "::1":
@@ -51,7 +52,7 @@ func (c *container) isLocal(host, flag string) bool {
 	return host == c.Endpoint.IP() && (strings.Contains(flag, "listen") || strings.Contains(flag, "bind"))
 }
 
-// OutputFilter turns the host's paths in a program's output back into the container's.
+// OutputFilter returns the replacements that turn the host's paths in a program's output back into the container's.
 func (c *container) OutputFilter() *strings.Replacer {
 	mounts := c.child.Mounts
 	var pairs []string

@@ -16,7 +16,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/process"
 )
 
-// Runtime implements [cri.Runtime].
+// Runtime is a [cri.Runtime] that runs Go programs as child processes.
 type Runtime struct {
 	Images []Image
 	// IdleImages runs each image that is not among Images as an idle container.
@@ -29,7 +29,7 @@ type Runtime struct {
 	Speed float64
 }
 
-// HasImage implements [cri.Runtime].
+// HasImage reports whether a reference is among Images, or may run as an idle container.
 func (r *Runtime) HasImage(reference string) bool {
 	_, exists := r.lookUp(reference)
 	return exists

@@ -43,9 +43,9 @@ var groups = []func() rules.Table{
 	storageGroup,
 }
 
-// Resources are the kinds of client-go's clientset, each at its newest version,
-// and CustomResourceDefinition. The clientset is the only importable record of
-// plurals and scopes: Pods(namespace) returns a client whose Create takes a Pod.
+// Resources returns the kinds of client-go's clientset, each at its newest version, and CustomResourceDefinition. The
+// clientset is the only importable record of plurals and scopes: Pods(namespace) returns a client whose Create takes a
+// Pod.
 var Resources = sync.OnceValue(func() []*kinds.Resource {
 	newest := map[schema.GroupResource]*kinds.Resource{}
 	for group := range reflect.TypeFor[kubernetes.Interface]().Methods() {

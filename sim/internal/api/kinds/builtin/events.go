@@ -21,7 +21,7 @@ func eventsGroup() rules.Table {
 
 const maxNote = 1024
 
-// eventRules serves the same objects as events.k8s.io, which is stricter.
+// eventRules serves the core group's Events under events.k8s.io, whose validation is stricter.
 func eventRules() rules.Kind[*eventsv1.Event] {
 	return rules.Kind[*eventsv1.Event]{
 		ShortNames: []string{"ev"},

@@ -37,11 +37,13 @@ func claimRules() rules.Kind[claim] {
 	}
 }
 
+// DefaultClaim fills in the defaults of a claim, or of a StatefulSet's claim template.
 func DefaultClaim(c claim) {
 	rules.Default(&c.Spec.VolumeMode, new(corev1.PersistentVolumeFilesystem))
 	rules.Default(&c.Status.Phase, corev1.ClaimPending)
 }
 
+// ValidateClaimSpec checks the spec of a claim, or of a StatefulSet's claim template.
 func ValidateClaimSpec(path *field.Path, spec *corev1.PersistentVolumeClaimSpec) field.ErrorList {
 	var p rules.Problems
 	checkAccessModes(&p, path.Child("accessModes"), spec.AccessModes)
@@ -75,7 +77,7 @@ func checkSize(p *rules.Problems, path *field.Path, resources corev1.ResourceLis
 	}
 }
 
-// validateClaimUpdate copies the changes that are allowed onto the old spec,
+// validateClaimUpdate refuses changes to immutable fields. It copies the changes that are allowed onto the old spec,
 // which must then equal the new one.
 func validateClaimUpdate(c, old claim) field.ErrorList {
 	allowed := old.Spec.DeepCopy()

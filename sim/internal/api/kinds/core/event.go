@@ -26,6 +26,7 @@ func eventRules() rules.Kind[*corev1.Event] {
 	}
 }
 
+// ReferenceFields returns the fields of an object reference that a field selector can test.
 func ReferenceFields(prefix string, ref corev1.ObjectReference) fields.Set {
 	return fields.Set{
 		prefix + ".apiVersion": ref.APIVersion, prefix + ".kind": ref.Kind,
@@ -34,6 +35,7 @@ func ReferenceFields(prefix string, ref corev1.ObjectReference) fields.Set {
 	}
 }
 
+// EventColumns returns the columns of Events, for either API group's type.
 func EventColumns[T store.Object](core func(T) *corev1.Event) []rules.Column[T] {
 	return []rules.Column[T]{
 		rules.Col("Last Seen", func(obj T) string {

@@ -85,7 +85,7 @@ func qosClass(pod *corev1.Pod) corev1.PodQOSClass {
 	}
 }
 
-// validatePodUpdate copies the changes that are allowed onto the old spec,
+// validatePodUpdate refuses changes to immutable fields. It copies the changes that are allowed onto the old spec,
 // which must then equal the new one.
 func validatePodUpdate(pod, old *corev1.Pod) field.ErrorList {
 	allowed := old.Spec.DeepCopy()

@@ -27,6 +27,7 @@ var (
 	compiledDefinitions = lru.New(256)
 )
 
+// DefinitionRules returns the rules of the CustomResourceDefinition kind itself.
 func DefinitionRules() rules.Kind[crd] {
 	return rules.Kind[crd]{
 		ShortNames:     []string{"crd", "crds"},
@@ -56,7 +57,7 @@ func DefinitionRules() rules.Kind[crd] {
 	}
 }
 
-// establish writes the status that a real server reaches shortly after a write.
+// establish gives a CRD the status that a real API server reaches shortly after a write.
 func establish(d crd) {
 	d.Status.AcceptedNames = d.Spec.Names
 	if stored, err := apihelpers.GetCRDStorageVersion(d); err == nil && !slices.Contains(d.Status.StoredVersions, stored) {

@@ -25,7 +25,8 @@ import (
 type customSchema struct {
 	kind       schema.GroupVersionKind
 	structural *structuralschema.Structural
-	// strategies compiles the CEL rules, when the first object is written.
+	// strategies returns the validation of the object and of its status. It compiles the CEL rules at the first call,
+	// which is the first write.
 	strategies func() (main, status rest.RESTCreateUpdateStrategy)
 }
 

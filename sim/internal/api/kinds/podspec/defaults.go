@@ -9,7 +9,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/rules"
 )
 
-// DefaultPod adds the defaults that a pod gets and a pod template does not.
+// DefaultPod fills in the defaults of a Pod: those of any pod spec, and those that a template does not get.
 func DefaultPod(pod *corev1.Pod) {
 	Default(&pod.Spec)
 	rules.Default(&pod.Spec.EnableServiceLinks, new(true))
@@ -39,6 +39,7 @@ func containersOf(spec *corev1.PodSpec) []*corev1.Container {
 	return all
 }
 
+// Default fills in the defaults of a pod spec.
 func Default(spec *corev1.PodSpec) {
 	rules.Default(&spec.DNSPolicy, corev1.DNSClusterFirst)
 	rules.Default(&spec.RestartPolicy, corev1.RestartPolicyAlways)
@@ -135,6 +136,7 @@ func defaultFieldRef(ref *corev1.ObjectFieldSelector) {
 	}
 }
 
+// ImagesCell lists a template's images for kubectl get.
 func ImagesCell(template *corev1.PodTemplateSpec) string {
 	var images []string
 	for _, c := range template.Spec.Containers {

@@ -37,6 +37,7 @@ func CheckTemplate(p *rules.Problems, template *corev1.PodTemplateSpec, selector
 	}
 }
 
+// Validate checks a pod spec that has its defaults.
 func Validate(path *field.Path, spec *corev1.PodSpec) field.ErrorList {
 	var p rules.Problems
 	volumes := sets.New[string]()
@@ -80,6 +81,7 @@ func Validate(path *field.Path, spec *corev1.PodSpec) field.ErrorList {
 	return p.List
 }
 
+// CheckVolumeSource checks that a volume has exactly one source, and that the source is valid.
 func CheckVolumeSource(p *rules.Problems, path *field.Path, v corev1.VolumeSource) {
 	p.Union(path, v, "volume type")
 	switch {

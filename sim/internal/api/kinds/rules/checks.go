@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
+// Spec is the path of an object's spec, for validation errors.
 var Spec = field.NewPath("spec")
 
 // Default fills in a field that has its zero value.
@@ -25,25 +26,29 @@ func Default[T comparable](target *T, value T) {
 // Problems collects validation errors.
 type Problems struct{ List field.ErrorList }
 
+// Add records errors.
 func (p *Problems) Add(errs ...*field.Error) { p.List = append(p.List, errs...) }
 
+// Require records an error unless a field is present.
 func (p *Problems) Require(path *field.Path, present bool) {
 	if !present {
 		p.Add(field.Required(path, ""))
 	}
 }
 
-// Invalid records each of the messages that a format check has returned.
+// Invalid records an error for each message that a format check has returned.
 func (p *Problems) Invalid(path *field.Path, value any, messages ...string) {
 	for _, message := range messages {
 		p.Add(field.Invalid(path, value, message))
 	}
 }
 
+// Immutable records an error if a field has changed.
 func (p *Problems) Immutable(path *field.Path, value, old any) {
 	p.Add(apivalidation.ValidateImmutableField(value, old, path)...)
 }
 
+// NonNegative records an error if a field is set to less than zero.
 func (p *Problems) NonNegative(path *field.Path, value *int32) {
 	if value != nil {
 		p.Add(apivalidation.ValidateNonnegativeField(int64(*value), path)...)
@@ -78,6 +83,7 @@ func (p *Problems) Union(path *field.Path, value any, what string) {
 	}
 }
 
+// OneOf returns an error unless a value is among those allowed.
 func OneOf[T ~string](path *field.Path, value T, allowed ...T) field.ErrorList {
 	if slices.Contains(allowed, value) {
 		return nil
@@ -85,9 +91,10 @@ func OneOf[T ~string](path *field.Path, value T, allowed ...T) field.ErrorList {
 	return field.ErrorList{field.NotSupported(path, value, allowed)}
 }
 
-// AnyName leaves a name to the check that all kinds share: it must fit in a URL path.
+// AnyName accepts every name. The check that all kinds share still applies: a name must fit in a URL path.
 func AnyName(string, bool) []string { return nil }
 
+// CountOrPercent checks a field that, if set, is a count or a percentage.
 func (p *Problems) CountOrPercent(path *field.Path, value *intstr.IntOrString) {
 	switch {
 	case value == nil:
@@ -98,7 +105,7 @@ func (p *Problems) CountOrPercent(path *field.Path, value *intstr.IntOrString) {
 	}
 }
 
-// LocalPath checks a path that must stay inside its volume.
+// LocalPath checks a path that must be relative and stay inside its volume.
 func (p *Problems) LocalPath(path *field.Path, value string) {
 	if strings.HasPrefix(value, "/") {
 		p.Invalid(path, value, "must be a relative path")
@@ -106,6 +113,7 @@ func (p *Problems) LocalPath(path *field.Path, value string) {
 	p.NoBacksteps(path, value)
 }
 
+// NoBacksteps records an error if a path has ".." in it.
 func (p *Problems) NoBacksteps(path *field.Path, value string) {
 	if slices.Contains(strings.Split(value, "/"), "..") {
 		p.Invalid(path, value, "must not contain '..'")

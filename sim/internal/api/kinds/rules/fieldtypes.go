@@ -11,8 +11,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
 )
 
-// parsedTypes takes as long as the rest of a cluster's start, so it waits for
-// the first write that is tracked.
+// parsedTypes parses the schemas of the built-in kinds. That takes as long as the rest of a cluster's start, so it is
+// put off until the first write that needs managedFields.
 var parsedTypes = sync.OnceValue(func() managedfields.TypeConverter {
 	return applyconfigurations.NewTypeConverter(kinds.Scheme())
 })

@@ -20,22 +20,29 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// rules are the particulars of a built-in kind of Go type T. All are optional.
+// Kind holds the rules of one built-in kind, whose Go type is T. Every field is optional.
 type Kind[T store.Object] struct {
-	ShortNames     []string
-	InAll          bool // listed by kubectl get all
-	StoredOnly     bool // stored, with no effect
-	Generation     bool // metadata.generation counts changes of the spec
-	Upsert         bool // an update may create
-	RequireVersion bool // an update must carry a resourceVersion
-	KeepStatus     bool // a creation may set the status
-	Name           apivalidation.ValidateNameFunc
+	ShortNames []string
+	// InAll has kubectl get all list the kind.
+	InAll bool
+	// StoredOnly warns each creator that no controller of the simulator acts on the kind.
+	StoredOnly bool
+	// Generation has metadata.generation count the changes of the spec.
+	Generation bool
+	// Upsert lets an update create an object that does not exist.
+	Upsert bool
+	// RequireVersion refuses an update that has no resourceVersion.
+	RequireVersion bool
+	// KeepStatus lets a creation set the status.
+	KeepStatus bool
+	Name       apivalidation.ValidateNameFunc
 
 	Defaults func(T)
-	// Create and update adjust an object after mutating admission.
+	// Create and Update adjust an object after mutating admission.
 	Create func(T)
 	Update func(obj, old T, subresource string)
-	// Validate applies to every write but that of a status.
+	// Validate checks every write except one to the status. ValidateUpdate also checks those updates, and
+	// ValidateStatus the others.
 	Validate       func(T) field.ErrorList
 	ValidateUpdate func(obj, old T) field.ErrorList
 	ValidateStatus func(T) field.ErrorList
@@ -48,13 +55,14 @@ type Kind[T store.Object] struct {
 	Adjust func(*kinds.Resource)
 }
 
+// Install applies the rules to a resource.
 func (k Kind[T]) Install(r *kinds.Resource) {
 	r.ShortNames = k.ShortNames
 	if k.InAll {
 		r.Categories = []string{"all"}
 	}
 	if k.StoredOnly {
-		r.Warning = inertWarning(r)
+		r.Warning = storedOnlyWarning(r)
 	}
 	r.Normalize = func(obj store.Object) ([]string, error) {
 		if k.Defaults != nil {
@@ -78,7 +86,7 @@ func (k Kind[T]) Install(r *kinds.Resource) {
 	}
 }
 
-// strategy presents rules in the form that k8s.io/apiserver's helpers take.
+// strategy adapts a Kind to the interfaces that k8s.io/apiserver's helpers take.
 type strategy[T store.Object] struct {
 	runtime.ObjectTyper
 	names.NameGenerator
@@ -167,7 +175,7 @@ func (s strategy[T]) CheckGracefulDelete(_ context.Context, obj runtime.Object, 
 	return true
 }
 
-func inertWarning(r *kinds.Resource) string {
+func storedOnlyWarning(r *kinds.Resource) string {
 	return fmt.Sprintf("the simulator stores %s, but nothing in it acts on them", r.GroupResource())
 }
 

@@ -18,10 +18,12 @@ type Column[T store.Object] struct {
 	cell func(T) string
 }
 
+// Col returns a column that is always shown.
 func Col[T store.Object](name string, cell func(T) string) Column[T] {
 	return Column[T]{name: name, cell: cell}
 }
 
+// Wide returns a column that is shown only with -o wide.
 func Wide[T store.Object](name string, cell func(T) string) Column[T] {
 	return Column[T]{name: name, wide: true, cell: cell}
 }
@@ -30,12 +32,13 @@ func nameColumn[T store.Object]() Column[T] {
 	return Col("Name", func(obj T) string { return obj.GetName() })
 }
 
+// Age returns the usual column of an object's age.
 func Age[T store.Object]() Column[T] {
 	return Col("Age", func(obj T) string { return Since(obj.GetCreationTimestamp().Time) })
 }
 
-// Printer returns a value for Resource.Table. Columns that do not place the
-// name themselves get it in front.
+// Printer returns a function for Resource.Table. It puts a Name column first unless there is one, and shows the age if
+// no columns are given.
 func Printer[T store.Object](columns []Column[T]) func([]store.Object) ([]metav1.TableColumnDefinition, [][]any, error) {
 	if columns == nil {
 		columns = []Column[T]{Age[T]()}
@@ -62,6 +65,7 @@ func Printer[T store.Object](columns []Column[T]) func([]store.Object) ([]metav1
 	}
 }
 
+// Since formats the time since t as kubectl does.
 func Since(t time.Time) string {
 	if t.IsZero() {
 		return "<unknown>"
@@ -69,6 +73,7 @@ func Since(t time.Time) string {
 	return duration.HumanDuration(time.Since(t))
 }
 
+// OrNone joins values with commas, or returns "<none>" if there are none.
 func OrNone(values ...string) string {
 	if joined := strings.Join(values, ","); joined != "" {
 		return joined

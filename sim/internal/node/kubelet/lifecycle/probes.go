@@ -10,10 +10,10 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// firstRetry is the first pause between the extra attempts of a probe that is not passing.
+// firstRetry is the first pause before a probe that is not passing is tried again, ahead of its period.
 const firstRetry = 10 * time.Millisecond
 
-// startProbes runs the postStart hook and then the probes. An idle container passes them all.
+// startProbes runs the postStart hook and then the probes, in the background. An idle container passes them all.
 func (r *Run) startProbes() {
 	spec := r.Spec
 	immediate := spec.StartupProbe == nil && (spec.Lifecycle == nil || spec.Lifecycle.PostStart == nil)
@@ -33,7 +33,8 @@ func (r *Run) startProbes() {
 		if r.Started.Store(true); spec.ReadinessProbe == nil {
 			r.set(&r.Ready, true)
 		}
-		// Readiness usually follows at once, and then one write of the status tells of both.
+		// The start is reported after a lag. Readiness usually follows at once, and then one write of the status covers
+		// both.
 		r.helpers.Go(func() {
 			if sleep(r.ctx, r.Speed.Scale(StatusLag)) {
 				r.Changed()

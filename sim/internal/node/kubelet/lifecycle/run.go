@@ -24,7 +24,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
 )
 
-// The limits of a termination message.
+// These are Kubernetes' limits on a termination message, and on the part of the log that stands in for one.
 const (
 	messageBytes  = 4096
 	fallbackBytes = 2048
@@ -73,8 +73,10 @@ type Run struct {
 	stopping atomic.Bool
 	override atomic.Pointer[exitOverride]
 
-	ctx     context.Context // ends when the process exits
-	helpers sync.WaitGroup  // probes, hooks and timers, which end with ctx
+	// ctx ends when the process exits.
+	ctx context.Context
+	// helpers counts the goroutines of probes, hooks and timers, which all end with ctx.
+	helpers sync.WaitGroup
 	done    chan struct{}
 
 	mu     sync.Mutex
@@ -114,7 +116,7 @@ func (r *Run) launch() {
 	r.process = process
 }
 
-// exitOverride replaces the exit code of a task that the simulator ended or never began.
+// exitOverride is the exit to report for a process that the simulator killed or could not start.
 type exitOverride struct {
 	code            int32
 	reason, message string
@@ -218,7 +220,7 @@ func (r *Run) Stop(deadline time.Time, why string) {
 	})
 }
 
-// sleep returns false if ctx ends first.
+// sleep waits for d, and reports false if ctx ends first.
 func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):

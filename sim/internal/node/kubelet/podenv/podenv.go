@@ -25,7 +25,7 @@ type Resolver struct {
 	Nodes  corelisters.NodeLister
 }
 
-// Variables resolves a container's variables. The pod's status has its addresses.
+// Variables resolves a container's environment variables. The pod's status must already have its addresses.
 func (r Resolver) Variables(ctx context.Context, pod *corev1.Pod, spec *corev1.Container) (map[string]string, error) {
 	env := map[string]string{}
 	for _, from := range spec.EnvFrom {
@@ -88,7 +88,8 @@ func (r Resolver) valueFrom(ctx context.Context, pod *corev1.Pod, spec *corev1.C
 	return string(content), present, err
 }
 
-// ConfigMap and secret read past any cache, so a write that came before a pod's change is always seen.
+// ConfigMap returns the data of a ConfigMap, or nothing if it is optional and missing. It uses no cache, so a write
+// that came before a pod's change is always seen.
 func (r Resolver) ConfigMap(ctx context.Context, pod *corev1.Pod, name string, optional *bool) (map[string][]byte, error) {
 	cm, err := r.Client.CoreV1().ConfigMaps(pod.Namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
@@ -121,7 +122,7 @@ func unlessOptional(err error, kind, name string, optional *bool) error {
 	return fmt.Errorf("%s %q not found", kind, name)
 }
 
-// PodField is the downward API.
+// PodField returns the value of one of the downward API's field paths.
 func PodField(pod *corev1.Pod, path string) (string, error) {
 	for prefix, values := range map[string]map[string]string{"metadata.labels": pod.Labels, "metadata.annotations": pod.Annotations} {
 		if key, ok := strings.CutPrefix(path, prefix+"['"); ok {
@@ -147,7 +148,8 @@ func PodField(pod *corev1.Pod, path string) (string, error) {
 	return value, nil
 }
 
-// ResourceField takes the node's allocatable amount for a limit that is not set. spec may be nil if ref names a container.
+// ResourceField returns a container's request or limit for the downward API. A limit that is not set reads as the
+// node's allocatable amount. spec may be nil if ref names a container.
 func (r Resolver) ResourceField(pod *corev1.Pod, spec *corev1.Container, ref *corev1.ResourceFieldSelector) (string, error) {
 	for _, c := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
 		if c.Name == ref.ContainerName {

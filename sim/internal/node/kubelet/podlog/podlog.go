@@ -18,18 +18,19 @@ import (
 const (
 	// maxLogBytes is where a real kubelet rotates a log, and stops serving what came before.
 	maxLogBytes = 10 << 20
-	// maxLineBytes is where a line is broken.
+	// maxLineBytes is the length at which an unfinished line is written out anyway.
 	maxLineBytes = 64 << 10
 	stampLayout  = "2006-01-02T15:04:05.000000000Z"
 )
 
-// File is the output of one run. Each line on disk begins with its time.
+// File is the log of one run of a container. Each line on disk begins with its time.
 type File struct {
 	name   string
 	filter *strings.Replacer
 
-	mu        sync.Mutex
-	file      *os.File // nil once closed
+	mu sync.Mutex
+	// file is nil once the log is closed.
+	file      *os.File
 	partial   []byte
 	size      int64
 	rotations int
@@ -45,7 +46,7 @@ func Create(name string, filter *strings.Replacer) (*File, error) {
 	return &File{name: name, filter: filter, file: file, grown: make(chan struct{})}, err
 }
 
-// Write never fails, since a program would die of the broken pipe.
+// Write adds output to the log. It never fails, since the program would die of the broken pipe.
 func (l *File) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -37,7 +37,8 @@ func (s *Set) FullMount(pod *corev1.Pod, spec *corev1.Container) *corev1.VolumeM
 	return nil
 }
 
-// capacity is the size of the file system. That is the claim's, since the volume grows first.
+// capacity returns the size of a volume's file system. That is the capacity in the claim's status, since the
+// PersistentVolume grows before its file system does.
 func (s *Set) capacity(pod *corev1.Pod, v *volume) int64 {
 	if claim, err := s.Claims.PersistentVolumeClaims(pod.Namespace).Get(v.claim); err == nil {
 		v.size = max(v.size, claim.Status.Capacity.Storage().Value())

@@ -22,11 +22,12 @@ import (
 type mount struct {
 	at, host string
 	subPath  bool
-	// copyOf, if set, is copied to host. A subPath of a ConfigMap does not follow its updates.
+	// copyOf, if set, is a host path that is copied to host. That is how a subPath of a ConfigMap stays as it was when
+	// the ConfigMap changes.
 	copyOf string
 }
 
-// ContainerMounts returns the root first, and changes nothing.
+// ContainerMounts resolves the mounts of a container whose own files are in dir. It changes nothing on disk.
 func (s *Set) ContainerMounts(dir string, spec *corev1.Container, env map[string]string) (Mounts, error) {
 	volumes := *s.mounted.Load()
 	mounts := Mounts{{at: "/", host: filepath.Join(dir, "root")}}

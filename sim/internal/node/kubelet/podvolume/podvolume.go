@@ -34,8 +34,9 @@ type Node struct {
 // except for Mounted and ContainerMounts.
 type Set struct {
 	*Node
-	wakeAt  func(time.Time)
-	mounted atomic.Pointer[map[string]*volume] // by name in the pod's spec
+	wakeAt func(time.Time)
+	// mounted holds the volumes by their names in the pod's spec, once all are mounted.
+	mounted atomic.Pointer[map[string]*volume]
 	// attached names the PersistentVolumes that are attached to the pod.
 	attached  []string
 	projected projectionState
@@ -66,15 +67,17 @@ func (s *Set) Detach(pod *corev1.Pod) {
 // volume is a volume of a pod, once it is on the node.
 type volume struct {
 	dir string
-	// claim and pv are set for a claim.
+	// claim and pv are set only for a volume that comes from a PersistentVolumeClaim.
 	claim string
 	pv    *corev1.PersistentVolume
-	size  int64 // the largest capacity seen; only the worker's goroutine uses it
+	// size is the largest capacity that the claim has shown. Only the pod's worker uses it.
+	size int64
 	// sources is set for a volume whose files the kubelet writes.
 	sources []corev1.VolumeProjection
 }
 
-// Mount succeeds only once every volume is ready.
+// Mount mounts every volume of the pod, writes projected files and finishes pending expansions. It may be called again
+// after an error.
 func (s *Set) Mount(ctx context.Context, pod *corev1.Pod) error {
 	volumes := map[string]*volume{}
 	for i := range pod.Spec.Volumes {

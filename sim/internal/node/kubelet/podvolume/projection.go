@@ -19,7 +19,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/podenv"
 )
 
-// syncPeriod is how often a real kubelet looks at a pod that has not changed.
+// syncPeriod is how often a real kubelet syncs a pod that has not changed.
 const syncPeriod = time.Minute
 
 // projectionState is when, and for which version of the pod, its files were last written.
@@ -34,7 +34,8 @@ type generation struct {
 	files  map[string][]byte
 }
 
-// projectionsOf puts each kind of volume that the kubelet fills into the form of a projected one.
+// projectionsOf returns the sources of a configMap, secret, downwardAPI or projected volume, all in the form of the
+// last. It returns nil for any other volume.
 func projectionsOf(v *corev1.Volume) []corev1.VolumeProjection {
 	switch {
 	case v.ConfigMap != nil:
@@ -53,7 +54,8 @@ func projectionsOf(v *corev1.Volume) []corev1.VolumeProjection {
 	return nil
 }
 
-// RefreshProjections rewrites the files if forced, if the pod has changed in more than its status, or once a period.
+// RefreshProjections rewrites the files of projected volumes. Unless forced, it does so only if the pod has changed in
+// more than its status, or a sync period has passed.
 func (s *Set) RefreshProjections(ctx context.Context, pod *corev1.Pod, force bool) error {
 	state, period := &s.projected, s.Speed.Scale(syncPeriod)
 	defer func() {
@@ -152,8 +154,8 @@ func (s *Set) downwardFiles(pod *corev1.Pod, items []corev1.DownwardAPIVolumeFil
 	return files, nil
 }
 
-// publish swaps all files at once through the link ..data, as a real kubelet
-// does. The last generation stays, for a reader that is half way into it.
+// publish replaces all of a volume's files at once, by switching the link ..data as a real kubelet does. The previous
+// generation stays, for a reader that has already followed the link.
 func (g generation) publish(dir string, last generation) error {
 	folder := func(number int) string { return fmt.Sprint("..", number) }
 	into := filepath.Join(dir, folder(g.number))

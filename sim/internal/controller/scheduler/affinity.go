@@ -15,7 +15,8 @@ func affinities(pod *corev1.Pod) (corev1.PodAffinity, corev1.PodAntiAffinity) {
 	return ptr.Deref(a.PodAffinity, corev1.PodAffinity{}), ptr.Deref(a.PodAntiAffinity, corev1.PodAntiAffinity{})
 }
 
-// matches is false for a selector that does not parse. sameAs lists keys whose values must be the owner's.
+// matches reports whether a set of labels matches a selector, and has the owner's value for each key in sameAs. A
+// selector that does not parse matches nothing.
 func matches(selector *metav1.LabelSelector, sameAs []string, owner, set map[string]string) bool {
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
 	return err == nil && parsed.Matches(labels.Set(set)) && !slices.ContainsFunc(sameAs, func(key string) bool {
@@ -24,7 +25,7 @@ func matches(selector *metav1.LabelSelector, sameAs []string, owner, set map[str
 	})
 }
 
-// selects reports whether a term of owner means other.
+// selects reports whether an affinity term of the pod owner selects the pod other.
 func (p *placement) selects(owner *corev1.Pod, term corev1.PodAffinityTerm, other *corev1.Pod) bool {
 	inScope := slices.Contains(term.Namespaces, other.Namespace)
 	if term.NamespaceSelector != nil {
@@ -36,7 +37,7 @@ func (p *placement) selects(owner *corev1.Pod, term corev1.PodAffinityTerm, othe
 	return inScope && matches(term.LabelSelector, term.MatchLabelKeys, owner.Labels, other.Labels)
 }
 
-func together(a, b *corev1.Node, key string) bool {
+func sameDomain(a, b *corev1.Node, key string) bool {
 	value, ok := a.Labels[key]
 	other, also := b.Labels[key]
 	return ok && also && value == other
@@ -46,7 +47,7 @@ func together(a, b *corev1.Node, key string) bool {
 func (p *placement) count(term corev1.PodAffinityTerm, node *corev1.Node) (near, total int64) {
 	for _, other := range p.placed {
 		if p.selects(p.pod, term, other.pod) {
-			if total++; together(node, other.node, term.TopologyKey) {
+			if total++; sameDomain(node, other.node, term.TopologyKey) {
 				near++
 			}
 		}
@@ -58,8 +59,8 @@ func (p *placement) podAffinity(node *corev1.Node) []string {
 	with, against := affinities(p.pod)
 	for _, term := range with.RequiredDuringSchedulingIgnoredDuringExecution {
 		near, total := p.count(term, node)
-		// The first of a group that keeps together has nobody to join.
-		first := total == 0 && p.selects(p.pod, term, p.pod) && together(node, node, term.TopologyKey)
+		// The first pod of a group with affinity to itself has no other pod to join, and may go anywhere.
+		first := total == 0 && p.selects(p.pod, term, p.pod) && sameDomain(node, node, term.TopologyKey)
 		if near == 0 && !first {
 			return []string{"node(s) didn't match pod affinity rules"}
 		}
@@ -72,7 +73,7 @@ func (p *placement) podAffinity(node *corev1.Node) []string {
 	for _, other := range p.placed {
 		_, theirs := affinities(other.pod)
 		for _, term := range theirs.RequiredDuringSchedulingIgnoredDuringExecution {
-			if together(node, other.node, term.TopologyKey) && p.selects(other.pod, term, p.pod) {
+			if sameDomain(node, other.node, term.TopologyKey) && p.selects(other.pod, term, p.pod) {
 				return []string{"node(s) didn't satisfy existing pods anti-affinity rules"}
 			}
 		}
@@ -138,8 +139,8 @@ func (p *placement) spread(node *corev1.Node) []string {
 	return nil
 }
 
-// crowding counts the pods in the node's domains that the pod would rather be apart from.
-func (p *placement) crowding(node *corev1.Node) (sum int64) {
+// spreadScore counts the pods in the node's topology domains that the pod's spread constraints select.
+func (p *placement) spreadScore(node *corev1.Node) (sum int64) {
 	for _, c := range p.pod.Spec.TopologySpreadConstraints {
 		sum += int64(p.domains(c)[node.Labels[c.TopologyKey]])
 	}
