@@ -20,10 +20,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/holdfast-etcd/holdfast/sim"
-	"github.com/holdfast-etcd/holdfast/sim/internal/store"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// What the simulator's API shares with a real one is tested in package conformance.
+// Behaviour that the simulator's API shares with a real one is tested in package conformance, not here.
 
 func TestEveryBuiltInKindIsStoredAndWatchedInBothEncodings(t *testing.T) {
 	cluster, client := startWithClient(t, sim.Options{Disable: sim.AllControllers()})

@@ -15,23 +15,25 @@ import (
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/holdfast-etcd/holdfast/sim/internal/admission"
-	"github.com/holdfast-etcd/holdfast/sim/internal/apiserver"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/admission"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/apiserver"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
 )
 
 // Cluster is a running simulated cluster. Its methods are safe for concurrent use.
 type Cluster struct {
-	opts Options // with defaults filled in, and Dir absolute
-	// removeDir is nil for a folder that the caller has named.
+	// opts has its defaults filled in, and an absolute Dir.
+	opts Options
+	// removeDir removes the cluster's temporary folder. It is nil if the caller has named a folder, which is kept.
 	removeDir func() error
 
 	server     *apiserver.Server
 	connection *connection
-	client     kubernetes.Interface // the administrator's
-	informers  informers.SharedInformerFactory
-	webhooks   WebhookServing
-	nodes      nodeState
+	// client acts as the administrator.
+	client    kubernetes.Interface
+	informers informers.SharedInformerFactory
+	webhooks  WebhookServing
+	nodes     nodeState
 
 	runners []controller.Runner
 	running sync.WaitGroup
@@ -83,7 +85,7 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := c.startServer(); err != nil {
 		return err
 	}
-	if err := c.seed(ctx); err != nil {
+	if err := createFirstObjects(ctx, c.client); err != nil {
 		return err
 	}
 	nodes, err := c.startNodes(ctx)
@@ -149,7 +151,7 @@ func (c *Cluster) shutDown() error {
 	if c.server != nil {
 		c.running.Wait()
 		c.informers.Shutdown()
-		errs = append(errs, c.stopNodes(), c.server.Stop())
+		errs = append(errs, c.nodes.stop(), c.server.Stop())
 		c.connection.close()
 	}
 	if c.removeDir != nil {

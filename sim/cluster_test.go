@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/holdfast-etcd/holdfast/sim"
-	"github.com/holdfast-etcd/holdfast/sim/internal/stepper"
+	"github.com/holdfast-etcd/holdfast/sim/internal/testprogram"
 )
 
 const webDeployment = `
@@ -29,7 +29,7 @@ spec:
   selector: {matchLabels: {app: web}}
   template:
     metadata: {labels: {app: web}}
-    spec: {containers: [{name: main, image: "` + stepper.Image + `"}]}
+    spec: {containers: [{name: main, image: "` + testprogram.Image + `"}]}
 `
 
 func awaitWeb(t *testing.T, client kubernetes.Interface) {
@@ -145,7 +145,7 @@ func TestDisabledControllerDoesNothing(t *testing.T) {
 		pod = pods.Items[0]
 		return nil
 	})
-	// The test can play the scheduler only because nobody has come before it.
+	// The test can bind the pod itself only because no scheduler has done so.
 	binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: "node-3"}}
 	noError(t, client.CoreV1().Pods("default").Bind(t.Context(), binding, metav1.CreateOptions{}))
 	awaitWeb(t, client)

@@ -3,12 +3,12 @@ package sim
 import (
 	"slices"
 
-	"github.com/holdfast-etcd/holdfast/sim/internal/admission"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/admission"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
-	"github.com/holdfast-etcd/holdfast/sim/internal/garbage"
-	"github.com/holdfast-etcd/holdfast/sim/internal/namespace"
-	"github.com/holdfast-etcd/holdfast/sim/internal/quota"
-	"github.com/holdfast-etcd/holdfast/sim/internal/workload"
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller/garbage"
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller/namespace"
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller/resourcequota"
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller/workload"
 )
 
 // Controller names one of the simulator's own controllers.
@@ -43,7 +43,7 @@ func AllControllers() []Controller {
 	}
 }
 
-// User is the user that the controller acts as, for [Cluster.PrependUserReactor].
+// User returns the user name that the controller acts as, for [Cluster.PrependUserReactor] and [Cluster.APIUser].
 func (c Controller) User() string {
 	return "system:serviceaccount:kube-system:" + string(c)
 }
@@ -57,13 +57,13 @@ func (c *Cluster) add(name Controller, construct func(controller.Env) controller
 	}
 }
 
-// addControllers adds those that have nothing to do with nodes and volumes.
+// addControllers adds the controllers that have nothing to do with nodes and volumes.
 func (c *Cluster) addControllers() {
 	store, catalog := c.server.Store, c.server.Catalog
 	c.add(GarbageCollector, func(env controller.Env) controller.Runner { return garbage.New(env, store, catalog) })
 	c.add(Namespaces, func(env controller.Env) controller.Runner { return namespace.NewDeleter(env, store, catalog) })
 	c.add(ServiceAccounts, func(env controller.Env) controller.Runner { return namespace.NewAccountCreator(env, store) })
-	c.add(ResourceQuotas, func(env controller.Env) controller.Runner { return quota.NewController(env, store) })
+	c.add(ResourceQuotas, func(env controller.Env) controller.Runner { return resourcequota.New(env, store) })
 	c.add(Jobs, workload.NewJobs)
 	c.add(ReplicaSets, workload.NewReplicaSets)
 	c.add(Deployments, workload.NewDeployments)

@@ -9,13 +9,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/holdfast-etcd/holdfast/sim/internal/stepper"
+	"github.com/holdfast-etcd/holdfast/sim/internal/testprogram"
 )
 
 func TestKubeletRestartKeepsEmptyDirAndSkipsInitContainers(t *testing.T) {
 	w := newWorld(t)
 	pod := w.pod("p", "append=/scratch/runs,main", "fail-once=/scratch/failed", "show=/scratch/runs")
-	pod.Spec.InitContainers = []corev1.Container{stepperContainer("init", "append=/scratch/runs,init", "exit=0")}
+	pod.Spec.InitContainers = []corev1.Container{programContainer("init", "append=/scratch/runs,init", "exit=0")}
 	w.start(withScratch(pod))
 	same(t, "the log", w.awaitLog("p", "main\nmain\n"), "init\nmain\nmain\n\n")
 	status := firstStatus(w.awaitPod("p", "has restarted", func(p *corev1.Pod) bool { return isReady(p) && firstStatus(p).RestartCount > 0 }))
@@ -33,7 +33,7 @@ func TestKubeletRestartKeepsEmptyDirAndSkipsInitContainers(t *testing.T) {
 func TestKubeletRetriesAFailingInitContainer(t *testing.T) {
 	w := newWorld(t)
 	pod := w.pod("p")
-	pod.Spec.InitContainers = []corev1.Container{stepperContainer("init", "exit=3")}
+	pod.Spec.InitContainers = []corev1.Container{programContainer("init", "exit=3")}
 	w.start(pod)
 	pod = w.awaitPod("p", "has retried", func(p *corev1.Pod) bool {
 		return len(p.Status.InitContainerStatuses) > 0 && p.Status.InitContainerStatuses[0].RestartCount > 0
@@ -47,7 +47,7 @@ func TestKubeletRunsASidecarBesideAPodThatCompletes(t *testing.T) {
 	w := newWorld(t)
 	pod := w.pod("p", "await=/scratch/side", "exit=0")
 	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
-	pod.Spec.InitContainers = []corev1.Container{stepperContainer("side", "write=/scratch/side,x")}
+	pod.Spec.InitContainers = []corev1.Container{programContainer("side", "write=/scratch/side,x")}
 	pod.Spec.InitContainers[0].RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 	w.start(withScratch(pod))
 	side := w.awaitPhase("p", corev1.PodSucceeded).Status.InitContainerStatuses[0]
@@ -142,7 +142,7 @@ func TestKubeletKillsAContainerThatOutlastsItsGrace(t *testing.T) {
 
 func signalProbe(want string) *corev1.Probe {
 	return &corev1.Probe{PeriodSeconds: 1, TimeoutSeconds: 30, FailureThreshold: 1, ProbeHandler: corev1.ProbeHandler{
-		Exec: &corev1.ExecAction{Command: []string{stepper.Path, "expect=/pod/signal," + want, "exit=0"}},
+		Exec: &corev1.ExecAction{Command: []string{testprogram.Path, "expect=/pod/signal," + want, "exit=0"}},
 	}}
 }
 
@@ -189,7 +189,7 @@ func TestKubeletRunsLifecycleHooks(t *testing.T) {
 	w := newWorld(t)
 	pod := withScratch(w.pod("p", "ignore-term", "watch=/scratch/hook"))
 	write := func(text string) *corev1.LifecycleHandler {
-		return &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{stepper.Path, "write=/scratch/hook," + text, "exit=0"}}}
+		return &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{testprogram.Path, "write=/scratch/hook," + text, "exit=0"}}}
 	}
 	pod.Spec.Containers[0].Lifecycle = &corev1.Lifecycle{PostStart: write("started"), PreStop: write("stopping")}
 	pod.Spec.TerminationGracePeriodSeconds = new(int64(3600))

@@ -8,21 +8,21 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-etcd/holdfast/sim"
-	"github.com/holdfast-etcd/holdfast/sim/internal/stepper"
+	"github.com/holdfast-etcd/holdfast/sim/internal/testprogram"
 )
 
-func programs() []sim.Program { return []sim.Program{{Name: stepper.Name, Main: stepper.Main}} }
+func programs() []sim.Program { return []sim.Program{{Name: testprogram.Name, Main: testprogram.Main}} }
 
 func images() []sim.Image {
-	return []sim.Image{{Name: stepper.Image, Entrypoint: []string{stepper.Path}, Files: map[string]string{stepper.Path: stepper.Name}}}
+	return []sim.Image{{Name: testprogram.Image, Entrypoint: []string{testprogram.Path}, Files: map[string]string{testprogram.Path: testprogram.Name}}}
 }
 
-// pod returns a pod whose one container, "main", runs the steps of package stepper. It passes the restricted level.
+// pod returns a pod whose one container, "main", runs the steps of package testprogram. It passes the restricted level.
 func (w *world) pod(name string, steps ...string) *corev1.Pod {
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: w.ns},
 		Spec: corev1.PodSpec{
-			Containers:                   []corev1.Container{stepperContainer("main", steps...)},
+			Containers:                   []corev1.Container{programContainer("main", steps...)},
 			AutomountServiceAccountToken: new(false),
 			SecurityContext: &corev1.PodSecurityContext{
 				RunAsNonRoot: new(true), RunAsUser: new(int64(1000)), RunAsGroup: new(int64(1000)), FSGroup: new(int64(1000)),
@@ -32,10 +32,10 @@ func (w *world) pod(name string, steps ...string) *corev1.Pod {
 	}
 }
 
-// stepperContainer declares the port of a serve step, as "http".
-func stepperContainer(name string, steps ...string) corev1.Container {
+// programContainer returns a container that runs the steps. It declares the port of a serve step under the name "http".
+func programContainer(name string, steps ...string) corev1.Container {
 	c := corev1.Container{
-		Name: name, Image: stepper.Image, Args: steps,
+		Name: name, Image: testprogram.Image, Args: steps,
 		SecurityContext: &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}},
 	}
 	for _, step := range steps {

@@ -4,7 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"github.com/holdfast-etcd/holdfast/sim"
+	"github.com/holdfast-etcd/holdfast/sim/etcd"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/grpclog"
 	"io"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"net"
 	"os"
 	"path/filepath"
@@ -13,20 +26,6 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.uber.org/zap"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/backoff"
-	"google.golang.org/grpc/grpclog"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
-
-	"github.com/holdfast-etcd/holdfast/sim"
-	"github.com/holdfast-etcd/holdfast/sim/etcd"
 )
 
 func TestMain(m *testing.M) {
@@ -52,7 +51,7 @@ func start(t *testing.T, o sim.Options) world {
 	return world{c, t, kubernetes.NewForConfigOrDie(c.Config()).CoreV1().Pods("default")}
 }
 
-// found applies the StatefulSet in testdata, with pairs of text replaced.
+// found starts an etcd cluster by applying the StatefulSet in testdata, with pairs of text replaced.
 func (w world) found(replacements ...string) {
 	w.t.Helper()
 	manifest, err := os.ReadFile("testdata/statefulset.yaml")
@@ -69,15 +68,14 @@ func (w world) must(err error) {
 
 func (w world) eventually(what string, check func(context.Context) error) {
 	w.t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
+	var last error
+	if wait.PollUntilContextTimeout(context.Background(), 5*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
 		ctx, cancel := context.WithTimeout(w.t.Context(), time.Second)
-		err := check(ctx)
-		if cancel(); err == nil {
-			return
-		}
-		if time.Now().After(deadline) {
-			w.t.Fatalf("waited a minute until %s: %v", what, err)
-		}
+		defer cancel()
+		last = check(ctx)
+		return last == nil, nil
+	}) != nil {
+		w.t.Fatalf("waited a minute until %s: %v", what, last)
 	}
 }
 
@@ -126,7 +124,7 @@ func (w world) put(member, value string) {
 	})
 }
 
-// get returns "" for a key that is missing.
+// get reads the test's key from a member, and returns "" if it is missing.
 func (w world) get(member string) (value string) {
 	w.t.Helper()
 	client := w.client(member)
@@ -255,15 +253,15 @@ func TestFoundingWaitsForNamesAndSlowStarts(t *testing.T) {
 	restore, release := w.HideDNS("default", "etcd-1"), w.HoldStart("default", "etcd-2")
 	w.found()
 	running := func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning }
-	held := w.awaitPod("etcd-2", "runs", running)
+	starting := w.awaitPod("etcd-2", "runs", running)
 	w.awaitPod("etcd-1", "runs", running)
 	if _, err := w.DialContext(t.Context(), "tcp", "etcd-1.etcd.default:2379"); err == nil || !strings.Contains(err.Error(), "no such host") {
 		t.Errorf("dialling a hidden name gave %v", err)
 	}
 	restore()
 	w.put("etcd-0", "founded")
-	if _, err := w.DialContext(t.Context(), "tcp", net.JoinHostPort(held.Status.PodIP, "2379")); err == nil || !strings.Contains(err.Error(), "connection refused") {
-		t.Errorf("dialling a held member gave %v", err)
+	if _, err := w.DialContext(t.Context(), "tcp", net.JoinHostPort(starting.Status.PodIP, "2379")); err == nil || !strings.Contains(err.Error(), "connection refused") {
+		t.Errorf("dialling a member that has not started gave %v", err)
 	}
 	release()
 	w.expectEverywhere("founded")

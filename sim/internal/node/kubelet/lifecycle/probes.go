@@ -1,0 +1,144 @@
+package lifecycle
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+)
+
+// firstRetry is the first pause before a probe that is not passing is tried again, ahead of its period.
+const firstRetry = 10 * time.Millisecond
+
+// startProbes runs the postStart hook and then the probes, in the background. An idle container passes them all.
+func (r *Run) startProbes() {
+	spec := r.Spec
+	immediate := spec.StartupProbe == nil && (spec.Lifecycle == nil || spec.Lifecycle.PostStart == nil)
+	r.Started.Store(r.Container.Idle() || immediate)
+	r.Ready.Store(r.Container.Idle() || immediate && spec.ReadinessProbe == nil)
+	if r.Container.Idle() {
+		return
+	}
+	r.helpers.Go(func() {
+		if spec.Lifecycle != nil && r.hook(spec.Lifecycle.PostStart) != nil {
+			r.restart(nil, "FailedPostStartHook")
+			return
+		}
+		if spec.StartupProbe != nil && !r.awaitStartup() {
+			return
+		}
+		if r.Started.Store(true); spec.ReadinessProbe == nil {
+			r.set(&r.Ready, true)
+		}
+		// The start is reported after a lag. Readiness usually follows at once, and then one write of the status covers
+		// both.
+		r.helpers.Go(func() {
+			if sleep(r.ctx, r.Speed.Scale(StatusLag)) {
+				r.Changed()
+			}
+		})
+		if spec.LivenessProbe != nil {
+			r.helpers.Go(r.watchLiveness)
+		}
+		if spec.ReadinessProbe != nil {
+			r.probe("Readiness", spec.ReadinessProbe, false, func(passing bool) bool {
+				r.set(&r.Ready, passing)
+				return true
+			})
+		}
+	})
+}
+
+func (r *Run) awaitStartup() (started bool) {
+	r.probe("Startup", r.Spec.StartupProbe, false, func(passing bool) bool {
+		if started = passing; !passing {
+			r.restart(r.Spec.StartupProbe, fmt.Sprintf("Container %s failed startup probe, will be restarted", r.Spec.Name))
+		}
+		return false
+	})
+	return started
+}
+
+func (r *Run) watchLiveness() {
+	r.probe("Liveness", r.Spec.LivenessProbe, true, func(passing bool) bool {
+		if !passing {
+			r.restart(r.Spec.LivenessProbe, fmt.Sprintf("Container %s failed liveness probe, will be restarted", r.Spec.Name))
+		}
+		return passing
+	})
+}
+
+func (r *Run) set(flag *atomic.Bool, value bool) {
+	if flag.Swap(value) != value {
+		r.Changed()
+	}
+}
+
+func (r *Run) restart(probe *corev1.Probe, why string) {
+	seconds := ptr.Deref(r.Pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
+	if probe != nil {
+		seconds = ptr.Deref(probe.TerminationGracePeriodSeconds, seconds)
+	}
+	r.Stop(time.Now().Add(r.Speed.Scale(max(time.Duration(seconds)*time.Second, ShortestGrace))), why)
+}
+
+// probe calls decided whenever a threshold is met, until that returns false or the run ends.
+//
+// Only one attempt in each period counts as a failure. While the probe is not
+// passing it is also tried in between, so a container is ready as soon as it
+// serves. The timeout is not scaled, since a busy host answers no faster.
+func (r *Run) probe(kind string, p *corev1.Probe, passing bool, decided func(passing bool) bool) {
+	scaled := func(seconds int32) time.Duration { return r.Speed.Scale(time.Duration(seconds) * time.Second) }
+	if !sleep(r.ctx, time.Until(r.Began.Add(scaled(p.InitialDelaySeconds)))) {
+		return
+	}
+	period, retry := scaled(max(p.PeriodSeconds, 1)), firstRetry
+	due := time.Now().Add(period)
+	var successes, failures int32
+	var reported string
+	for {
+		listening := r.Endpoint.Listening()
+		ctx, cancel := context.WithTimeout(r.ctx, time.Duration(max(p.TimeoutSeconds, 1))*time.Second)
+		err := r.check(ctx, p.ProbeHandler)
+		cancel()
+		if r.ctx.Err() != nil {
+			return
+		}
+		counts := !time.Now().Before(due)
+		if counts {
+			due = time.Now().Add(period)
+		}
+		if err == nil {
+			if successes, failures = successes+1, 0; successes >= p.SuccessThreshold {
+				if passing, retry = true, firstRetry; !decided(true) {
+					return
+				}
+			}
+		} else if successes = 0; counts {
+			// At the simulator's speed, an event for every failure would outnumber all other writes.
+			if failures == 0 || err.Error() != reported {
+				reported = err.Error()
+				r.Recorder.Eventf(r.Pod, corev1.EventTypeWarning, "Unhealthy", "%s probe failed: %s", kind, reported)
+			}
+			if failures++; failures >= p.FailureThreshold {
+				if passing = false; !decided(false) {
+					return
+				}
+			}
+		}
+		pause := time.Until(due)
+		if !passing && err != nil {
+			pause, retry = min(pause, retry), min(2*retry, period)
+		}
+		select {
+		case <-time.After(pause):
+		case <-listening:
+			retry = firstRetry
+		case <-r.ctx.Done():
+			return
+		}
+	}
+}
