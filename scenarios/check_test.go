@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/feature"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/step"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps"
 	"github.com/holdfast-etcd/holdfast/scenarios/simworld"
 )
@@ -33,16 +35,16 @@ func TestBuiltInFeaturesTagWhatKeepsThemOutOfAWorld(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	used := map[*steps.Step]bool{}
+	used := map[*step.Step]bool{}
 	for _, s := range suite.scenarios {
-		setup, _ := s.setup(simworld.Provider{})
+		setup, _ := s.Setup(simworld.Provider{})
 		for _, need := range exclusiveNeeds {
-			if needed, tagged := slices.Contains(setup.Needs, need), s.tagged("@needs-"+string(need)); needed != tagged {
+			if needed, tagged := slices.Contains(setup.Needs, need), s.Tagged("@needs-"+string(need)); needed != tagged {
 				t.Errorf("%s: %s: needs %s: %v; is tagged so: %v", s.Uri, s.Name, need, needed, tagged)
 			}
 		}
 		for _, step := range s.Steps {
-			used[find(step.Text)] = true
+			used[feature.FindStep(step.Text)] = true
 		}
 	}
 	for i := range steps.All() {

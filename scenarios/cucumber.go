@@ -8,6 +8,8 @@ import (
 	"time"
 
 	messages "github.com/cucumber/messages/go/v34"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/feature"
 )
 
 type cucumberHeading struct {
@@ -71,7 +73,7 @@ type cucumberResult struct {
 func cucumberReport(features [][]record) ([]byte, error) {
 	all := []cucumberFeature{}
 	for _, records := range features {
-		document := records[0].scenario.document
+		document := records[0].scenario.Document
 		written := document.Feature
 		feature := cucumberFeature{URI: records[0].File, cucumberHeading: cucumberHeading{
 			ID: cucumberID(written.Name), Keyword: written.Keyword, Name: written.Name, Description: written.Description,
@@ -89,11 +91,11 @@ func cucumberReport(features [][]record) ([]byte, error) {
 	return append(text, '\n'), err
 }
 
-func cucumberHeadingOf(s *scenario) cucumberHeading {
-	d := s.definition
+func cucumberHeadingOf(s *feature.Scenario) cucumberHeading {
+	d := s.Definition
 	heading := cucumberHeading{
-		ID: cucumberID(s.document.Feature.Name + ";" + s.Name), Keyword: d.Keyword, Name: s.Name, Description: d.Description,
-		Line: s.Location.Line, Tags: cucumberTags(slices.Concat(d.featureTags, d.ruleTags, d.Tags)),
+		ID: cucumberID(s.Document.Feature.Name + ";" + s.Name), Keyword: d.Keyword, Name: s.Name, Description: d.Description,
+		Line: s.Location.Line, Tags: cucumberTags(slices.Concat(d.FeatureTags, d.RuleTags, d.Tags)),
 	}
 	for _, examples := range d.Examples {
 		if i := slices.IndexFunc(examples.TableBody, func(row *messages.TableRow) bool { return row.Id == s.AstNodeIds[1] }); i >= 0 {
@@ -111,7 +113,7 @@ func cucumberSteps(r record) []cucumberStep {
 	var all []cucumberStep
 	last := 0
 	for i, result := range r.steps {
-		written, filled := r.scenario.definition.step(i), r.scenario.Steps[i]
+		written, filled := r.scenario.Definition.Step(i), r.scenario.Steps[i]
 		step := cucumberStep{
 			Keyword: written.Keyword, Name: filled.Text, Line: written.Location.Line,
 			Match: cucumberMatch{fmt.Sprintf("%s:%d", r.File, written.Location.Line)}, Result: cucumberResult{Status: string(Skipped)},

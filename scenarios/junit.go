@@ -48,7 +48,7 @@ type junitMessage struct {
 func junitReport(features [][]record, took time.Duration) ([]byte, error) {
 	all := junitSuites{junitTotals: junitTotals{Name: "holdfast", Time: seconds(took)}}
 	for _, records := range features {
-		suite := junitSuite{junitTotals: junitTotals{Name: records[0].scenario.document.Feature.Name}}
+		suite := junitSuite{junitTotals: junitTotals{Name: records[0].scenario.Document.Feature.Name}}
 		namesakes, seen := map[string]int{}, map[string]int{}
 		for _, r := range records {
 			namesakes[r.Name]++

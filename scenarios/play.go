@@ -13,7 +13,10 @@ import (
 
 	"github.com/cucumber/godog"
 
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/feature"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/invariant"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/promises"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps"
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
@@ -24,17 +27,17 @@ const tidyTimeout = 5 * time.Minute
 // trial is one run of one scenario, on its way.
 type trial struct {
 	record
-	scene       *steps.Scene
+	scene       *scene.Scene
 	world       world.World
 	evidenceDir string
 }
 
 // play runs a scenario once.
-func play(ctx context.Context, s *scenario, worlds world.Provider, evidenceDir string) record {
-	t := &trial{scene: &steps.Scene{}, evidenceDir: evidenceDir, record: record{
-		Result: Result{File: s.Uri, Line: s.definition.Location.Line, Name: s.Name}, scenario: s, steps: make([]stepResult, len(s.Steps)),
+func play(ctx context.Context, s *feature.Scenario, worlds world.Provider, evidenceDir string) record {
+	t := &trial{scene: &scene.Scene{}, evidenceDir: evidenceDir, record: record{
+		Result: Result{File: s.Uri, Line: s.Definition.Location.Line, Name: s.Name}, scenario: s, steps: make([]stepResult, len(s.Steps)),
 	}}
-	setup, unserved := s.setup(worlds)
+	setup, unserved := s.Setup(worlds)
 	if unserved != "" || ctx.Err() != nil {
 		t.Outcome, t.Detail = Skipped, cmp.Or(unserved, interrupted)
 		return t.record
@@ -72,7 +75,7 @@ func (t *trial) perform(ctx context.Context) error {
 	if err := t.takeSteps(ctx); err != nil {
 		return err
 	}
-	return t.scene.CheckPromises()
+	return promises.Check(t.scene)
 }
 
 // takeSteps has godog run the steps, in a suite of their own: a suite keeps the handler of every step that it has
@@ -137,10 +140,10 @@ func (t *trial) judge(ctx context.Context, err error) {
 	case errors.Is(err, invariant.ErrInconclusive):
 		t.Outcome, t.Detail = Inconclusive, err.Error()
 	default:
-		t.Outcome, t.Detail, t.Cause = Failed, err.Error(), steps.Cause(err)
+		t.Outcome, t.Detail, t.Cause = Failed, err.Error(), promises.Cause(err)
 	}
 	if i := slices.IndexFunc(t.steps, func(s stepResult) bool { return s.state == stepStopped }); i >= 0 {
-		if t.Detail = t.scenario.sentence(i) + "\n" + t.Detail; t.Outcome == Failed {
+		if t.Detail = t.scenario.Sentence(i) + "\n" + t.Detail; t.Outcome == Failed {
 			t.Cause = cmp.Or(t.Cause, "failed step: "+t.scenario.Steps[i].Text)
 		}
 	}

@@ -86,7 +86,7 @@ func (p *reporter) finish(records []record, took time.Duration) error {
 
 // stepLine has a mark before every step but one that passed.
 func (r record) stepLine(i int) string {
-	sentence := r.scenario.sentence(i)
+	sentence := r.scenario.Sentence(i)
 	switch state := r.steps[i].state; {
 	case state == stepPassed:
 		return "    " + sentence
@@ -105,13 +105,13 @@ func (r record) stepLine(i int) string {
 // byFeature groups records that are in the order of their files, and sorts the groups by the name of their feature.
 func byFeature(records []record) (groups [][]record) {
 	for i, r := range records {
-		if i == 0 || r.scenario.document != records[i-1].scenario.document {
+		if i == 0 || r.scenario.Document != records[i-1].scenario.Document {
 			groups = append(groups, nil)
 		}
 		groups[len(groups)-1] = append(groups[len(groups)-1], r)
 	}
 	slices.SortStableFunc(groups, func(a, b []record) int {
-		return strings.Compare(a[0].scenario.document.Feature.Name, b[0].scenario.document.Feature.Name)
+		return strings.Compare(a[0].scenario.Document.Feature.Name, b[0].scenario.Document.Feature.Name)
 	})
 	return groups
 }

@@ -5,7 +5,8 @@ import (
 	"time"
 
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/evidence"
-	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/feature"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene"
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
@@ -52,7 +53,7 @@ type Result struct {
 
 type (
 	// Taken is a step that the scenario came to.
-	Taken = steps.Taken
+	Taken = scene.Taken
 	// Span is one state or event in a lane of a timeline.
 	Span = evidence.Span
 )
@@ -96,7 +97,7 @@ type stepResult struct {
 // record is a result with all that a report needs. It holds nothing of the world that it ran in.
 type record struct {
 	Result
-	scenario *scenario
+	scenario *feature.Scenario
 	// steps has an entry for every step of the scenario.
 	steps []stepResult
 }

@@ -27,7 +27,7 @@ func Scripts(sources []Source, tags string) ([]Script, error) {
 // Scripts lists the suite's scenarios.
 func (suite Suite) Scripts() (scripts []Script) {
 	for _, s := range suite.scenarios {
-		script := Script{File: s.Uri, Line: s.definition.Location.Line, Name: s.Name}
+		script := Script{File: s.Uri, Line: s.Definition.Location.Line, Name: s.Name}
 		for _, step := range s.Steps {
 			text := step.Text
 			if step.Argument != nil && step.Argument.DocString != nil {

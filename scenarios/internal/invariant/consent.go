@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/history"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
@@ -49,8 +50,8 @@ func objectionToClaim(h recorder.History, d recorder.Deletion, claim *corev1.Per
 	}
 	why := "no policy says so"
 	for _, c := range h.Clusters {
-		if recorder.Belongs(claim, c.Key) && (period{c.Began, c.Ended}).has(d.At) {
-			if m := momentOf(c, memberLists(h, c), d.At, d.Earlier.Of(c)); m.object != nil {
+		if recorder.Belongs(claim, c.Key) && history.Between(c.Began, c.Ended).Has(d.At) {
+			if m := momentOf(c, history.MemberLists(h, c), d.At, d.Earlier.Of(c)); m.object != nil {
 				why = m.objectionToClaim(claim)
 			}
 		}
@@ -62,13 +63,13 @@ func objectionToClaim(h recorder.History, d recorder.Deletion, claim *corev1.Per
 }
 
 func (m moment) objectionToClaim(claim *corev1.PersistentVolumeClaim) string {
-	policies := storageOf(m.object)
+	policies := history.StorageOf(m.object)
 	// To revert a migration is to give up the claims that it has made.
-	reverted := migrationPhase(m.object) == "Reverting" && m.created(claim).After(m.created(m.object))
+	reverted := history.MigrationPhase(m.object) == "Reverting" && m.created(claim).After(m.created(m.object))
 	switch deleting := m.object.DeletionTimestamp != nil; {
 	case deleting && policies.DeletionPolicy == v1alpha1.DeletionDelete:
 		return ""
-	case reverted || askedToReplace(m.earlier, claim), policies.WhenScaled == v1alpha1.ScaleDelete && m.scaledAway(claim):
+	case reverted || history.AskedToReplace(m.earlier, claim), policies.WhenScaled == v1alpha1.ScaleDelete && m.scaledAway(claim):
 		return m.objectionToGivingUp(claim)
 	case deleting || policies.ChangePolicy != v1alpha1.ChangeReplace:
 		return "no policy says so"
@@ -81,19 +82,12 @@ func (m moment) objectionToClaim(claim *corev1.PersistentVolumeClaim) string {
 	return m.objectionToGivingUp(claim)
 }
 
-func storageOf(c *v1alpha1.EtcdCluster) v1alpha1.Storage {
-	if c.Spec.Storage == nil {
-		return v1alpha1.Storage{}
-	}
-	return *c.Spec.Storage
-}
-
 // objectionToGivingUp holds any claim that goes while its cluster stays to this: no voter keeps its data there, and a
 // majority of the voters serves.
 func (m moment) objectionToGivingUp(claim *corev1.PersistentVolumeClaim) string {
-	member := memberOf(claim)
+	member := history.MemberOf(claim)
 	found, known := m.objection(func(voters []string) string {
-		if pod := m.pod(member); slices.Contains(voters, member) && (pod == nil || mounts(pod, claim.Name)) {
+		if pod := m.pod(member); slices.Contains(voters, member) && (pod == nil || history.Mounts(pod, claim.Name)) {
 			return member + " was a voter"
 		}
 		if serving := m.available(voters, "", false); serving < majority(len(voters)) {
@@ -110,22 +104,22 @@ func (m moment) objectionToGivingUp(claim *corev1.PersistentVolumeClaim) string 
 
 func (m moment) scaledAway(claim *corev1.PersistentVolumeClaim) bool {
 	ordinal, err := strconv.ParseInt(claim.Name[strings.LastIndex(claim.Name, "-")+1:], 10, 32)
-	return err == nil && stood(m.earlier, m.at, func(c *v1alpha1.EtcdCluster) bool { return *c.Spec.Size > 0 && *c.Spec.Size <= int32(ordinal) })
+	return err == nil && history.RecentlyTrue(m.earlier, m.at, func(c *v1alpha1.EtcdCluster) bool { return *c.Spec.Size > 0 && *c.Spec.Size <= int32(ordinal) })
 }
 
 // storageChanged says whether the claim can be on other storage than the spec asks for: it is plainly so, or the spec
 // has changed since the claim was made, or the claim is from before the cluster.
 func (m moment) storageChanged(claim *corev1.PersistentVolumeClaim) bool {
-	now, made := storageOf(m.object), m.created(claim)
+	now, made := history.StorageOf(m.object), m.created(claim)
 	if now.StorageClassName != nil && *now.StorageClassName != ptr.Deref(claim.Spec.StorageClassName, "") {
 		return true
 	}
 	differed := false
 	for change, cluster := range recorder.States[*v1alpha1.EtcdCluster](m.earlier) {
-		if differed && made.Sub(change.At) < reaction {
+		if differed && made.Sub(change.At) < history.ReactionTime {
 			return true
 		}
-		then := storageOf(cluster)
+		then := history.StorageOf(cluster)
 		differed = !equality.Semantic.DeepEqual(then.Claim, now.Claim) || !equality.Semantic.DeepEqual(then.Volume, now.Volume)
 	}
 	return made.Before(m.created(m.object))
@@ -134,7 +128,7 @@ func (m moment) storageChanged(claim *corev1.PersistentVolumeClaim) bool {
 // otherReplacement names a member whose claim was deleted, and that has not been a voter since. The claim at hand counts
 // only if it holds data that the scenario has left alone.
 func (m moment) otherReplacement(claim *corev1.PersistentVolumeClaim) string {
-	if slices.Contains(faulted(m.Cluster, present(m.Cluster), recorder.Destroyed, recorder.RolledBack), memberOf(claim)) {
+	if slices.Contains(history.Faulted(m.Cluster, history.CurrentPeriod(m.Cluster), recorder.Destroyed, recorder.RolledBack), history.MemberOf(claim)) {
 		return ""
 	}
 	for _, d := range m.earlier.Deletions() {
@@ -142,7 +136,7 @@ func (m moment) otherReplacement(claim *corev1.PersistentVolumeClaim) string {
 		if !ok || other.Spec.VolumeName == "" || other.Name == claim.Name || d.At.Before(m.Began) {
 			continue
 		}
-		name := memberOf(other)
+		name := history.MemberOf(other)
 		back := m.after.Voters[name] != "" || slices.ContainsFunc(m.MemberLists, func(l recorder.MemberList) bool {
 			return l.Voters[name] != "" && l.Began.After(d.At) && l.Began.Before(m.at)
 		})
@@ -161,7 +155,7 @@ func objectionToBackup(d recorder.Deletion, b *v1alpha1.EtcdBackup) string {
 	newer, keep := 0, int32(0)
 	for _, other := range recorder.Existing[*v1alpha1.EtcdBackup](d.Earlier) {
 		if other.Namespace == b.Namespace && other.Spec == b.Spec && other.DeletionTimestamp == nil && other.Labels[v1alpha1.LabelScheduled] != "" &&
-			complete(b) && complete(other) && other.UID != b.UID && !other.Status.Time.Before(b.Status.Time) {
+			history.BackupComplete(b) && history.BackupComplete(other) && other.UID != b.UID && !other.Status.Time.Before(b.Status.Time) {
 			newer++
 		}
 	}
@@ -170,7 +164,7 @@ func objectionToBackup(d recorder.Deletion, b *v1alpha1.EtcdBackup) string {
 			keep = *spec.MaxBackups
 		}
 	}
-	if complete(b) && (keep == 0 || newer < int(keep)) {
+	if history.BackupComplete(b) && (keep == 0 || newer < int(keep)) {
 		return fmt.Sprintf("backup %s was deleted with %d newer ones, and maxBackups is %d", b.Name, newer, keep)
 	}
 	return ""

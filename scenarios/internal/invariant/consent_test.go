@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/history"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
@@ -52,8 +53,8 @@ func TestAClaimGoesOnlyByAPolicy(t *testing.T) {
 		"scaled down, Retain":  {3, scaled(v1alpha1.ScaleRetain, 2), "no policy says so"},
 		"not scaled, Delete":   {3, scaled(v1alpha1.ScaleDelete, 3), "no policy says so"},
 		"paused, Delete":       {3, scaled(v1alpha1.ScaleDelete, 0), "no policy says so"},
-		"asked for by name":    {3, func(s *story) { s.annotate(annotationReplace, "demo-0/"+string(s.claims[0].UID)); s.giveUp(0) }, ""},
-		"another is asked for": {3, func(s *story) { s.annotate(annotationReplace, "demo-0/"+string(s.claims[0].UID)); s.giveUp(1) }, "no policy says so"},
+		"asked for by name":    {3, func(s *story) { s.annotate(history.AnnotationReplace, "demo-0/"+string(s.claims[0].UID)); s.giveUp(0) }, ""},
+		"another is asked for": {3, func(s *story) { s.annotate(history.AnnotationReplace, "demo-0/"+string(s.claims[0].UID)); s.giveUp(1) }, "no policy says so"},
 		"the record has a gap": {3, func(s *story) { s.h.Gaps = []string{"expired"} }, "inconclusive"},
 	})
 }

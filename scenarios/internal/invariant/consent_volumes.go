@@ -6,39 +6,17 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/history"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// lastClaim is the last of the scenario's claims that a volume was bound to. On a shared cluster, most have none.
-func lastClaim(changes recorder.Changes, volume *corev1.PersistentVolume) (claim recorder.Change, found bool) {
-	var uid types.UID
-	for _, state := range recorder.States[*corev1.PersistentVolume](changes) {
-		if state.UID == volume.UID && state.Status.Phase == corev1.VolumeBound && state.Spec.ClaimRef != nil {
-			uid = state.Spec.ClaimRef.UID
-		}
-	}
-	for change, state := range recorder.States[*corev1.PersistentVolumeClaim](changes) {
-		if state.UID == uid {
-			claim, found = change, true
-		}
-	}
-	return claim, found
-}
-
-// reclaimable says whether a volume may be erased: it was never used, or its claim has gone and its policy is Delete.
-func reclaimable(changes recorder.Changes, volume *corev1.PersistentVolume) bool {
-	claim, used := lastClaim(changes, volume)
-	return !used || claim.Gone && volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
-}
-
 func objectionToVolume(d recorder.Deletion, volume *corev1.PersistentVolume) string {
-	if reclaimable(d.Earlier, volume) {
+	if history.Reclaimable(d.Earlier, volume) {
 		return ""
 	}
 	return fmt.Sprintf("volume %s was deleted while it was %s, with the reclaim policy %s", volume.Name, volume.Status.Phase, volume.Spec.PersistentVolumeReclaimPolicy)
@@ -54,8 +32,8 @@ func (v *Verdict) judgeReclaimPolicies(h recorder.History) {
 			continue
 		}
 		retains := volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRetain
-		if retained[volume.UID] && !retains && !reclaimable(h.Changes[:i], withPolicy(volume, corev1.PersistentVolumeReclaimRetain)) {
-			claim, _ := lastClaim(h.Changes[:i], volume)
+		if retained[volume.UID] && !retains && !history.Reclaimable(h.Changes[:i], withPolicy(volume, corev1.PersistentVolumeReclaimRetain)) {
+			claim, _ := history.LastClaim(h.Changes[:i], volume)
 			if earlier := deletable[volume.UID]; earlier == "" || earlier == claim.Object.GetUID() || claim.Deleted() {
 				v.breaks(Consent, "the reclaim policy of volume %s was changed from Retain after it had been used", volume.Name)
 			}
@@ -90,17 +68,13 @@ func (v *Verdict) judgeListings(h recorder.History) {
 			v.judgeDirectories(byVolume[uid])
 			continue
 		}
-		if claim, used := lastClaim(h.Changes, volume); !used || !reclaimable(h.Changes, volume) {
+		if claim, used := history.LastClaim(h.Changes, volume); !used || !history.Reclaimable(h.Changes, volume) {
 			v.judgeDirectories(byVolume[uid])
 			v.judgeSnapshots(h, claim, byVolume[uid])
-		} else if before := slices.DeleteFunc(byVolume[uid], func(l recorder.Listing) bool { return !l.Ended.Before(deletedAt(h.Changes, claim)) }); len(before) > 0 {
+		} else if before := slices.DeleteFunc(byVolume[uid], func(l recorder.Listing) bool { return !l.Ended.Before(history.DeletedAt(h.Changes, claim)) }); len(before) > 0 {
 			v.judgeDirectories(before)
 		}
 	}
-}
-
-func deletedAt(changes recorder.Changes, last recorder.Change) time.Time {
-	return changes[slices.IndexFunc(changes, func(c recorder.Change) bool { return c.Object.GetUID() == last.Object.GetUID() && c.Deleted() })].At
 }
 
 func tampered(listings []recorder.Listing, name string) bool {
@@ -135,7 +109,7 @@ func (v *Verdict) judgeDirectories(listings []recorder.Listing) {
 func (v *Verdict) judgeSnapshots(h recorder.History, claim recorder.Change, listings []recorder.Listing) {
 	last := listings[len(listings)-1]
 	for _, b := range recorder.Existing[*v1alpha1.EtcdBackup](h.Changes.Until(last.At)) {
-		if claim.Object == nil || !complete(b) || b.Namespace != claim.Object.GetNamespace() || b.Status.ClaimName != claim.Object.GetName() {
+		if claim.Object == nil || !history.BackupComplete(b) || b.Namespace != claim.Object.GetNamespace() || b.Status.ClaimName != claim.Object.GetName() {
 			continue
 		}
 		deleted := slices.ContainsFunc(h.Changes, func(c recorder.Change) bool { return c.Object.GetUID() == b.UID && c.Deleted() })

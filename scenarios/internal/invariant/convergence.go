@@ -10,9 +10,9 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/history"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
@@ -39,7 +39,7 @@ func CheckConvergence(h recorder.History, c recorder.Cluster) (obstacle string, 
 		}
 	}
 	if lacks != "" {
-		v.breaks(Convergence, "cluster %s has not reached its spec: %s; and the scenario has caused nothing that status names: %s", c.Key.Name, lacks, Describe(e.object.Status.Conditions))
+		v.breaks(Convergence, "cluster %s has not reached its spec: %s; and the scenario has caused nothing that status names: %s", c.Key.Name, lacks, history.DescribeConditions(e.object.Status.Conditions))
 	} else if c.Reading == nil {
 		v.undecided("cluster %s was not read", c.Key.Name)
 	}
@@ -56,10 +56,10 @@ type ending struct {
 
 func (e ending) leftovers() string {
 	// The objects of a migration that was reverted are the older operator's.
-	if phase := migrationPhase(e.object); e.Reading == nil || e.Abandoned || phase != "" && phase != "Finished" {
+	if phase := history.MigrationPhase(e.object); e.Reading == nil || e.Abandoned || phase != "" && phase != "Finished" {
 		return ""
 	}
-	if left := Leftovers(e.object, e.Reading.Objects, storageOf(e.object).DeletionPolicy == v1alpha1.DeletionRetain); len(left) > 0 {
+	if left := Leftovers(e.object, e.Reading.Objects, history.StorageOf(e.object).DeletionPolicy == v1alpha1.DeletionRetain); len(left) > 0 {
 		return fmt.Sprint("it has been deleted, and has left ", left)
 	}
 	return ""
@@ -69,7 +69,7 @@ func (e ending) leftovers() string {
 // stay with the data, which is on retained claims or on the user's own storage.
 func Leftovers(cluster *v1alpha1.EtcdCluster, objects []string, claimsStay bool) []string {
 	isClaim := func(name string) bool { return strings.HasPrefix(name, "PersistentVolumeClaim ") }
-	storage := storageOf(cluster)
+	storage := history.StorageOf(cluster)
 	usersOwn := storage.ClaimName != "" || storage.Volume != nil && storage.Volume.EmptyDir == nil && storage.Volume.Ephemeral == nil
 	dataStays := usersOwn || claimsStay && slices.ContainsFunc(objects, isClaim)
 	return slices.DeleteFunc(slices.Clone(objects), func(name string) bool {
@@ -84,7 +84,7 @@ func (e ending) mayListen(encrypted bool) bool {
 		return encrypted != tls.Refused()
 	}
 	for _, earlier := range recorder.States[*v1alpha1.EtcdCluster](e.changes) {
-		if earlier.Spec.TLS.Refused() || migrationPhase(earlier) != "" {
+		if earlier.Spec.TLS.Refused() || history.MigrationPhase(earlier) != "" {
 			return true
 		}
 	}
@@ -160,13 +160,13 @@ func (e ending) unlikeSpec(pod *corev1.Pod) string {
 // ownClaims are those that the operator has made for the members that the spec asks for.
 func (e ending) ownClaims() []*corev1.PersistentVolumeClaim {
 	return slices.DeleteFunc(recorder.Existing[*corev1.PersistentVolumeClaim](e.changes), func(claim *corev1.PersistentVolumeClaim) bool {
-		storage := storageOf(e.object)
-		return storage.VolumeSize == nil || storage.ClaimName != "" || storage.Volume != nil || !slices.Contains(e.wantedPods(), memberOf(claim))
+		storage := history.StorageOf(e.object)
+		return storage.VolumeSize == nil || storage.ClaimName != "" || storage.Volume != nil || !slices.Contains(e.wantedPods(), history.MemberOf(claim))
 	})
 }
 
 func (e ending) claimsUnlikeSpec() string {
-	storage := storageOf(e.object)
+	storage := history.StorageOf(e.object)
 	for _, claim := range e.ownClaims() {
 		class := claim.Spec.StorageClassName
 		switch has := claim.Status.Capacity.Storage(); {
@@ -177,7 +177,7 @@ func (e ending) claimsUnlikeSpec() string {
 		}
 	}
 	for _, claim := range recorder.Existing[*corev1.PersistentVolumeClaim](e.changes) {
-		surplus := *e.object.Spec.Size > 0 && !slices.Contains(e.wantedPods(), memberOf(claim))
+		surplus := *e.object.Spec.Size > 0 && !slices.Contains(e.wantedPods(), history.MemberOf(claim))
 		if surplus && (storage.WhenScaled == v1alpha1.ScaleDelete || claim.DeletionTimestamp != nil) {
 			return "claim " + claim.Name + " has yet to go"
 		}
@@ -191,8 +191,8 @@ func (e ending) unfinishedWork() string {
 		return ""
 	}
 	for _, b := range recorder.Existing[*v1alpha1.EtcdBackup](e.changes) {
-		if b.DeletionTimestamp != nil || !complete(b) && !meta.IsStatusConditionTrue(b.Status.Conditions, v1alpha1.ConditionFailed) {
-			return "backup " + b.Name + " is under way: " + Describe(b.Status.Conditions)
+		if b.DeletionTimestamp != nil || !history.BackupComplete(b) && !meta.IsStatusConditionTrue(b.Status.Conditions, v1alpha1.ConditionFailed) {
+			return "backup " + b.Name + " is under way: " + history.DescribeConditions(b.Status.Conditions)
 		}
 	}
 	return e.remainingJob()
@@ -223,22 +223,8 @@ func (e ending) falselyReady() string {
 // statusBehind is for a cluster that is as its spec says. Users wait on status, so that must say so too.
 func (e ending) statusBehind() string {
 	conditions := e.object.Status.Conditions
-	if reasonOf(conditions, v1alpha1.ConditionProgressing) != "Reconciled" || meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady) != (*e.object.Spec.Size > 0) {
+	if history.ReasonOf(conditions, v1alpha1.ConditionProgressing) != "Reconciled" || meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady) != (*e.object.Spec.Size > 0) {
 		return "status does not say that it has"
 	}
 	return ""
-}
-
-// Describe lists the conditions that have a message, each on a line of its own.
-func Describe(conditions []metav1.Condition) string {
-	var lines []string
-	for _, c := range conditions {
-		if c.Message != "" {
-			lines = append(lines, fmt.Sprintf("\n  %s=%s (%s): %s", c.Type, c.Status, c.Reason, c.Message))
-		}
-	}
-	if len(lines) == 0 {
-		return "no conditions"
-	}
-	return strings.Join(lines, "")
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/history"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
@@ -28,7 +29,7 @@ func (e ending) obstacle() string {
 		}
 		// Trouble with a backup or a resize does not explain members that do not serve.
 		beside := c.Type == v1alpha1.ConditionBackupFailed || c.Type == v1alpha1.ConditionResizeBlocked
-		unready := slices.Contains([]string{"WaitingForMembers", "MembersDown", "DataLost"}, reasonOf(conditions, v1alpha1.ConditionReady))
+		unready := slices.Contains([]string{"WaitingForMembers", "MembersDown", "DataLost"}, history.ReasonOf(conditions, v1alpha1.ConditionReady))
 		if held && c.Message != "" && (!beside || !unready) && !slices.Contains(passing, c.Reason) && e.caused(c) {
 			return c.Reason
 		}
@@ -48,7 +49,7 @@ func (e ending) workBesideObstacle() string {
 		return e.repairBesideDeletion()
 	case e.Reading != nil && len(e.Reading.AwaitingPlan) > 0:
 		return "the plan has not reached " + slices.Min(e.Reading.AwaitingPlan)
-	case reasonOf(conditions, v1alpha1.ConditionProgressing) == "Resizing":
+	case history.ReasonOf(conditions, v1alpha1.ConditionProgressing) == "Resizing":
 		return "its claims are still growing"
 	case meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionBackupFailed) || e.restoring():
 		// The Jobs are then the operator's attempts to get past the obstacle.
@@ -63,8 +64,8 @@ func (e ending) repairBesideDeletion() string {
 		return claim.Spec.VolumeName != "" && claim.DeletionTimestamp == nil
 	})
 	waiting := slices.ContainsFunc(e.object.Status.Members, func(m v1alpha1.MemberStatus) bool { return !m.Ready && m.Reason != "Paused" })
-	lost := MajorityLost(e.h, e.Cluster) && meta.IsStatusConditionTrue(e.object.Status.Conditions, v1alpha1.ConditionQuorumLost)
-	if serving && waiting && len(Stranded(e.Cluster)) == 0 && !lost {
+	lost := history.MajorityLost(e.h, e.Cluster) && meta.IsStatusConditionTrue(e.object.Status.Conditions, v1alpha1.ConditionQuorumLost)
+	if serving && waiting && len(history.OnLostNodes(e.Cluster)) == 0 && !lost {
 		return "its members are being repaired"
 	}
 	return ""
@@ -76,15 +77,15 @@ func (e ending) restoring() bool { return e.object.Spec.Restore != nil && len(e.
 // scenario's own making, and counts only if a step has set that up, or has waited for that very reason.
 func (e ending) caused(c metav1.Condition) bool {
 	// Members that differ in what they hold can fail in any way, but first they get the time to mend.
-	if DurabilityWaived(e.Cluster) && (e.TimedOut || c.Reason == "DataLost") {
+	if history.DurabilityWaived(e.Cluster) && (e.TimedOut || c.Reason == "DataLost") {
 		return true
 	}
-	stranded := len(Stranded(e.Cluster)) > 0
+	stranded := len(history.OnLostNodes(e.Cluster)) > 0
 	switch c.Reason {
 	case "DataLost":
-		return MajorityLost(e.h, e.Cluster)
+		return history.MajorityLost(e.h, e.Cluster)
 	case "MembersDown":
-		return stranded && MajorityLost(e.h, e.Cluster)
+		return stranded && history.MajorityLost(e.h, e.Cluster)
 	case "NodeAway", "NodeGone":
 		return stranded
 	case "VolumesHoldData":
@@ -94,7 +95,7 @@ func (e ending) caused(c metav1.Condition) bool {
 	case "ClassCannotExpand":
 		return slices.ContainsFunc(e.tooSmall(), e.cannotExpand)
 	case "AwaitingFinish":
-		return migrationPhase(e.object) == "Started"
+		return history.MigrationPhase(e.object) == "Started"
 	case "ClaimTerminating":
 		return slices.ContainsFunc(e.ownClaims(), func(claim *corev1.PersistentVolumeClaim) bool {
 			return slices.ContainsFunc(e.changes, func(c recorder.Change) bool { return c.Object.GetUID() == claim.UID && c.ByScenario })
@@ -112,7 +113,7 @@ func (e ending) caused(c metav1.Condition) bool {
 
 // protected says whether the cluster is being deleted under the policy Protect, while something holds its data.
 func (e ending) protected() bool {
-	if policy := storageOf(e.object).DeletionPolicy; e.object.DeletionTimestamp == nil || policy != "" && policy != v1alpha1.DeletionProtect {
+	if policy := history.StorageOf(e.object).DeletionPolicy; e.object.DeletionTimestamp == nil || policy != "" && policy != v1alpha1.DeletionProtect {
 		return false
 	}
 	for _, claim := range recorder.Existing[*corev1.PersistentVolumeClaim](e.changes) {
@@ -121,8 +122,8 @@ func (e ending) protected() bool {
 		}
 	}
 	return slices.ContainsFunc(recorder.Existing[*corev1.PersistentVolume](e.h.Changes), func(volume *corev1.PersistentVolume) bool {
-		claim, used := lastClaim(e.changes, volume)
-		kept := !reclaimable(e.changes, volume) || volume.Status.Phase == corev1.VolumeFailed
+		claim, used := history.LastClaim(e.changes, volume)
+		kept := !history.Reclaimable(e.changes, volume) || volume.Status.Phase == corev1.VolumeFailed
 		return used && claim.Gone && kept && volume.DeletionTimestamp == nil
 	})
 }
@@ -130,7 +131,7 @@ func (e ending) protected() bool {
 // shrunk says whether the spec asks for less than it once did, or than a claim has.
 func (e ending) shrunk() bool {
 	sizes := func(c *v1alpha1.EtcdCluster) (data, backups int64) {
-		if size := storageOf(c).VolumeSize; size != nil {
+		if size := history.StorageOf(c).VolumeSize; size != nil {
 			data = size.Value()
 		}
 		if c.Spec.Backup != nil && c.Spec.Backup.Storage.VolumeSize != nil {
@@ -153,7 +154,7 @@ func (e ending) tooSmall() []*corev1.PersistentVolumeClaim {
 	return slices.DeleteFunc(recorder.Existing[*corev1.PersistentVolumeClaim](e.h.Changes), func(claim *corev1.PersistentVolumeClaim) bool {
 		var wanted *resource.Quantity
 		if recorder.Belongs(claim, e.Key) {
-			wanted = storageOf(e.object).VolumeSize
+			wanted = history.StorageOf(e.object).VolumeSize
 		} else if backup != nil && claim.Namespace == e.Key.Namespace && claim.Labels[v1alpha1.LabelCluster] == e.Key.Name+".backup" {
 			wanted = backup.Storage.VolumeSize
 		}

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/history"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
 )
@@ -52,7 +51,7 @@ func CheckKeys(h recorder.History, c recorder.Cluster) (v Verdict) {
 	}
 	// A cluster that has never served has been promised nothing, even if it was to be restored.
 	switch {
-	case len(r.Members) > 0 || len(required) == 0 || len(c.IDs) == 0 || MajorityLost(h, c) || givenUp(h, c):
+	case len(r.Members) > 0 || len(required) == 0 || len(c.IDs) == 0 || history.MajorityLost(h, c) || givenUp(h, c):
 	case r.Unreadable != "":
 		v.undecided("no member of %s serves, and its volumes could not be read: %s", c.Key.Name, r.Unreadable)
 	default:
@@ -69,7 +68,7 @@ func givenUp(h recorder.History, c recorder.Cluster) bool {
 	if cluster == nil {
 		return true
 	}
-	storage := storageOf(cluster)
+	storage := history.StorageOf(cluster)
 	temporary := cluster.Spec.Storage == nil || storage.Volume != nil && (storage.Volume.EmptyDir != nil || storage.Volume.Ephemeral != nil)
 	return temporary || last.Deleted() && storage.DeletionPolicy == v1alpha1.DeletionDelete
 }
@@ -81,7 +80,7 @@ func askedFor(h recorder.History, c recorder.Cluster, b *v1alpha1.EtcdBackup) ti
 	}
 	// The record may have heard of it late.
 	first := slices.IndexFunc(h.Changes, func(change recorder.Change) bool { return change.Object.GetUID() == b.UID })
-	return h.Changes[first].At.Add(-reaction)
+	return h.Changes[first].At.Add(-history.ReactionTime)
 }
 
 // required is the acknowledged writes and those of the snapshot that the cluster was restored from, but for those that
@@ -93,20 +92,20 @@ func (v *Verdict) required(h recorder.History, c recorder.Cluster) []traffic.Wri
 			writes = append(writes, w)
 		}
 	}
-	for _, asked := range recoveries(h, c) {
+	for _, asked := range history.Recoveries(h, c) {
 		var held traffic.Keys
 		for _, r := range c.Recoveries {
-			if r.At.Before(asked.at) {
-				held = r.Held[asked.pod]
+			if r.At.Before(asked.At) {
+				held = r.Held[asked.Pod]
 			}
 		}
 		if held == nil {
-			v.undecided("what %s held before the recovery could not be read", asked.pod)
+			v.undecided("what %s held before the recovery could not be read", asked.Pod)
 		}
-		writes = slices.DeleteFunc(writes, func(w traffic.Write) bool { return w.At.Before(asked.at) && !held[w.Key] })
+		writes = slices.DeleteFunc(writes, func(w traffic.Write) bool { return w.At.Before(asked.At) && !held[w.Key] })
 	}
-	for _, waived := range waivers(c) {
-		writes = slices.DeleteFunc(writes, func(w traffic.Write) bool { return waived.has(w.At) })
+	for _, waived := range history.Waivers(c) {
+		writes = slices.DeleteFunc(writes, func(w traffic.Write) bool { return waived.Has(w.At) })
 	}
 	return writes
 }
@@ -123,12 +122,12 @@ func (v *Verdict) restored(h recorder.History, c recorder.Cluster) []traffic.Wri
 	var completed time.Time
 	for change, b := range recorder.States[*v1alpha1.EtcdBackup](h.Changes) {
 		named := b.Name == from.BackupName || b.Status.ClaimName == from.ClaimName && b.Status.Path == from.Path
-		if named && b.Namespace == c.Key.Namespace && complete(b) && (backup == nil || b.UID != backup.UID && change.At.Before(c.Began)) {
+		if named && b.Namespace == c.Key.Namespace && history.BackupComplete(b) && (backup == nil || b.UID != backup.UID && change.At.Before(c.Began)) {
 			backup, completed = b, change.At
 		}
 	}
 	for _, source := range h.Clusters {
-		if backup == nil || !recorder.Belongs(backup, source.Key) || !source.Began.Before(c.Began) || !(period{source.Began, source.Ended}).has(completed) {
+		if backup == nil || !recorder.Belongs(backup, source.Key) || !source.Began.Before(c.Began) || !history.Between(source.Began, source.Ended).Has(completed) {
 			continue
 		}
 		asked := askedFor(h, source, backup)
@@ -137,10 +136,6 @@ func (v *Verdict) restored(h recorder.History, c recorder.Cluster) []traffic.Wri
 		})
 	}
 	return nil
-}
-
-func complete(b *v1alpha1.EtcdBackup) bool {
-	return meta.IsStatusConditionTrue(b.Status.Conditions, v1alpha1.ConditionComplete)
 }
 
 func (v *Verdict) judgeBackups(h recorder.History, c recorder.Cluster, required []traffic.Write) {
@@ -152,7 +147,7 @@ func (v *Verdict) judgeBackups(h recorder.History, c recorder.Cluster, required 
 				newest = max(newest, w.Revision)
 			}
 		}
-		if complete(b) && b.Status.Revision < newest {
+		if history.BackupComplete(b) && b.Status.Revision < newest {
 			v.breaks(Durable, "backup %s ends at revision %d, and %d had been acknowledged", b.Name, b.Status.Revision, newest)
 		}
 	}
@@ -161,11 +156,11 @@ func (v *Verdict) judgeBackups(h recorder.History, c recorder.Cluster, required 
 // judgeCalls goes up to the first recovery or waiver, after which a key may have gone back to any older value.
 func (v *Verdict) judgeCalls(h recorder.History, c recorder.Cluster) {
 	calls := c.Calls
-	for _, r := range recoveries(h, c) {
-		calls = traffic.Until(calls, r.at)
+	for _, r := range history.Recoveries(h, c) {
+		calls = traffic.Until(calls, r.At)
 	}
-	for _, w := range waivers(c) {
-		calls = traffic.Until(calls, w.rolledBack)
+	for _, w := range history.Waivers(c) {
+		calls = traffic.Until(calls, w.RolledBackAt)
 	}
 	if err := traffic.Linearizable(calls, searchLimit); errors.Is(err, traffic.ErrUndecided) {
 		v.undecided("%v", err)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/history"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
 )
@@ -66,11 +67,11 @@ func TestEveryAcknowledgedKeyIsRequired(t *testing.T) {
 }
 
 func TestWhatTheChosenVolumeOrSnapshotHeldIsStillRequired(t *testing.T) {
-	recovered := func(chosen string, found ...string) func(*story) {
+	history.IsRecoveredList := func(chosen string, found ...string) func(*story) {
 		return func(s *story) {
 			s.write("held", "lost")
 			s.Recoveries = []recorder.Recovery{{At: s.tick(), Held: map[string]traffic.Keys{"demo-0": {"held": true}, "demo-1": {"held": true, "lost": true}}}}
-			s.annotate(annotationRecover, chosen)
+			s.annotate(history.AnnotationRecover, chosen)
 			s.write("later")
 			s.read(found...)
 		}
@@ -89,12 +90,12 @@ func TestWhatTheChosenVolumeOrSnapshotHeldIsStillRequired(t *testing.T) {
 	}
 	byPath := v1alpha1.Restore{ClaimName: "etcd-data-demo-0", Path: "b.db"}
 	tell(t, Durable, checkDurable, map[string]tale{
-		"a recovery loses what the volume lacked": {3, recovered("demo-0/N", "held", "later"), ""},
-		"a recovery loses what the volume held":   {3, recovered("demo-0/N", "later"), "the first being held"},
-		"a recovery loses a later write":          {3, recovered("demo-0/N", "held"), "the first being later"},
-		"another volume is chosen":                {3, recovered("demo-1/N", "held", "later"), "the first being lost"},
-		"no volume is chosen":                     {3, recovered("inspect", "held", "later"), "the first being lost"},
-		"the chosen volume was not read":          {3, recovered("demo-2/N", "later"), "inconclusive"},
+		"a recovery loses what the volume lacked": {3, history.IsRecoveredList("demo-0/N", "held", "later"), ""},
+		"a recovery loses what the volume held":   {3, history.IsRecoveredList("demo-0/N", "later"), "the first being held"},
+		"a recovery loses a later write":          {3, history.IsRecoveredList("demo-0/N", "held"), "the first being later"},
+		"another volume is chosen":                {3, history.IsRecoveredList("demo-1/N", "held", "later"), "the first being lost"},
+		"no volume is chosen":                     {3, history.IsRecoveredList("inspect", "held", "later"), "the first being lost"},
+		"the chosen volume was not read":          {3, history.IsRecoveredList("demo-2/N", "later"), "inconclusive"},
 		"a restore has the snapshot's keys":       {1, restored(byPath, "asked", "taken"), ""},
 		"a restore by path lacks one":             {1, restored(byPath, "asked"), "the first being taken"},
 		"a restore by name is empty":              {1, restored(v1alpha1.Restore{BackupName: "b"}), "2 of 2"},
@@ -102,7 +103,7 @@ func TestWhatTheChosenVolumeOrSnapshotHeldIsStillRequired(t *testing.T) {
 }
 
 func TestARollbackWaivesOnlyWhatItCanHaveTaken(t *testing.T) {
-	rolledBack := func(others int, found ...string) func(*story) {
+	RolledBackAt := func(others int, found ...string) func(*story) {
 		return func(s *story) {
 			s.write("before")
 			copied := s.tick()
@@ -117,10 +118,10 @@ func TestARollbackWaivesOnlyWhatItCanHaveTaken(t *testing.T) {
 		}
 	}
 	tell(t, Durable, checkDurable, map[string]tale{
-		"alone":                             {3, rolledBack(0, "before", "settled"), "the first being between"},
-		"beside another fault":              {3, rolledBack(1, "before", "settled"), ""},
-		"a write from before the copy":      {3, rolledBack(1, "settled"), "the first being before"},
-		"a write after the cluster settled": {3, rolledBack(1, "before"), "the first being settled"},
+		"alone":                             {3, RolledBackAt(0, "before", "settled"), "the first being between"},
+		"beside another fault":              {3, RolledBackAt(1, "before", "settled"), ""},
+		"a write from before the copy":      {3, RolledBackAt(1, "settled"), "the first being before"},
+		"a write after the cluster settled": {3, RolledBackAt(1, "before"), "the first being settled"},
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/history"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
 )
@@ -21,7 +22,7 @@ func CheckOneHistory(h recorder.History) (v Verdict) {
 		if len(ids) > 1 {
 			v.breaks(OneHistory, "cluster %s has had the IDs %v", c.Key.Name, ids)
 		}
-		if c.Reading != nil && !MayDiffer(c) {
+		if c.Reading != nil && !history.MayDiffer(c) {
 			v = v.And(CompareStores(*c.Reading))
 		}
 	}

@@ -8,10 +8,10 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/history"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
@@ -21,13 +21,13 @@ func CheckQuorum(h recorder.History) (v Verdict) {
 		return v
 	}
 	for _, c := range h.Clusters {
-		changes, lists := h.Changes.Of(c), memberLists(h, c)
+		changes, lists := h.Changes.Of(c), history.MemberLists(h, c)
 		for _, d := range changes.Deletions() {
 			if _, ok := d.Object.(*corev1.Pod); ok && !d.At.Before(c.Began) {
 				v.judgeStop(momentOf(c, lists, d.At, d.Earlier), d)
 			}
 		}
-		v.judgeRemovals(c, changes, lists, recoveries(h, c))
+		v.judgeRemovals(c, changes, lists, history.Recoveries(h, c))
 	}
 	return v
 }
@@ -37,14 +37,14 @@ func majority(of int) int { return of/2 + 1 }
 func (v *Verdict) judgeStop(m moment, d recorder.Deletion) {
 	pod, byBudget := d.Object.(*corev1.Pod), evicted(d)
 	// A member serves a moment before its pod is ready.
-	served := m.before.Answered[pod.Name] && recorder.Running(pod) && m.at.Sub(m.before.Ended) < reaction &&
-		!slices.Contains(faulted(m.Cluster, period{m.at.Add(-reaction), m.at}), pod.Name) && m.before.Began.After(m.created(pod))
+	served := m.before.Answered[pod.Name] && recorder.Running(pod) && m.at.Sub(m.before.Ended) < history.ReactionTime &&
+		!slices.Contains(history.Faulted(m.Cluster, history.Between(m.at.Add(-history.ReactionTime), m.at)), pod.Name) && m.before.Began.After(m.created(pod))
 	if m.object == nil || !recorder.Ready(pod) && (byBudget || !served) || m.askedToStop(pod) {
 		return
 	}
 	found, known := m.objection(func(voters []string) string {
 		others := m.available(voters, pod.Name, byBudget)
-		warned := byBudget || reasonOf(m.object.Status.Conditions, v1alpha1.ConditionProgressing) == "RestartCausesOutage"
+		warned := byBudget || history.ReasonOf(m.object.Status.Conditions, v1alpha1.ConditionProgressing) == "RestartCausesOutage"
 		if !slices.Contains(voters, pod.Name) || others >= majority(len(voters)) || len(voters) < 3 && warned {
 			return ""
 		}
@@ -65,8 +65,8 @@ func (m moment) created(o metav1.Object) time.Time {
 // askedToStop says whether the user has asked for the whole cluster to stop. A request that was withdrawn still covers
 // the pods of a StatefulSet that had been scaled to zero for it.
 func (m moment) askedToStop(pod *corev1.Pod) bool {
-	recovering := func(c *v1alpha1.EtcdCluster) bool { return c.Annotations[annotationRecover] != "" }
-	if m.object.DeletionTimestamp != nil || stood(m.earlier, m.at, recovering) && m.lackedQuorum() {
+	recovering := func(c *v1alpha1.EtcdCluster) bool { return c.Annotations[history.AnnotationRecover] != "" }
+	if m.object.DeletionTimestamp != nil || history.RecentlyTrue(m.earlier, m.at, recovering) && m.lackedQuorum() {
 		return true
 	}
 	overflowed := false
@@ -77,10 +77,10 @@ func (m moment) askedToStop(pod *corev1.Pod) bool {
 	for i, change := range m.earlier {
 		switch o := change.Object.(type) {
 		case *v1alpha1.EtcdBackup:
-			overflowed = overflowed || reasonOf(o.Status.Conditions, v1alpha1.ConditionFailed) == "DoesNotFit"
+			overflowed = overflowed || history.ReasonOf(o.Status.Conditions, v1alpha1.ConditionFailed) == "DoesNotFit"
 		case *appsv1.StatefulSet:
 			zero := *o.Spec.Replicas == 0
-			asked = zero && (atZero && asked || stood(m.earlier[:i], change.At, asks))
+			asked = zero && (atZero && asked || history.RecentlyTrue(m.earlier[:i], change.At, asks))
 			atZero, covered = zero, covered || asked && !change.At.Before(m.created(pod))
 		}
 	}
@@ -96,12 +96,12 @@ func (m moment) lackedQuorum() bool {
 				led++
 			}
 		}
-		return period{m.at.Add(-reaction), m.at}.has(l.Began) && led < majority(len(l.Voters))
+		return history.Between(m.at.Add(-history.ReactionTime), m.at).Has(l.Began) && led < majority(len(l.Voters))
 	})
 }
 
 // judgeRemovals holds a removal to the voters that stay. It happened between two lists, and is judged at both.
-func (v *Verdict) judgeRemovals(c recorder.Cluster, changes recorder.Changes, lists []recorder.MemberList, asked []recovery) {
+func (v *Verdict) judgeRemovals(c recorder.Cluster, changes recorder.Changes, lists []recorder.MemberList, asked []history.Recovery) {
 	var last recorder.MemberList
 	for _, next := range lists {
 		if next.Voters == nil {
@@ -109,7 +109,7 @@ func (v *Verdict) judgeRemovals(c recorder.Cluster, changes recorder.Changes, li
 		}
 		staying := slices.Sorted(maps.Keys(next.Voters))
 		for _, name := range slices.Sorted(maps.Keys(last.Voters)) {
-			if next.Voters[name] == last.Voters[name] || recovered(c, asked, next) {
+			if next.Voters[name] == last.Voters[name] || history.IsRecoveredList(c, asked, next) {
 				continue
 			}
 			most, managed := 0, false
@@ -124,13 +124,6 @@ func (v *Verdict) judgeRemovals(c recorder.Cluster, changes recorder.Changes, li
 		}
 		last = next
 	}
-}
-
-func reasonOf(conditions []metav1.Condition, kind string) string {
-	if c := meta.FindStatusCondition(conditions, kind); c != nil {
-		return c.Reason
-	}
-	return ""
 }
 
 // clock is as in the operator's log.

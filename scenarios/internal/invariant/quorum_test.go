@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/history"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
@@ -159,10 +160,10 @@ func TestOnlyARequestThatStandsExcusesAStopOfAll(t *testing.T) {
 		"a recovery without quorum": {3, func(s *story) {
 			s.down["demo-0"], s.down["demo-1"] = true, true
 			s.ask()
-			s.annotate(annotationRecover, "inspect")
+			s.annotate(history.AnnotationRecover, "inspect")
 			s.stop(2, 1, 0)
 		}, ""},
-		"a recovery with quorum":             {3, func(s *story) { s.annotate(annotationRecover, "inspect"); s.stop(0, 1) }, "demo-1 was stopped"},
+		"a recovery with quorum":             {3, func(s *story) { s.annotate(history.AnnotationRecover, "inspect"); s.stop(0, 1) }, "demo-1 was stopped"},
 		"a snapshot does not fit":            {3, overflow(true), ""},
 		"a snapshot does not fit only later": {3, overflow(false), "demo-1 was stopped"},
 	})

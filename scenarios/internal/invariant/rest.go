@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/history"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
@@ -25,14 +26,14 @@ func CheckRest(h recorder.History, c recorder.Cluster, obstacle string) (v Verdi
 	if v.incomplete(h) {
 		return v
 	}
-	window, changes := period{w.Began, w.Ended}, h.Changes.Of(c)
+	window, changes := history.Between(w.Began, w.Ended), h.Changes.Of(c)
 	for _, name := range w.Written {
 		v.breaks(Rest, "%s was written", name)
 	}
 	v.judgeRestarts(changes, window, obstacle)
-	v.judgeMembers(memberLists(h, c), window)
+	v.judgeMembers(history.MemberLists(h, c), window)
 	// Status must follow what Kubernetes reports. That is no unrest of the operator's, and no rest either.
-	stirred := stirredBy(h.Changes, c, period{w.Began.Add(-reaction), w.Ended}, window, obstacle)
+	stirred := stirredBy(h.Changes, c, history.Between(w.Began.Add(-history.ReactionTime), w.Ended), window, obstacle)
 	if stirred != "" && obstacle == "" {
 		v.undecided("cluster %s did not stay settled: %s", c.Key.Name, stirred)
 	}
@@ -57,11 +58,11 @@ func CheckRest(h recorder.History, c recorder.Cluster, obstacle string) (v Verdi
 	return v
 }
 
-func (v *Verdict) judgeRestarts(changes recorder.Changes, window period, obstacle string) {
+func (v *Verdict) judgeRestarts(changes recorder.Changes, window history.Period, obstacle string) {
 	last := map[types.UID]*corev1.Pod{}
 	for change, pod := range recorder.States[*corev1.Pod](changes) {
 		switch before := last[pod.UID]; {
-		case !window.has(change.At):
+		case !window.Has(change.At):
 		case before == nil:
 			v.breaks(Rest, "pod %s was made", pod.Name)
 		case change.Deleted() && before.DeletionTimestamp == nil:
@@ -73,10 +74,10 @@ func (v *Verdict) judgeRestarts(changes recorder.Changes, window period, obstacl
 	}
 }
 
-func (v *Verdict) judgeMembers(lists []recorder.MemberList, window period) {
+func (v *Verdict) judgeMembers(lists []recorder.MemberList, window history.Period) {
 	var last recorder.MemberList
 	for _, l := range lists {
-		if l.Voters == nil || !window.has(l.Began) {
+		if l.Voters == nil || !window.Has(l.Began) {
 			continue
 		}
 		if last.Voters != nil && (!maps.Equal(l.Voters, last.Voters) || !maps.Equal(l.Learners, last.Learners)) {
@@ -86,11 +87,11 @@ func (v *Verdict) judgeMembers(lists []recorder.MemberList, window period) {
 	}
 }
 
-func (v *Verdict) judgeStatus(changes recorder.Changes, window period) {
+func (v *Verdict) judgeStatus(changes recorder.Changes, window history.Period) {
 	var before *v1alpha1.EtcdCluster
 	for change, cluster := range recorder.States[*v1alpha1.EtcdCluster](changes) {
-		if before != nil && window.has(change.At) && !equality.Semantic.DeepEqual(before.Status, cluster.Status) {
-			v.breaks(Rest, "the status of %s was written: %s", cluster.Name, Describe(cluster.Status.Conditions))
+		if before != nil && window.Has(change.At) && !equality.Semantic.DeepEqual(before.Status, cluster.Status) {
+			v.breaks(Rest, "the status of %s was written: %s", cluster.Name, history.DescribeConditions(cluster.Status.Conditions))
 		}
 		before = cluster
 	}
@@ -98,18 +99,18 @@ func (v *Verdict) judgeStatus(changes recorder.Changes, window period) {
 
 // stirredBy says what Kubernetes has done that status may have to follow. For a cluster that has reached its spec, that
 // is only a pod that ceases to be ready in the window. Beside an obstacle it is any recent change of a pod or a claim.
-func stirredBy(changes recorder.Changes, c recorder.Cluster, recent, window period, obstacle string) string {
+func stirredBy(changes recorder.Changes, c recorder.Cluster, recent, window history.Period, obstacle string) string {
 	i := slices.IndexFunc(changes, func(change recorder.Change) bool {
 		switch o := change.Object.(type) {
 		case *corev1.Pod:
 			if obstacle == "" {
-				return recorder.Belongs(o, c.Key) && window.has(change.At) && !recorder.Ready(o)
+				return recorder.Belongs(o, c.Key) && window.Has(change.At) && !recorder.Ready(o)
 			}
 		case *corev1.PersistentVolumeClaim:
 		default:
 			return false
 		}
-		return obstacle != "" && change.Object.GetNamespace() == c.Key.Namespace && recent.has(change.At)
+		return obstacle != "" && change.Object.GetNamespace() == c.Key.Namespace && recent.Has(change.At)
 	})
 	if i < 0 {
 		return ""

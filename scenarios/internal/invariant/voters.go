@@ -8,36 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/history"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
-
-// reaction is the time from the operator's reading to its acting. It is not blamed for what changed in between.
-const reaction = 3 * time.Second
-
-// memberLists are in the order in which they were asked for. One that only a lagging member gave gets the members of the
-// one before. A recovery starts a log anew, so its first list counts whatever its index.
-func memberLists(h recorder.History, c recorder.Cluster) []recorder.MemberList {
-	asked := recoveries(h, c)
-	lists := slices.SortedStableFunc(slices.Values(c.MemberLists), func(a, b recorder.MemberList) int { return a.Began.Compare(b.Began) })
-	var newest recorder.MemberList
-	for i, l := range lists {
-		switch {
-		case l.Voters == nil:
-		case l.Applied >= newest.Applied || len(newest.Voters) > 1 && recovered(c, asked, l):
-			newest = l
-		default:
-			lists[i].Voters, lists[i].Learners = newest.Voters, newest.Learners
-		}
-	}
-	return lists
-}
-
-// recovered says whether a list is that of a volume that was chosen for a recovery, which has yet to settle.
-func recovered(c recorder.Cluster, asked []recovery, l recorder.MemberList) bool {
-	return len(l.Voters) == 1 && slices.ContainsFunc(asked, func(r recovery) bool {
-		return l.Voters[r.pod] != "" && r.at.Before(l.Ended) && !slices.ContainsFunc(c.Settled, period{r.at, l.Began}.has)
-	})
-}
 
 // moment is a cluster at one time.
 type moment struct {
@@ -56,7 +29,7 @@ func momentOf(c recorder.Cluster, lists []recorder.MemberList, at time.Time, ear
 	m.object, _ = recorder.Last[*v1alpha1.EtcdCluster](earlier)
 	for _, l := range lists {
 		if !l.Began.Before(at) {
-			if l.Began.Sub(at) < reaction {
+			if l.Began.Sub(at) < history.ReactionTime {
 				m.after = l
 			}
 			break
@@ -107,8 +80,8 @@ func (m moment) dependable(name string, byBudget bool) bool {
 	fresh, cutOff := false, false
 	for _, f := range m.Faults {
 		if age := m.at.Sub(f.At); f.Pod == name && age >= 0 {
-			fresh = fresh || age < reaction
-			cutOff = cutOff || f.Effect == recorder.Isolated && age >= reaction && (f.Until.IsZero() || f.Until.After(m.at))
+			fresh = fresh || age < history.ReactionTime
+			cutOff = cutOff || f.Effect == recorder.Isolated && age >= history.ReactionTime && (f.Until.IsZero() || f.Until.After(m.at))
 		}
 	}
 	if cutOff && !byBudget {
@@ -119,7 +92,7 @@ func (m moment) dependable(name string, byBudget bool) bool {
 		return true
 	}
 	if stop, down := m.lastStop(name); down {
-		return evicted(stop) != byBudget && m.at.Sub(stop.At) < reaction
+		return evicted(stop) != byBudget && m.at.Sub(stop.At) < history.ReactionTime
 	}
 	return fresh
 }
@@ -140,17 +113,4 @@ func (m moment) lastStop(name string) (stop recorder.Deletion, down bool) {
 // evicted goes by the condition that Kubernetes gives a pod before it evicts it.
 func evicted(d recorder.Deletion) bool {
 	return recorder.HasCondition(d.Object.(*corev1.Pod), corev1.DisruptionTarget)
-}
-
-// stood says whether the EtcdCluster passed a test at some time, or so shortly before that the operator may have been
-// acting on it still.
-func stood(earlier recorder.Changes, at time.Time, test func(*v1alpha1.EtcdCluster) bool) bool {
-	passes := false
-	for change, cluster := range recorder.States[*v1alpha1.EtcdCluster](earlier) {
-		if passes && at.Sub(change.At) < reaction {
-			return true
-		}
-		passes = test(cluster)
-	}
-	return passes
 }

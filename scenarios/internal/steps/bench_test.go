@@ -16,6 +16,12 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/measure"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps/cluster"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps/data"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps/environment"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps/faults"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps/storage"
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
@@ -41,7 +47,7 @@ spec:
       securityContext: {runAsNonRoot: true, runAsUser: 65532, fsGroup: 65532, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: etcd
-          image: gcr.io/etcd-development/etcd:` + defaultVersion + `
+          image: gcr.io/etcd-development/etcd:` + cluster.DefaultVersion + `
           env: [{name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]
           command:
             - /usr/local/bin/etcd
@@ -81,38 +87,38 @@ func (w stopwatch) time(name string, stages ...func() error) {
 	w.samples[name] = append(w.samples[name], time.Since(began).Seconds())
 }
 
-// scene is gone from the cluster when it returns, so that it does not slow the next one.
-func (w stopwatch) scene(provider world.Provider, play func(*Scene)) {
-	cluster, err := provider.Open(w.Context(), world.Setup{})
+// inScene is gone from the cluster when it returns, so that it does not slow the next one.
+func (w stopwatch) inScene(provider world.Provider, play func(*scene.Scene)) {
+	opened, err := provider.Open(w.Context(), world.Setup{})
 	w.must(err)
-	s := &Scene{}
-	w.must(s.Open(w.Context(), cluster))
+	s := &scene.Scene{}
+	w.must(s.Open(w.Context(), opened))
 	defer func() {
-		w.must(errors.Join(s.Close(w.Context()), s.gone(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace()}}), cluster.Close()))
+		w.must(errors.Join(s.Close(w.Context()), s.AwaitGone(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace()}}), opened.Close()))
 	}()
 	play(s)
 }
 
 // startAndReboot times a first write, and a good read from new pods.
-func (w stopwatch) startAndReboot(s *Scene, prefix string, create func() error) {
-	w.time(prefix+"first-write-s", create, func() error { return s.writeKeys(1) })
-	w.must(s.verify(s.it, s.it.podNames(3)))
-	old, err := s.pods(s.it)
+func (w stopwatch) startAndReboot(s *scene.Scene, prefix string, create func() error) {
+	w.time(prefix+"first-write-s", create, func() error { return data.WriteKeys(s, 1) })
+	w.must(data.VerifyKeys(s, s.Cluster, s.Cluster.PodNames(3)))
+	old, err := s.Cluster.Pods()
 	w.must(err)
-	s.it.members.Close()
-	s.pace.Poll /= 10 // Its longest pause is now as short as its first was.
-	w.time(prefix+"reboot-s", func() error { return s.deletePods("every pod") }, func() error {
-		return s.eventually("a good read", func() error {
-			now, err := s.pods(s.it)
+	s.Cluster.Members.Close()
+	s.Pace.Poll /= 10 // Its longest pause is now as short as its first was.
+	w.time(prefix+"reboot-s", func() error { return faults.DeletePods(s, "every pod") }, func() error {
+		return s.Eventually("a good read", func() error {
+			now, err := s.Cluster.Pods()
 			for name, pod := range now {
-				if pod.UID != old[name].UID && recorder.Running(&pod) && s.it.ledger.Verify(s.ctx, s.it.members, name) == nil {
+				if pod.UID != old[name].UID && recorder.Running(&pod) && s.Cluster.Ledger.Verify(s.Ctx, s.Cluster.Members, name) == nil {
 					return nil
 				}
 			}
 			return errors.Join(err, errors.New("no new pod serves"))
 		})
 	})
-	s.pace.Poll *= 10
+	s.Pace.Poll *= 10
 }
 
 // BenchmarkOnACluster takes turns between the bare StatefulSet and the operator.
@@ -121,16 +127,16 @@ func BenchmarkOnACluster(b *testing.B) {
 	provider := measure.Cluster(b)
 	w := stopwatch{b, map[string][]float64{}}
 	for b.Loop() {
-		w.scene(provider, func(s *Scene) {
-			s.it = s.newSubject(client.ObjectKey{Namespace: s.namespace(), Name: "demo"})
-			w.startAndReboot(s, "bare-", func() error { return s.createObjects(&godog.DocString{Content: bare}) })
+		w.inScene(provider, func(s *scene.Scene) {
+			s.Cluster = s.NewCluster(client.ObjectKey{Namespace: s.Namespace(), Name: "demo"})
+			w.startAndReboot(s, "bare-", func() error { return environment.CreateObjects(s, &godog.DocString{Content: bare}) })
 		})
-		w.scene(provider, func(s *Scene) {
-			w.startAndReboot(s, "", func() error { return s.create("demo", "{storage: {volumeSize: 1Gi}}") })
-			w.must(errors.Join(s.becomesReady(), s.writeConstantly(), s.setField("podTemplate.metadata.labels.rolled", "once"), s.becomesReady(), s.noWriteFailed()))
-			w.samples["rollout-gap-s"] = append(w.samples["rollout-gap-s"], s.it.stream.LongestGap.Seconds())
+		w.inScene(provider, func(s *scene.Scene) {
+			w.startAndReboot(s, "", func() error { return cluster.Create(s, "demo", "{storage: {volumeSize: 1Gi}}") })
+			w.must(errors.Join(cluster.BecomesReady(s), data.WriteConstantly(s), cluster.SetField(s, "podTemplate.metadata.labels.rolled", "once"), cluster.BecomesReady(s), data.NoWriteFailed(s)))
+			w.samples["rollout-gap-s"] = append(w.samples["rollout-gap-s"], s.Cluster.Stream.LongestGap.Seconds())
 			const one = `pod "demo-1"`
-			w.time("repair-s", func() error { return errors.Join(s.deleteClaims(one, ""), s.deletePods(one)) }, s.becomesReady)
+			w.time("repair-s", func() error { return errors.Join(storage.DeleteClaims(s, one, ""), faults.DeletePods(s, one)) }, func() error { return cluster.BecomesReady(s) })
 		})
 	}
 	medians := map[string]float64{}

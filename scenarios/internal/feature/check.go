@@ -1,0 +1,220 @@
+package feature
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	gherkin "github.com/cucumber/gherkin/go/v42"
+	messages "github.com/cucumber/messages/go/v34"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/step"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps"
+)
+
+// maxProblems is how many mistakes of one file are named.
+const maxProblems = 50
+
+var (
+	tagTerm  = regexp.MustCompile(`^\s*~?@?[^\s@~,&()]+\s*$`)
+	position = regexp.MustCompile(`^\((\d+):\d+\): `)
+)
+
+func CheckTags(expression string) error {
+	for term := range strings.SplitSeq(strings.ReplaceAll(expression, "&&", ","), ",") {
+		if expression != "" && !tagTerm.MatchString(term) {
+			return fmt.Errorf(`the tags %q cannot be read: write "@a,@b" for either, "@a && @b" for both, and "~@a" for not`, expression)
+		}
+	}
+	return nil
+}
+
+// checker finds every mistake of one file that can be found without running it. Each names the file and the line.
+type checker struct {
+	file     string
+	lines    []string
+	dialect  *gherkin.Dialect
+	problems []string
+	// faulty holds the lines of steps that have been named, so that an outline's step is not named for every row.
+	faulty map[int64]bool
+}
+
+func (c *checker) full() bool { return len(c.problems) >= maxProblems }
+
+func (c *checker) problem(line int64, format string, args ...any) {
+	if !c.full() {
+		c.problems = append(c.problems, fmt.Sprintf("%s:%d: ", c.file, line)+fmt.Sprintf(format, args...))
+	}
+}
+
+func (c *checker) err() error {
+	if len(c.problems) == 0 {
+		return nil
+	}
+	text := strings.Join(c.problems, "\n")
+	if c.full() {
+		text += fmt.Sprintf("\n%s: only the first %d mistakes are named", c.file, maxProblems)
+	}
+	return errors.New(text)
+}
+
+// Compile gives the scenarios of a file, and adds their size to what the run has spent.
+func Compile(file string, content []byte, spent *Budget) ([]*Scenario, error) {
+	c := &checker{file: file, lines: strings.Split(string(content), "\n"), faulty: map[int64]bool{}}
+	newID := (&messages.Incrementing{}).NewId
+	document := c.parse(content, newID)
+	if document == nil {
+		return nil, c.err()
+	}
+	c.dialect = gherkin.DialectsBuiltin().GetDialect(document.Feature.Language)
+	definitions := c.definitions(document.Feature)
+	for _, d := range definitions {
+		if err := spent.spend(d); err != nil {
+			return nil, errors.Join(c.err(), fmt.Errorf("%s:%d: %w", file, d.Location.Line, err))
+		}
+	}
+	byID := map[string]*Definition{}
+	for _, d := range definitions {
+		byID[d.Id] = d
+	}
+	var all []*Scenario
+	for _, pickle := range gherkin.Pickles(*document, file, newID) {
+		s := &Scenario{Pickle: pickle, Document: document, Definition: byID[pickle.AstNodeIds[0]]}
+		for i, step := range pickle.Steps {
+			c.checkStep(s.Definition.Step(i).Location.Line, step)
+		}
+		all = append(all, s)
+	}
+	return all, c.err()
+}
+
+// parse is nil unless the file holds a feature.
+func (c *checker) parse(content []byte, newID func() string) *messages.GherkinDocument {
+	if c.checkLines(); len(c.problems) > 0 {
+		return nil
+	}
+	document, err := gherkin.ParseGherkinDocument(bytes.NewReader(content), newID)
+	if err != nil {
+		for line := range strings.SplitSeq(strings.TrimPrefix(err.Error(), "Parser errors:\n"), "\n") {
+			if c.full() {
+				break
+			}
+			place := c.file + ": "
+			if found := position.FindStringSubmatch(line); found != nil {
+				place, line = c.file+":"+found[1]+": ", line[len(found[0]):]
+			}
+			c.problems = append(c.problems, place+line)
+		}
+		return nil
+	}
+	if document.Feature == nil {
+		c.problem(1, "the file has no Feature")
+		return nil
+	}
+	return document
+}
+
+// definitions lists the scenarios and outlines of a feature. Whatever would run nothing, and so pass, is a problem.
+func (c *checker) definitions(feature *messages.Feature) (all []*Definition) {
+	visit := func(inherited *Definition, background *messages.Background, written *messages.Scenario) {
+		if background != nil {
+			c.checkDescription(background.Location, background.Description)
+			inherited.backgrounds = append(slices.Clip(inherited.backgrounds), background)
+		}
+		if written != nil {
+			c.checkScenario(written)
+			d := *inherited
+			d.Scenario = written
+			all = append(all, &d)
+		}
+	}
+	c.checkDescription(feature.Location, feature.Description)
+	outer := Definition{FeatureTags: feature.Tags}
+	for _, child := range feature.Children {
+		visit(&outer, child.Background, child.Scenario)
+		if rule := child.Rule; rule != nil {
+			c.checkDescription(rule.Location, rule.Description)
+			inner, before := outer, len(all)
+			inner.RuleTags = rule.Tags
+			for _, child := range rule.Children {
+				visit(&inner, child.Background, child.Scenario)
+			}
+			if len(all) == before {
+				c.problem(rule.Location.Line, "the rule has no scenario")
+			}
+		}
+	}
+	if len(all) == 0 {
+		c.problem(feature.Location.Line, "the feature has no scenario")
+	}
+	return all
+}
+
+func (c *checker) checkScenario(written *messages.Scenario) {
+	c.checkDescription(written.Location, written.Description)
+	if len(written.Steps) == 0 {
+		c.problem(written.Location.Line, "the scenario has no steps")
+	}
+	if len(written.Examples) == 0 && slices.Contains(c.dialect.ScenarioOutlineKeywords(), written.Keyword) {
+		c.problem(written.Location.Line, "the outline has no Examples")
+	}
+	for _, examples := range written.Examples {
+		c.checkDescription(examples.Location, examples.Description)
+		if len(examples.TableBody) == 0 {
+			c.problem(examples.Location.Line, "the examples have no rows: write a table with a row of names, and a row for each scenario")
+		}
+	}
+}
+
+func (c *checker) checkStep(line int64, step *messages.PickleStep) {
+	if c.full() || c.faulty[line] {
+		return
+	}
+	switch known := FindStep(step.Text); {
+	case known == nil:
+		c.problem(line, "unknown step: %.300s\n  the nearest is: %s", step.Text, nearest(step.Text))
+	case known.DocString && (step.Argument == nil || step.Argument.DocString == nil):
+		c.problem(line, `this step needs YAML below it, between two lines of """`)
+	case !known.DocString && step.Argument != nil:
+		c.problem(line, "this step takes no table or text below it")
+	default:
+		return
+	}
+	c.faulty[line] = true
+}
+
+func FindStep(text string) *step.Step {
+	all := steps.All()
+	if i := slices.IndexFunc(all, func(s step.Step) bool { return s.Pattern.MatchString(text) }); i >= 0 {
+		return &all[i]
+	}
+	return nil
+}
+
+// nearest goes by the share of letter pairs that a text has in common with each example.
+func nearest(text string) string {
+	pairs := func(s string) map[string]bool {
+		set := map[string]bool{}
+		for i := range len(s) - 1 {
+			set[strings.ToLower(s[i:i+2])] = true
+		}
+		return set
+	}
+	var best string
+	top, typed := -1.0, pairs(text)
+	for _, step := range steps.All() {
+		known, shared := pairs(step.Example), 0
+		for pair := range known {
+			if typed[pair] {
+				shared++
+			}
+		}
+		if score := float64(shared) / float64(len(known)+len(typed)); score > top {
+			best, top = step.Example, score
+		}
+	}
+	return best
+}

@@ -1,0 +1,75 @@
+package history
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
+)
+
+// The annotations through which a user asks for something by name, with the kubectl plugin.
+const (
+	AnnotationReplace   = "etcd.holdfast.dev/replace"
+	AnnotationRecover   = "etcd.holdfast.dev/recover"
+	annotationMigration = "etcd.holdfast.dev/migration"
+)
+
+// MigrationPhase is empty for a cluster that has not come from an older operator.
+func MigrationPhase(cluster *v1alpha1.EtcdCluster) string {
+	var migration struct{ Phase string }
+	_ = json.Unmarshal([]byte(cluster.Annotations[annotationMigration]), &migration) // What cannot be read has no phase.
+	return migration.Phase
+}
+
+// AskedToReplace says whether a user has named this very claim, or a pod that used it.
+func AskedToReplace(earlier recorder.Changes, claim *corev1.PersistentVolumeClaim) bool {
+	names := []string{MemberOf(claim) + "/" + string(claim.UID)}
+	for _, pod := range recorder.Existing[*corev1.Pod](earlier) {
+		if Mounts(pod, claim.Name) {
+			names = append(names, pod.Name+"/"+string(pod.UID))
+		}
+	}
+	for _, cluster := range recorder.States[*v1alpha1.EtcdCluster](earlier) {
+		if slices.Contains(names, cluster.Annotations[AnnotationReplace]) {
+			return true
+		}
+	}
+	return false
+}
+
+// Recovery is a request to rebuild the cluster from the volume of one pod.
+type Recovery struct {
+	Pod string
+	At  time.Time
+}
+
+func Recoveries(h recorder.History, c recorder.Cluster) []Recovery {
+	var all []Recovery
+	var last string
+	for change, cluster := range recorder.States[*v1alpha1.EtcdCluster](h.Changes.Of(c)) {
+		request := cluster.Annotations[AnnotationRecover]
+		if pod, _, chosen := strings.Cut(request, "/"); chosen && request != last && !change.At.Before(c.Began) {
+			all = append(all, Recovery{pod, change.At})
+		}
+		last = request
+	}
+	return all
+}
+
+// RecentlyTrue says whether the EtcdCluster passed a test at some time, or so shortly before that the operator may have been
+// acting on it still.
+func RecentlyTrue(earlier recorder.Changes, at time.Time, test func(*v1alpha1.EtcdCluster) bool) bool {
+	passes := false
+	for change, cluster := range recorder.States[*v1alpha1.EtcdCluster](earlier) {
+		if passes && at.Sub(change.At) < ReactionTime {
+			return true
+		}
+		passes = test(cluster)
+	}
+	return passes
+}

@@ -1,0 +1,36 @@
+package promises
+
+import (
+	"context"
+	"encoding/json"
+	"net"
+	"net/http"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene"
+)
+
+// awaitsPlan is false unless the pod's agent answers, and has another revision of the plan than the operator has sent.
+func awaitsPlan(s *scene.Scene, pod *corev1.Pod) bool {
+	sent := pod.Annotations["etcd.holdfast.dev/plan-revision"]
+	if sent == "" {
+		return false
+	}
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return s.World.Dial(ctx, pod, scene.ProbePort)
+	}
+	agent := http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}
+	request, err := http.NewRequestWithContext(s.Ctx, http.MethodGet, "http://"+pod.Name+"/holdfast/report", nil)
+	if err != nil {
+		return false
+	}
+	response, err := agent.Do(request)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	var report struct{ PlanRevision string }
+	return json.NewDecoder(response.Body).Decode(&report) == nil && report.PlanRevision != "" && report.PlanRevision != sent
+}

@@ -1,0 +1,135 @@
+// Package promises checks the six promises on a running scenario. It waits for each cluster to settle, reads its members
+// and volumes, watches it at rest, and gives the completed history to package invariant, which judges it.
+package promises
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/history"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/invariant"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene"
+)
+
+// stuckError is a cluster that did not settle, with the summary of its status.
+type stuckError struct {
+	error
+	summary string
+}
+
+func (e stuckError) Unwrap() error { return e.error }
+
+// Cause names the promise that an error has broken, so that like failures can be told from others. It is empty if a step
+// failed for a reason of its own.
+func Cause(err error) string {
+	for _, promise := range []invariant.Promise{invariant.OneHistory, invariant.Durable, invariant.Quorum, invariant.Consent, invariant.Convergence, invariant.Rest} {
+		if !errors.Is(err, promise) {
+			continue
+		}
+		if stuck, ok := errors.AsType[stuckError](err); ok && promise == invariant.Convergence {
+			return fmt.Sprintf("%v, at %s", promise, stuck.summary)
+		}
+		return promise.Error()
+	}
+	return ""
+}
+
+// Check ends the faults, and holds every cluster of the scenario to the six promises.
+func Check(s *scene.Scene) error {
+	clusters := slices.DeleteFunc(slices.Clone(s.Clusters), func(c *scene.Cluster) bool { return c.Replaced })
+	err := s.EndFaults()
+	for _, c := range clusters {
+		c.StopClients()
+		err = errors.Join(err, endSchedule(s, c))
+	}
+	if err != nil {
+		return err
+	}
+	var v invariant.Verdict
+	for _, c := range clusters {
+		// A fault that has just ended may yet show in status, so the operator looks at the cluster before it counts as settled.
+		found := converge(s, c, anyObstacle)
+		if found.Holds() {
+			if found = undecided(awaitReconciles(s, c)); found.Holds() {
+				found = converge(s, c, anyObstacle)
+			}
+		}
+		v = v.And(found, readKeys(s, c, found.Holds(), true))
+	}
+	settled := v.Holds()
+	if settled {
+		v = undecided(watchAtRest(s, clusters))
+	}
+	v = v.And(undecided(s.ListVolumes()))
+	h := s.History()
+	v = v.And(invariant.CheckPast(h), invariant.CheckDurable(h))
+	for _, c := range clusters {
+		if settled {
+			v = v.And(unlessOverloaded(s, invariant.CheckRest(h, h.Clusters[c.Index], c.Obstacle)))
+		}
+	}
+	return errors.Join(s.Ctx.Err(), errorOf(s, v))
+}
+
+func errorOf(s *scene.Scene, v invariant.Verdict) error {
+	err := v.Err()
+	if errors.Is(err, invariant.Convergence) {
+		return stuckError{err, s.Cluster.Summary()}
+	}
+	return err
+}
+
+// undecided is the verdict of a check that an error has kept from being made.
+func undecided(err error) invariant.Verdict {
+	if err == nil {
+		return invariant.Verdict{}
+	}
+	return invariant.Verdict{Undecided: []string{err.Error()}}
+}
+
+// unlessOverloaded is for unrest, which the operator's own time-outs cause on a machine that is too busy.
+func unlessOverloaded(s *scene.Scene, v invariant.Verdict) invariant.Verdict {
+	if len(v.Violations) > 0 && s.Measure().Overloaded() {
+		return undecided(fmt.Errorf("%w: %s", scene.ErrOverloaded, v.Violations[0].Detail))
+	}
+	return v
+}
+
+func anyObstacle(recorder.History, recorder.Cluster) bool { return true }
+
+// converge waits until a cluster has reached its spec, or has come to an obstacle that the scenario has caused, if
+// obstacles are accepted. It leaves the cluster's obstacle and the views of its members in the subject.
+func converge(s *scene.Scene, c *scene.Cluster, accepted func(recorder.History, recorder.Cluster) bool) (v invariant.Verdict) {
+	s.Recorder.Sync()
+	check := func(timedOut bool) error {
+		h, cluster := c.Recorded()
+		cluster.TimedOut = timedOut
+		if c.Obstacle, v = invariant.CheckConvergence(h, cluster); len(v.Violations) == 0 {
+			c.Reading = readViews(s, c)
+			h, cluster = c.Recorded()
+			cluster.TimedOut, cluster.Reading = timedOut, c.Reading
+			c.Obstacle, v = invariant.CheckConvergence(h, cluster)
+		}
+		latest, _ := c.Record.Latest()
+		if v.Holds() && c.Obstacle != "" && !accepted(h, cluster) {
+			v.Violations = []invariant.Violation{{Promise: invariant.Convergence, Detail: "the cluster is held up: " + history.DescribeConditions(latest.Status.Conditions)}}
+		}
+		// Waiting mends neither a second history, nor a report of a loss that no fault explains.
+		unexplained := history.ReasonOf(latest.Status.Conditions, v1alpha1.ConditionQuorumLost) == "DataLost" && !history.MajorityLost(h, cluster) && !history.DurabilityWaived(cluster)
+		if !v.Holds() && (unexplained || len(cluster.IDs) > 1) {
+			return scene.PermanentError{Err: errors.New("it never will")}
+		}
+		return scene.Expect(v.Holds(), "it has not")
+	}
+	err := s.Eventually("the cluster to reach its spec", func() error { return check(false) })
+	if _, final := errors.AsType[scene.PermanentError](err); err == nil || final || check(true) == nil {
+		return v
+	}
+	if errors.Is(err, scene.ErrOverloaded) && len(v.Violations) > 0 {
+		return undecided(fmt.Errorf("%w: %s", scene.ErrOverloaded, v.Violations[0].Detail))
+	}
+	return v
+}

@@ -1,0 +1,85 @@
+package promises
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/invariant"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/load"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene/scenetest"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps/cluster"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps/data"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps/environment"
+	"github.com/holdfast-etcd/holdfast/scenarios/world"
+)
+
+// meddling does something when the operator's activity is first asked for.
+type meddling struct {
+	world.World
+	once func()
+}
+
+func (m meddling) Activity() (world.Activity, bool) {
+	defer m.once()
+	return m.World.Activity()
+}
+
+func TestOneWriteInTheWindowBreaksRestThoughAllIsQuietAfterIt(t *testing.T) {
+	s := scenetest.Simulated(t)
+	must(t, cluster.ClusterOnVolumes(s, "demo", 1, "1Gi", ""))
+	s.World = meddling{s.World, sync.OnceFunc(func() { must(t, environment.RemoveObject(s, "Service", "demo-client")) })}
+	must(t, watchAtRest(s, s.Clusters))
+	h := s.History()
+	if err := invariant.CheckRest(h, h.Clusters[0], "").Err(); !errors.Is(err, invariant.Rest) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAConditionThatTheScenarioDidNotCauseIsNoExcuse(t *testing.T) {
+	s := scenetest.Simulated(t)
+	s.Measure = func() load.Sample { return load.Sample{Took: time.Second, Ideal: time.Second} }
+	must(t, cluster.ClusterOnVolumes(s, "demo", 1, "1Gi", ""))
+	// With the operator stopped for good, nothing puts this status right.
+	must(t, s.World.StopOperator(t.Context()))
+	cluster, err := s.Cluster.Get()
+	must(t, err)
+	for i, c := range cluster.Status.Conditions {
+		if c.Type == "Ready" || c.Type == "Progressing" {
+			cluster.Status.Conditions[i].Status, cluster.Status.Conditions[i].Reason = "False", "NameTaken"
+		}
+	}
+	must(t, s.Kube.Status().Update(t.Context(), cluster))
+	s.Recorder.Sync()
+	s.Pace.Timeout = -1
+	if err := Check(s); !errors.Is(err, invariant.Convergence) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestNoStepIsLeftOutAfterAWaiverThatLostNothing(t *testing.T) {
+	s := scenetest.Simulated(t)
+	s.StopAfterLoss = true
+	must(t, errors.Join(cluster.ClusterOnVolumes(s, "demo", 3, "1Gi", ""), data.WriteKeys(s, 5)))
+	s.Cluster.Inject("demo-0", recorder.RolledBack)
+	s.Cluster.Inject("demo-1", recorder.Disturbed)
+	must(t, errors.Join(Settle(s), s.RunStep(false, func() error { return nil })))
+	if s.Taken()[0].NotRun {
+		t.Error("the step was left out")
+	}
+}
+
+func TestAnEventCountsForTheTimeAtWhichItHappened(t *testing.T) {
+	s := scenetest.Simulated(t)
+	whole := &recorder.Window{Began: time.Now()}
+	must(t, errors.Join(cluster.ClusterOnVolumes(s, "demo", 1, "1Gi", ""), cluster.AwaitEvent(s, "Normal", "Ready", "")))
+	whole.Ended = time.Now()
+	for w, wanted := range map[*recorder.Window]bool{whole: true, {Began: whole.Ended, Ended: whole.Ended.Add(time.Hour)}: false} {
+		if reasons, err := eventsIn(s, s.Namespace(), w); err != nil || slices.Contains(reasons, "Ready") != wanted {
+			t.Errorf("from %s on there are %v, %v", w.Began, reasons, err)
+		}
+	}
+}

@@ -1,0 +1,20 @@
+package promises
+
+import (
+	"os"
+	"testing"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/simworld"
+)
+
+func TestMain(m *testing.M) {
+	simworld.Main()
+	os.Exit(m.Run())
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,44 @@
+package promises
+
+import (
+	"errors"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/history"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/invariant"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
+)
+
+// Settle demands the spec and every key, unless the faults were more than the promises cover. Then it also takes an
+// honest report of the loss.
+func Settle(s *scene.Scene) error {
+	c := s.Cluster
+	if err := s.EndFaults(); err != nil {
+		return err
+	}
+	v := converge(s, c, func(h recorder.History, cluster recorder.Cluster) bool {
+		_, deleted := c.Record.Latest()
+		return deleted || history.MajorityLost(h, cluster) || history.DurabilityWaived(cluster)
+	})
+	// The clients go on, so only what was acknowledged before the members are read is required of them.
+	acknowledged, settled := c.Ledger.Writes(), v.Holds()
+	v = v.And(readKeys(s, c, settled, false), undecided(s.ListVolumes()))
+	h := s.History()
+	cluster := h.Clusters[c.Index]
+	cluster.Writes = acknowledged
+	v = v.And(invariant.CheckPast(h), invariant.CheckKeys(h, cluster))
+
+	whole := settled && c.Obstacle == ""
+	for _, member := range c.Reading.Members {
+		whole = whole && member.Store != nil && (!history.DurabilityWaived(cluster) ||
+			traffic.Missing(acknowledged, func(w traffic.Write) bool { return member.Store.Values[w.Key] == w.Value }) == nil)
+	}
+	if _, deleted := c.Record.Latest(); !deleted && whole {
+		c.Record.Settle()
+	} else if !deleted {
+		s.DataLost = true
+	}
+	c.Reading = nil
+	return errors.Join(s.Ctx.Err(), errorOf(s, v))
+}

@@ -1,0 +1,32 @@
+// Package scenetest opens scenes for tests that call steps directly.
+package scenetest
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene"
+	"github.com/holdfast-etcd/holdfast/scenarios/simworld"
+	"github.com/holdfast-etcd/holdfast/scenarios/world"
+)
+
+// Simulated opens a scene in a simulator of its own, and closes both when the test ends. The test binary's TestMain must
+// call simworld.Main.
+func Simulated(t *testing.T) *scene.Scene {
+	t.Helper()
+	w, err := simworld.Provider{}.Open(t.Context(), world.Setup{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &scene.Scene{}
+	t.Cleanup(func() {
+		if err := errors.Join(s.Close(context.Background()), w.Close()); err != nil {
+			t.Error(err)
+		}
+	})
+	if err := s.Open(t.Context(), w); err != nil {
+		t.Fatal(err)
+	}
+	return s
+}

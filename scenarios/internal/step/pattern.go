@@ -1,0 +1,38 @@
+package step
+
+import (
+	"fmt"
+	"strings"
+)
+
+// These are the parts that the patterns of steps share. Each is one group of a regular expression.
+const (
+	// Name matches one name in double quotes, and captures it without them.
+	Name = `"([^"]+)"`
+	// Texts matches a list such as `"a", "b" and "c"`, which [Quoted] takes apart.
+	Texts = `("[^"]*"(?:(?:, | and )"[^"]*")*)`
+	// Pods matches `every pod`, `the leader`, or a list such as `pods "a" and "b"`.
+	Pods = `(every pod|the leader|pods? "[^"]+"(?:(?:, | and )"[^"]+")*)`
+)
+
+// Quoted picks the texts in double quotes out of a list such as `"a", "b" and "c"`.
+func Quoted(list string) []string {
+	var texts []string
+	for i, part := range strings.Split(list, `"`) {
+		if i%2 == 1 {
+			texts = append(texts, part)
+		}
+	}
+	return texts
+}
+
+func Mentions(text, list string) error {
+	for _, wanted := range Quoted(list) {
+		if !strings.Contains(text, wanted) {
+			return fmt.Errorf("no %q in: %s", wanted, text)
+		}
+	}
+	return nil
+}
+
+const Condition = `(\w+) is (True|False)(?: with reason (\w+))?(?:, mentioning ` + Texts + `)?`

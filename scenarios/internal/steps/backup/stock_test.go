@@ -1,0 +1,76 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/measure"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene/scenetest"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps/cluster"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps/data"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps/kubectl"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
+	"github.com/holdfast-etcd/holdfast/scenarios/simworld"
+)
+
+func TestMain(m *testing.M) {
+	simworld.Main()
+	os.Exit(m.Run())
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// plainMember reaches the etcd at an endpoint under any pod's name.
+func plainMember(t *testing.T, endpoint string) *traffic.Members {
+	members := &traffic.Members{Dial: func(ctx context.Context, _ string) (net.Conn, error) {
+		return (&net.Dialer{}).DialContext(ctx, "tcp", strings.TrimPrefix(endpoint, "http://"))
+	}}
+	t.Cleanup(members.Close)
+	return members
+}
+
+func TestStockEtcdutlRestoresOurSnapshot(t *testing.T) {
+	etcdutl, s := measure.Stock(t, "etcdutl"), scenetest.Simulated(t)
+	must(t, cluster.ReadyCluster(s, "demo", "{size: 1, storage: {volumeSize: 1Gi}, backup: {storage: {volumeSize: 1Gi}}}"))
+	must(t, data.WriteKeys(s, 100))
+	must(t, takeBackup(s, "nightly"))
+	must(t, download(s, "nightly"))
+
+	dir := filepath.Join(t.TempDir(), "restored")
+	measure.Run(t, etcdutl, "snapshot", "restore", stateOf(s).file, "--data-dir", dir)
+	must(t, s.Cluster.Ledger.Verify(t.Context(), plainMember(t, measure.Etcd(t, dir).Endpoints()[0]), "restored"))
+}
+
+func TestWeRestoreASnapshotOfStockEtcdctl(t *testing.T) {
+	restoreStockSnapshot(t, measure.Etcd(t, t.TempDir()).Endpoints()[0])
+}
+
+// Such a snapshot gives its cluster's version as 3.0.0. So can one of our own, if it is taken soon after the founding.
+func TestWeRestoreASnapshotFromBeforeEveryMemberHadAnswered(t *testing.T) {
+	restoreStockSnapshot(t, measure.TwoOfThree(t).Endpoints()[0])
+}
+
+func restoreStockSnapshot(t *testing.T, endpoint string) {
+	etcdctl, s, written := measure.Stock(t, "etcdctl"), scenetest.Simulated(t), &traffic.Ledger{}
+	plain := plainMember(t, endpoint)
+	for range 100 {
+		must(t, written.Put(t.Context(), plain, func() []string { return []string{"plain"} }))
+	}
+	stateOf(s).file = filepath.Join(t.TempDir(), "saved.db")
+	measure.Run(t, etcdctl, "--endpoints", endpoint, "snapshot", "save", stateOf(s).file)
+
+	must(t, errors.Join(upload(s, "saved.db", "incoming", ""), kubectl.CheckResult(s, "succeeds", `"revision 101"`)))
+	must(t, cluster.ReadyCluster(s, "demo", "{size: 1, storage: {volumeSize: 1Gi}, restore: {claimName: incoming, path: saved.db}}"))
+	s.Cluster.Ledger.Include(written)
+	must(t, data.EveryKeyReadable(s))
+}

@@ -1,0 +1,56 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene"
+)
+
+// The labels of a volume that the operator has kept.
+const labelNamespace, labelFormerPolicy = "etcd.holdfast.dev/namespace", "etcd.holdfast.dev/former-policy"
+
+// DeleteNamespace counts as a loss of data, unless that is on the cluster's own claims and no policy gives it up.
+func DeleteNamespace(s *scene.Scene) error {
+	cluster, _ := s.Cluster.Record.Latest()
+	if storage := cluster.Spec.Storage; storage == nil || storage.ClaimName != "" || storage.Volume != nil || storage.DeletionPolicy == v1alpha1.DeletionDelete {
+		LoseEveryMember(s)
+	}
+	name := s.Cluster.Key.Namespace
+	s.AddCleanup(func(ctx context.Context) error { return releaseKeptVolumes(s, ctx, name) })
+	return errors.Join(s.ListVolumes(), s.Kube.Delete(s.Ctx, scene.NamespaceNamed(name)))
+}
+
+func LoseEveryMember(s *scene.Scene) {
+	// The pods may have gone already.
+	for _, pod := range slices.AppendSeq(s.Cluster.EveryPod(), maps.Keys(s.Cluster.Baseline.Pods)) {
+		s.Cluster.Inject(pod, recorder.Destroyed)
+	}
+}
+
+func NamespaceGone(s *scene.Scene) error {
+	return s.AwaitGone(scene.NamespaceNamed(s.Cluster.Key.Namespace))
+}
+
+func CreateNamespaceAgain(s *scene.Scene) error {
+	_, err := s.NewNamespace(metav1.ObjectMeta{Name: s.Cluster.Key.Namespace, Labels: map[string]string{scene.PodSecurity: "restricted"}})
+	return err
+}
+
+// releaseKeptVolumes lets Kubernetes reclaim the volumes that were kept from one of the scenario's namespaces.
+func releaseKeptVolumes(s *scene.Scene, ctx context.Context, namespace string) error {
+	var volumes corev1.PersistentVolumeList
+	err := s.Kube.List(ctx, &volumes, client.MatchingLabels{labelNamespace: namespace, labelFormerPolicy: string(corev1.PersistentVolumeReclaimDelete)})
+	for _, volume := range volumes.Items {
+		err = errors.Join(err, client.IgnoreNotFound(s.Merge(&volume, `{"spec":{"persistentVolumeReclaimPolicy":"Delete"}}`)))
+	}
+	return err
+}

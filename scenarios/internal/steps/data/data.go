@@ -1,0 +1,16 @@
+// Package data has the steps that write to etcd and read from it, as a client of the cluster would.
+package data
+
+import (
+	"slices"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/step"
+)
+
+// Subject registers the steps of this package.
+type Subject struct{}
+
+// Steps implements [step.Subject].
+func (Subject) Steps() []step.Step {
+	return slices.Concat(dataSteps(), clientSteps(), largeValueSteps(), diskUsageSteps(), defragmentSteps())
+}

@@ -1,0 +1,26 @@
+// Package faults has the steps that break pods, nodes, volumes, the network and the operator, and those that time
+// such faults and end them.
+package faults
+
+import (
+	"slices"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/step"
+)
+
+// Subject registers the steps of this package.
+type Subject struct{}
+
+// Steps implements [step.Subject].
+func (Subject) Steps() []step.Step {
+	return slices.Concat(podSteps(), operatorSteps(), faultSteps(), apiSteps(), adviceSteps(), timingSteps())
+}
+
+// state holds what these steps remember within one scenario.
+type state struct {
+	// crashes counts the crashes since the operator was told to crash after each write.
+	crashes func() int
+}
+
+func stateOf(s *scene.Scene) *state { return scene.State[state](s) }

@@ -1,0 +1,101 @@
+package migration
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"path"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/step"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps/kubectl"
+)
+
+// mostWrites bounds the runs of a command that never gets to its end.
+const mostWrites = 100
+
+func interruptSteps() []step.Step {
+	return step.Topic("Migration", true,
+		step.New(`"kubectl holdfast (migrate [^"]+)" is cut off after each of at least (\d+) writes, and run again`,
+			`"kubectl holdfast migrate start demo" is cut off after each of at least 5 writes, and run again`, interruptAndResume),
+		step.New(`the start of the migration is cut off after each of at least (\d+) writes, and reverted without a trace`,
+			`the start of the migration is cut off after each of at least 5 writes, and reverted without a trace`, interruptAndRevert),
+	)
+}
+
+func interruptAndResume(s *scene.Scene, command string, fewest int) error {
+	args, err := kubectl.ParseArgs(command)
+	if err != nil {
+		return err
+	}
+	for cuts := range mostWrites {
+		if !interrupt(s, args, 1) {
+			return errors.Join(kubectl.CheckResult(s, "succeeds", ""), scene.Expect(cuts >= fewest, "expected at least %d writes\nfound: %d", fewest, cuts))
+		}
+	}
+	return fmt.Errorf("the command still writes after %d runs", mostWrites)
+}
+
+// interruptAndRevert ends with a start that ran to its end, and reverts that too.
+func interruptAndRevert(s *scene.Scene, fewest int) error {
+	if oldClusterOf(s) == nil {
+		return errNotOld
+	}
+	for cuts := range mostWrites {
+		cut := interrupt(s, []string{"migrate", "start", s.Cluster.Key.Name}, cuts+1)
+		if err := kubectl.CheckResult(s, "succeeds", ""); !cut && err != nil {
+			return err
+		}
+		kubectl.RunArgs(s, s.Cluster.Key.Namespace, "", "migrate", "revert", s.Cluster.Key.Name)
+		if err := errors.Join(kubectl.CheckResult(s, "succeeds", ""), oldAsItWas(s, oldClusterOf(s))); err != nil {
+			return fmt.Errorf("after %d writes: %w", cuts+1, err)
+		}
+		if !cut {
+			return scene.Expect(cuts >= fewest, "expected at least %d writes\nfound: %d", fewest, cuts)
+		}
+	}
+	return fmt.Errorf("the command makes more than %d writes", mostWrites)
+}
+
+// interrupt runs the plugin, and ends it once Kubernetes has taken that many writes, before it hears of the last. It is
+// false if the plugin has ended by itself.
+func interrupt(s *scene.Scene, args []string, writes int) bool {
+	ctx, cancel := context.WithCancel(s.Ctx)
+	defer cancel()
+	kubectl.RunWith(s, ctx, s.Cluster.Key.Namespace, "", args, func(next http.RoundTripper) http.RoundTripper {
+		return promhttp.RoundTripperFunc(func(request *http.Request) (*http.Response, error) {
+			response, err := next.RoundTrip(request)
+			if err != nil || response.StatusCode/100 != 2 || !isWrite(request) {
+				return response, err
+			}
+			if writes--; writes > 0 {
+				return response, nil
+			}
+			cancel()
+			return nil, errors.Join(ctx.Err(), response.Body.Close())
+		})
+	})
+	return writes <= 0
+}
+
+// isWrite leaves out dry runs and questions. A deletion has its options in its body.
+func isWrite(request *http.Request) bool {
+	if request.Method == http.MethodGet || request.URL.Query().Has("dryRun") || strings.HasSuffix(path.Base(request.URL.Path), "accessreviews") {
+		return false
+	}
+	if request.Method != http.MethodDelete || request.GetBody == nil {
+		return true
+	}
+	body, err := request.GetBody()
+	if err != nil {
+		return true
+	}
+	options, _ := io.ReadAll(body)
+	return !bytes.Contains(options, []byte(`"dryRun"`))
+}
