@@ -30,8 +30,8 @@ func durations(b *testing.B, worlds world.Provider, tags string) map[string]time
 	return took
 }
 
-// BenchmarkRebootMemory comes first, so that no earlier world has grown the heap. It is apart from the time, since
-// reading the figures slows the processes down.
+// BenchmarkRebootMemory measures the memory of one scenario. It comes first, so that no earlier world has grown the heap.
+// Time is measured separately, since reading the memory figures slows the processes down.
 func BenchmarkRebootMemory(b *testing.B) {
 	ctx, stop := context.WithCancel(b.Context())
 	peak := make(chan int)
@@ -50,7 +50,8 @@ func BenchmarkRebootMemory(b *testing.B) {
 	b.ReportMetric(float64(<-peak)/1e6, "peak-PSS-MB")
 }
 
-// proportional is the PSS in bytes of a process and its descendants, on Linux. One that has ended counts as nothing.
+// proportional returns the proportional set size (PSS), in bytes, of a process and its descendants. It needs Linux. A
+// process that has ended counts as zero.
 func proportional(pid int) (total int) {
 	process, err := procfs.NewProc(pid)
 	if err != nil {
@@ -70,7 +71,7 @@ func proportional(pid int) (total int) {
 	return total
 }
 
-// BenchmarkRebootScenario includes the world's start and stop, and the six promises.
+// BenchmarkRebootScenario times one scenario, including the world's start and stop and the check of the six promises.
 func BenchmarkRebootScenario(b *testing.B) {
 	var seconds []float64
 	for b.Loop() {

@@ -99,7 +99,7 @@ func cucumberHeadingOf(s *feature.Scenario) cucumberHeading {
 	}
 	for _, examples := range d.Examples {
 		if i := slices.IndexFunc(examples.TableBody, func(row *messages.TableRow) bool { return row.Id == s.AstNodeIds[1] }); i >= 0 {
-			// Rows count from one, and the first has the names.
+			// Cucumber counts rows from one, and the first row holds the column names.
 			heading.ID += fmt.Sprintf(";%s;%d", cucumberID(examples.Name), i+2)
 			heading.Tags = append(heading.Tags, cucumberTags(examples.Tags)...)
 		}
@@ -107,8 +107,8 @@ func cucumberHeadingOf(s *feature.Scenario) cucumberHeading {
 	return heading
 }
 
-// cucumberSteps puts the scenario's outcome on the last step that ran, or on the first if none did, since the format has
-// outcomes only for steps. It has no word for inconclusive, and pending is the nearest.
+// cucumberSteps converts a scenario's steps. The format has outcomes only for steps, so the scenario's outcome goes on the
+// last step that ran, or on the first if none did. It has no status for inconclusive, so "pending" is used.
 func cucumberSteps(r record) []cucumberStep {
 	var all []cucumberStep
 	last := 0

@@ -43,20 +43,20 @@ type junitMessage struct {
 	Type    string `xml:"type,attr,omitempty"`
 }
 
-// junitReport has a suite for each feature. An inconclusive scenario is an error, which is JUnit's word for a test that
-// came to no verdict.
+// junitReport renders the results as JUnit XML, with a suite for each feature. An inconclusive scenario is an error, which
+// is JUnit's word for a test that came to no verdict.
 func junitReport(features [][]record, took time.Duration) ([]byte, error) {
 	all := junitSuites{junitTotals: junitTotals{Name: "holdfast", Time: seconds(took)}}
 	for _, records := range features {
 		suite := junitSuite{junitTotals: junitTotals{Name: records[0].scenario.Document.Feature.Name}}
-		namesakes, seen := map[string]int{}, map[string]int{}
+		sameName, seen := map[string]int{}, map[string]int{}
 		for _, r := range records {
-			namesakes[r.Name]++
+			sameName[r.Name]++
 		}
 		var spent time.Duration
 		for _, r := range records {
 			c := junitCaseOf(r)
-			if seen[r.Name]++; namesakes[r.Name] > 1 {
+			if seen[r.Name]++; sameName[r.Name] > 1 {
 				c.Name += fmt.Sprintf(" #%d", seen[r.Name])
 			}
 			suite.Cases, spent = append(suite.Cases, c), spent+r.Duration

@@ -17,7 +17,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/features"
 )
 
-// maxFile is a hundred times the largest built-in feature.
+// maxFile is the size limit of a feature file, about a hundred times that of the largest built-in one.
 const maxFile = 1 << 20
 
 // Source is the text of one feature file.
@@ -83,7 +83,7 @@ func filesAt(path string) ([]string, error) {
 	return names, err
 }
 
-// readText takes UTF-8, and UTF-16 with a byte order mark, with any line ends.
+// readText reads a file as UTF-8, or as UTF-16 if it has that byte order mark.
 func readText(name string) ([]byte, error) {
 	f, err := os.Open(name)
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim"
 )
 
-// onceAccepted breaks each of the rules that earlier releases lacked.
+// onceAccepted is a manifest that breaks each validation rule that earlier releases lacked.
 const onceAccepted = `
 apiVersion: etcd.holdfast.dev/v1alpha1
 kind: EtcdCluster

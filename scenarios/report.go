@@ -13,8 +13,8 @@ import (
 	"github.com/cucumber/godog/colors"
 )
 
-// Formats are the formats of a report. All are written here, since godog's own know nothing of an inconclusive
-// scenario, of a second run, or of a step that a scene has left out.
+// Formats returns the names of the report formats. This package writes them itself, since godog's formatters cannot show an
+// inconclusive scenario, a second run, or a step that was skipped after a loss of data.
 func Formats() []string { return []string{"pretty", "progress", "junit", "cucumber"} }
 
 // reporter writes the report of one run, and remembers the first write that failed.
@@ -45,7 +45,7 @@ func (p *reporter) paint(outcome Outcome, text string) string {
 	return colors.Yellow(text)
 }
 
-// ended tells people of a run that has ended. It is final unless the scenario is to run again.
+// ended reports one finished run in the formats for people. final is false if the scenario will be run again.
 func (p *reporter) ended(r record, final bool) {
 	switch {
 	case r.Detail == interrupted:
@@ -70,7 +70,7 @@ func (p *reporter) ended(r record, final bool) {
 	}
 }
 
-// finish writes the formats for programs, which are one document each.
+// finish writes the JUnit or Cucumber document, if that is the format, and returns the first error of any write.
 func (p *reporter) finish(records []record, took time.Duration) error {
 	switch p.Format {
 	case "junit":
@@ -84,7 +84,7 @@ func (p *reporter) finish(records []record, took time.Duration) error {
 	return nil
 }
 
-// stepLine has a mark before every step but one that passed.
+// stepLine returns the report's line for step i. Every step that did not pass has a mark before it.
 func (r record) stepLine(i int) string {
 	sentence := r.scenario.Sentence(i)
 	switch state := r.steps[i].state; {
@@ -116,8 +116,9 @@ func byFeature(records []record) (groups [][]record) {
 	return groups
 }
 
-// Summarize explains each scenario that did not pass at its first run, and then writes the counts, which it also
-// returns. It makes one write, whose error is for the writer to keep.
+// Summarize writes an explanation for each scenario that did not pass at its first run, and then the count of each outcome,
+// which it also returns. It makes a single write and ignores its error, so a caller that cares must use a writer that keeps
+// it.
 func Summarize(out io.Writer, results []Result) map[Outcome]int {
 	counts := map[Outcome]int{}
 	text := bytes.NewBufferString("\n")
@@ -131,7 +132,7 @@ func Summarize(out io.Writer, results []Result) map[Outcome]int {
 			}
 		}
 	}
-	if notRun, missed := passedOver(results); notRun+missed > 0 {
+	if notRun, missed := countIdleSteps(results); notRun+missed > 0 {
 		fmt.Fprintf(text, "In the scenarios that passed: %s not run, %s that found no target\n", plural(notRun, "step"), plural(missed, "fault"))
 	}
 	fmt.Fprintf(text, "%s: %d passed, %d failed, %d skipped", plural(len(results), "scenario"), counts[Passed], counts[Failed], counts[Skipped])
@@ -142,8 +143,8 @@ func Summarize(out io.Writer, results []Result) map[Outcome]int {
 	return counts
 }
 
-// passedOver counts the steps that did nothing in the scenarios that passed.
-func passedOver(results []Result) (notRun, missed int) {
+// countIdleSteps counts, in the scenarios that passed, the steps that were not run and the faults that found no target.
+func countIdleSteps(results []Result) (notRun, missed int) {
 	for _, r := range results {
 		for _, step := range r.Steps {
 			if r.Outcome == Passed && step.NotRun {

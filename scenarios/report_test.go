@@ -13,7 +13,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/simworld"
 )
 
-// sparing passes with a fault that finds no target, and a step that is left out.
+// sparing is a scenario that passes with one fault that finds no target and one step that is not run.
 const sparing = `Scenario: sparing
 Given no step follows a loss that the promises do not cover
 And a fault that finds no target is passed over

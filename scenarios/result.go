@@ -20,7 +20,7 @@ const (
 	Failed Outcome = "failed"
 	// Inconclusive is a scenario with a check that could not be made, or whose world could not be opened.
 	Inconclusive Outcome = "inconclusive"
-	// Skipped is a scenario that its world cannot serve, or that an interrupt has cut short.
+	// Skipped is a scenario that needs something which its world lacks, or that an interrupt has cut short.
 	Skipped Outcome = "skipped"
 )
 
@@ -33,26 +33,28 @@ type Result struct {
 	Outcome    Outcome
 	// Detail is why it did not pass.
 	Detail string
-	// Duration runs from the first step to the last promise, and for a world of its own includes its start and stop.
+	// Duration is the time from the first step to the last check. In a world that is not shared, it includes the world's
+	// start and stop.
 	Duration time.Duration
-	// First is set if this is the result of a second run, and is that of the first, which was inconclusive.
+	// First is the result of the first run, if that was inconclusive and this is the result of the second.
 	First *Result
 
-	// Cause is alike for like failures: the promise that was broken, or else the step that failed.
+	// Cause groups failures of the same kind. It names the promise that was broken, or else the step that failed.
 	Cause string
 	// Evidence is the folder with the logs, events and objects of a run that failed or was inconclusive.
 	Evidence string
-	// Steps are those that the scenario came to.
+	// Steps are the steps that the scenario reached.
 	Steps []Taken
-	// Reasons are those that the operator gave in a condition or for a member, in alphabetical order.
+	// Reasons are the reasons that the operator reported in a condition or for a member, in alphabetical order.
 	Reasons []string
-	// Journal is set in a world that serves [world.Staging], and Timeline for a run that has evidence.
+	// Journal lists the operator's writes and crashes, in a world that serves [world.Staging]. Timeline is set only for a
+	// run that has evidence.
 	Journal  []world.Entry
 	Timeline []Span
 }
 
 type (
-	// Taken is a step that the scenario came to.
+	// Taken records the timing and the result of one step that the scenario has reached.
 	Taken = scene.Taken
 	// Span is one state or event in a lane of a timeline.
 	Span = evidence.Span
@@ -68,8 +70,8 @@ func (r Result) Then(second Result) Result {
 	return second
 }
 
-// Explain is the detail and, for a second run, why there was one and where the first one's evidence is. It is empty for
-// a scenario that passed at once.
+// Explain returns the detail and, for a second run, why the first was inconclusive and where its evidence is. It is empty
+// for a scenario that passed at its first run.
 func (r Result) Explain() string {
 	if r.First == nil {
 		return r.Detail
@@ -77,7 +79,7 @@ func (r Result) Explain() string {
 	return strings.TrimPrefix(r.Detail+"\nThis was the second run. The first was inconclusive:\n"+indent(r.First.Detail), "\n")
 }
 
-// stepState is what became of one step. A step that nothing is known of was not run.
+// stepState is the result of one step. The zero value is a step that was not run.
 type stepState int
 
 const (
@@ -85,7 +87,7 @@ const (
 	stepPassed
 	// stepMissed is a fault that found no target, and was passed over.
 	stepMissed
-	// stepStopped ended its scenario, and shares its outcome.
+	// stepStopped is the step that ended the scenario, by failing, by being inconclusive or by an interrupt.
 	stepStopped
 )
 
@@ -94,7 +96,8 @@ type stepResult struct {
 	duration time.Duration
 }
 
-// record is a result with all that a report needs. It holds nothing of the world that it ran in.
+// record is a result together with what a report needs. It has no reference to the scenario's world, so that the world can
+// be freed.
 type record struct {
 	Result
 	scenario *feature.Scenario

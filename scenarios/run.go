@@ -14,7 +14,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// MaxConcurrency is more worlds than a large machine carries.
+// MaxConcurrency is the limit of [Options.Concurrency]. It is more worlds than a large machine can run at once.
 const MaxConcurrency = 256
 
 // ErrReportLost comes with the results of a run whose report could not be written in full.
@@ -35,7 +35,7 @@ type Options struct {
 	EvidenceDir string
 }
 
-// Check finds all bad input, and needs no world.
+// Check reports every mistake in the options and in their features. It needs no world.
 func (o Options) Check() error {
 	_, err := Compile(o.Sources, o.Tags)
 	return errors.Join(o.CheckSettings(), err)
@@ -63,9 +63,9 @@ func Run(ctx context.Context, o Options) ([]Result, error) {
 	return suite.Run(ctx, o)
 }
 
-// Run runs the suite in place of the options' sources and tags, and gives a result for each scenario, in order. One
-// that is inconclusive is run once more, alone, after the others. The error is bad input, found before any scenario has
-// started, or else [ErrReportLost].
+// Run runs the suite, ignoring the options' sources and tags, and returns a result for each scenario, in order. An
+// inconclusive scenario is run once more, alone, after the others. The error is either bad input, found before any scenario
+// has started, or [ErrReportLost].
 func (suite Suite) Run(ctx context.Context, o Options) ([]Result, error) {
 	if err := o.CheckSettings(); err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func (suite Suite) Run(ctx context.Context, o Options) ([]Result, error) {
 	running.SetLimit(o.Concurrency)
 	for i, s := range suite.scenarios {
 		running.Go(func() error {
-			records[i] = play(ctx, s, o.Worlds, o.EvidenceDir)
+			records[i] = runScenario(ctx, s, o.Worlds, o.EvidenceDir)
 			out.ended(records[i], records[i].Outcome != Inconclusive)
 			return nil
 		})
@@ -85,7 +85,7 @@ func (suite Suite) Run(ctx context.Context, o Options) ([]Result, error) {
 	results := make([]Result, len(records))
 	for i, first := range records {
 		if first.Outcome == Inconclusive {
-			second := play(ctx, first.scenario, o.Worlds, o.EvidenceDir)
+			second := runScenario(ctx, first.scenario, o.Worlds, o.EvidenceDir)
 			if second.Result = first.Then(second.Result); second.First != nil {
 				records[i] = second
 			}

@@ -37,10 +37,10 @@ And concurrent clients put, get, delete and run transactions
 `
 )
 
-// rigged gives simulated worlds, and lets a test interfere with them.
+// rigged is a provider of simulated worlds with which a test can interfere.
 type rigged struct {
 	simworld.Provider
-	// opening is told the number of each world, from 1, and how many others are open. Its error is that of Open.
+	// opening is called with the number of each world, from 1, and the count of other open worlds. Open returns its error.
 	opening  func(number, others int) error
 	closeErr error
 
@@ -78,7 +78,7 @@ func (w riggedWorld) Close() error {
 	return errors.Join(err, w.provider.closeErr)
 }
 
-// runText runs the scenarios of one feature, and gives the report with its summary apart.
+// runText runs the scenarios of one feature, and returns the report and the summary separately.
 func runText(t *testing.T, o scenarios.Options, text string) (results []scenarios.Result, report, summary string) {
 	t.Helper()
 	var out, end strings.Builder
@@ -175,7 +175,7 @@ func TestNoWorldStaysReachableOnceItsScenarioHasEnded(t *testing.T) {
 	var heap [2]runtime.MemStats
 	worlds := &rigged{}
 	worlds.opening = func(number, _ int) error {
-		// The first worlds fill the caches that all share. The last one looks while the run is still under way.
+		// The first worlds fill the caches that all worlds share. The last one measures while the run is still under way.
 		if number != 3 && number != 3+earlier {
 			return nil
 		}

@@ -40,7 +40,7 @@ func (suite Suite) Scripts() (scripts []Script) {
 	return scripts
 }
 
-// Feature is the text of a file that holds the script, below some remarks.
+// Feature returns the text of a feature file that holds the script, with the remarks as comments at its top.
 func (s Script) Feature(remarks ...string) []byte {
 	var text []byte
 	for line := range strings.Lines(strings.Join(remarks, "\n")) {
@@ -67,5 +67,5 @@ func (s Script) Run(ctx context.Context, worlds world.Provider, evidenceDir stri
 	if err != nil {
 		return Result{}, err
 	}
-	return play(ctx, suite.scenarios[0], worlds, evidenceDir).Result, nil
+	return runScenario(ctx, suite.scenarios[0], worlds, evidenceDir).Result, nil
 }

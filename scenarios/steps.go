@@ -11,7 +11,7 @@ type Step struct {
 	Needs                   []world.Need
 }
 
-// Steps lists the vocabulary, by topic.
+// Steps lists every step that a feature may use, by topic.
 func Steps() []Step {
 	var all []Step
 	for _, s := range steps.All() {

@@ -12,7 +12,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/measure"
 )
 
-// BenchmarkSnapshotStream has the backup Job's program and stock etcdctl take turns on one member.
+// BenchmarkSnapshotStream compares the backup Job's program with stock etcdctl, by taking snapshots of one member with each
+// in turn.
 func BenchmarkSnapshotStream(b *testing.B) {
 	etcdctl, agent := measure.Stock(b, "etcdctl"), filepath.Join(b.TempDir(), "holdfast-agent")
 	measure.Run(b, "go", "-C", measure.Root(), "build", "-ldflags=-s -w", "-o", agent, "./operator/cmd/holdfast-agent")
@@ -49,8 +50,8 @@ func etcdOfSize(b *testing.B, size int64) (endpoint, clusterID string) {
 	}
 }
 
-// timeAndPeak reads the high-water mark of resident memory while the program runs. What wait4 reports would include
-// this process, from before the exec.
+// timeAndPeak runs a program and returns its time and its peak resident memory. It reads the peak while the program runs,
+// since the figure from wait4 would include this process's memory from before the exec.
 func timeAndPeak(b *testing.B, program string, args ...string) (seconds, megabytes float64) {
 	cmd, ended, began := exec.CommandContext(b.Context(), program, args...), make(chan error), time.Now()
 	if err := cmd.Start(); err != nil {

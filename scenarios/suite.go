@@ -9,10 +9,10 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// exclusiveNeeds are those that one kind of world always serves, and the other never does, whatever its flags.
+// exclusiveNeeds are the needs that either only the simulator or only a real cluster can serve, whatever the flags.
 var exclusiveNeeds = []world.Need{world.Staging, world.NodePower, world.Network, world.SlowStart, world.RealUsers, world.RealVersions}
 
-// Suite is scenarios that have been checked, in the order of their files.
+// Suite is a list of scenarios that have been checked for mistakes, in the order of their files.
 type Suite struct{ scenarios []*feature.Scenario }
 
 // Compile checks every scenario of the sources, and keeps those that the tags select. The tags are as in [Options].

@@ -31,7 +31,7 @@ func TestOnlyBuiltInScenariosThatAWorldCanNeverRunAreLeftOut(t *testing.T) {
 		return len(suite.Scripts()), note
 	}
 	all, _ := count(builtIn, "", nil)
-	// This cluster has no flag, so it lacks more than it could never serve.
+	// The real cluster here has no flags set, so it also lacks needs that a flag could give it.
 	for never, worlds := range map[string]world.Provider{
 		"@needs-real-users,@needs-real-versions":                            simworld.Provider{},
 		"@needs-staging,@needs-node-power,@needs-network,@needs-slow-start": &kubeworld.Provider{},

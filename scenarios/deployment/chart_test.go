@@ -19,7 +19,7 @@ import (
 
 const chart = "../../operator/chart"
 
-// helm skips the test if there is no such program, or fails it if CI is "true".
+// helm runs the helm program. If that is not installed it skips the test, or fails it if the variable CI is "true".
 func (s *site) helm(namespace string, args ...string) {
 	s.Helper()
 	if _, err := exec.LookPath("helm"); err != nil && os.Getenv("CI") != "true" {
@@ -50,7 +50,7 @@ func (s *site) release(namespace, chart, values string) (stop func()) {
 	return s.runManager(namespace, args...)
 }
 
-// laterChart has one more short name in its CRD.
+// laterChart returns a copy of the chart that stands for a later release: its CRD has one more short name.
 func (s *site) laterChart() string {
 	dir := s.TempDir()
 	s.must(os.CopyFS(dir, os.DirFS(chart)))

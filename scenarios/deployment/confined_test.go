@@ -86,7 +86,8 @@ func TestAConfinedManagerSeesADeletedNamespaceOutAndServesTheOthersWithoutIt(t *
 	s.createCluster("red", "demo", 1)
 	s.awaitSettled("red")
 
-	// The simulator does not wait five seconds as Kubernetes does, so a pod that is slow to go stands for them.
+	// Kubernetes waits five seconds before it empties a namespace and the simulator does not, so a pod that is slow to
+	// terminate provides that delay.
 	slow := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "red", Name: "slow", Finalizers: []string{"example.com/slow"}},
 		Spec:       corev1.PodSpec{SchedulerName: "none", Containers: []corev1.Container{{Name: "idle", Image: "idle"}}},

@@ -12,7 +12,8 @@ import (
 // pluginDir is made and removed by TestMain.
 var pluginDir string
 
-// buildPlugin is needed because etcdctl runs in a second process of the plugin's own program.
+// buildPlugin builds the kubectl plugin. The test needs the real program, because the plugin runs etcdctl in a second
+// process of itself.
 var buildPlugin = sync.OnceValues(func() ([]byte, error) {
 	return exec.Command("go", "-C", "../../operator", "build", "-ldflags=-s -w", "-o", pluginDir, "./cmd/kubectl-holdfast").CombinedOutput()
 })

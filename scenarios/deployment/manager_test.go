@@ -17,7 +17,8 @@ import (
 // testSpeed divides the simulator's periods, and the operator's.
 const testSpeed = 10
 
-// runManager runs one under the service account of a namespace. The test fails if it is ever refused a request.
+// runManager starts a manager under the service account of a namespace. The test fails if the API ever forbids one of its
+// requests.
 func (s *site) runManager(namespace string, args ...string) (stop func()) {
 	o, flags := manager.Defaults(), flag.NewFlagSet("", flag.ContinueOnError)
 	o.HealthAddress, o.MetricsAddress, o.Dial = "0", "0", s.sim.DialContext

@@ -20,7 +20,7 @@ import (
 type process struct {
 	*site
 	cmd *exec.Cmd
-	// metrics is its address.
+	// metrics is the address on which it serves its metrics.
 	metrics string
 	// silent holds the IP addresses whose packets are lost.
 	silent sync.Map

@@ -71,7 +71,8 @@ func TestWhatTheReleaseStoredOpensWholeWithNoRestart(t *testing.T) {
 	}
 }
 
-// loadRelease creates the StatefulSet last, once the volumes have their files.
+// loadRelease creates the objects and volumes that the earlier release has stored. It creates the StatefulSet last, once
+// the volumes have their files.
 func (s *site) loadRelease() {
 	content, err := os.ReadFile(releaseDir + "objects.json")
 	s.must(err)

@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Each change brings a look at once, so errors can mount up far faster than the pauses between retries would let them.
-func TestAManagerLooksAgainAfterABurstOfErrors(t *testing.T) {
+// Each change triggers a reconcile at once, so errors can add up far faster than the pauses between retries would allow.
+func TestAManagerReconcilesAgainAfterABurstOfErrors(t *testing.T) {
 	// The errors outlast the changes, so that a change which is seen late cannot stand in for a retry.
 	const burst, retries = 20, 5
 	s := newSite(t, testSpeed, "red")
@@ -33,7 +33,7 @@ func TestAManagerLooksAgainAfterABurstOfErrors(t *testing.T) {
 		s.must(s.client.Patch(t.Context(), s.cluster("red", "demo"), client.RawPatch(types.MergePatchType, change)))
 		s.await(func() error {
 			if reads.Load() == seen {
-				return errors.New("the manager has not looked at the change")
+				return errors.New("the manager has not reconciled the change")
 			}
 			return nil
 		})

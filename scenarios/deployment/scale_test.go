@@ -62,7 +62,7 @@ func BenchmarkScale(b *testing.B) {
 			s.installManifests()
 			requests := s.observe(usualNamespace)
 			p := s.startProcess()
-			s.poll, s.patience = time.Second, 20*time.Minute
+			s.poll, s.timeout = time.Second, 20*time.Minute
 			b.ReportMetric(p.peakMB(), "empty-MB")
 			requests()
 
@@ -91,7 +91,8 @@ func BenchmarkScale(b *testing.B) {
 	}
 }
 
-// awaitReadyEvents waits for the last write of each cluster's creation: an event follows the status that it tells of.
+// awaitReadyEvents waits for each cluster's Ready event. That is the last write of a creation, since an event follows the
+// status that it reports.
 func (s *site) awaitReadyEvents(namespace string, clusters int) {
 	s.await(func() error {
 		var events corev1.EventList
@@ -109,8 +110,8 @@ func (s *site) awaitReadyEvents(namespace string, clusters int) {
 	})
 }
 
-// BenchmarkRepairBesideUnreachable repairs one cluster, by turns while ten others answer the manager and while their
-// packets are lost, which costs it a whole timeout at each look.
+// BenchmarkRepairBesideUnreachable times the repair of one cluster beside ten others. In turn, those either answer the
+// manager or lose its packets, which costs it a whole timeout in each reconcile.
 func BenchmarkRepairBesideUnreachable(b *testing.B) {
 	s := newSite(b, realTime, "others", "patient")
 	s.installManifests()
@@ -146,7 +147,8 @@ func BenchmarkRepairBesideUnreachable(b *testing.B) {
 // repair is the time from deleting a member's claim and pod until its successor votes and serves.
 func (s *site) repair(namespace, name string) time.Duration {
 	s.awaitSettled(namespace)
-	// etcd changes its members only after five seconds of steady connections, which is not the operator's time.
+	// etcd accepts a change of members only after five seconds of steady connections. That wait is kept out of the
+	// measurement.
 	time.Sleep(6 * time.Second)
 	lost, began := s.cluster(namespace, name).Status.Members[1], time.Now()
 	s.must(s.client.Delete(s.Context(), &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: lost.Claim.Name}}))

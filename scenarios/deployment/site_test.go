@@ -43,19 +43,19 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// site is a Kubernetes in which nothing is installed, seen by its administrator.
+// site is a simulated Kubernetes cluster in which nothing is installed yet, with an administrator's client.
 type site struct {
 	testing.TB
 	sim    *sim.Cluster
 	client client.Client
 	// deleted is a namespace in which a manager may be refused, since the test deletes it.
 	deleted string
-	// poll and patience are those of await.
-	poll, patience time.Duration
+	// poll is the pause between two checks of await, and timeout is when it gives up.
+	poll, timeout time.Duration
 }
 
 func newSite(t testing.TB, speed float64, namespaces ...string) *site {
-	s := &site{TB: t, poll: 50 * time.Millisecond, patience: 2 * time.Minute, sim: sim.StartTest(t, sim.Options{Speed: speed, Images: []sim.Image{
+	s := &site{TB: t, poll: 50 * time.Millisecond, timeout: 2 * time.Minute, sim: sim.StartTest(t, sim.Options{Speed: speed, Images: []sim.Image{
 		etcd.Image("gcr.io/etcd-development/etcd"),
 		{Name: repository, Files: map[string]string{"/usr/local/bin/holdfast-agent": "holdfast-agent"}},
 	}})}
@@ -77,7 +77,7 @@ func (s *site) must(err error) {
 	}
 }
 
-// kubeconfig writes the administrator's, and returns its path.
+// kubeconfig writes the administrator's kubeconfig to a file, and returns its path.
 func (s *site) kubeconfig() string {
 	content, err := s.sim.Kubeconfig()
 	s.must(err)
@@ -91,7 +91,8 @@ func (s *site) apply(format string, args ...any) {
 	s.must(s.sim.Apply(s.Context(), fmt.Appendf([]byte("---\n"), format, args...)))
 }
 
-// installManifests leaves out the Deployment.
+// installManifests applies the operator's CRDs and RBAC rules. It leaves out the Deployment, since the tests run the
+// manager themselves.
 func (s *site) installManifests() {
 	for _, pattern := range []string{"crd/*.yaml", "rbac/*.yaml"} {
 		names, err := fs.Glob(config.Files(), pattern)
@@ -104,18 +105,19 @@ func (s *site) installManifests() {
 	}
 }
 
-// await waits until lacking finds nothing wrong. It gives up once the test has failed, as it does with its manager.
+// await waits until lacking returns nil. It gives up as soon as the test has failed, which an error in the manager also
+// causes.
 func (s *site) await(lacking func() error) {
 	s.Helper()
 	var last error
-	if wait.PollUntilContextTimeout(s.Context(), s.poll, s.patience, true, func(context.Context) (bool, error) {
+	if wait.PollUntilContextTimeout(s.Context(), s.poll, s.timeout, true, func(context.Context) (bool, error) {
 		if s.Failed() {
 			s.FailNow()
 		}
 		last = lacking()
 		return last == nil, nil
 	}) != nil {
-		s.Fatalf("after %v: %v", s.patience, last)
+		s.Fatalf("after %v: %v", s.timeout, last)
 	}
 }
 
@@ -148,7 +150,7 @@ func unsettled(c *v1alpha1.EtcdCluster) error {
 	return fmt.Errorf("cluster %s has not settled: %+v", c.Name, conditions)
 }
 
-// awaitSettled waits for every cluster of a namespace.
+// awaitSettled waits until every cluster of a namespace has settled.
 func (s *site) awaitSettled(namespace string) {
 	s.Helper()
 	s.await(func() error {

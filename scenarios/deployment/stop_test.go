@@ -12,7 +12,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/manager"
 )
 
-// The fault that this guards against is a hang, so the test's own time-out is its failure.
+// The bug that this test guards against is a hang, so the test fails by timing out.
 func TestAManagerStopsWhileItsCacheCannotFill(t *testing.T) {
 	s := newSite(t, testSpeed)
 	s.installManifests()

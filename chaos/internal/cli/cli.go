@@ -28,7 +28,8 @@ const (
 
 var errInterrupted = exitError{exitInterrupted, errors.New("interrupted")}
 
-// exitError is an error that is not about the input. Its cause may have been printed already, and is then nil.
+// exitError is an error with its own exit code, for anything other than bad input. Its cause is nil if it has been printed
+// already.
 type exitError struct {
 	code  int
 	cause error
@@ -36,7 +37,7 @@ type exitError struct {
 
 func (e exitError) Error() string { return fmt.Sprint(e.cause) }
 
-// verdict gives every command that runs scenarios the same exit codes.
+// verdict turns the counts of a run into the error that decides the exit code, so that all commands agree on those.
 func verdict(ctx context.Context, passed, failed int, nothingRan string) error {
 	switch {
 	case ctx.Err() != nil:
@@ -49,7 +50,7 @@ func verdict(ctx context.Context, passed, failed int, nothingRan string) error {
 	return nil
 }
 
-// verdictOf is the verdict of a command that is a success only if everything passed.
+// verdictOf is like verdict, for a command that also must not succeed if anything was inconclusive or skipped.
 func verdictOf(ctx context.Context, counts map[scenarios.Outcome]int, nothingRan string) error {
 	passed, failed := counts[scenarios.Passed], counts[scenarios.Failed]
 	inconclusive, skipped := counts[scenarios.Inconclusive], counts[scenarios.Skipped]
@@ -71,7 +72,7 @@ func checkTempDir() error {
 	return nil
 }
 
-// Main returns the exit code. A first interrupt lets it clean up, and a second ends it at once.
+// Main runs the command line and returns its exit code. After a first interrupt it cleans up, and a second ends it at once.
 func Main(args []string, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

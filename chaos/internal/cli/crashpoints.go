@@ -22,7 +22,7 @@ import (
 type crashFlags struct {
 	crashpoints.Explorer
 	tags, evidence string
-	patience       time.Duration
+	stepTimeout    time.Duration
 }
 
 func crashpointsCommand() *cobra.Command {
@@ -41,7 +41,7 @@ func crashpointsCommand() *cobra.Command {
 				return errors.New("--per-run must be greater than zero")
 			}
 			suite, err := readSuite(cmd.Context(), paths, f.tags)
-			err = errors.Join(err, checkLimits(f.Concurrency, f.MaxFailures, f.patience), checkTempDir())
+			err = errors.Join(err, checkLimits(f.Concurrency, f.MaxFailures, f.stepTimeout), checkTempDir())
 			if err == nil && f.evidence != "" {
 				err = os.MkdirAll(f.evidence, 0o755)
 			}
@@ -55,7 +55,7 @@ func crashpointsCommand() *cobra.Command {
 	flags.StringVar(&f.tags, "tags", "", "take only scenarios with these tags, written as for run")
 	flags.IntVar(&f.Concurrency, "concurrency", hunt.DefaultConcurrency(), "how many reruns run side by side")
 	flags.IntVar(&f.PerRun, "per-run", 1, "how many crashes one rerun has; more is faster, and says less of which one did harm")
-	flags.DurationVar(&f.patience, "timeout", 2*time.Minute, "how long a step may wait")
+	flags.DurationVar(&f.stepTimeout, "timeout", 2*time.Minute, "how long a step may wait")
 	flags.IntVar(&f.MaxFailures, "max-failures", 10, "begin no more reruns after this many failures")
 	flags.StringVar(&f.evidence, "evidence", "", "folder in which each failed or inconclusive run gets a folder with its feature, logs, events and objects (default: the temp dir)")
 	return cmd
@@ -67,7 +67,7 @@ type tally struct{ survived, unreached, failed, inconclusive, skipped int }
 func explore(ctx context.Context, f crashFlags, suite scenarios.Suite, out io.Writer) error {
 	suite, leftOut := suite.For(simworld.Provider{})
 	scripts := suite.Scripts()
-	hunt.CollectSeldom()
+	hunt.ReduceGC()
 	bar := newProgress(out)
 	f.Play = func(ctx context.Context, script scenarios.Script) (scenarios.Result, error) {
 		return script.Run(ctx, simworld.Provider{}, f.evidence)
@@ -77,7 +77,7 @@ func explore(ctx context.Context, f crashFlags, suite scenarios.Suite, out io.Wr
 		if ctx.Err() != nil || f.Done() {
 			break
 		}
-		script.Steps = append([]string{fmt.Sprintf("a step waits at most %d seconds", int(f.patience.Seconds()))}, script.Steps...)
+		script.Steps = append([]string{fmt.Sprintf("a step waits at most %d seconds", int(f.stepTimeout.Seconds()))}, script.Steps...)
 		f.Progress = func(tried, points int) {
 			bar.show((float64(i)+float64(tried)/float64(points))/float64(len(scripts)), fmt.Sprintf("%s: %d of %d points", script.Name, tried, points))
 		}
@@ -86,7 +86,7 @@ func explore(ctx context.Context, f crashFlags, suite scenarios.Suite, out io.Wr
 			return err
 		}
 		if ctx.Err() == nil || found.Recording.Outcome != scenarios.Skipped {
-			total.tell(bar, script, found)
+			total.print(bar, script, found)
 		}
 	}
 	bar.say(fmt.Sprintf("Crash points: %d survived, %d not reached. Runs: %d failed, %d inconclusive, %d skipped",
@@ -100,7 +100,7 @@ func explore(ctx context.Context, f crashFlags, suite scenarios.Suite, out io.Wr
 	return verdictOf(ctx, counts, "no crash point was reached: see the tags, and the reasons above")
 }
 
-func (t *tally) tell(bar *progress, script scenarios.Script, found crashpoints.Findings) {
+func (t *tally) print(bar *progress, script scenarios.Script, found crashpoints.Findings) {
 	title := fmt.Sprintf("%s (%s:%d)", script.Name, script.File, script.Line)
 	if found.Recording.Outcome == scenarios.Passed {
 		title += fmt.Sprintf(": %d writes; of their %d points, %d survived, %d not reached, %d as in an earlier scenario",
@@ -108,18 +108,18 @@ func (t *tally) tell(bar *progress, script scenarios.Script, found crashpoints.F
 	}
 	bar.say(title)
 	if found.Recording.Outcome != scenarios.Passed || found.Recording.First != nil {
-		t.tellRerun(bar, crashpoints.Rerun{Script: script, Result: found.Recording})
+		t.printRerun(bar, crashpoints.Rerun{Script: script, Result: found.Recording})
 	}
 	t.survived, t.unreached = t.survived+found.Survived, t.unreached+len(found.Unreached)
 	for _, p := range found.Unreached {
 		bar.say(strings.TrimSuffix(fmt.Sprintf("  not reached: %s (%s)", p, p.Object), " ()"))
 	}
 	for _, rerun := range found.Others {
-		t.tellRerun(bar, rerun)
+		t.printRerun(bar, rerun)
 	}
 }
 
-func (t *tally) tellRerun(bar *progress, rerun crashpoints.Rerun) {
+func (t *tally) printRerun(bar *progress, rerun crashpoints.Rerun) {
 	with := "no crash"
 	if len(rerun.Points) > 0 {
 		with = "a crash " + strings.Trim(fmt.Sprint(rerun.Points), "[]")

@@ -68,7 +68,7 @@ func fuzzCommand() *cobra.Command {
 	flags.StringSliceVar(&f.Faults, "faults", nil, "use only these faults, or none")
 	flags.StringVar(&f.shard, "shard", "0/1", "run every Nth trial, from trial I; N/N is the same as 0/N")
 	flags.IntVar(&f.Concurrency, "concurrency", hunt.DefaultConcurrency(), "how many trials run side by side")
-	flags.DurationVar(&f.Patience, "timeout", 90*time.Second, "how long a cluster may take to settle")
+	flags.DurationVar(&f.StepTimeout, "timeout", 90*time.Second, "how long a cluster may take to settle")
 	flags.IntVar(&f.MaxFailures, "max-failures", 10, "begin no more trials after this many failures")
 	flags.DurationVar(&f.ShrinkFor, "shrink", 5*time.Minute, "how long to shrink each failure, after the trials; 0 for not at all")
 	flags.IntVar(&f.Replays, "replays", 5, "how often to replay each failure, to see how well it reproduces")
@@ -99,7 +99,7 @@ func (f *fuzzFlags) check() error {
 	case f.ShrinkFor < 0 || f.Replays < 0 || f.Replays > 1000:
 		return errors.New("--shrink must not be negative, and --replays must be from 0 to 1000")
 	}
-	return errors.Join(f.Check(), checkLimits(f.Concurrency, f.MaxFailures, f.Patience))
+	return errors.Join(f.Check(), checkLimits(f.Concurrency, f.MaxFailures, f.StepTimeout))
 }
 
 func checkLimits(concurrency, maxFailures int, timeout time.Duration) error {
@@ -126,11 +126,11 @@ func fuzz(ctx context.Context, f fuzzFlags, out io.Writer) error {
 		return errors.Join(err, removeScratch())
 	}
 	bar := newProgress(out)
-	f.Say = bar.say
+	f.Log = bar.say
 	f.Play = func(ctx context.Context, script scenarios.Script, evidenceDir string) (scenarios.Result, error) {
 		return script.Run(ctx, simworld.Provider{}, evidenceDir)
 	}
-	f.Show = func(s *summary.Summary) {
+	f.ShowProgress = func(s *summary.Summary) {
 		if f.Trials > 0 {
 			bar.show(float64(s.Trials)/float64(f.Share(f.Trials)), s.String())
 		} else {
@@ -142,12 +142,12 @@ func fuzz(ctx context.Context, f fuzzFlags, out io.Writer) error {
 		bar.say("Resuming after " + f.Earlier.String())
 	}
 	if bar.columns() > 0 {
-		f.Show(cmp.Or(f.Earlier, summary.New()))
+		f.ShowProgress(cmp.Or(f.Earlier, summary.New()))
 	}
 	results, err := hunt.Run(ctx, f.Options)
 	if err := errors.Join(removeScratch(), os.Setenv("TMPDIR", temp)); err != nil {
 		bar.say(fmt.Sprint("Temporary files are left, until the next hunt: ", err))
 	}
 	bar.say(fmt.Sprintf("The trials took %.0f s, and %.1f CPU-seconds each.", results.Seconds, results.CPUSeconds/float64(max(1, results.Trials))))
-	return outcome{results: results, gaps: results.OwnGaps(), dir: f.Dir, json: f.json, err: err}.tell(ctx, out)
+	return outcome{results: results, gaps: results.OwnGaps(), dir: f.Dir, json: f.json, err: err}.print(ctx, out)
 }

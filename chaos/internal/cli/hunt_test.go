@@ -35,7 +35,7 @@ func TestBadHuntsExitWith2(t *testing.T) {
 	}
 }
 
-// TestFixedSeeds is the short hunt of every test run.
+// TestFixedSeeds runs a short hunt, so that every run of the tests has one.
 func TestFixedSeeds(t *testing.T) {
 	var dirs []string
 	for seed := range 2 {

@@ -14,10 +14,10 @@ import (
 	"github.com/holdfast-etcd/holdfast/chaos/internal/summary"
 )
 
-// outcome is how fuzz or report ended.
+// outcome is the result of the command fuzz or report.
 type outcome struct {
 	results *summary.Summary
-	// gaps are those that keep the command from being green.
+	// gaps describe what is missing from the results. Any gap keeps the command from succeeding.
 	gaps []string
 	dir  string
 	json bool
@@ -25,10 +25,10 @@ type outcome struct {
 	err error
 }
 
-// tell ends the output, and gives the error that stands for the exit code.
-func (o outcome) tell(ctx context.Context, out io.Writer) error {
+// print prints the final lines of the output, and returns the error that decides the exit code.
+func (o outcome) print(ctx context.Context, out io.Writer) error {
 	s, unwritten := o.results, errors.Is(o.err, report.ErrUnwritten)
-	lines := slices.Concat(s.Coverage(), s.Doubts(), o.gaps)
+	lines := slices.Concat(s.Coverage(), s.Warnings(), o.gaps)
 	if s.FirstInconclusive > 0 {
 		lines = append(lines, fmt.Sprintf("The first run of %d of the trials was inconclusive.", s.FirstInconclusive))
 	}

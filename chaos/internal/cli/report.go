@@ -32,7 +32,7 @@ func reportCommand() *cobra.Command {
 				return err
 			}
 			err := report.Write(out, all)
-			return outcome{results: all, gaps: all.Gaps(), dir: out, err: err}.tell(cmd.Context(), cmd.OutOrStdout())
+			return outcome{results: all, gaps: all.Gaps(), dir: out, err: err}.print(cmd.Context(), cmd.OutOrStdout())
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "merged", "a new or empty folder for the merged results")

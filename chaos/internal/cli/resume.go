@@ -68,8 +68,8 @@ func (f *fuzzFlags) openNew(given func(string) bool) (io.Closer, error) {
 	return nil, errors.Join(refusal, lock.Close())
 }
 
-// adopt takes the flags of a saved run. Those that fix its trials may be repeated and not changed. Those that say what
-// to do about failures may be changed.
+// adopt takes over the flags of a saved run. Those that determine its trials may be repeated but not changed. Those that
+// say what to do about failures may be changed.
 func (f *fuzzFlags) adopt(r summary.Run, given func(string) bool) error {
 	plan := r.Plan
 	duration := func(seconds float64) time.Duration { return time.Duration(math.Round(seconds * float64(time.Second))) }
@@ -94,13 +94,13 @@ func (f *fuzzFlags) adopt(r summary.Run, given func(string) bool) error {
 		{"shard", fmt.Sprintf("--shard %d/%d", r.Shard, r.Shards), f.Shard == r.Shard && f.Shards == r.Shards},
 		{"trials", length, f.Trials == plan.Trials},
 		{"duration", length, f.Duration.Seconds() == plan.Seconds},
-		{"timeout", fmt.Sprint("--timeout ", duration(plan.TimeoutSeconds)), f.Patience.Seconds() == plan.TimeoutSeconds},
+		{"timeout", fmt.Sprint("--timeout ", duration(plan.TimeoutSeconds)), f.StepTimeout.Seconds() == plan.TimeoutSeconds},
 	} {
 		if given(c.flag) && !c.same {
 			errs = append(errs, fmt.Errorf("--%s contradicts the hunt in %s, which has %s: leave the flag out", c.flag, f.Dir, c.saved))
 		}
 	}
-	f.Run, f.Trials, f.Duration, f.Patience = r, plan.Trials, duration(plan.Seconds), duration(plan.TimeoutSeconds)
+	f.Run, f.Trials, f.Duration, f.StepTimeout = r, plan.Trials, duration(plan.Seconds), duration(plan.TimeoutSeconds)
 	if !given("max-failures") {
 		f.MaxFailures = plan.MaxFailures
 	}

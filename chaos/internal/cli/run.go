@@ -74,7 +74,7 @@ func run(ctx context.Context, f runFlags, paths []string, stdout, stderr io.Writ
 	}
 	suite, leftOut := suite.For(f.Worlds)
 	results, err := suite.Run(ctx, f.Options)
-	// Main tells of output that was lost, whatever the verdict.
+	// A lost report is not returned here, since Main reports lost output whatever the verdict.
 	if err != nil && !errors.Is(err, scenarios.ErrReportLost) {
 		return err
 	}
@@ -89,8 +89,8 @@ func run(ctx context.Context, f runFlags, paths []string, stdout, stderr io.Writ
 	return verdictOf(ctx, counts, "no scenario ran to a verdict: see the tags, and the reasons above")
 }
 
-// readSuite gives up at an interrupt. Neither a read nor Gherkin's parser can be stopped, so they are left to end with
-// the process.
+// readSuite reads and checks the features, and returns early at an interrupt. Neither a read nor Gherkin's parser can be
+// cancelled, so they are left to end with the process.
 func readSuite(ctx context.Context, paths []string, tags string) (scenarios.Suite, error) {
 	var suite scenarios.Suite
 	done := make(chan error, 1)

@@ -46,8 +46,8 @@ func upCommand() *cobra.Command {
 	return cmd
 }
 
-// checkEmpty also refuses the folder of an earlier run: its objects are gone, so its volumes belong to nothing, and its
-// results are not to be overwritten.
+// checkEmpty creates a folder if it is missing, and refuses one that is not empty. That includes the folder of an earlier
+// run, whose results must not be overwritten and whose volumes no longer belong to anything.
 func checkEmpty(flag, dir string) error {
 	if dir == "" {
 		return errors.New(flag + " is empty: name a folder")

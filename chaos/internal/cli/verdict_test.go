@@ -13,7 +13,7 @@ const (
 	unserved = "  Scenario: unserved\n    Given an etcd cluster \"demo\" of the real version v3.6.18\n"
 	paused   = "    Given the etcd cluster \"demo\" is created with:\n```\n{size: 0, storage: {volumeSize: 1Gi}}\n```\n"
 	unproven = "  Scenario: unproven\n" + paused + "    And concurrent clients put, get, delete and run transactions\n"
-	// writing passes, and has the operator write.
+	// writing is a scenario that passes, and in which the operator makes writes.
 	writing = head + paused
 	failing = head + "    Then the cluster becomes ready\n"
 )

@@ -14,15 +14,15 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// Explorer goes through one scenario after another.
+// Explorer tries the crash points of one scenario after another. It remembers them, so that it tries none twice.
 type Explorer struct {
 	Concurrency int
 	// PerRun is how many points one rerun has.
 	PerRun int
-	// MaxFailures keeps further reruns from beginning.
+	// MaxFailures is the number of failures after which no more reruns are started.
 	MaxFailures int
 	Play        func(context.Context, scenarios.Script) (scenarios.Result, error)
-	// Progress is told of the points that have been tried in a scenario. Its calls never overlap.
+	// Progress is called with the number of a scenario's points that have been tried. Its calls never overlap.
 	Progress func(tried, total int)
 
 	// covered holds the points of earlier scenarios, each with the steps that led to it.
@@ -36,7 +36,7 @@ type Point struct {
 	Object string
 }
 
-// String is as in the step that brings the crash about.
+// String describes the point in the words of the step that causes the crash.
 func (p Point) String() string {
 	return fmt.Sprintf("%s its write %q number %d", map[bool]string{false: "before", true: "after"}[p.After], p.Write, p.Number)
 }
@@ -48,9 +48,9 @@ type Rerun struct {
 	scenarios.Result
 }
 
-// Findings are those of one scenario.
+// Findings is the result of exploring one scenario.
 type Findings struct {
-	// Recording is the run with no crash. Unless it passed, there is nothing else.
+	// Recording is the run with no crash. Unless it passed, no other field is set.
 	Recording scenarios.Result
 	Writes    int
 	// Shared counts the points that an earlier scenario came to by the same steps. They are not tried again.
@@ -66,7 +66,8 @@ type Findings struct {
 // Done says whether there have been too many failures to go on.
 func (e *Explorer) Done() bool { return e.failures >= e.MaxFailures }
 
-// Explore returns what it has even if the context ends. A run that is inconclusive is run once more, alone.
+// Explore runs a script once to record the operator's writes, and then again with a crash at each. An inconclusive run is
+// run once more, alone. It returns the findings so far even if the context ends.
 func (e *Explorer) Explore(ctx context.Context, script scenarios.Script) (f Findings, err error) {
 	if f.Recording, err = e.Play(ctx, script); err == nil && f.Recording.Outcome == scenarios.Inconclusive {
 		f.Recording, err = e.playAgain(ctx, script, f.Recording)

@@ -18,8 +18,8 @@ import (
 func benchmark(b *testing.B, trials int, mix trial.Mix, progress func(*summary.Summary)) {
 	for b.Loop() {
 		s, err := Run(b.Context(), Options{
-			Run: summary.Run{Seed: 1, Shards: 1, Mix: mix}, Trials: trials, MaxFailures: 1, Concurrency: DefaultConcurrency(), Patience: 90 * time.Second, Dir: b.TempDir(),
-			Show: progress, Say: func(line string) { b.Log(line) },
+			Run: summary.Run{Seed: 1, Shards: 1, Mix: mix}, Trials: trials, MaxFailures: 1, Concurrency: DefaultConcurrency(), StepTimeout: 90 * time.Second, Dir: b.TempDir(),
+			ShowProgress: progress, Log: func(line string) { b.Log(line) },
 			Play: func(ctx context.Context, script scenarios.Script, dir string) (scenarios.Result, error) {
 				return script.Run(ctx, simworld.Provider{}, dir)
 			},

@@ -16,7 +16,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios"
 )
 
-// keepEvidence gives a run's evidence its lasting name, and returns the run's detail with that name in it.
+// keepEvidence renames a run's evidence folder to its final name, and returns the run's detail with that name in it.
 func (h *hunter) keepEvidence(result scenarios.Result, name string) (detail string, err error) {
 	if result.Evidence == "" {
 		return result.Detail, nil
@@ -25,7 +25,7 @@ func (h *hunter) keepEvidence(result scenarios.Result, name string) (detail stri
 	return strings.ReplaceAll(result.Detail, result.Evidence, dir), errors.Join(os.RemoveAll(dir), os.Rename(result.Evidence, dir))
 }
 
-// undecided keeps the evidence of a trial's first or second run, with the feature that replays it.
+// undecided describes an inconclusive run for the summary. It keeps the run's evidence, and adds a feature that replays it.
 func (h *hunter) undecided(t trial.Trial, run int, result scenarios.Result) (summary.Undecided, error) {
 	u := summary.Undecided{Seed: t.Seed, Trial: t.Index, Detail: result.Detail}
 	if result.Evidence == "" {
@@ -38,26 +38,26 @@ func (h *hunter) undecided(t trial.Trial, run int, result scenarios.Result) (sum
 	return u, errors.Join(err, keepErr)
 }
 
-// removeStrays removes what a hunt that was killed had written for runs that its summary does not have. It leaves alone
-// any name that a hunt does not give.
-func (h *hunter) removeStrays() error {
+// removeOrphans removes the files that a killed hunt wrote for runs which its summary does not have. It touches only names
+// that a hunt would give.
+func (h *hunter) removeOrphans() error {
 	unnamed := regexp.MustCompile(`^holdfast-[a-z]+-\d+$`)
 	named := regexp.MustCompile(fmt.Sprintf(`^seed-%d-trial-(\d+)(?:-inconclusive-([12]))?$`, h.Seed))
 	entries, err := os.ReadDir(h.Dir)
 	for _, entry := range entries {
-		stray := report.Partial(entry.Name()) || entry.IsDir() && unnamed.MatchString(entry.Name())
+		orphan := report.Partial(entry.Name()) || entry.IsDir() && unnamed.MatchString(entry.Name())
 		if parts := named.FindStringSubmatch(entry.Name()); parts != nil && entry.IsDir() {
 			index, _ := strconv.Atoi(parts[1])
-			stray = !h.recorded(index, parts[2])
+			orphan = !h.recorded(index, parts[2])
 		}
-		if stray {
+		if orphan {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(h.Dir, entry.Name())))
 		}
 	}
 	return err
 }
 
-// recorded says whether the summary has a trial's failure, or else its run with the given number.
+// recorded reports whether the summary has a trial's failure or, if run is "1" or "2", that inconclusive run of it.
 func (h *hunter) recorded(index int, run string) bool {
 	if run == "" {
 		return slices.ContainsFunc(h.results.Failures, func(f summary.Failure) bool { return f.Trial == index })

@@ -24,14 +24,14 @@ type Options struct {
 	summary.Run
 	// Program is the version of this program.
 	Program string
-	// Trials counts those of all shards. If it is zero, trials begin until Duration has passed.
+	// Trials is the number of trials in all shards together. If it is zero, trials are started until Duration has passed.
 	Trials   int
 	Duration time.Duration
-	// MaxFailures keeps further trials from beginning.
+	// MaxFailures is the number of failures after which no more trials are started.
 	MaxFailures int
 	Concurrency int
-	// Patience bounds each wait for the cluster.
-	Patience time.Duration
+	// StepTimeout limits how long a step waits for the cluster.
+	StepTimeout time.Duration
 	// ShrinkFor bounds the shrinking of each failure, after which it is run Replays times.
 	ShrinkFor time.Duration
 	Replays   int
@@ -42,16 +42,19 @@ type Options struct {
 
 	// Play runs a script. It keeps the evidence of one that fails or is inconclusive in a new folder below evidenceDir.
 	Play func(ctx context.Context, script scenarios.Script, evidenceDir string) (scenarios.Result, error)
-	// Show is told of the results so far after each trial, and Say of each failure. Their calls never overlap.
-	Show func(*summary.Summary)
-	Say  func(string)
+	// ShowProgress is called with the results so far after each trial, and Log with a line about each failure. Their calls
+	// never overlap.
+	ShowProgress func(*summary.Summary)
+	Log          func(string)
 }
 
-// DefaultConcurrency keeps the cores busy, though a trial mostly waits.
+// DefaultConcurrency returns a number of parallel trials that keeps the cores busy. It is several for each core, since a
+// trial mostly waits.
 func DefaultConcurrency() int { return min(4*runtime.GOMAXPROCS(0), 64) }
 
-// CollectSeldom spends memory on speed, unless GOGC is set. Simulators make much garbage and keep little.
-func CollectSeldom() {
+// ReduceGC makes the garbage collector run less often, unless GOGC is set. Simulators make much garbage and keep
+// little, so that saves time for little memory.
+func ReduceGC() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(300)
 	}
@@ -70,11 +73,11 @@ type hunter struct {
 	cpuBefore float64
 }
 
-// Run keeps the folder up to date, and returns what it has even if the context ends.
+// Run runs a hunt, and keeps the results in its folder up to date. It returns the results so far even if the context ends.
 func Run(ctx context.Context, o Options) (*summary.Summary, error) {
-	CollectSeldom()
+	ReduceGC()
 	h := newHunter(o)
-	if err := errors.Join(h.removeStrays(), h.save()); err != nil {
+	if err := errors.Join(h.removeOrphans(), h.save()); err != nil {
 		return h.results, err
 	}
 	exhausted, err := h.search(ctx)
@@ -84,13 +87,13 @@ func Run(ctx context.Context, o Options) (*summary.Summary, error) {
 	err = errors.Join(err, h.save())
 	for i := range h.results.Failures {
 		if f := &h.results.Failures[i]; err == nil && ctx.Err() == nil && !f.Studied {
-			err = errors.Join(h.study(ctx, f), h.save())
+			err = errors.Join(h.analyze(ctx, f), h.save())
 		}
 	}
 	h.results.Runs[0].Interrupted = ctx.Err() != nil
 	h.progress.Unfinished = err != nil || ctx.Err() != nil || !exhausted || len(h.progress.Open)+len(h.progress.Again) > 0
 	if err != nil {
-		// What kept the earlier save from its work has been told already.
+		// The error of this save is dropped, since err already reports what went wrong.
 		_ = h.save()
 	} else if err = h.save(); err != nil {
 		h.progress.Unfinished = true
@@ -99,7 +102,7 @@ func Run(ctx context.Context, o Options) (*summary.Summary, error) {
 }
 
 func newHunter(o Options) *hunter {
-	h := &hunter{Options: o, plan: trial.NewPlan(o.Seed, o.Mix, o.Patience), results: o.Earlier}
+	h := &hunter{Options: o, plan: trial.NewPlan(o.Seed, o.Mix, o.StepTimeout), results: o.Earlier}
 	if h.results == nil {
 		h.results = summary.New(summary.Run{Seed: o.Seed, Shard: o.Shard, Shards: o.Shards, Mix: o.Mix, Progress: &summary.Progress{Next: o.Shard}})
 	}
@@ -107,7 +110,7 @@ func newHunter(o Options) *hunter {
 	run := &h.results.Runs[0]
 	run.Plan = &summary.Plan{
 		Program: o.Program, Digest: trial.Digest(o.Seed, o.Mix), Trials: o.Trials, Seconds: o.Duration.Seconds(),
-		TimeoutSeconds: o.Patience.Seconds(), MaxFailures: o.MaxFailures, ShrinkSeconds: o.ShrinkFor.Seconds(), Replays: o.Replays,
+		TimeoutSeconds: o.StepTimeout.Seconds(), MaxFailures: o.MaxFailures, ShrinkSeconds: o.ShrinkFor.Seconds(), Replays: o.Replays,
 	}
 	h.progress, run.Progress.Unfinished, run.Interrupted = run.Progress, true, false
 	h.began, h.cpuBefore = time.Now().Add(-time.Duration(h.results.Seconds*float64(time.Second))), cpuSeconds()-h.results.CPUSeconds

@@ -21,11 +21,11 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// pretend has judge give the outcomes, one trial at a time.
+// pretend returns the options of a hunt that runs no simulator: judge decides the outcome of each trial, one at a time.
 func pretend(t *testing.T, trials int, judge func(scenarios.Script) scenarios.Outcome) Options {
 	return Options{
-		Run: summary.Run{Seed: 1, Shards: 1}, Trials: trials, MaxFailures: 1, Concurrency: 1, Patience: time.Minute, Dir: t.TempDir(),
-		Show: func(*summary.Summary) {}, Say: func(string) {},
+		Run: summary.Run{Seed: 1, Shards: 1}, Trials: trials, MaxFailures: 1, Concurrency: 1, StepTimeout: time.Minute, Dir: t.TempDir(),
+		ShowProgress: func(*summary.Summary) {}, Log: func(string) {},
 		Play: func(ctx context.Context, script scenarios.Script, dir string) (r scenarios.Result, err error) {
 			if r.Outcome = scenarios.Skipped; ctx.Err() == nil {
 				r.Outcome, r.Cause = judge(script), "a cause"

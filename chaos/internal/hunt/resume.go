@@ -10,7 +10,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/chaos/internal/trial"
 )
 
-// ErrInUse is for a folder whose lock is held.
+// ErrInUse is returned for a folder that another hunt has locked.
 var ErrInUse = errors.New("a hunt that is still running uses it")
 
 // Lock takes a folder for this process, until the file is closed or the process ends in any way.

@@ -15,7 +15,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios"
 )
 
-// copyOf is what a kill would leave of a folder at this moment.
+// copyOf copies a folder, to get what a kill at this moment would leave of it.
 func copyOf(t *testing.T, dir string) string {
 	t.Helper()
 	left := t.TempDir()

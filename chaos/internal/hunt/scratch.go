@@ -9,7 +9,8 @@ import (
 	"syscall"
 )
 
-// scratchSuffix is given to a scratch folder only once it is locked, so that no other hunt takes it for abandoned.
+// scratchSuffix is added to a scratch folder's name only once the folder is locked, so that no other hunt takes it for
+// abandoned.
 const scratchSuffix = ".tmp"
 
 // Scratch makes a folder in parent for the temporary files of a hunt's simulators. It first removes those that killed
@@ -18,7 +19,7 @@ func Scratch(parent string) (dir string, remove func() error, err error) {
 	if dir, err = os.MkdirTemp(parent, "holdfast-hunt-"); err != nil {
 		return "", nil, fmt.Errorf("the temp dir cannot be used, so set TMPDIR to a folder that can be written: %w", err)
 	}
-	sweep(parent)
+	removeAbandoned(parent)
 	lock, err := Lock(dir)
 	if err != nil {
 		return "", nil, errors.Join(err, os.Remove(dir))
@@ -30,12 +31,12 @@ func Scratch(parent string) (dir string, remove func() error, err error) {
 	return dir, func() error { return errors.Join(os.RemoveAll(dir), lock.Close()) }, nil
 }
 
-// sweep is a courtesy, so whatever it cannot remove is left for the next hunt.
-func sweep(parent string) {
+// removeAbandoned removes the scratch folders that killed hunts have left. It ignores errors, since the next hunt will try again.
+func removeAbandoned(parent string) {
 	scratch := regexp.MustCompile(`^holdfast-hunt-\d+` + regexp.QuoteMeta(scratchSuffix) + `$`)
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
-		if !entry.IsDir() || !scratch.MatchString(entry.Name()) || !ours(entry) {
+		if !entry.IsDir() || !scratch.MatchString(entry.Name()) || !ownedByUser(entry) {
 			continue
 		}
 		dir := filepath.Join(parent, entry.Name())
@@ -45,7 +46,7 @@ func sweep(parent string) {
 	}
 }
 
-func ours(entry os.DirEntry) bool {
+func ownedByUser(entry os.DirEntry) bool {
 	info, err := entry.Info()
 	if err != nil {
 		return false

@@ -16,11 +16,12 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios"
 )
 
-// savePeriod spaces the saves of a hunt that has failures, whose timelines take long to write. Any other is saved after
-// each trial.
+// savePeriod is the least time between two saves after passed trials, once a hunt has failures, whose timelines take long
+// to write. A hunt with no failure is saved after each trial.
 const savePeriod = 15 * time.Second
 
-// search gives each trial its first run. It is exhausted if it ran out of trials or of time, and was not stopped.
+// search runs each trial for the first time. exhausted is true if it ran out of trials or of time, and false if it was
+// stopped early.
 func (h *hunter) search(ctx context.Context) (exhausted bool, err error) {
 	q, ordinal := newQueue(h.Options, h.plan, h.results), h.results.Trials
 	workers, ctx := errgroup.WithContext(ctx)
@@ -55,13 +56,13 @@ func (h *hunter) search(ctx context.Context) (exhausted bool, err error) {
 	return exhausted, err
 }
 
-// runAgain gives each inconclusive trial its second run, with the machine to itself.
+// runAgain runs each inconclusive trial a second time, with nothing else running.
 func (h *hunter) runAgain(ctx context.Context) error {
 	for _, again := range slices.Clone(h.progress.Again) {
 		if ctx.Err() != nil || h.results.Failed >= h.MaxFailures {
 			break
 		}
-		h.Say(fmt.Sprintf("Trial %d was inconclusive, and runs once more, alone", again.Trial))
+		h.Log(fmt.Sprintf("Trial %d was inconclusive, and runs once more, alone", again.Trial))
 		t := h.plan.Trial(again.Trial)
 		err := h.play(ctx, t, func(result scenarios.Result) error {
 			s := h.results
@@ -76,7 +77,7 @@ func (h *hunter) runAgain(ctx context.Context) error {
 	return nil
 }
 
-// play runs a trial, and unless it was cut off has its result counted and saved.
+// play runs a trial. Unless it was interrupted, it calls count with the result and saves the summary.
 func (h *hunter) play(ctx context.Context, t trial.Trial, count func(scenarios.Result) error) error {
 	result, err := h.Play(ctx, t.Script(), h.Dir)
 	if err != nil {
@@ -92,11 +93,12 @@ func (h *hunter) play(ctx context.Context, t trial.Trial, count func(scenarios.R
 	if err = count(result); s.Failed == 0 || result.Outcome != scenarios.Passed || time.Since(h.saved) > savePeriod {
 		err = errors.Join(err, h.save())
 	}
-	h.Show(s)
+	h.ShowProgress(s)
 	return err
 }
 
-// countFirst counts a trial as inconclusive until its second run, which alone adds to the pairs and the reasons.
+// countFirst counts the result of a trial's first run. An inconclusive trial is queued for a second run, and only that run
+// adds to the pairs and the reasons.
 func (h *hunter) countFirst(t trial.Trial, ordinal int, result scenarios.Result) error {
 	s := h.results
 	s.Trials, h.progress.Ran = s.Trials+1, h.progress.Ran+1
@@ -111,7 +113,7 @@ func (h *hunter) countFirst(t trial.Trial, ordinal int, result scenarios.Result)
 	return err
 }
 
-// count takes the result that stands.
+// count adds a trial's final result to the summary.
 func (h *hunter) count(t trial.Trial, ordinal int, result scenarios.Result) (err error) {
 	s, one := h.results, summary.Count{Trials: 1}
 	switch result.Outcome {
@@ -127,10 +129,10 @@ func (h *hunter) count(t trial.Trial, ordinal int, result scenarios.Result) (err
 		f := summary.Failure{Seed: t.Seed, Trial: t.Index, Ordinal: ordinal, Cause: result.Cause, OriginalSteps: len(t.Script().Steps)}
 		err = h.keep(&f, t.Script(), result)
 		s.Failures = append(s.Failures, f)
-		h.Say(fmt.Sprintf("Trial %d failed: %s", t.Index, f.Cause))
+		h.Log(fmt.Sprintf("Trial %d failed: %s", t.Index, f.Cause))
 	}
-	for _, m := range t.Meetings(result.Steps) {
-		s.Meet(m.Operation, faultName(m), one)
+	for _, m := range t.Pairs(result.Steps) {
+		s.CountPair(m.Operation, faultName(m), one)
 	}
 	reached := map[string]int{}
 	for _, reason := range result.Reasons {
@@ -140,5 +142,5 @@ func (h *hunter) count(t trial.Trial, ordinal int, result scenarios.Result) (err
 	return err
 }
 
-// faultName is as the summary has it.
-func faultName(m trial.Meeting) string { return cmp.Or(m.Fault, "none") }
+// faultName returns the name under which the summary counts a pair's fault, which is "none" if there was no fault.
+func faultName(m trial.Pair) string { return cmp.Or(m.Fault, "none") }

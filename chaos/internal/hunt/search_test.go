@@ -55,13 +55,13 @@ func TestSteeringRunsEachIndexOnceWithItsOwnSteps(t *testing.T) {
 
 func TestTheNextTrialPromisesWhatWasNotReallyReached(t *testing.T) {
 	plan := trial.NewPlan(1, trial.Mix{}, time.Minute)
-	// next is the choice once the window has reached all that it plans, but for one goal.
+	// next returns the queue's choice when every goal of the window but one has been reached.
 	next := func(lacking goal) trial.Trial {
 		s := summary.New(summary.Run{Shards: 1, Progress: &summary.Progress{}})
 		for index := range window {
-			meetings, reasons := plan.Trial(index).Planned()
-			for _, m := range slices.DeleteFunc(meetings, func(m trial.Meeting) bool { return m == lacking.Meeting }) {
-				s.Meet(m.Operation, faultName(m), summary.Count{Trials: 1})
+			pairs, reasons := plan.Trial(index).Planned()
+			for _, m := range slices.DeleteFunc(pairs, func(m trial.Pair) bool { return m == lacking.Pair }) {
+				s.CountPair(m.Operation, faultName(m), summary.Count{Trials: 1})
 			}
 			for _, reason := range slices.DeleteFunc(reasons, func(r string) bool { return r == lacking.reason }) {
 				s.Reach(map[string]int{reason: 1})
@@ -70,9 +70,9 @@ func TestTheNextTrialPromisesWhatWasNotReallyReached(t *testing.T) {
 		return newQueue(Options{Run: s.Runs[0]}, plan, s).take()
 	}
 	for index := range window {
-		meetings, reasons := plan.Trial(index).Planned()
-		for _, m := range meetings {
-			if got, _ := next(goal{Meeting: m}).Planned(); !slices.Contains(got, m) {
+		pairs, reasons := plan.Trial(index).Planned()
+		for _, m := range pairs {
+			if got, _ := next(goal{Pair: m}).Planned(); !slices.Contains(got, m) {
 				t.Fatalf("%v is lacking, and the next trial has %v", m, got)
 			}
 		}
@@ -133,7 +133,7 @@ func TestAnInconclusiveTrialRunsOnceMoreAloneAndKeepsItsEvidence(t *testing.T) {
 		return second[index]
 	})
 	o.Concurrency, o.MaxFailures = 4, 10
-	o.Show = func(*summary.Summary) {
+	o.ShowProgress = func(*summary.Summary) {
 		mu.Lock()
 		defer mu.Unlock()
 		ended++

@@ -23,7 +23,7 @@ import (
 // Page is the name of the report in a folder of results.
 const Page = "report.html"
 
-// partial ends the name of a file while it is written.
+// partial is the suffix of a file's name while the file is being written.
 const partial = ".new"
 
 //go:embed report.html
@@ -32,7 +32,8 @@ var layout string
 // ErrUnwritten is in every error of Write.
 var ErrUnwritten = errors.New("the report could not be written")
 
-// Write replaces each file at once, so that a run that is killed leaves the last results whole.
+// Write writes the results to a folder. It replaces each file by a rename, so that a hunt which is killed leaves the last
+// results intact.
 func Write(dir string, s *summary.Summary) error {
 	if err := write(dir, s); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnwritten, err)
@@ -92,7 +93,7 @@ type faultRow struct {
 
 type cell struct {
 	summary.Count
-	// Shade is from 0 to 4.
+	// Shade is how dark the cell is drawn, from 0 for no trial to 4 for many.
 	Shade int
 }
 
@@ -102,7 +103,8 @@ func viewOf(s *summary.Summary) view {
 	if s.Trials > 0 && s.Seconds > 0 {
 		v.PerHour, v.CPUEach = float64(s.Trials)/s.Seconds*3600, s.CPUSeconds/float64(s.Trials)
 	}
-	// A kind that was chosen and never came up is worth seeing, and so is one that only another version knows.
+	// The table also shows a kind that was chosen and never came up, and one that only another version of the program
+	// knows.
 	faults := []string{"none"}
 	for _, r := range s.Runs {
 		v.Operations, faults = union(v.Operations, chosen(r.Operations, trial.Operations())), union(faults, chosen(r.Faults, trial.Faults()))
@@ -131,7 +133,7 @@ func verdictOf(s *summary.Summary) (verdict, tone string) {
 		return "Failed", "bad"
 	case s.Passed == 0 || len(s.Gaps()) > 0:
 		return "Incomplete", "waiting"
-	case len(s.Doubts()) > 0:
+	case len(s.Warnings()) > 0:
 		return "Every recorded trial passed", "plain"
 	}
 	return "Every planned trial passed", "good"

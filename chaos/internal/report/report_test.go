@@ -38,7 +38,7 @@ func TestThePageInABrowser(t *testing.T) {
 	const markup = `"><img src="/fetched"><i>text</i>`
 	s := summary.New(summary.Run{Seed: 7, Shards: 1})
 	s.Trials, s.Passed, s.Failed, s.Inconclusive = 6, 3, 1, 2
-	s.Meet("resize", "kill", summary.Count{Trials: 4, Failed: 1})
+	s.CountPair("resize", "kill", summary.Count{Trials: 4, Failed: 1})
 	s.Note(summary.Undecided{Detail: markup})
 	s.Failures = []summary.Failure{{Cause: markup, Detail: markup, Feature: markup, Steps: []summary.Step{{Text: markup, From: 9, To: 10}}, Timeline: []summary.Span{
 		{Lane: "operator", Text: markup, Tone: markup, From: 1, To: 1}, {Lane: "demo-0", Tone: "bad", From: 2, To: 7}, {Lane: "client 0", Tone: "good", To: 10},

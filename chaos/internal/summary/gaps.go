@@ -9,10 +9,11 @@ import (
 	"github.com/holdfast-etcd/holdfast/chaos/internal/trial"
 )
 
-// Gaps tells of all that was planned and has no verdict. A hunt with a gap is not green, even if no trial failed.
+// Gaps describes everything that was planned and has no verdict. A hunt with a gap is not a success, even if no trial
+// failed.
 func (s *Summary) Gaps() []string { return append(s.OwnGaps(), s.missingShards()...) }
 
-// OwnGaps leaves out the shards that are missing, which one shard by itself is not to blame for.
+// OwnGaps is like [Summary.Gaps], but leaves out missing shards, for which a single shard is not to blame.
 func (s *Summary) OwnGaps() []string {
 	var gaps []string
 	for _, r := range s.Runs {
@@ -48,7 +49,8 @@ func (r Run) gap() string {
 	return fmt.Sprintf("%s %s: %d trials ran, of a hunt that was to last %g s.", r.title(), state, r.Progress.Ran, r.Plan.Seconds)
 }
 
-// missingShards adds up the shares of each hunt's runs, which a merge has kept from overlapping.
+// missingShards describes each seed whose shards do not add up to a whole hunt. Adding their shares is enough, since a
+// merge refuses shards that overlap.
 func (s *Summary) missingShards() (gaps []string) {
 	for i, r := range s.Runs {
 		sameHunt := func(other Run) bool { return r.Seed == other.Seed && r.Equal(other.Mix) }
@@ -80,17 +82,17 @@ func (r Run) plannedLike(other Run) bool {
 	return r.Plan.Digest == other.Plan.Digest && r.Plan.Trials == other.Plan.Trials
 }
 
-// Doubts tells of each run that may have been cut short with no trace of it.
-func (s *Summary) Doubts() (doubts []string) {
+// Warnings describes each run that was saved by an earlier release, and so may have been killed without any sign of it.
+func (s *Summary) Warnings() (warnings []string) {
 	for _, r := range s.Runs {
 		if r.Plan == nil && !r.Interrupted {
-			doubts = append(doubts, r.title()+" was saved by an earlier release, which did not record how much was planned or whether it was killed.")
+			warnings = append(warnings, r.title()+" was saved by an earlier release, which did not record how much was planned or whether it was killed.")
 		}
 	}
-	return doubts
+	return warnings
 }
 
-// Coverage tells which of the operator's reasons no trial reached, as far as that is known.
+// Coverage describes which of the operator's reasons no trial reached, as far as that was recorded.
 func (s *Summary) Coverage() []string {
 	if s.Reasons == nil {
 		return []string{"These results have no record of the operator's reasons, since an earlier release saved them."}

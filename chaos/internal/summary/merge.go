@@ -23,13 +23,13 @@ func (s *Summary) Merge(other *Summary) error {
 	}
 	for operation, row := range other.Met {
 		for fault, count := range row {
-			s.Meet(operation, fault, count)
+			s.CountPair(operation, fault, count)
 		}
 	}
 	return nil
 }
 
-// overlaps says whether some index leaves both shards' remainders.
+// overlaps reports whether two runs of the same seed and mix have a trial index in common.
 func (r Run) overlaps(other Run) bool {
 	divisor, rest := r.Shards, other.Shards
 	for rest != 0 {

@@ -4,10 +4,10 @@ import "slices"
 
 // Plan is what a run set out to do, and all that it takes to resume it.
 type Plan struct {
-	// Program is the version of holdfast-chaos, and Digest is of the trials that it composes for the seed and the mix.
+	// Program is the version of holdfast-chaos. Digest is a hash of the trials that it composes for the seed and the mix.
 	Program string `json:"program"`
 	Digest  string `json:"digest"`
-	// Trials counts those of all shards. If it is zero, trials begin for Seconds.
+	// Trials is the number of trials in all shards together. If it is zero, trials are started for Seconds.
 	Trials  int     `json:"trials,omitempty"`
 	Seconds float64 `json:"seconds,omitempty"`
 	// The rest are the flags of the same names.
@@ -32,13 +32,13 @@ type Progress struct {
 	Again []Begun `json:"again,omitempty"`
 }
 
-// Begun is a trial, and how many had begun when it did, counting itself.
+// Begun identifies a trial by its index, and by its position, from 1, in the order in which trials were started.
 type Begun struct {
 	Trial   int `json:"trial"`
 	Ordinal int `json:"ordinal"`
 }
 
-// Share is how many of so many trials are this shard's.
+// Share returns how many of the given number of trials belong to this shard.
 func (r Run) Share(trials int) int {
 	if trials <= r.Shard {
 		return 0
@@ -46,7 +46,7 @@ func (r Run) Share(trials int) int {
 	return (trials-r.Shard-1)/r.Shards + 1
 }
 
-func (p *Progress) sound() bool {
+func (p *Progress) valid() bool {
 	numbers := slices.Concat([]int{p.Ran, p.Next}, p.Ahead, p.Open)
 	for _, again := range p.Again {
 		numbers = append(numbers, again.Trial)

@@ -17,13 +17,13 @@ import (
 )
 
 const (
-	// Version is the format. Fields may be added within a version.
+	// Version is the version of the file's format. Fields may be added without changing it.
 	Version = 1
-	// File is its name in a folder of results.
+	// File is the name of the summary in a folder of results.
 	File = "summary.json"
-	// largestFile is far above what the most failures that a hunt keeps take up.
+	// largestFile is the size limit of a summary. It is far above that of a hunt with the most failures allowed.
 	largestFile = 256 << 20
-	// keptUndecided bounds the list, and not the count.
+	// keptUndecided limits how many inconclusive runs are listed. All of them are counted.
 	keptUndecided = 100
 )
 
@@ -34,11 +34,12 @@ type Summary struct {
 	Passed       int `json:"passed"`
 	Failed       int `json:"failed"`
 	Inconclusive int `json:"inconclusive"`
-	// Seconds and CPUSeconds are those of the trials, without the shrinking. A merge adds them up.
+	// Seconds and CPUSeconds are the time that the trials took, without the shrinking. A merge adds them up.
 	Seconds    float64 `json:"seconds"`
 	CPUSeconds float64 `json:"cpuSeconds"`
 	Runs       []Run   `json:"runs"`
-	// Met counts trials by operation and then by fault. The fault "none" is an operation that met none.
+	// Met counts trials by operation and then by fault. The fault "none" counts those in which the operation ran with no
+	// fault.
 	Met      map[string]map[string]Count `json:"met"`
 	Failures []Failure                   `json:"failures"`
 	// Undecided lists the trials that count as inconclusive.
@@ -86,9 +87,9 @@ type Failure struct {
 	Trial  int    `json:"trial"`
 	Cause  string `json:"cause"`
 	Detail string `json:"detail"`
-	// Ordinal is how many trials of its run had begun when it began, counting itself.
+	// Ordinal is the trial's position, from 1, in the order in which its run started trials.
 	Ordinal int `json:"ordinal"`
-	// Studied is true once it has been shrunk and replayed as far as was asked.
+	// Studied is true once the failure has been shrunk and replayed as far as the flags ask.
 	Studied bool `json:"studied"`
 	// Feature is the text of the file that replays it.
 	Feature string `json:"feature"`
@@ -102,10 +103,10 @@ type Failure struct {
 	Timeline []Span `json:"timeline"`
 }
 
-// Name is that of the failure's feature and of its folder of evidence.
+// Name returns the name of the failure's feature file, without its extension, and of its folder of evidence.
 func (f Failure) Name() string { return fmt.Sprintf("seed-%d-trial-%d", f.Seed, f.Trial) }
 
-// Step has its times in seconds from the first step. Both are zero if it never ran.
+// Step is one step of a failed trial. Its times are in seconds from the first step, and are both zero if it never ran.
 type Step struct {
 	Text   string  `json:"text"`
 	From   float64 `json:"from"`
@@ -115,7 +116,7 @@ type Step struct {
 	NotRun bool `json:"notRun,omitempty"`
 }
 
-// Span is a state in one lane, or with no length an event.
+// Span is a state in one lane of a failure's timeline. A span with no length is an event.
 type Span struct {
 	Lane string  `json:"lane"`
 	Text string  `json:"text"`
@@ -124,13 +125,13 @@ type Span struct {
 	To   float64 `json:"to"`
 }
 
-// New has no trials yet.
+// New returns a summary of the given runs that has no trials yet.
 func New(runs ...Run) *Summary {
 	return &Summary{Version: Version, Runs: runs, Met: map[string]map[string]Count{}, Failures: []Failure{}, Undecided: []Undecided{}, FirstUndecided: []Undecided{}}
 }
 
-// Meet adds to the count of an operation and a fault.
-func (s *Summary) Meet(operation, fault string, more Count) {
+// CountPair adds to the count of an operation and a fault.
+func (s *Summary) CountPair(operation, fault string, more Count) {
 	if s.Met[operation] == nil {
 		s.Met[operation] = map[string]Count{}
 	}
@@ -138,17 +139,18 @@ func (s *Summary) Meet(operation, fault string, more Count) {
 	s.Met[operation][fault] = Count{c.Trials + more.Trials, c.Failed + more.Failed}
 }
 
-// Note lists inconclusive trials, as far as there is room.
+// Note adds to the list of inconclusive trials, up to its limit.
 func (s *Summary) Note(more ...Undecided) { s.Undecided = noted(s.Undecided, more) }
 
-// NoteFirst lists first runs that were inconclusive, as far as there is room.
+// NoteFirst adds to the list of inconclusive first runs, up to its limit.
 func (s *Summary) NoteFirst(more ...Undecided) { s.FirstUndecided = noted(s.FirstUndecided, more) }
 
 func noted(list, more []Undecided) []Undecided {
 	return append(list, more[:min(len(more), max(0, keptUndecided-len(list)))]...)
 }
 
-// Reach adds to the counts of reasons. With none, it begins the record.
+// Reach adds to the number of trials that reached each reason, and updates Unreached. Called with nil, it marks the summary
+// as one that records reasons.
 func (s *Summary) Reach(trials map[string]int) {
 	if s.Reasons == nil {
 		s.Reasons = map[string]int{}
@@ -163,7 +165,7 @@ func (s *Summary) String() string {
 	return fmt.Sprintf("%d trials: %d passed, %d failed, %d inconclusive", s.Trials, s.Passed, s.Failed, s.Inconclusive)
 }
 
-// Read takes a folder of results, or the file itself.
+// Read reads a summary. The path is a folder of results, or the file itself.
 func Read(path string) (*Summary, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, File)
@@ -187,15 +189,15 @@ func Read(path string) (*Summary, error) {
 		return nil, fmt.Errorf("%s has format version %d, and this program reads version %d: use a newer one", path, s.Version, Version)
 	case err != nil:
 		return nil, fmt.Errorf("%s is not a summary of holdfast-chaos fuzz: %w", path, err)
-	case !s.sound():
+	case !s.valid():
 		return nil, fmt.Errorf("%s is not a summary of holdfast-chaos fuzz: it lacks a version or a run, or its counts do not add up", path)
 	}
 	return &s, nil
 }
 
-func (s *Summary) sound() bool {
+func (s *Summary) valid() bool {
 	for _, r := range s.Runs {
-		if r.Shard < 0 || r.Shard >= r.Shards || (r.Plan == nil) != (r.Progress == nil) || r.Progress != nil && !r.Progress.sound() {
+		if r.Shard < 0 || r.Shard >= r.Shards || (r.Plan == nil) != (r.Progress == nil) || r.Progress != nil && !r.Progress.valid() {
 			return false
 		}
 	}

@@ -6,12 +6,15 @@ import (
 )
 
 func several(m *model) bool { return m.largest > 1 }
-func mayLose(m *model) bool { return m.spare > 0 }
+func mayLose(m *model) bool { return m.tolerableLosses > 0 }
 
-// mayDelete allows for pods that take their data with them.
+// mayDelete reports whether a pod may be deleted. With temporary storage that loses a member's data, which the cluster must
+// be able to tolerate.
 func mayDelete(m *model) bool { return m.storage != temporary || mayLose(m) }
 
-func (m *model) doomed() string {
+// podsToDelete returns the phrase for the pods to delete. With temporary storage it names one pod, and counts the loss of its
+// data.
+func (m *model) podsToDelete() string {
 	if m.storage == temporary {
 		return "pod " + m.lose()
 	}
@@ -21,53 +24,53 @@ func (m *model) doomed() string {
 func faults() []row {
 	return []row{
 		// Processes.
-		{name: "kill", weight: 6, severity: outage, reasons: []string{"Crashing"}, steps: func(m *model) []string { return sayf("%s is killed with SIGKILL", m.target()) }},
-		{name: "freeze", weight: 4, severity: outage, reasons: []string{"Unreachable"}, steps: func(m *model) []string { return sayf("%s hangs", m.target()) }},
-		{name: "evict", weight: 4, severity: outage, when: mayDelete, steps: func(m *model) []string { return sayf("%s is evicted if the budget allows", m.doomed()) }},
-		{name: "delete-pod", weight: 5, severity: outage, reasons: []string{"Stopping", "PodMissing"}, when: mayDelete, steps: func(m *model) []string { return sayf("%s is deleted", m.doomed()) }},
-		{name: "reboot-node", weight: 4, severity: outage, reasons: []string{"NodeAway"}, steps: func(m *model) []string { return sayf("the node of pod %s loses power", m.pod()) }},
-		{name: "lose-node", weight: 2, severity: loss, reasons: []string{"NodeAway", "Repairing"}, last: true, fragile: true, when: func(m *model) bool { return threeOnClaims(m) && m.calm }, steps: func(m *model) []string {
+		{name: "kill", weight: 6, severity: outage, reasons: []string{"Crashing"}, steps: func(m *model) []string { return stepf("%s is killed with SIGKILL", m.target()) }},
+		{name: "freeze", weight: 4, severity: outage, reasons: []string{"Unreachable"}, steps: func(m *model) []string { return stepf("%s hangs", m.target()) }},
+		{name: "evict", weight: 4, severity: outage, when: mayDelete, steps: func(m *model) []string { return stepf("%s is evicted if the budget allows", m.podsToDelete()) }},
+		{name: "delete-pod", weight: 5, severity: outage, reasons: []string{"Stopping", "PodMissing"}, when: mayDelete, steps: func(m *model) []string { return stepf("%s is deleted", m.podsToDelete()) }},
+		{name: "reboot-node", weight: 4, severity: outage, reasons: []string{"NodeAway"}, steps: func(m *model) []string { return stepf("the node of pod %s loses power", m.pod()) }},
+		{name: "lose-node", weight: 2, severity: loss, reasons: []string{"NodeAway", "Repairing"}, last: true, fragile: true, when: func(m *model) bool { return threeOnClaims(m) && m.onlyMinorFaults }, steps: func(m *model) []string {
 			return []string{
 				fmt.Sprintf("the node of pod %s is lost for good%s", m.lose(), oneOf(m, "", ", and removed")),
 				"every fault ends", "the members of that node are replaced on request",
 			}
 		}},
-		{name: "crash-operator", weight: 5, steps: say("the operator crashes")},
-		{name: "crash-operator", weight: 2, severity: outage, steps: say("the operator is stopped")},
-		{name: "two-operators", weight: 4, steps: say("a second operator works without the Lease")},
+		{name: "crash-operator", weight: 5, steps: fixedSteps("the operator crashes")},
+		{name: "crash-operator", weight: 2, severity: outage, steps: fixedSteps("the operator is stopped")},
+		{name: "two-operators", weight: 4, steps: fixedSteps("a second operator works without the Lease")},
 
 		// Volumes.
-		{name: "wipe", weight: 5, severity: loss, reasons: []string{"VolumeBlank"}, when: mayLose, steps: func(m *model) []string { return sayf("the volume of pod %s is wiped", m.lose()) }},
+		{name: "wipe", weight: 5, severity: loss, reasons: []string{"VolumeBlank"}, when: mayLose, steps: func(m *model) []string { return stepf("the volume of pod %s is wiped", m.lose()) }},
 		{name: "damage", weight: 3, severity: loss, reasons: []string{"DataDamaged"}, when: mayLose, steps: func(m *model) []string {
-			return sayf("the volume of pod %s has its database damaged", m.lose())
+			return stepf("the volume of pod %s has its database damaged", m.lose())
 		}},
 		// The promises say little of a member that is rolled back while it has no majority beside it.
-		{name: "roll-back", weight: 3, severity: loss, fragile: true, reasons: []string{"OldData"}, when: func(m *model) bool { return m.smallest >= 3 && m.spare > 0 && !m.reckless }, steps: func(m *model) []string {
+		{name: "roll-back", weight: 3, severity: loss, fragile: true, reasons: []string{"OldData"}, when: func(m *model) bool { return m.smallest >= 3 && m.tolerableLosses > 0 && !m.majorityLoss }, steps: func(m *model) []string {
 			pod := m.lose()
 			return []string{"a copy is taken of the volume of pod " + pod, "400 ms pass", "the volume of pod " + pod + " is rolled back to that copy"}
 		}},
-		{name: "swap", weight: 10, severity: loss, reasons: []string{"ForeignData"}, when: func(m *model) bool { return onClaims(m) && several(m) && m.spare > 1 }, steps: func(m *model) []string {
-			m.spare -= 2
-			return sayf("the volumes of pods %s are swapped", strings.Join(m.pods(2), " and "))
+		{name: "swap", weight: 10, severity: loss, reasons: []string{"ForeignData"}, when: func(m *model) bool { return onClaims(m) && several(m) && m.tolerableLosses > 1 }, steps: func(m *model) []string {
+			m.tolerableLosses -= 2
+			return stepf("the volumes of pods %s are swapped", strings.Join(m.pods(2), " and "))
 		}},
 		{name: "fill", weight: 3, severity: outage, reasons: []string{"VolumeFull"}, when: onClaims, steps: func(m *model) []string {
 			return []string{"the volume of " + m.target() + " is full for a while", "500 ms pass"}
 		}},
-		{name: "slow-provisioning", weight: 2, severity: outage, when: onClaims, steps: say("provisioning hangs")},
-		{name: "failing-provisioning", weight: 2, severity: outage, reasons: []string{"ClaimPending"}, when: onClaims, steps: say("provisioning fails")},
+		{name: "slow-provisioning", weight: 2, severity: outage, when: onClaims, steps: fixedSteps("provisioning hangs")},
+		{name: "failing-provisioning", weight: 2, severity: outage, reasons: []string{"ClaimPending"}, when: onClaims, steps: fixedSteps("provisioning fails")},
 
 		// The network.
-		{name: "cut-off", weight: 5, severity: outage, reasons: []string{"NotServing"}, when: several, steps: func(m *model) []string { return sayf("%s is cut off from the other members", m.target()) }},
+		{name: "cut-off", weight: 5, severity: outage, reasons: []string{"NotServing"}, when: several, steps: func(m *model) []string { return stepf("%s is cut off from the other members", m.target()) }},
 		{name: "split", weight: 4, severity: outage, reasons: []string{"NotServing"}, when: several, steps: func(m *model) []string {
 			// A member that is on neither side still reaches both.
 			pods := m.pods(max(2, m.largest-m.IntN(2)))
-			return sayf("the network splits %s from %s", strings.Join(pods[:len(pods)/2], " and "), strings.Join(pods[len(pods)/2:], " and "))
+			return stepf("the network splits %s from %s", strings.Join(pods[:len(pods)/2], " and "), strings.Join(pods[len(pods)/2:], " and "))
 		}},
-		{name: "cut-operator", weight: 3, severity: outage, reasons: []string{"Unreachable"}, steps: say("the operator is cut off from the members")},
+		{name: "cut-operator", weight: 3, severity: outage, reasons: []string{"Unreachable"}, steps: fixedSteps("the operator is cut off from the members")},
 		{name: "delay", weight: 3, severity: outage, when: several, steps: func(m *model) []string {
-			return sayf("the links of pod %s are delayed by %d ms", m.pod(), oneOf(m, 20, 80, 300))
+			return stepf("the links of pod %s are delayed by %d ms", m.pod(), oneOf(m, 20, 80, 300))
 		}},
-		{name: "late-dns", weight: 2, severity: outage, steps: func(m *model) []string { return sayf("the names of pod %s do not resolve", m.pod()) }},
+		{name: "late-dns", weight: 2, severity: outage, steps: func(m *model) []string { return stepf("the names of pod %s do not resolve", m.pod()) }},
 		{name: "stale-dns", weight: 2, severity: outage, when: mayDelete, steps: func(m *model) []string {
 			pod := m.pod()
 			if m.storage == temporary {
@@ -77,15 +80,15 @@ func faults() []row {
 		}},
 
 		// The API.
-		{name: "api-errors", weight: 3, severity: outage, steps: say("some of the operator's requests fail")},
-		{name: "conflicts", weight: 3, steps: say("some of the operator's writes meet a conflict")},
-		{name: "lost-answers", weight: 4, steps: say("some of the operator's writes succeed but report a time-out")},
-		{name: "late-deletions", weight: 3, late: true, steps: say("the operator's earlier deletions arrive again")},
-		{name: "stale-cache", weight: 4, severity: outage, steps: say("the operator's cache falls behind")},
-		{name: "dropped-watch", weight: 2, steps: say("the operator's watches are dropped")},
-		{name: "expired-watch", weight: 2, steps: say("the operator's watches expire")},
+		{name: "api-errors", weight: 3, severity: outage, steps: fixedSteps("some of the operator's requests fail")},
+		{name: "conflicts", weight: 3, steps: fixedSteps("some of the operator's writes meet a conflict")},
+		{name: "lost-answers", weight: 4, steps: fixedSteps("some of the operator's writes succeed but report a time-out")},
+		{name: "late-deletions", weight: 3, late: true, steps: fixedSteps("the operator's earlier deletions arrive again")},
+		{name: "stale-cache", weight: 4, severity: outage, steps: fixedSteps("the operator's cache falls behind")},
+		{name: "dropped-watch", weight: 2, steps: fixedSteps("the operator's watches are dropped")},
+		{name: "expired-watch", weight: 2, steps: fixedSteps("the operator's watches expire")},
 		{name: "late-configmap", weight: 5, steps: func(m *model) []string {
-			return sayf("changes to ConfigMaps reach the pods %d ms late", 500+m.IntN(2000))
+			return stepf("changes to ConfigMaps reach the pods %d ms late", 500+m.IntN(2000))
 		}},
 	}
 }

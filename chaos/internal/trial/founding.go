@@ -2,25 +2,26 @@ package trial
 
 import "fmt"
 
-// create begins every trial. Faults meet it only if it is among the chosen operations.
+// create is the operation that begins every trial. Faults are injected during it only if it is among the chosen operations.
 const create = "create"
 
 const (
-	// promptTLS gives clients no time, since those of a trial read their Secret for each connection.
+	// promptTLS turns on TLS with no overlap for clients to catch up. A trial's clients need none, since they read their
+	// Secret for each connection.
 	promptTLS = "{enabled: true, overlap: 0s}"
 	plainText = "{enabled: false, overlap: 0s}"
 	// rigid is the class that cannot expand.
 	rigid = "rigid"
-	// firstPatch is that of the version which a spec gets if it names none.
+	// firstPatch is the patch number of the etcd version that a spec gets if it names none.
 	firstPatch = 4
 )
 
-// creation stands for the founding among the operations. The steps are those of founding.
+// creation returns the row for the operation create. It has no steps of its own, since founding supplies them.
 func creation() row {
 	return row{name: create, severity: loss, reasons: []string{"Founding", "Ready", "Reconciled"}}
 }
 
-// founding chooses the cluster.
+// founding chooses a random cluster, sets the model to it, and returns the steps that create it.
 func founding(m *model) []string {
 	m.size, m.gibibytes, m.class, m.patch = oneOf(m, 1, 1, 1, 1, 1, 1, 2, 2, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 5), 1, "expandable", firstPatch
 	steps := []string{`a storage class "other" that can expand`}
@@ -47,14 +48,14 @@ func founding(m *model) []string {
 	return append(steps, "the etcd cluster \"demo\" is created with:\n"+spec, "concurrent clients put, get, delete and run transactions")
 }
 
-// canMeet says whether founding has a cluster on which an operation and a fault both apply.
-func canMeet(op, f row) bool {
+// canCombine reports whether founding can choose a cluster to which both an operation and a fault apply.
+func canCombine(op, f row) bool {
 	for _, kind := range []storage{claims, sharedClaim, temporary} {
 		for _, size := range []int{1, 2, 3, 5} {
 			for _, class := range []string{"expandable", rigid} {
 				m := &model{size: size, storage: kind, class: class, encrypted: true}
 				m.begin()
-				if m.calm = op.name == idle; f.severity <= op.severity && op.applies(m) && f.applies(m) {
+				if m.onlyMinorFaults = op.name == idle; f.severity <= op.severity && op.applies(m) && f.applies(m) {
 					return true
 				}
 			}

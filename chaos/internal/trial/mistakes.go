@@ -2,7 +2,8 @@ package trial
 
 import "fmt"
 
-// mistakes are what people do and then take back. Each row has both, so that a shrink cannot part them.
+// mistakes returns the operations in which a user does something wrong and then undoes it. Each row has both parts, so that
+// a shrink cannot separate them.
 func mistakes() []row {
 	const createAgain = "the cluster is created again as it last was"
 	undelete := []string{`"kubectl holdfast undelete demo" is run`, "the command succeeds"}
@@ -10,26 +11,26 @@ func mistakes() []row {
 	hasThree := func(m *model) bool { return onClaims(m) && m.size >= 3 }
 	blocked := []string{"VolumesHoldData", "Adopting"}
 	return []row{
-		{name: "mistake", weight: 3, severity: nuisance, alone: true, reasons: []string{"CannotWrite"}, when: persistent, steps: func(m *model) []string {
+		{name: "mistake", weight: 3, severity: minor, alone: true, reasons: []string{"CannotWrite"}, when: persistent, steps: func(m *model) []string {
 			// An option that lets etcd start is noticed late, once the rollout has gone as far as it will.
 			option, millis, writes := "--max-request-bytes=10", 4000+4000*m.size, 100
 			if m.IntN(4) == 0 {
 				option, millis, writes = oneOf(m, option, "--no-such-flag=1", "--no-such-flag=1"), 4000, 4+4*m.size
 			}
-			return []string{"etcdOptions is set to [" + option + "]", fmt.Sprintf(given, millis, writes), "etcdOptions is set to null"}
+			return []string{"etcdOptions is set to [" + option + "]", fmt.Sprintf(awaitWrites, millis, writes), "etcdOptions is set to null"}
 		}},
-		{name: "mistake", weight: 2, severity: nuisance, alone: true, reasons: blocked, when: onClaims, steps: func(m *model) []string {
+		{name: "mistake", weight: 2, severity: minor, alone: true, reasons: blocked, when: onClaims, steps: func(m *model) []string {
 			return abandonDeletion(m, m.IntN(m.size), oneOf(m, undelete, undelete, retain))
 		}},
 		// Data is at stake only once a majority of the claims are terminating. Chance seldom gets that far, so this stage
 		// has a row of its own, which every round of the hunt meets.
-		{name: "mistake", weight: 2, severity: nuisance, alone: true, reasons: blocked, when: hasThree, steps: func(m *model) []string {
+		{name: "mistake", weight: 2, severity: minor, alone: true, reasons: blocked, when: hasThree, steps: func(m *model) []string {
 			return abandonDeletion(m, m.size/2+1, retain)
 		}},
-		{name: "mistake", weight: 1, severity: nuisance, alone: true, reasons: []string{"Adopting"}, when: onClaims, steps: say(
+		{name: "mistake", weight: 1, severity: minor, alone: true, reasons: []string{"Adopting"}, when: onClaims, steps: fixedSteps(
 			"storage.deletionPolicy is set to Retain", "the cluster is exported with kubectl get", "the cluster is deleted", "the cluster is gone", "the export is applied",
 		)},
-		{name: "delete-namespace", weight: 3, severity: nuisance, alone: true, last: true, reasons: []string{"Adopting"}, when: onClaims, steps: func(m *model) []string {
+		{name: "delete-namespace", weight: 3, severity: minor, alone: true, last: true, reasons: []string{"Adopting"}, when: onClaims, steps: func(m *model) []string {
 			return []string{
 				"storage.deletionPolicy is set to " + oneOf(m, "Protect", "Retain"), "the namespace is deleted", "the namespace is gone", "the namespace is created again",
 				`"kubectl holdfast volumes rebind demo" is run`, "the command succeeds", createAgain,

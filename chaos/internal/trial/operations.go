@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// idle leaves the faults to themselves.
+	// idle is the operation that does nothing, so that the faults act on a settled cluster.
 	idle         = "idle"
 	backupVolume = "backup.storage.volumeSize is set to 1Gi"
 	someKeys     = "10 keys are written"
@@ -21,13 +21,13 @@ func operations() []row {
 	return slices.Concat(changes(), backups(), lifetimes(), refusals(), mistakes())
 }
 
-// changes are edits of a cluster that keeps running.
+// changes returns the operations that edit a cluster while it keeps running.
 func changes() []row {
 	return []row{
-		{name: idle, weight: 4, severity: loss, steps: say()},
+		{name: idle, weight: 4, severity: loss, steps: fixedSteps()},
 		{name: "resize", weight: 10, severity: loss, reasons: []string{"Resizing"}, when: func(m *model) bool { return onClaims(m) && m.class != rigid }, steps: func(m *model) []string {
 			m.gibibytes++
-			return sayf("storage.volumeSize is set to %dGi", m.gibibytes)
+			return stepf("storage.volumeSize is set to %dGi", m.gibibytes)
 		}},
 		{
 			name: "scale", weight: 5, severity: loss, slow: true, reasons: []string{"Joining"}, when: func(m *model) bool { return m.size < 5 },
@@ -42,46 +42,47 @@ func changes() []row {
 		}},
 		{name: "rollout", weight: 10, severity: loss, reasons: []string{"RollingOut"}, when: func(m *model) bool { return m.size >= 3 }, steps: rolling},
 		{name: "rollout", weight: 10, severity: loss, reasons: []string{"RestartCausesOutage"}, when: func(m *model) bool { return m.size < 3 }, steps: rolling},
-		{name: "repair", weight: 3, severity: nuisance, slow: true, alone: true, reasons: []string{"Repairing"}, when: threeOnClaims, steps: func(m *model) []string {
+		{name: "repair", weight: 3, severity: minor, slow: true, alone: true, reasons: []string{"Repairing"}, when: threeOnClaims, steps: func(m *model) []string {
 			return []string{fmt.Sprintf(`"kubectl holdfast replace %s --yes" is run`, strings.Trim(m.pod(), `"`))}
 		}},
-		{name: "repair", weight: 3, severity: loss, slow: true, reasons: []string{"Repairing", "ClaimTerminating"}, when: func(m *model) bool { return threeOnClaims(m) && m.spare > 0 }, steps: func(m *model) []string {
+		{name: "repair", weight: 3, severity: loss, slow: true, reasons: []string{"Repairing", "ClaimTerminating"}, when: func(m *model) bool { return threeOnClaims(m) && m.tolerableLosses > 0 }, steps: func(m *model) []string {
 			pod := m.lose()
 			return []string{"the claim of pod " + pod + " is deleted", "pod " + pod + " is deleted"}
 		}},
 		{name: "move", weight: 2, severity: loss, slow: true, reasons: []string{"Moving"}, when: func(m *model) bool { return m.storage != sharedClaim && m.largest <= 3 }, steps: func(m *model) []string {
 			m.class, m.moved, m.replaces = map[bool]string{false: "other", true: "expandable"}[m.class == "other"], true, true
-			return sayf("the spec is changed to:\nstorage: {volumeSize: %dGi, storageClassName: %s, changePolicy: Replace}", m.gibibytes, m.class)
+			return stepf("the spec is changed to:\nstorage: {volumeSize: %dGi, storageClassName: %s, changePolicy: Replace}", m.gibibytes, m.class)
 		}},
 		{name: "tls", weight: 3, severity: loss, reasons: []string{"ChangingEncryption"}, when: persistent, steps: func(m *model) []string {
 			m.encrypted = !m.encrypted
-			return sayf("tls is set to %s", map[bool]string{true: promptTLS, false: plainText}[m.encrypted])
+			return stepf("tls is set to %s", map[bool]string{true: promptTLS, false: plainText}[m.encrypted])
 		}},
 		{name: "certificates", weight: 12, severity: loss, reasons: []string{"ChangingCertificates"}, when: func(m *model) bool { return m.encrypted && persistent(m) }, steps: func(m *model) []string {
 			m.edits++
-			renew := sayf("tls is set to {overlap: 0s, validity: %dh}", 2000/m.edits)
+			renew := stepf("tls is set to {overlap: 0s, validity: %dh}", 2000/m.edits)
 			return oneOf(m, renew, append([]string{`the Secret "demo-holdfast-ca" is removed`}, renew...))
 		}},
 	}
 }
 
-// scaling takes the sizes that may follow each size.
+// scaling returns the steps of an operation that scales the cluster. next lists, for each size, the sizes that may follow
+// it.
 func scaling(next map[int][]int) func(*model) []string {
 	return func(m *model) []string {
 		m.size = oneOf(m, next[m.size]...)
-		return sayf("the cluster is scaled to %d", m.size)
+		return stepf("the cluster is scaled to %d", m.size)
 	}
 }
 
 func rolling(m *model) []string {
 	if m.edits++; m.IntN(3) > 0 {
-		return sayf(oneOf(m, "podTemplate.metadata.labels.edit is set to v%d", "etcdOptions is set to [--max-txn-ops=20%d]"), m.edits)
+		return stepf(oneOf(m, "podTemplate.metadata.labels.edit is set to v%d", "etcdOptions is set to [--max-txn-ops=20%d]"), m.edits)
 	}
 	m.patch = 10 + m.edits
 	return m.version()
 }
 
-func (m *model) version() []string { return sayf("version is set to v3.7.%d", m.patch) }
+func (m *model) version() []string { return stepf("version is set to v3.7.%d", m.patch) }
 
 func backups() []row {
 	const (
@@ -112,7 +113,8 @@ func backups() []row {
 	}
 }
 
-// restoring replaces the cluster with one that is like it, from a backup that is taken after the first steps.
+// restoring returns the steps of an operation that runs the given steps, takes a backup, deletes the cluster, and restores
+// a similar one.
 func restoring(first ...string) func(*model) []string {
 	return func(m *model) []string {
 		m.edits, m.backups, m.patch = m.edits+1, true, firstPatch
@@ -128,13 +130,13 @@ func restoring(first ...string) func(*model) []string {
 	}
 }
 
-// lifetimes end a cluster, or begin it again.
+// lifetimes returns the operations that delete a cluster, create it again, or recover it from a loss of quorum.
 func lifetimes() []row {
 	return []row{
 		recovery(),
 		// The keys are read from every member, so that whichever survives is known to hold them.
 		recovery(someKeys, "every acknowledged key is readable on every member"),
-		{name: "recreate", weight: 4, severity: outage, alone: true, reasons: []string{"Adopting"}, when: onClaims, steps: say(
+		{name: "recreate", weight: 4, severity: outage, alone: true, reasons: []string{"Adopting"}, when: onClaims, steps: fixedSteps(
 			"storage.deletionPolicy is set to Retain", "the cluster is deleted", settle, "the cluster is created again as it last was",
 		)},
 		deletion("Delete", "Deleting"), deletion("Retain", "Deleting"), deletion("Protect", "VolumesHoldData"),
@@ -143,7 +145,7 @@ func lifetimes() []row {
 
 func recovery(first ...string) row {
 	return row{
-		name: "recover", weight: 1, severity: nuisance, slow: true, alone: true, last: true, reasons: []string{"DataLost", "Recovering"},
+		name: "recover", weight: 1, severity: minor, slow: true, alone: true, last: true, reasons: []string{"DataLost", "Recovering"},
 		when: func(m *model) bool { return onClaims(m) && m.size == 3 },
 		steps: func(m *model) []string {
 			return slices.Concat(first, []string{
@@ -161,7 +163,7 @@ func deletion(policy, reason string) row {
 		steps: func(m *model) []string {
 			var steps []string
 			if persistent(m) {
-				steps = sayf("storage.deletionPolicy is set to %s", policy)
+				steps = stepf("storage.deletionPolicy is set to %s", policy)
 			}
 			return append(steps, oneOf(m, "the cluster is deleted", "the cluster is deleted in the foreground"))
 		},

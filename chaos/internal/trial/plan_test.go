@@ -23,21 +23,21 @@ func text(t Trial) string { return strings.Join(t.Script().Steps, "\n") }
 
 func TestEveryOperationAndEveryPairIsPlannedEarly(t *testing.T) {
 	for seed := range int64(12) {
-		planned := map[Meeting]bool{}
+		planned := map[Pair]bool{}
 		for index, trial := range first(seed, 200) {
-			for _, m := range meetings(trial) {
+			for _, m := range pairs(trial) {
 				planned[m] = true
 				if index < len(Operations()) {
-					planned[Meeting{m.Operation, "any"}] = true
+					planned[Pair{m.Operation, "any"}] = true
 				}
 			}
 		}
 		for _, op := range append(operations(), creation()) {
-			if !planned[Meeting{op.name, "any"}] {
+			if !planned[Pair{op.name, "any"}] {
 				t.Errorf("seed %d does not begin with %s", seed, op.name)
 			}
 			for _, f := range faults() {
-				if canMeet(op, f) && !planned[Meeting{op.name, f.name}] {
+				if canCombine(op, f) && !planned[Pair{op.name, f.name}] {
 					t.Errorf("200 trials of seed %d lack %s with %s", seed, op.name, f.name)
 				}
 			}
@@ -47,13 +47,13 @@ func TestEveryOperationAndEveryPairIsPlannedEarly(t *testing.T) {
 
 func TestRareCasesComeUpSeveralTimesIn300Trials(t *testing.T) {
 	for name, pattern := range map[string]string{
-		"a wipe while the grant is seen":   `size: 1\n.*ConfigMaps.*15 answers\nthe volume of pod "demo-0" is wiped.*15 answers`,
-		"late deletions in a rollout":      `size: 3\n.*(labels.edit|etcdOptions|version) is set.*more writes\nthe operator's earlier deletions`,
-		"a rollout of a small cluster":     `size: [12]\n.*(labels.edit|etcdOptions) is set`,
-		"a restore of written keys":        `10 keys are written.*restore: `,
-		"a recovery of written keys":       `10 keys are written.*holdfast recover`,
-		"the pruning of a complete backup": `maxBackups: 1.*2 scheduled backups complete`,
-		"a class that cannot expand":       `cannot expand.*set to 2Gi.*set to 1Gi`,
+		"a wipe while the authorization is seen": `size: 1\n.*ConfigMaps.*15 answers\nthe volume of pod "demo-0" is wiped.*15 answers`,
+		"late deletions in a rollout":            `size: 3\n.*(labels.edit|etcdOptions|version) is set.*more writes\nthe operator's earlier deletions`,
+		"a rollout of a small cluster":           `size: [12]\n.*(labels.edit|etcdOptions) is set`,
+		"a restore of written keys":              `10 keys are written.*restore: `,
+		"a recovery of written keys":             `10 keys are written.*holdfast recover`,
+		"the pruning of a complete backup":       `maxBackups: 1.*2 scheduled backups complete`,
+		"a class that cannot expand":             `cannot expand.*set to 2Gi.*set to 1Gi`,
 	} {
 		matches := regexp.MustCompile("(?s)" + pattern).MatchString
 		for seed := range int64(3) {
@@ -68,10 +68,10 @@ func TestEveryMixOfOneOperationAndOneFaultPlansItsPair(t *testing.T) {
 	for _, op := range append(operations(), creation()) {
 		for _, f := range faults() {
 			plan, found := NewPlan(1, Mix{[]string{op.name}, []string{f.name}}, time.Minute), false
-			for index := range plan.aims {
-				found = slices.Contains(meetings(plan.Trial(index)), Meeting{op.name, f.name}) || found
+			for index := range plan.objectives {
+				found = slices.Contains(pairs(plan.Trial(index)), Pair{op.name, f.name}) || found
 			}
-			if canMeet(op, f) && !found {
+			if canCombine(op, f) && !found {
 				t.Errorf("%s never meets %s", op.name, f.name)
 			}
 		}
@@ -80,16 +80,16 @@ func TestEveryMixOfOneOperationAndOneFaultPlansItsPair(t *testing.T) {
 
 func TestTheLargestIndexNeedsNoEarlierOne(t *testing.T) {
 	plan := NewPlan(1, Mix{}, time.Minute)
-	length := len(plan.aims)
-	if len(meetings(plan.Trial(math.MaxInt))) == 0 || len(plan.aims) != length || length > digested {
-		t.Errorf("the first round has %d aims, and the last %d", length, len(plan.aims))
+	length := len(plan.objectives)
+	if len(pairs(plan.Trial(math.MaxInt))) == 0 || len(plan.objectives) != length || length > digested {
+		t.Errorf("the first round has %d aims, and the last %d", length, len(plan.objectives))
 	}
 }
 
 func TestARefusalIsUndoneWithNoWaitForACondition(t *testing.T) {
 	count := 0
 	for _, trial := range first(1, 300) {
-		for _, m := range slices.Concat(trial.episodes...) {
+		for _, m := range slices.Concat(trial.phases...) {
 			if m.name != "refusal" {
 				continue
 			}

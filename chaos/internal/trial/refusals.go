@@ -2,7 +2,7 @@ package trial
 
 import "fmt"
 
-// refusals ask for what the operator must refuse, and then put the spec back.
+// refusals returns the operations that ask for something which the operator must refuse, and then restore the spec.
 func refusals() []row {
 	inPlace := func(m *model) bool { return onClaims(m) && !m.replaces }
 	volumeSize := func(gibibytes int) string { return fmt.Sprintf("storage.volumeSize is set to %dGi", gibibytes) }
@@ -27,11 +27,11 @@ func refusals() []row {
 	}
 }
 
-// refusal has the obstacle and its removal in one row, so that a shrink cannot part them. It waits for a time and not
-// for a condition, since a fault may keep the operator from reporting one.
+// refusal returns a row that makes a bad edit and then undoes it. Both are in one row, so that a shrink cannot separate
+// them. It waits for a time and not for a condition, since a fault may keep the operator from reporting one.
 func refusal(reasons []string, when func(*model) bool, edits func(*model) (obstacle, undo string)) row {
 	return row{name: "refusal", weight: 1, severity: loss, reasons: reasons, when: when, steps: func(m *model) []string {
 		obstacle, undo := edits(m)
-		return []string{obstacle, fmt.Sprintf(given, 800, 3), undo}
+		return []string{obstacle, fmt.Sprintf(awaitWrites, 800, 3), undo}
 	}}
 }

@@ -2,23 +2,23 @@ package trial
 
 import "slices"
 
-// Shrink drops episodes, and then single moves, for as long as what is left still fails. To end it early, have fails
-// say no to the rest.
+// Shrink drops phases, and then single actions, for as long as fails reports that what is left still fails. To stop it
+// early, make fails return false from then on.
 func (t Trial) Shrink(fails func(Trial) bool) Trial {
 	for shorter := true; shorter; {
 		shorter = false
-		// From the end, where nothing after the failure matters.
-		for e := len(t.episodes) - 1; e > 0; e-- {
+		// Phases are dropped from the end first, since nothing after the failure matters.
+		for e := len(t.phases) - 1; e > 0; e-- {
 			if less := t.with(e, nil); fails(less) {
 				t, shorter = less, true
 			}
 		}
-		for e := len(t.episodes) - 1; e >= 0; e-- {
-			for i := len(t.episodes[e]) - 1; i >= 0; i-- {
-				if m := t.episodes[e][i]; m.role == frame || len(m.steps) == 0 {
+		for e := len(t.phases) - 1; e >= 0; e-- {
+			for i := len(t.phases[e]) - 1; i >= 0; i-- {
+				if m := t.phases[e][i]; m.role == required || len(m.steps) == 0 {
 					continue
 				}
-				if less := t.with(e, slices.Delete(slices.Clone(t.episodes[e]), i, i+1)); fails(less) {
+				if less := t.with(e, slices.Delete(slices.Clone(t.phases[e]), i, i+1)); fails(less) {
 					t, shorter = less, true
 				}
 			}
@@ -27,11 +27,11 @@ func (t Trial) Shrink(fails func(Trial) bool) Trial {
 	return t
 }
 
-// with is a copy in which one episode has other moves, or with none is gone.
-func (t Trial) with(e int, moves episode) Trial {
-	t.episodes = slices.Clone(t.episodes)
-	if t.episodes[e] = moves; moves == nil {
-		t.episodes = slices.Delete(t.episodes, e, e+1)
+// with returns a copy of the trial in which phase e has the given actions. If those are nil, the phase is removed.
+func (t Trial) with(e int, actions phase) Trial {
+	t.phases = slices.Clone(t.phases)
+	if t.phases[e] = actions; actions == nil {
+		t.phases = slices.Delete(t.phases, e, e+1)
 	}
 	return t
 }

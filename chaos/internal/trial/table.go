@@ -1,5 +1,5 @@
-// Package trial composes scenarios from two tables, of operations and of faults, so that every pair of the two comes up
-// early, and shrinks those that fail.
+// Package trial composes random scenarios, called trials, from a table of operations and a table of faults. It orders them
+// so that every pair of the two comes up early, and it shrinks a trial that fails.
 package trial
 
 import (
@@ -13,22 +13,24 @@ import (
 type row struct {
 	// name is for --only, --faults and the report. Rows may share one.
 	name string
-	// weight is how often the row is picked, relative to the others that apply, where the trial's aim leaves a choice.
+	// weight is how often the row is picked, relative to the others that apply, where the trial's objective leaves a
+	// choice.
 	weight int
 	// when, if set, says whether the row applies.
 	when func(*model) bool
-	// steps gives the sentences, and brings the model up to date. A shrink may drop any earlier row of the trial.
+	// steps returns the row's steps and updates the model. They must stay valid if a shrink drops any earlier row of the
+	// trial.
 	steps func(*model) []string
-	// severity is that of a fault, and for an operation the worst that may meet it.
+	// severity is how severe a fault is. For an operation, it is the most severe fault that may be combined with it.
 	severity severity
 	// reasons are those that the operator is expected to give because of the row. They steer the hunt, and are no check.
 	reasons []string
 
-	// An operation that is slow waits for etcd's five seconds between changes of membership. One that is alone begins on
-	// a settled cluster, with no other operation beside it. No episode follows a row that is last.
+	// A slow operation waits for the five seconds that etcd requires between changes of membership. An operation that is
+	// alone begins on a settled cluster, with no other operation beside it. No phase follows a row that is last.
 	slow, alone, last bool
-	// No fault precedes an operation that is undisturbed. A fault that is late acts on what the operator has done, so it
-	// strikes well into the operation. One that is fragile says little unless the faults beside it are nuisances.
+	// No fault comes before an undisturbed operation. A late fault acts on what the operator has done, and so is injected
+	// well into the operation. A fragile fault tests little unless the faults beside it are minor.
 	undisturbed, late, fragile bool
 }
 
@@ -38,11 +40,11 @@ func (r row) applies(m *model) bool { return r.when == nil || r.when(m) }
 type severity int
 
 const (
-	// nuisance lets the operator get on with its work.
-	nuisance severity = iota
-	// outage may hold everything up until it ends.
+	// minor is a fault that lets the operator go on with its work.
+	minor severity = iota
+	// outage is a fault that may block everything until it ends.
 	outage
-	// loss destroys the data of a member.
+	// loss is a fault that destroys the data of a member.
 	loss
 )
 
@@ -55,37 +57,37 @@ const (
 	temporary
 )
 
-// model is what the composer knows of the cluster, and its source of chance.
+// model is what the composer knows of the cluster at the current point of a trial, together with its source of randomness.
 type model struct {
 	*rand.Rand
 	size    int
 	storage storage
-	// gibibytes and class are those of the claims.
+	// gibibytes and class are the size and the storage class of the claims.
 	gibibytes int
 	class     string
 	encrypted bool
-	// patch is that of the version of etcd.
+	// patch is the patch number of the etcd version.
 	patch int
 	// These are true once the spec has had a backup volume, a schedule, and the changePolicy Replace.
 	backups, scheduled, replaces bool
-	// edits makes each rollout, backup and renewal differ from the last.
+	// edits is a counter that makes each rollout, backup and renewal differ from the last.
 	edits int
 
-	// These start anew whenever the cluster settles. smallest and largest are the sizes that it may have meanwhile, and
-	// spare is how many members may yet lose their data.
-	smallest, largest, spare int
-	// calm is true while nothing but nuisances has happened, and moved once a move has begun. In a reckless episode
-	// the losses may be more than a promise covers.
-	calm, moved, reckless bool
+	// These are reset whenever the cluster settles. smallest and largest are the sizes that it may have until it settles
+	// again, and tolerableLosses is how many more members may lose their data.
+	smallest, largest, tolerableLosses int
+	// onlyMinorFaults is true while nothing but minor faults has happened, and moved once a move to other storage has
+	// begun. If majorityLoss is true, the faults may destroy more than the promises cover.
+	onlyMinorFaults, moved, majorityLoss bool
 }
 
-// begin is for a cluster that has settled.
+// begin resets the model for a new phase, which starts on a settled cluster.
 func (m *model) begin() {
-	m.smallest, m.largest, m.spare = m.size, m.size, (m.size-1)/2
-	m.calm, m.moved, m.reckless = false, false, false
+	m.smallest, m.largest, m.tolerableLosses = m.size, m.size, (m.size-1)/2
+	m.onlyMinorFaults, m.moved, m.majorityLoss = false, false, false
 }
 
-// pod names a member, and pods as many different ones.
+// pod returns the quoted name of a random member.
 func (m *model) pod() string { return m.pods(1)[0] }
 
 func (m *model) pods(count int) []string {
@@ -96,24 +98,25 @@ func (m *model) pods(count int) []string {
 	return names
 }
 
-// target is mostly one pod, and else the leader or all of them.
+// target returns the phrase for the pods that a fault acts on. That is most often one pod, and otherwise the leader or
+// every pod.
 func (m *model) target() string {
 	return oneOf(m, "pod "+m.pod(), "pod "+m.pod(), "pod "+m.pod(), "the leader", "the leader", "every pod")
 }
 
-// lose names a member that is about to lose its data.
+// lose returns the quoted name of a random member that is about to lose its data, and counts that loss.
 func (m *model) lose() string {
-	m.spare--
+	m.tolerableLosses--
 	return m.pod()
 }
 
 func oneOf[T any](m *model, choices ...T) T { return choices[m.IntN(len(choices))] }
 
-// say is the steps of a row that are always the same.
-func say(steps ...string) func(*model) []string { return func(*model) []string { return steps } }
+// fixedSteps returns the steps function for a row whose steps never vary.
+func fixedSteps(steps ...string) func(*model) []string { return func(*model) []string { return steps } }
 
-// sayf is one step.
-func sayf(format string, args ...any) []string { return []string{fmt.Sprintf(format, args...)} }
+// stepf formats a single step.
+func stepf(format string, args ...any) []string { return []string{fmt.Sprintf(format, args...)} }
 
 // Operations names the kinds of operation.
 func Operations() []string { return append([]string{create}, names(operations())...) }
@@ -129,7 +132,7 @@ func names(rows []row) []string {
 	return slices.Compact(all)
 }
 
-// Mix is what trials are composed of. An empty list stands for every kind.
+// Mix selects the kinds of operation and fault that trials are composed of. An empty list selects every kind.
 type Mix struct {
 	Operations []string `json:"only,omitempty"`
 	// Faults may also be just "none".

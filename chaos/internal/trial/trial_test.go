@@ -10,7 +10,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios"
 )
 
-func meetings(t Trial) []Meeting {
+func pairs(t Trial) []Pair {
 	all, _ := t.Planned()
 	return all
 }
@@ -30,7 +30,7 @@ func TestTrialsAreValidRepeatableAndCoverTheTables(t *testing.T) {
 		if _, err := scenarios.Scripts([]scenarios.Source{{Name: script.Name, Content: script.Feature()}}, ""); err != nil {
 			t.Fatal(err)
 		}
-		for _, m := range meetings(trial) {
+		for _, m := range pairs(trial) {
 			seen[m.Operation], seen[m.Fault] = true, true
 		}
 	}
@@ -51,7 +51,7 @@ func TestAMixAllowsNothingElse(t *testing.T) {
 	} {
 		seen, plan := map[string]bool{}, NewPlan(1, c.Mix, time.Minute)
 		for index := range 200 {
-			for _, m := range meetings(plan.Trial(index)) {
+			for _, m := range pairs(plan.Trial(index)) {
 				seen[m.Operation], seen[m.Fault] = true, true
 			}
 		}
@@ -62,33 +62,33 @@ func TestAMixAllowsNothingElse(t *testing.T) {
 }
 
 func TestAFaultThatMissedOrNeverRanMetNothing(t *testing.T) {
-	trial := Trial{episodes: []episode{{
+	trial := Trial{phases: []phase{{
 		{operation, "resize", []string{"a"}, nil}, {fault, "kill", []string{"b"}, nil}, {fault, "wipe", []string{"c"}, nil}, {fault, "swap", []string{"d"}, nil},
 	}}}
-	if got := trial.Meetings([]scenarios.Taken{{}, {Missed: true}, {}}); !slices.Equal(got, []Meeting{{"resize", "wipe"}}) {
+	if got := trial.Pairs([]scenarios.Taken{{}, {Missed: true}, {}}); !slices.Equal(got, []Pair{{"resize", "wipe"}}) {
 		t.Errorf("got %v", got)
 	}
 }
 
 func TestStepsThatWereNotRunMetNothing(t *testing.T) {
-	trial := Trial{episodes: []episode{
+	trial := Trial{phases: []phase{
 		{{operation, "resize", []string{"a"}, nil}, {fault, "wipe", []string{"b"}, nil}},
 		{{operation, "idle", nil, nil}, {fault, "kill", []string{"c"}, nil}},
 	}}
-	if got := trial.Meetings([]scenarios.Taken{{}, {}, {NotRun: true}}); !slices.Equal(got, []Meeting{{"resize", "wipe"}}) {
+	if got := trial.Pairs([]scenarios.Taken{{}, {}, {NotRun: true}}); !slices.Equal(got, []Pair{{"resize", "wipe"}}) {
 		t.Errorf("got %v", got)
 	}
 }
 
 func TestAShrinkKeepsOnlyWhatTheFailureNeeds(t *testing.T) {
-	fails := func(t Trial) bool { return slices.Contains(meetings(t), Meeting{"rollout", "kill"}) }
+	fails := func(t Trial) bool { return slices.Contains(pairs(t), Pair{"rollout", "kill"}) }
 	shrunk, plan := 0, NewPlan(1, Mix{}, time.Minute)
 	for index := range 300 {
 		if trial := plan.Trial(index); fails(trial) {
 			shrunk++
-			moves := slices.DeleteFunc(slices.Concat(trial.Shrink(fails).episodes...), func(m move) bool { return m.role == frame })
-			if len(moves) != 2 || !fails(trial) {
-				t.Errorf("trial %d shrinks to %v", index, moves)
+			actions := slices.DeleteFunc(slices.Concat(trial.Shrink(fails).phases...), func(m action) bool { return m.role == required })
+			if len(actions) != 2 || !fails(trial) {
+				t.Errorf("trial %d shrinks to %v", index, actions)
 			}
 		}
 	}

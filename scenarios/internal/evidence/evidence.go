@@ -28,7 +28,7 @@ type Sources struct {
 	Objects []Selection
 }
 
-// Selection is an empty list, and how to fill it.
+// Selection is an empty list of some kind of object, and the option that selects the objects to save.
 type Selection struct {
 	List   client.ObjectList
 	Option client.ListOption

@@ -14,8 +14,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// recordLog is the history that the promises were held to, in the order of time. It leaves out a line that would say
-// the same as the last one about its subject.
+// recordLog renders the history that the promises were checked against, in the order of time. It leaves out a line that
+// would repeat the previous one about the same object.
 func recordLog(h recorder.History) []byte {
 	type line struct {
 		at            time.Time
@@ -36,7 +36,7 @@ func recordLog(h recorder.History) []byte {
 			add(f.At, fmt.Sprint("fault ", i+1), "%s is %s", f.Pod, f.Effect)
 		}
 		for i, at := range c.Settled {
-			add(at, c.Key.Name, "is found whole (%d)", i+1)
+			add(at, c.Key.Name, "has settled (%d)", i+1)
 		}
 		for _, l := range c.MemberLists {
 			add(l.Began, "etcd "+c.Key.Name, "voters %v, learners %v, answered with a leader %v", l.Voters, l.Learners, l.Answered)

@@ -16,7 +16,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// Tone is how a span is to be read.
+// Tone says whether a span is good, bad or neither. It decides the span's colour in a report.
 type Tone string
 
 // The tones.
@@ -27,17 +27,18 @@ const (
 	Plain   Tone = "plain"
 )
 
-// Span is a state that lasted, or with no length an event.
+// Span is a state that lasted for some time in one lane of a timeline. A span with no length is an event.
 type Span struct {
 	Lane, Text string
 	Tone       Tone
 	From, To   time.Time
 }
 
-// lanes joins states that follow each other into spans.
+// lanes holds the spans of each lane of a timeline, by the lane's name.
 type lanes map[string][]Span
 
-// enter ends a lane's last state, unless it goes on. An empty text begins no other.
+// enter ends a lane's current span and begins one with the given text. It does nothing if the text is unchanged, and begins
+// no span if it is empty.
 func (l lanes) enter(lane string, at, end time.Time, tone Tone, text string) {
 	spans := l[lane]
 	if n := len(spans); n > 0 && spans[n-1].To.Equal(end) {
@@ -51,7 +52,8 @@ func (l lanes) enter(lane string, at, end time.Time, tone Tone, text string) {
 	}
 }
 
-// Timeline has a lane for the operator, and for the status, each member and each client of each cluster.
+// Timeline returns what happened over time, in one lane for the operator, and one for the status, each member and each
+// client of each cluster.
 func Timeline(h recorder.History, journal []world.Entry) []Span {
 	var spans []Span
 	for _, e := range journal {
@@ -114,18 +116,18 @@ func podState(pod *corev1.Pod, gone bool) (Tone, string) {
 	return Waiting, "pending"
 }
 
-// clientSpans makes one span of each run of calls with one fate.
+// clientSpans makes one span of each series of calls by one client that had the same outcome.
 func clientSpans(history []traffic.Call) []Span {
 	slices.SortStableFunc(history, func(a, b traffic.Call) int { return cmp.Compare(a.Client, b.Client) })
-	tones := map[traffic.Fate]Tone{traffic.Answered: Good, traffic.Unknown: Waiting, traffic.Void: Bad}
-	words := map[traffic.Fate]string{traffic.Answered: "answered", traffic.Unknown: "of unknown fate", traffic.Void: "failed"}
+	tones := map[traffic.Outcome]Tone{traffic.Answered: Good, traffic.Unknown: Waiting, traffic.NoEffect: Bad}
+	words := map[traffic.Outcome]string{traffic.Answered: "answered", traffic.Unknown: "with an unknown outcome", traffic.NoEffect: "failed"}
 	var spans []Span
 	for len(history) > 0 {
 		first, n := history[0], 1
-		for n < len(history) && history[n].Client == first.Client && history[n].Fate == first.Fate {
+		for n < len(history) && history[n].Client == first.Client && history[n].Outcome == first.Outcome {
 			n++
 		}
-		spans = append(spans, Span{Lane: fmt.Sprint("client ", first.Client), Text: fmt.Sprint(n, " ", words[first.Fate]), Tone: tones[first.Fate], From: first.Began, To: history[n-1].Ended})
+		spans = append(spans, Span{Lane: fmt.Sprint("client ", first.Client), Text: fmt.Sprint(n, " ", words[first.Outcome]), Tone: tones[first.Outcome], From: first.Began, To: history[n-1].Ended})
 		history = history[n:]
 	}
 	return spans

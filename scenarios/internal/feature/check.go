@@ -15,7 +15,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps"
 )
 
-// maxProblems is how many mistakes of one file are named.
+// maxProblems is the largest number of mistakes that are reported for one file.
 const maxProblems = 50
 
 var (
@@ -23,6 +23,7 @@ var (
 	position = regexp.MustCompile(`^\((\d+):\d+\): `)
 )
 
+// CheckTags checks the syntax of an expression that selects scenarios by their tags.
 func CheckTags(expression string) error {
 	for term := range strings.SplitSeq(strings.ReplaceAll(expression, "&&", ","), ",") {
 		if expression != "" && !tagTerm.MatchString(term) {
@@ -32,13 +33,15 @@ func CheckTags(expression string) error {
 	return nil
 }
 
-// checker finds every mistake of one file that can be found without running it. Each names the file and the line.
+// checker collects the mistakes in one file that can be found without running it. Each is reported with the file and the
+// line.
 type checker struct {
 	file     string
 	lines    []string
 	dialect  *gherkin.Dialect
 	problems []string
-	// faulty holds the lines of steps that have been named, so that an outline's step is not named for every row.
+	// faulty holds the lines of the steps that have been reported, so that a step of an outline is not reported once for
+	// each row.
 	faulty map[int64]bool
 }
 
@@ -61,7 +64,8 @@ func (c *checker) err() error {
 	return errors.New(text)
 }
 
-// Compile gives the scenarios of a file, and adds their size to what the run has spent.
+// Compile parses one feature file and returns its scenarios. It adds their size to spent, and fails if that exceeds the
+// limits of a run.
 func Compile(file string, content []byte, spent *Budget) ([]*Scenario, error) {
 	c := &checker{file: file, lines: strings.Split(string(content), "\n"), faulty: map[int64]bool{}}
 	newID := (&messages.Incrementing{}).NewId
@@ -91,7 +95,7 @@ func Compile(file string, content []byte, spent *Budget) ([]*Scenario, error) {
 	return all, c.err()
 }
 
-// parse is nil unless the file holds a feature.
+// parse returns the Gherkin document. It records a problem and returns nil if the file is not a valid feature.
 func (c *checker) parse(content []byte, newID func() string) *messages.GherkinDocument {
 	if c.checkLines(); len(c.problems) > 0 {
 		return nil
@@ -117,7 +121,8 @@ func (c *checker) parse(content []byte, newID func() string) *messages.GherkinDo
 	return document
 }
 
-// definitions lists the scenarios and outlines of a feature. Whatever would run nothing, and so pass, is a problem.
+// definitions returns the scenarios and outlines of a feature. It reports anything that has nothing to run, since that
+// would pass without testing anything.
 func (c *checker) definitions(feature *messages.Feature) (all []*Definition) {
 	visit := func(inherited *Definition, background *messages.Background, written *messages.Scenario) {
 		if background != nil {
@@ -186,6 +191,7 @@ func (c *checker) checkStep(line int64, step *messages.PickleStep) {
 	c.faulty[line] = true
 }
 
+// FindStep returns the step whose pattern matches the text, or nil if there is none.
 func FindStep(text string) *step.Step {
 	all := steps.All()
 	if i := slices.IndexFunc(all, func(s step.Step) bool { return s.Pattern.MatchString(text) }); i >= 0 {
@@ -194,7 +200,8 @@ func FindStep(text string) *step.Step {
 	return nil
 }
 
-// nearest goes by the share of letter pairs that a text has in common with each example.
+// nearest returns the example step that is most like the text, measured by the share of letter pairs that they have in
+// common.
 func nearest(text string) string {
 	pairs := func(s string) map[string]bool {
 		set := map[string]bool{}

@@ -14,7 +14,8 @@ const orProse = "; if the line is prose, reword it or make it a # comment"
 var (
 	placeholder = regexp.MustCompile(`<[^<>\s]+>`)
 	sentenceEnd = regexp.MustCompile(`[.!?]["')]?$`)
-	// ordinaryWords are one slip away from a step's keyword, and often begin a line of prose.
+	// ordinaryWords differ from a step's keyword by one letter, but often begin a line of prose and so are not taken for
+	// typos.
 	ordinaryWords = []string{"an", "any", "end", "add", "the", "they", "them", "than", "thin", "ten", "give", "gives", "put", "cut", "out", "bug"}
 )
 
@@ -33,7 +34,8 @@ func (c *checker) checkDescription(heading *messages.Location, description strin
 		if line == "" || c.full() {
 			continue
 		}
-		// A description has no place of its own, and lacks the comments that stand between its lines.
+		// The parser gives a description no line numbers and drops the comments between its lines, so each line is searched
+		// for in the file.
 		at += 1 + slices.IndexFunc(c.lines[at:], func(written string) bool { return strings.TrimSpace(written) == line })
 		words := strings.Fields(line)
 		if keyword := c.headingLike(line, prose[i]); keyword != "" {
@@ -46,7 +48,7 @@ func (c *checker) checkDescription(heading *messages.Location, description strin
 	}
 }
 
-// headingLike gives the keyword of the heading that a line was probably meant to be.
+// headingLike returns the keyword of the heading that a line was probably meant to be, or an empty string.
 func (c *checker) headingLike(line string, prose bool) string {
 	d := c.dialect
 	keywords := slices.Concat(d.ScenarioOutlineKeywords(), d.ExamplesKeywords(), d.ScenarioKeywords(), d.BackgroundKeywords(), d.RuleKeywords(), d.FeatureKeywords())
@@ -76,8 +78,9 @@ func (c *checker) hasStepKeyword(line string) bool {
 	return slices.ContainsFunc(c.dialect.StepKeywords(), func(keyword string) bool { return strings.HasPrefix(line, keyword) })
 }
 
-// stepLike is true for a step of the vocabulary behind any keyword or none. Outside a sentence, it is also true for
-// whatever has a placeholder or begins much like a step.
+// stepLike reports whether a line was probably meant to be a step. That is so for a known step after any keyword or none.
+// Outside a sentence of prose, it is also so for a line that has a placeholder or begins with something like a step's
+// keyword.
 func (c *checker) stepLike(words []string, prose bool) bool {
 	line := strings.Join(words, " ")
 	known := func(text string) bool {
@@ -95,7 +98,7 @@ func (c *checker) stepLike(words []string, prose bool) bool {
 		if rest, ok := strings.CutPrefix(line, keyword); ok && FindStep(rest) != nil {
 			return true
 		}
-		// An asterisk also begins the items of a list.
+		// The keyword "*" is left out, since it also begins the items of a list.
 		if !prose && keyword != "*" && first != "" && misspells(first, keyword) && !slices.Contains(ordinaryWords, first) {
 			return true
 		}
@@ -105,10 +108,10 @@ func (c *checker) stepLike(words []string, prose bool) bool {
 
 func notLetter(r rune) bool { return !unicode.IsLetter(r) }
 
-// shortKeyword is the most letters of a keyword in which only one slip is recognized. A longer one may have two.
+// shortKeyword is the length up to which a misspelt keyword may have one typo. A longer keyword may have two.
 const shortKeyword = 5
 
-// misspells is true for the keyword in any case, and for the keyword with a slip or two.
+// misspells reports whether typed is the keyword, ignoring case and allowing for one or two typos.
 func misspells(typed, keyword string) bool {
 	want, edits := []rune(strings.ToLower(keyword)), 1
 	if len(want) > shortKeyword {
@@ -117,7 +120,8 @@ func misspells(typed, keyword string) bool {
 	return within([]rune(strings.ToLower(typed)), want, edits)
 }
 
-// within says whether some slips, each a letter that is added, dropped, changed or swapped with the next, turn a into b.
+// within reports whether at most the given number of edits turn a into b. An edit adds, drops or changes a letter, or swaps
+// it with the next.
 func within(a, b []rune, edits int) bool {
 	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
 		a, b = a[1:], b[1:]

@@ -10,23 +10,24 @@ import (
 
 // The limits are far above real use: the built-in features come to a few hundred scenarios and a few thousand steps.
 const (
-	// maxLine is in bytes. Gherkin's parser panics at 64 KiB.
+	// maxLine is the longest line, in bytes. Gherkin's parser panics at 64 KiB.
 	maxLine    = 60_000
 	maxColumns = 100
-	// maxBlock is in lines. The parser's time grows with the square of a block's length.
+	// maxBlock is the longest doc string, in lines. The parser's time grows with the square of that length.
 	maxBlock = 10_000
 
 	// These hold for all the files of a run together, with each background and each row of examples filled in.
 	maxScenarios = 10_000
 	maxSteps     = 100_000
 	maxText      = 16 << 20
-	// textOverhead is what each name, tag, step or cell counts beyond its letters, so that empty ones are not free.
+	// textOverhead is added to the size of each name, tag, step and cell, so that empty ones also count.
 	textOverhead = 16
 )
 
+// ErrTooLarge is returned when the features of a run exceed one of the limits.
 var ErrTooLarge = errors.New("this is too much for one run")
 
-// checkLines finds what the parser cannot take.
+// checkLines reports the lines and doc strings that the parser cannot handle, before it is run.
 func (c *checker) checkLines() {
 	var quotes string
 	var opened int
@@ -45,7 +46,8 @@ func (c *checker) checkLines() {
 	}
 }
 
-// Budget counts what the files of a run expand to, so that too much is refused before it takes any memory.
+// Budget counts the scenarios, steps and text that the files of a run expand to, so that too much is refused before it
+// takes any memory.
 type Budget struct{ scenarios, steps, text int }
 
 func (b *Budget) spend(d *Definition) error {
@@ -85,8 +87,8 @@ func (b *Budget) check() error {
 	return nil
 }
 
-// spendText counts the text of one scenario. Gherkin fills the columns in one after another, so a value that names a later
-// column multiplies, and each column is therefore counted before it is filled in.
+// spendText counts the text of one scenario with one row of examples filled in. Gherkin fills in one column after another,
+// so a value that names a later column multiplies the text. Each column is therefore counted before it is filled in.
 func (b *Budget) spendText(d *Definition, examples *messages.Examples, row *messages.TableRow) {
 	for _, tags := range [][]*messages.Tag{d.FeatureTags, d.RuleTags, d.Tags, examples.Tags} {
 		for _, tag := range tags {

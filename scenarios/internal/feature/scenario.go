@@ -27,7 +27,7 @@ func (d *Definition) stepCount() int {
 	return count
 }
 
-// Step counts from the first step of the first background.
+// Step returns the step at index i, counting the steps of the backgrounds first.
 func (d *Definition) Step(i int) *messages.Step {
 	for _, background := range d.backgrounds {
 		if i < len(background.Steps) {
@@ -38,7 +38,7 @@ func (d *Definition) Step(i int) *messages.Step {
 	return d.Steps[i]
 }
 
-// Scenario is what runs: a definition with one row of its examples filled in.
+// Scenario is one runnable scenario: a definition with one row of its examples filled in.
 type Scenario struct {
 	*messages.Pickle
 	Document   *messages.GherkinDocument
@@ -46,13 +46,15 @@ type Scenario struct {
 	BuiltIn    bool
 }
 
-// Sentence is a step with its keyword.
+// Sentence returns the text of step i with its keyword.
 func (s *Scenario) Sentence(i int) string { return s.Definition.Step(i).Keyword + s.Steps[i].Text }
 
+// Tagged reports whether the scenario has a tag, which is given with its @.
 func (s *Scenario) Tagged(name string) bool {
 	return slices.ContainsFunc(s.Tags, func(tag *messages.PickleTag) bool { return tag.Name == name })
 }
 
+// Selected reports whether the scenario matches an expression such as "@a,@b && ~@c". An empty one matches all.
 func (s *Scenario) Selected(tags string) bool {
 	holds := func(term string) bool {
 		name, negated := strings.CutPrefix(strings.TrimSpace(term), "~")
@@ -63,7 +65,8 @@ func (s *Scenario) Selected(tags string) bool {
 	})
 }
 
-// Setup is what the steps ask of a world. unserved is the first step that the provider cannot serve.
+// Setup returns what the scenario's steps require of a world. If the provider lacks something, unserved names the first
+// such step and the reason.
 func (s *Scenario) Setup(provider world.Provider) (setup world.Setup, unserved string) {
 	for _, step := range s.Steps {
 		known := FindStep(step.Text)

@@ -10,15 +10,16 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// Period is a stretch of time. An end that is zero has not come.
+// Period is a span of time. If its end is zero, it has not ended.
 type Period struct{ from, to time.Time }
 
 // Between returns the period that includes from and ends just before to.
 func Between(from, to time.Time) Period { return Period{from, to} }
 
+// Has reports whether t lies in the period.
 func (p Period) Has(t time.Time) bool { return !t.Before(p.from) && (p.to.IsZero() || t.Before(p.to)) }
 
-// periods gives the periods from each time that a cluster was found whole to the next. The last is the present one.
+// periods splits a cluster's life at each time that it settled. The last period is the current one.
 func periods(c recorder.Cluster) []Period {
 	periods := []Period{{}}
 	for _, at := range c.Settled {
@@ -28,9 +29,11 @@ func periods(c recorder.Cluster) []Period {
 	return periods
 }
 
+// CurrentPeriod returns the period since the cluster last settled, which is when a step last found it ready with no fault
+// in effect.
 func CurrentPeriod(c recorder.Cluster) Period { return periods(c)[len(c.Settled)] }
 
-// Faulted names the members that have had a fault in a period, with one of some effects or with any.
+// Faulted returns the members that had a fault in the period. If effects are given, only faults with one of them count.
 func Faulted(c recorder.Cluster, p Period, effects ...recorder.Effect) []string {
 	var pods []string
 	for _, f := range c.Faults {
@@ -42,17 +45,17 @@ func Faulted(c recorder.Cluster, p Period, effects ...recorder.Effect) []string 
 }
 
 // OnLostNodes names the members whose node has been lost since the cluster last settled.
-func OnLostNodes(c recorder.Cluster) []string { return Faulted(c, CurrentPeriod(c), recorder.Stranded) }
+func OnLostNodes(c recorder.Cluster) []string { return Faulted(c, CurrentPeriod(c), recorder.NodeLost) }
 
-// MajorityLost says whether the faults since the cluster last settled may have taken the data of too many voters for a
-// majority to be left.
+// MajorityLost reports whether the faults since the cluster last settled may have destroyed the data of so many voters that
+// no majority is left.
 func MajorityLost(h recorder.History, c recorder.Cluster) bool {
-	lost := len(Faulted(c, CurrentPeriod(c), recorder.Destroyed, recorder.RolledBack, recorder.Stranded))
+	lost := len(Faulted(c, CurrentPeriod(c), recorder.Destroyed, recorder.RolledBack, recorder.NodeLost))
 	return lost > 0 && 2*lost >= fewestVoters(h, c)
 }
 
-// fewestVoters is the fewest that the spec has allowed for since the cluster last settled. It does not go by etcd, so
-// that an operator that removes too many members does not excuse itself.
+// fewestVoters returns the smallest number of voters that the spec has allowed since the cluster last settled. It does not
+// ask etcd, so that an operator which removes too many members cannot excuse itself by that.
 func fewestVoters(h recorder.History, c recorder.Cluster) int {
 	var specs []v1alpha1.EtcdClusterSpec
 	since := CurrentPeriod(c).from
@@ -70,7 +73,8 @@ func fewestVoters(h recorder.History, c recorder.Cluster) int {
 	fewest, moving, first := *specs[0].Size, false, specs[0]
 	for _, spec := range specs {
 		fewest, first.Size = min(fewest, *spec.Size), spec.Size
-		// A move takes one member out at a time, and so does any rollout of data that goes with its pod.
+		// A move to other storage removes one member at a time, and so does any rollout of members whose data is deleted
+		// with their pods.
 		replaces := spec.Storage == nil || spec.Storage.ChangePolicy == v1alpha1.ChangeReplace && !equality.Semantic.DeepEqual(spec.Storage, first.Storage)
 		moving = moving || replaces && !equality.Semantic.DeepEqual(spec, first)
 	}
@@ -80,13 +84,15 @@ func fewestVoters(h recorder.History, c recorder.Cluster) int {
 	return int(fewest)
 }
 
-// Waiver is a rollback of one member while another had a fault too. The member votes as if it had what it has lost, and
-// nothing can notice, so durability is waived for the writes from the time of its copy until the cluster has settled.
+// Waiver is a period for which durability is waived, because one member was rolled back to a copy while another also had a
+// fault. The first then votes as if it still had what it lost, and nothing can notice. The period runs from the time of the
+// copy until the cluster has settled.
 type Waiver struct {
 	Period
 	RolledBackAt time.Time
 }
 
+// Waivers returns every period for which a cluster's durability is waived.
 func Waivers(c recorder.Cluster) []Waiver {
 	var all []Waiver
 	for _, p := range periods(c) {
@@ -99,7 +105,7 @@ func Waivers(c recorder.Cluster) []Waiver {
 	return all
 }
 
-// MayDiffer says whether durability has ever been waived, after which the members' stores need not be alike.
+// MayDiffer reports whether durability has ever been waived. After that, the members' stores are allowed to differ.
 func MayDiffer(c recorder.Cluster) bool { return len(Waivers(c)) > 0 }
 
 // DurabilityWaived says whether a member was rolled back, and another had a fault too, since the cluster last settled.

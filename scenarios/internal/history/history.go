@@ -8,11 +8,13 @@ import (
 	"time"
 )
 
-// ReactionTime is the time from the operator's reading to its acting. It is not blamed for what changed in between.
+// ReactionTime is the time that may pass between the operator's reading of a cluster and its acting. The operator is not
+// blamed for what changed within it.
 const ReactionTime = 3 * time.Second
 
-// MemberLists are in the order in which they were asked for. One that only a lagging member gave gets the members of the
-// one before. A recovery starts a log anew, so its first list counts whatever its index.
+// MemberLists returns a cluster's member lists in the order in which they were requested. A list that only a lagging member
+// answered gets the members of the list before it. A recovery starts a new raft log, so its first list counts whatever its
+// index.
 func MemberLists(h recorder.History, c recorder.Cluster) []recorder.MemberList {
 	asked := Recoveries(h, c)
 	lists := slices.SortedStableFunc(slices.Values(c.MemberLists), func(a, b recorder.MemberList) int { return a.Began.Compare(b.Began) })
@@ -29,7 +31,8 @@ func MemberLists(h recorder.History, c recorder.Cluster) []recorder.MemberList {
 	return lists
 }
 
-// IsRecoveredList says whether a list is that of a volume that was chosen for a recovery, which has yet to settle.
+// IsRecoveredList reports whether a member list has as its only voter the pod that was chosen for a recovery, before the
+// cluster has settled again.
 func IsRecoveredList(c recorder.Cluster, asked []Recovery, l recorder.MemberList) bool {
 	return len(l.Voters) == 1 && slices.ContainsFunc(asked, func(r Recovery) bool {
 		return l.Voters[r.Pod] != "" && r.At.Before(l.Ended) && !slices.ContainsFunc(c.Settled, Between(r.At, l.Began).Has)

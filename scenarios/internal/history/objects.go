@@ -15,6 +15,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
+// StorageOf returns spec.storage, or the zero value if it is not set.
 func StorageOf(c *v1alpha1.EtcdCluster) v1alpha1.Storage {
 	if c.Spec.Storage == nil {
 		return v1alpha1.Storage{}
@@ -22,7 +23,8 @@ func StorageOf(c *v1alpha1.EtcdCluster) v1alpha1.Storage {
 	return *c.Spec.Storage
 }
 
-// LastClaim is the last of the scenario's claims that a volume was bound to. On a shared cluster, most have none.
+// LastClaim returns the last state of the claim to which a volume was last bound. found is false if that was none of the
+// scenario's claims, as for most volumes of a shared Kubernetes cluster.
 func LastClaim(changes recorder.Changes, volume *corev1.PersistentVolume) (claim recorder.Change, found bool) {
 	var uid types.UID
 	for _, state := range recorder.States[*corev1.PersistentVolume](changes) {
@@ -38,12 +40,14 @@ func LastClaim(changes recorder.Changes, volume *corev1.PersistentVolume) (claim
 	return claim, found
 }
 
-// Reclaimable says whether a volume may be erased: it was never used, or its claim has gone and its policy is Delete.
+// Reclaimable reports whether a volume may be erased: either the scenario never used it, or its claim is gone and its
+// reclaim policy is Delete.
 func Reclaimable(changes recorder.Changes, volume *corev1.PersistentVolume) bool {
 	claim, used := LastClaim(changes, volume)
 	return !used || claim.Gone && volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
 }
 
+// DeletedAt returns when the deletion of an object was first seen. The object must have been deleted.
 func DeletedAt(changes recorder.Changes, last recorder.Change) time.Time {
 	return changes[slices.IndexFunc(changes, func(c recorder.Change) bool { return c.Object.GetUID() == last.Object.GetUID() && c.Deleted() })].At
 }
@@ -62,10 +66,12 @@ func DescribeConditions(conditions []metav1.Condition) string {
 	return strings.Join(lines, "")
 }
 
+// BackupComplete reports whether a backup's condition Complete is true.
 func BackupComplete(b *v1alpha1.EtcdBackup) bool {
 	return meta.IsStatusConditionTrue(b.Status.Conditions, v1alpha1.ConditionComplete)
 }
 
+// ReasonOf returns the reason of the condition of the given type, or an empty string if there is none.
 func ReasonOf(conditions []metav1.Condition, kind string) string {
 	if c := meta.FindStatusCondition(conditions, kind); c != nil {
 		return c.Reason
@@ -73,10 +79,12 @@ func ReasonOf(conditions []metav1.Condition, kind string) string {
 	return ""
 }
 
+// MemberOf returns the name of the member for which the operator has made a claim.
 func MemberOf(claim *corev1.PersistentVolumeClaim) string {
 	return strings.TrimPrefix(claim.Name, "etcd-data-")
 }
 
+// Mounts reports whether a pod has the named claim among its volumes.
 func Mounts(pod *corev1.Pod, claim string) bool {
 	return slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
 		return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim

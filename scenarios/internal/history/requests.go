@@ -12,21 +12,22 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// The annotations through which a user asks for something by name, with the kubectl plugin.
+// The kubectl plugin passes a user's requests to the operator in these annotations.
 const (
 	AnnotationReplace   = "etcd.holdfast.dev/replace"
 	AnnotationRecover   = "etcd.holdfast.dev/recover"
 	annotationMigration = "etcd.holdfast.dev/migration"
 )
 
-// MigrationPhase is empty for a cluster that has not come from an older operator.
+// MigrationPhase returns the phase of a cluster's migration from an older operator, or an empty string if it had none.
 func MigrationPhase(cluster *v1alpha1.EtcdCluster) string {
 	var migration struct{ Phase string }
-	_ = json.Unmarshal([]byte(cluster.Annotations[annotationMigration]), &migration) // What cannot be read has no phase.
+	_ = json.Unmarshal([]byte(cluster.Annotations[annotationMigration]), &migration) // A missing or unreadable annotation gives no phase.
 	return migration.Phase
 }
 
-// AskedToReplace says whether a user has named this very claim, or a pod that used it.
+// AskedToReplace reports whether a user has run `kubectl holdfast replace` for this very claim, or for a pod that mounts
+// it.
 func AskedToReplace(earlier recorder.Changes, claim *corev1.PersistentVolumeClaim) bool {
 	names := []string{MemberOf(claim) + "/" + string(claim.UID)}
 	for _, pod := range recorder.Existing[*corev1.Pod](earlier) {
@@ -48,6 +49,7 @@ type Recovery struct {
 	At  time.Time
 }
 
+// Recoveries returns the recoveries that were requested for a cluster, oldest first.
 func Recoveries(h recorder.History, c recorder.Cluster) []Recovery {
 	var all []Recovery
 	var last string
@@ -61,8 +63,8 @@ func Recoveries(h recorder.History, c recorder.Cluster) []Recovery {
 	return all
 }
 
-// RecentlyTrue says whether the EtcdCluster passed a test at some time, or so shortly before that the operator may have been
-// acting on it still.
+// RecentlyTrue reports whether the EtcdCluster passed the test at the given time, or within [ReactionTime] before it, so
+// that the operator may still have been acting on that state.
 func RecentlyTrue(earlier recorder.Changes, at time.Time, test func(*v1alpha1.EtcdCluster) bool) bool {
 	passes := false
 	for change, cluster := range recorder.States[*v1alpha1.EtcdCluster](earlier) {

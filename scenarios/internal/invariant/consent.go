@@ -25,22 +25,23 @@ func CheckConsent(h recorder.History) (v Verdict) {
 		var why string
 		switch o := d.Object.(type) {
 		case *corev1.PersistentVolumeClaim:
-			why = objectionToClaim(h, d, o)
+			why = claimViolation(h, d, o)
 		case *corev1.PersistentVolume:
-			why = objectionToVolume(d, o)
+			why = volumeViolation(d, o)
 		case *v1alpha1.EtcdBackup:
-			why = objectionToBackup(d, o)
+			why = backupViolation(d, o)
 		}
 		if why != "" {
 			v.breaks(Consent, "%s", why)
 		}
 	}
-	v.judgeReclaimPolicies(h)
-	v.judgeListings(h)
+	v.checkReclaimPolicies(h)
+	v.checkListings(h)
 	return v
 }
 
-func objectionToClaim(h recorder.History, d recorder.Deletion, claim *corev1.PersistentVolumeClaim) string {
+// claimViolation says why the deletion of a claim breaks Consent, or returns an empty string if it was allowed.
+func claimViolation(h recorder.History, d recorder.Deletion, claim *corev1.PersistentVolumeClaim) string {
 	// A claim that was never bound holds nothing, and an ephemeral volume was asked for as temporary.
 	ephemeral := slices.ContainsFunc(claim.OwnerReferences, func(owner metav1.OwnerReference) bool {
 		return owner.Kind == "Pod" && strings.HasPrefix(claim.Name, owner.Name+"-")
@@ -52,7 +53,7 @@ func objectionToClaim(h recorder.History, d recorder.Deletion, claim *corev1.Per
 	for _, c := range h.Clusters {
 		if recorder.Belongs(claim, c.Key) && history.Between(c.Began, c.Ended).Has(d.At) {
 			if m := momentOf(c, history.MemberLists(h, c), d.At, d.Earlier.Of(c)); m.object != nil {
-				why = m.objectionToClaim(claim)
+				why = m.claimViolation(claim)
 			}
 		}
 	}
@@ -62,15 +63,17 @@ func objectionToClaim(h recorder.History, d recorder.Deletion, claim *corev1.Per
 	return fmt.Sprintf("claim %s was deleted at %s, and %s", claim.Name, clock(d.At), why)
 }
 
-func (m moment) objectionToClaim(claim *corev1.PersistentVolumeClaim) string {
+// claimViolation says why the cluster's policies at this moment do not allow a claim to be deleted, or returns an empty
+// string.
+func (m moment) claimViolation(claim *corev1.PersistentVolumeClaim) string {
 	policies := history.StorageOf(m.object)
-	// To revert a migration is to give up the claims that it has made.
+	// A user who reverts a migration consents to the deletion of the claims that it has made.
 	reverted := history.MigrationPhase(m.object) == "Reverting" && m.created(claim).After(m.created(m.object))
 	switch deleting := m.object.DeletionTimestamp != nil; {
 	case deleting && policies.DeletionPolicy == v1alpha1.DeletionDelete:
 		return ""
 	case reverted || history.AskedToReplace(m.earlier, claim), policies.WhenScaled == v1alpha1.ScaleDelete && m.scaledAway(claim):
-		return m.objectionToGivingUp(claim)
+		return m.removalViolation(claim)
 	case deleting || policies.ChangePolicy != v1alpha1.ChangeReplace:
 		return "no policy says so"
 	case !m.storageChanged(claim):
@@ -79,14 +82,14 @@ func (m moment) objectionToClaim(claim *corev1.PersistentVolumeClaim) string {
 	if other := m.otherReplacement(claim); other != "" && !m.scaledAway(claim) {
 		return "changePolicy Replace allows one claim at a time, and " + other + " was not yet back"
 	}
-	return m.objectionToGivingUp(claim)
+	return m.removalViolation(claim)
 }
 
-// objectionToGivingUp holds any claim that goes while its cluster stays to this: no voter keeps its data there, and a
-// majority of the voters serves.
-func (m moment) objectionToGivingUp(claim *corev1.PersistentVolumeClaim) string {
+// removalViolation checks the rule for any claim that is deleted while its cluster stays: no voter keeps its data on it,
+// and a majority of the voters serves. It returns what is wrong, or an empty string.
+func (m moment) removalViolation(claim *corev1.PersistentVolumeClaim) string {
 	member := history.MemberOf(claim)
-	found, known := m.objection(func(voters []string) string {
+	found, known := m.testVoters(func(voters []string) string {
 		if pod := m.pod(member); slices.Contains(voters, member) && (pod == nil || history.Mounts(pod, claim.Name)) {
 			return member + " was a voter"
 		}
@@ -102,13 +105,14 @@ func (m moment) objectionToGivingUp(claim *corev1.PersistentVolumeClaim) string 
 	return found
 }
 
+// scaledAway reports whether the claim belongs to a member beyond the size that the spec asks for.
 func (m moment) scaledAway(claim *corev1.PersistentVolumeClaim) bool {
 	ordinal, err := strconv.ParseInt(claim.Name[strings.LastIndex(claim.Name, "-")+1:], 10, 32)
 	return err == nil && history.RecentlyTrue(m.earlier, m.at, func(c *v1alpha1.EtcdCluster) bool { return *c.Spec.Size > 0 && *c.Spec.Size <= int32(ordinal) })
 }
 
-// storageChanged says whether the claim can be on other storage than the spec asks for: it is plainly so, or the spec
-// has changed since the claim was made, or the claim is from before the cluster.
+// storageChanged reports whether the claim may be on other storage than the spec asks for. That is so if its class differs,
+// if the spec's storage has changed since the claim was made, or if the claim is older than the cluster.
 func (m moment) storageChanged(claim *corev1.PersistentVolumeClaim) bool {
 	now, made := history.StorageOf(m.object), m.created(claim)
 	if now.StorageClassName != nil && *now.StorageClassName != ptr.Deref(claim.Spec.StorageClassName, "") {
@@ -125,8 +129,8 @@ func (m moment) storageChanged(claim *corev1.PersistentVolumeClaim) bool {
 	return made.Before(m.created(m.object))
 }
 
-// otherReplacement names a member whose claim was deleted, and that has not been a voter since. The claim at hand counts
-// only if it holds data that the scenario has left alone.
+// otherReplacement returns another member whose claim was deleted and that has not been a voter since. It returns none if
+// the scenario has already destroyed or rolled back the data on this claim, since there is then nothing to wait for.
 func (m moment) otherReplacement(claim *corev1.PersistentVolumeClaim) string {
 	if slices.Contains(history.Faulted(m.Cluster, history.CurrentPeriod(m.Cluster), recorder.Destroyed, recorder.RolledBack), history.MemberOf(claim)) {
 		return ""
@@ -147,8 +151,9 @@ func (m moment) otherReplacement(claim *corev1.PersistentVolumeClaim) string {
 	return ""
 }
 
-// objectionToBackup lets only the schedule delete a backup: one that has failed, or has enough newer complete ones.
-func objectionToBackup(d recorder.Deletion, b *v1alpha1.EtcdBackup) string {
+// backupViolation says why the deletion of a backup breaks Consent, or returns an empty string. The operator may delete
+// only a scheduled backup, and only if it is not complete or has enough newer complete ones.
+func backupViolation(d recorder.Deletion, b *v1alpha1.EtcdBackup) string {
 	if b.Labels[v1alpha1.LabelScheduled] == "" {
 		return fmt.Sprintf("backup %s was deleted, and is not a scheduled one", b.Name)
 	}

@@ -15,16 +15,17 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-func objectionToVolume(d recorder.Deletion, volume *corev1.PersistentVolume) string {
+func volumeViolation(d recorder.Deletion, volume *corev1.PersistentVolume) string {
 	if history.Reclaimable(d.Earlier, volume) {
 		return ""
 	}
 	return fmt.Sprintf("volume %s was deleted while it was %s, with the reclaim policy %s", volume.Name, volume.Status.Phase, volume.Spec.PersistentVolumeReclaimPolicy)
 }
 
-// judgeReclaimPolicies keeps the operator from giving itself consent. A volume that was kept when its claim went may
-// get its own policy back, once it has another claim.
-func (v *Verdict) judgeReclaimPolicies(h recorder.History) {
+// checkReclaimPolicies checks that the operator does not give itself consent by changing the reclaim policy of a used
+// volume from Retain. A volume that the operator retained when its claim was deleted may get its former policy back once it
+// has another claim.
+func (v *Verdict) checkReclaimPolicies(h recorder.History) {
 	retained, deletable := map[types.UID]bool{}, map[types.UID]types.UID{}
 	for i, change := range h.Changes {
 		volume, ok := change.Object.(*corev1.PersistentVolume)
@@ -50,9 +51,9 @@ func withPolicy(volume *corev1.PersistentVolume, policy corev1.PersistentVolumeR
 	return volume
 }
 
-// judgeListings holds the last listing of each volume to all that came before it. For a volume that may now be erased,
-// that is the last one from before its claim was deleted.
-func (v *Verdict) judgeListings(h recorder.History) {
+// checkListings compares the last listing of each volume's files with all the earlier ones, to find data that was erased.
+// For a volume that may now be reclaimed, it uses the last listing from before its claim was deleted.
+func (v *Verdict) checkListings(h recorder.History) {
 	byVolume := map[types.UID][]recorder.Listing{}
 	for _, l := range h.Listings {
 		byVolume[l.UID] = append(byVolume[l.UID], l)
@@ -65,14 +66,14 @@ func (v *Verdict) judgeListings(h recorder.History) {
 			}
 		}
 		if volume == nil {
-			v.judgeDirectories(byVolume[uid])
+			v.checkDirectories(byVolume[uid])
 			continue
 		}
 		if claim, used := history.LastClaim(h.Changes, volume); !used || !history.Reclaimable(h.Changes, volume) {
-			v.judgeDirectories(byVolume[uid])
-			v.judgeSnapshots(h, claim, byVolume[uid])
+			v.checkDirectories(byVolume[uid])
+			v.checkSnapshots(h, claim, byVolume[uid])
 		} else if before := slices.DeleteFunc(byVolume[uid], func(l recorder.Listing) bool { return !l.Ended.Before(history.DeletedAt(h.Changes, claim)) }); len(before) > 0 {
-			v.judgeDirectories(before)
+			v.checkDirectories(before)
 		}
 	}
 }
@@ -83,8 +84,9 @@ func tampered(listings []recorder.Listing, name string) bool {
 	})
 }
 
-// judgeDirectories wants a member's data to be where it was under the same nonce, or else in a new folder of set-aside/.
-func (v *Verdict) judgeDirectories(listings []recorder.Listing) {
+// checkDirectories checks that each member's data is either still in place under the same nonce, or in a new folder below
+// set-aside/. It also checks that no such folder has been removed.
+func (v *Verdict) checkDirectories(listings []recorder.Listing) {
 	last := listings[len(listings)-1]
 	for i, l := range listings {
 		later := listings[i+1:]
@@ -105,8 +107,8 @@ func (v *Verdict) judgeDirectories(listings []recorder.Listing) {
 	}
 }
 
-// judgeSnapshots wants the file of each complete backup that has not been deleted.
-func (v *Verdict) judgeSnapshots(h recorder.History, claim recorder.Change, listings []recorder.Listing) {
+// checkSnapshots checks that the volume still has the file of each complete backup that has not been deleted.
+func (v *Verdict) checkSnapshots(h recorder.History, claim recorder.Change, listings []recorder.Listing) {
 	last := listings[len(listings)-1]
 	for _, b := range recorder.Existing[*v1alpha1.EtcdBackup](h.Changes.Until(last.At)) {
 		if claim.Object == nil || !history.BackupComplete(b) || b.Namespace != claim.Object.GetNamespace() || b.Status.ClaimName != claim.Object.GetName() {

@@ -16,10 +16,11 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// CheckConvergence wants a cluster to have reached its spec, or a condition to name an obstacle that the scenario has
-// caused, whose reason it then returns. It is undecided only if all else is well and the cluster has not been read.
+// CheckConvergence checks that a cluster has reached its spec, or that a condition names an obstacle which the scenario has
+// caused. In the second case it returns that condition's reason. The verdict is undecided only if nothing is wrong and the
+// members have not been read.
 func CheckConvergence(h recorder.History, c recorder.Cluster) (obstacle string, v Verdict) {
-	e := ending{h: h, Cluster: c, changes: h.Changes.Of(c)}
+	e := finalState{h: h, Cluster: c, changes: h.Changes.Of(c)}
 	var last recorder.Change
 	e.object, last = recorder.Last[*v1alpha1.EtcdCluster](e.changes)
 	var lacks string
@@ -32,7 +33,7 @@ func CheckConvergence(h recorder.History, c recorder.Cluster) (obstacle string, 
 	case e.object.Status.ObservedGeneration != e.object.Generation:
 		lacks = "status is of an older spec"
 	default:
-		if lacks = e.unreached(); lacks != "" {
+		if lacks = e.specDifference(); lacks != "" {
 			if obstacle = e.obstacle(); obstacle != "" {
 				lacks = cmp.Or(e.falselyReady(), e.workBesideObstacle())
 			}
@@ -46,15 +47,16 @@ func CheckConvergence(h recorder.History, c recorder.Cluster) (obstacle string, 
 	return obstacle, v
 }
 
-// ending is a cluster as the history leaves it. Its methods say what is lacking, or return nothing.
-type ending struct {
+// finalState is the state of a cluster at the end of the history. Its methods that return a string describe what is wrong, or
+// return an empty one.
+type finalState struct {
 	recorder.Cluster
 	h       recorder.History
 	changes recorder.Changes
 	object  *v1alpha1.EtcdCluster
 }
 
-func (e ending) leftovers() string {
+func (e finalState) leftovers() string {
 	// The objects of a migration that was reverted are the older operator's.
 	if phase := history.MigrationPhase(e.object); e.Reading == nil || e.Abandoned || phase != "" && phase != "Finished" {
 		return ""
@@ -65,8 +67,8 @@ func (e ending) leftovers() string {
 	return ""
 }
 
-// Leftovers are those of a deleted cluster's objects, each given as kind and name, that should have gone. The Secrets
-// stay with the data, which is on retained claims or on the user's own storage.
+// Leftovers returns those objects of a deleted cluster that should have been removed. Each is given as its kind and name.
+// Secrets may stay if the data does, on retained claims or on the user's own storage.
 func Leftovers(cluster *v1alpha1.EtcdCluster, objects []string, claimsStay bool) []string {
 	isClaim := func(name string) bool { return strings.HasPrefix(name, "PersistentVolumeClaim ") }
 	storage := history.StorageOf(cluster)
@@ -77,9 +79,9 @@ func Leftovers(cluster *v1alpha1.EtcdCluster, objects []string, claimsStay bool)
 	})
 }
 
-// mayListen says whether a member may speak TLS, or plain text. Without spec.tls, plain text is right only for data that
-// had it: that of a cluster which once refused TLS, or came from an older operator.
-func (e ending) mayListen(encrypted bool) bool {
+// mayListen reports whether the spec allows a member to listen with TLS or, if encrypted is false, in plain text. Without
+// spec.tls, plain text is allowed only for a cluster that once turned TLS off or came from an older operator.
+func (e finalState) mayListen(encrypted bool) bool {
 	if tls := e.object.Spec.TLS; tls != nil {
 		return encrypted != tls.Refused()
 	}
@@ -91,7 +93,7 @@ func (e ending) mayListen(encrypted bool) bool {
 	return encrypted
 }
 
-func (e ending) wantedPods() []string {
+func (e finalState) wantedPods() []string {
 	var names []string
 	for ordinal := range *e.object.Spec.Size {
 		names = append(names, fmt.Sprint(e.Key.Name, "-", ordinal))
@@ -99,7 +101,8 @@ func (e ending) wantedPods() []string {
 	return names
 }
 
-func (e ending) unreached() string {
+// specDifference describes the first way in which the cluster differs from its spec.
+func (e finalState) specDifference() string {
 	if e.object.DeletionTimestamp != nil {
 		return "it is being deleted"
 	}
@@ -128,7 +131,7 @@ func (e ending) unreached() string {
 	return ""
 }
 
-func (e ending) unlikeSpec(pod *corev1.Pod) string {
+func (e finalState) unlikeSpec(pod *corev1.Pod) string {
 	spec, etcd := e.object.Spec, pod.Spec.Containers[0]
 	encrypted := slices.ContainsFunc(etcd.Command, func(arg string) bool {
 		return strings.HasPrefix(arg, "--listen-client-urls=https:") && !strings.Contains(arg, "http:")
@@ -157,15 +160,15 @@ func (e ending) unlikeSpec(pod *corev1.Pod) string {
 	return ""
 }
 
-// ownClaims are those that the operator has made for the members that the spec asks for.
-func (e ending) ownClaims() []*corev1.PersistentVolumeClaim {
+// ownClaims returns the claims that the operator has made for the members that the spec asks for.
+func (e finalState) ownClaims() []*corev1.PersistentVolumeClaim {
 	return slices.DeleteFunc(recorder.Existing[*corev1.PersistentVolumeClaim](e.changes), func(claim *corev1.PersistentVolumeClaim) bool {
 		storage := history.StorageOf(e.object)
 		return storage.VolumeSize == nil || storage.ClaimName != "" || storage.Volume != nil || !slices.Contains(e.wantedPods(), history.MemberOf(claim))
 	})
 }
 
-func (e ending) claimsUnlikeSpec() string {
+func (e finalState) claimsUnlikeSpec() string {
 	storage := history.StorageOf(e.object)
 	for _, claim := range e.ownClaims() {
 		class := claim.Spec.StorageClassName
@@ -185,8 +188,9 @@ func (e ending) claimsUnlikeSpec() string {
 	return ""
 }
 
-// unfinishedWork lets a backup fail, as faults may make it, but not hang. A paused cluster takes no backups.
-func (e ending) unfinishedWork() string {
+// unfinishedWork describes a backup or a Job that is still under way. A backup may fail, since faults can cause that, but
+// it must not hang. A cluster of size 0 takes no backups, and is not checked.
+func (e finalState) unfinishedWork() string {
 	if *e.object.Spec.Size == 0 {
 		return ""
 	}
@@ -198,7 +202,7 @@ func (e ending) unfinishedWork() string {
 	return e.remainingJob()
 }
 
-func (e ending) remainingJob() string {
+func (e finalState) remainingJob() string {
 	for _, job := range recorder.Existing[*batchv1.Job](e.h.Changes) {
 		if job.Namespace == e.Key.Namespace && strings.HasPrefix(job.Labels[v1alpha1.LabelCluster], e.Key.Name+".") {
 			return "Job " + job.Name + " is still there"
@@ -207,8 +211,9 @@ func (e ending) remainingJob() string {
 	return ""
 }
 
-// falselyReady asks the members, since status may be older than the last fault.
-func (e ending) falselyReady() string {
+// falselyReady describes a member that does not serve although status says Ready. It goes by the members' own answers,
+// since status may be older than the last fault.
+func (e finalState) falselyReady() string {
 	if e.Reading == nil || !meta.IsStatusConditionTrue(e.object.Status.Conditions, v1alpha1.ConditionReady) {
 		return ""
 	}
@@ -220,8 +225,8 @@ func (e ending) falselyReady() string {
 	return ""
 }
 
-// statusBehind is for a cluster that is as its spec says. Users wait on status, so that must say so too.
-func (e ending) statusBehind() string {
+// statusBehind checks that the status of a cluster which has reached its spec says so, since that is what users wait for.
+func (e finalState) statusBehind() string {
 	conditions := e.object.Status.Conditions
 	if history.ReasonOf(conditions, v1alpha1.ConditionProgressing) != "Reconciled" || meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady) != (*e.object.Spec.Size > 0) {
 		return "status does not say that it has"

@@ -16,31 +16,32 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// passing are the reasons of a member that is on its way, which are no obstacle.
-var passing = []string{"Starting", "Stopping", "PodMissing", "NotServing"}
+// transientReasons are the reasons of a member that is only starting or stopping. They never count as an obstacle.
+var transientReasons = []string{"Starting", "Stopping", "PodMissing", "NotServing"}
 
-// obstacle is the first reason that status gives for being held up, and that the scenario has caused.
-func (e ending) obstacle() string {
+// obstacle returns the first reason that status gives for being blocked and that the scenario has caused, or an empty
+// string.
+func (e finalState) obstacle() string {
 	conditions := e.object.Status.Conditions
 	for _, c := range conditions {
-		held := c.Status == metav1.ConditionTrue && c.Type != v1alpha1.ConditionReady
+		blocked := c.Status == metav1.ConditionTrue && c.Type != v1alpha1.ConditionReady
 		if c.Type == v1alpha1.ConditionProgressing {
-			held = c.Status == metav1.ConditionFalse && c.Reason != "Reconciled"
+			blocked = c.Status == metav1.ConditionFalse && c.Reason != "Reconciled"
 		}
 		// Trouble with a backup or a resize does not explain members that do not serve.
 		beside := c.Type == v1alpha1.ConditionBackupFailed || c.Type == v1alpha1.ConditionResizeBlocked
 		unready := slices.Contains([]string{"WaitingForMembers", "MembersDown", "DataLost"}, history.ReasonOf(conditions, v1alpha1.ConditionReady))
-		if held && c.Message != "" && (!beside || !unready) && !slices.Contains(passing, c.Reason) && e.caused(c) {
+		if blocked && c.Message != "" && (!beside || !unready) && !slices.Contains(transientReasons, c.Reason) && e.caused(c) {
 			return c.Reason
 		}
 	}
 	return ""
 }
 
-// workBesideObstacle is what the operator does whatever holds the cluster up: it runs Jobs, grows claims, and brings the
-// plan to the agents. A cluster has not settled while that goes on. Work that outlasts a step's time is taken to wait for
-// the obstacle too.
-func (e ending) workBesideObstacle() string {
+// workBesideObstacle describes work that the operator still has to finish although the cluster is blocked: running Jobs,
+// growing claims, and bringing the plan to the agents. The cluster has not settled while that goes on. Work that outlasts a
+// step's timeout is taken to be blocked by the obstacle too.
+func (e finalState) workBesideObstacle() string {
 	conditions := e.object.Status.Conditions
 	switch {
 	case e.TimedOut:
@@ -58,8 +59,9 @@ func (e ending) workBesideObstacle() string {
 	return e.remainingJob()
 }
 
-// repairBesideDeletion is for members that go on serving while a deletion is blocked.
-func (e ending) repairBesideDeletion() string {
+// repairBesideDeletion describes a repair that is under way while the cluster's deletion is blocked, since its members must
+// go on serving meanwhile.
+func (e finalState) repairBesideDeletion() string {
 	serving := slices.ContainsFunc(e.ownClaims(), func(claim *corev1.PersistentVolumeClaim) bool {
 		return claim.Spec.VolumeName != "" && claim.DeletionTimestamp == nil
 	})
@@ -71,23 +73,24 @@ func (e ending) repairBesideDeletion() string {
 	return ""
 }
 
-func (e ending) restoring() bool { return e.object.Spec.Restore != nil && len(e.IDs) == 0 }
+func (e finalState) restoring() bool { return e.object.Spec.Restore != nil && len(e.IDs) == 0 }
 
-// caused goes by the faults and the API where those can tell. The rest has its cause in a spec or an object of the
-// scenario's own making, and counts only if a step has set that up, or has waited for that very reason.
-func (e ending) caused(c metav1.Condition) bool {
-	// Members that differ in what they hold can fail in any way, but first they get the time to mend.
+// caused reports whether the scenario has caused the reason of a condition. Where the faults and the API objects can tell,
+// it goes by those. Any other reason counts only if a step has set up its cause, or has waited for that very reason.
+func (e finalState) caused(c metav1.Condition) bool {
+	// Once durability is waived the members may hold different data, and so may fail in any way. They first get a step's
+	// whole timeout to recover.
 	if history.DurabilityWaived(e.Cluster) && (e.TimedOut || c.Reason == "DataLost") {
 		return true
 	}
-	stranded := len(history.OnLostNodes(e.Cluster)) > 0
+	nodeLost := len(history.OnLostNodes(e.Cluster)) > 0
 	switch c.Reason {
 	case "DataLost":
 		return history.MajorityLost(e.h, e.Cluster)
 	case "MembersDown":
-		return stranded && history.MajorityLost(e.h, e.Cluster)
+		return nodeLost && history.MajorityLost(e.h, e.Cluster)
 	case "NodeAway", "NodeGone":
-		return stranded
+		return nodeLost
 	case "VolumesHoldData":
 		return e.protected()
 	case "ShrinkRefused", "DataDoesNotFit":
@@ -112,7 +115,7 @@ func (e ending) caused(c metav1.Condition) bool {
 }
 
 // protected says whether the cluster is being deleted under the policy Protect, while something holds its data.
-func (e ending) protected() bool {
+func (e finalState) protected() bool {
 	if policy := history.StorageOf(e.object).DeletionPolicy; e.object.DeletionTimestamp == nil || policy != "" && policy != v1alpha1.DeletionProtect {
 		return false
 	}
@@ -129,7 +132,7 @@ func (e ending) protected() bool {
 }
 
 // shrunk says whether the spec asks for less than it once did, or than a claim has.
-func (e ending) shrunk() bool {
+func (e finalState) shrunk() bool {
 	sizes := func(c *v1alpha1.EtcdCluster) (data, backups int64) {
 		if size := history.StorageOf(c).VolumeSize; size != nil {
 			data = size.Value()
@@ -149,7 +152,7 @@ func (e ending) shrunk() bool {
 }
 
 // tooSmall gives the claims of members and of backups that have less than the spec asks for.
-func (e ending) tooSmall() []*corev1.PersistentVolumeClaim {
+func (e finalState) tooSmall() []*corev1.PersistentVolumeClaim {
 	backup := e.object.Spec.Backup
 	return slices.DeleteFunc(recorder.Existing[*corev1.PersistentVolumeClaim](e.h.Changes), func(claim *corev1.PersistentVolumeClaim) bool {
 		var wanted *resource.Quantity
@@ -162,7 +165,7 @@ func (e ending) tooSmall() []*corev1.PersistentVolumeClaim {
 	})
 }
 
-func (e ending) cannotExpand(claim *corev1.PersistentVolumeClaim) bool {
+func (e finalState) cannotExpand(claim *corev1.PersistentVolumeClaim) bool {
 	return !slices.ContainsFunc(recorder.Existing[*storagev1.StorageClass](e.h.Changes), func(class *storagev1.StorageClass) bool {
 		return class.Name == ptr.Deref(claim.Spec.StorageClassName, "") && ptr.Deref(class.AllowVolumeExpansion, false)
 	})

@@ -12,7 +12,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-func checkConvergence(s *story) Verdict {
+func checkConvergence(s *builder) Verdict {
 	if s.Reading == nil {
 		s.read()
 	}
@@ -20,36 +20,36 @@ func checkConvergence(s *story) Verdict {
 	return v
 }
 
-func (s *story) setSize(size string) {
+func (s *builder) setSize(size string) {
 	s.storage(func(st *v1alpha1.Storage) { st.VolumeSize = new(resource.MustParse(size)) })
 }
 
 func TestTheSpecIsReachedInTheEyesOfEtcdAndTheAPI(t *testing.T) {
-	claimed := func(change func(*story)) func(*story) {
-		return func(s *story) {
+	claimed := func(change func(*builder)) func(*builder) {
+		return func(s *builder) {
 			change(s)
 			s.report(v1alpha1.ConditionProgressing, false, "Reconciled")
 		}
 	}
-	edited := func(change func(*v1alpha1.EtcdClusterSpec)) func(*story) {
-		return claimed(func(s *story) { s.edit(change) })
+	edited := func(change func(*v1alpha1.EtcdClusterSpec)) func(*builder) {
+		return claimed(func(s *builder) { s.edit(change) })
 	}
-	gone := func(policy v1alpha1.DeletionPolicy, left ...string) func(*story) {
-		return func(s *story) {
+	gone := func(policy v1alpha1.DeletionPolicy, left ...string) func(*builder) {
+		return func(s *builder) {
 			s.deleteCluster(policy)
 			s.removeOurs(s.object)
 			s.Reading = &recorder.Reading{Objects: left}
 		}
 	}
-	tell(t, Convergence, checkConvergence, map[string]tale{
-		"it is":                         {3, func(*story) {}, ""},
-		"status is old":                 {3, func(s *story) { s.resize(3) }, "older spec"},
-		"status is still at work":       {3, func(s *story) { s.report(v1alpha1.ConditionProgressing, true, "RollingOut") }, "status does not say"},
-		"a pod is lacking":              {3, claimed(func(s *story) { s.resize(4) }), "it has 3 pods"},
-		"a member is lacking":           {3, func(s *story) { s.read(); delete(s.voters, "demo-2") }, "has the voters"},
-		"a member does not serve":       {3, func(s *story) { s.down["demo-1"] = true }, "demo-1 does not serve"},
-		"a claim has not grown":         {3, claimed(func(s *story) { s.setSize("2Gi") }), "has 1Gi"},
-		"a claim has not moved":         {3, claimed((*story).move), "another class"},
+	runCases(t, Convergence, checkConvergence, map[string]testCase{
+		"it is":                         {3, func(*builder) {}, ""},
+		"status is old":                 {3, func(s *builder) { s.resize(3) }, "older spec"},
+		"status is still at work":       {3, func(s *builder) { s.report(v1alpha1.ConditionProgressing, true, "RollingOut") }, "status does not say"},
+		"a pod is lacking":              {3, claimed(func(s *builder) { s.resize(4) }), "it has 3 pods"},
+		"a member is lacking":           {3, func(s *builder) { s.read(); delete(s.voters, "demo-2") }, "has the voters"},
+		"a member does not serve":       {3, func(s *builder) { s.down["demo-1"] = true }, "demo-1 does not serve"},
+		"a claim has not grown":         {3, claimed(func(s *builder) { s.setSize("2Gi") }), "has 1Gi"},
+		"a claim has not moved":         {3, claimed((*builder).move), "another class"},
 		"the version is old":            {3, edited(func(spec *v1alpha1.EtcdClusterSpec) { spec.Version = "3.7.5" }), "runs etcd:v3.7.4"},
 		"the version has no v":          {3, edited(func(spec *v1alpha1.EtcdClusterSpec) { spec.Version = "3.7.4" }), ""},
 		"an option is lacking":          {3, edited(func(spec *v1alpha1.EtcdClusterSpec) { spec.EtcdOptions = []string{"--a"} }), "lacks the option"},
@@ -57,12 +57,12 @@ func TestTheSpecIsReachedInTheEyesOfEtcdAndTheAPI(t *testing.T) {
 		"Retain leaves the authorities": {1, gone(v1alpha1.DeletionRetain, "PersistentVolumeClaim c", "Secret ca"), ""},
 		"a Secret is left with no data": {1, gone(v1alpha1.DeletionRetain, "Secret ca"), "has left"},
 		"plain text is kept":            {3, edited(func(spec *v1alpha1.EtcdClusterSpec) { spec.TLS = nil }), ""},
-		"plain text was never asked for": {3, func(s *story) {
+		"plain text was never asked for": {3, func(s *builder) {
 			for _, c := range recorder.States[*v1alpha1.EtcdCluster](s.h.Changes) {
 				c.Spec.TLS = nil
 			}
 		}, "spec.tls"},
-		"a backup hangs":        {3, func(s *story) { b := s.backup("b", false, 1); b.Status.Conditions = nil; s.add(b) }, "under way"},
+		"a backup hangs":        {3, func(s *builder) { b := s.backup("b", false, 1); b.Status.Conditions = nil; s.add(b) }, "under way"},
 		"Retain leaves a claim": {1, gone(v1alpha1.DeletionRetain, "PersistentVolumeClaim c"), ""},
 		"Delete leaves a claim": {1, gone(v1alpha1.DeletionDelete, "PersistentVolumeClaim c"), "has left"},
 		"a Service is left":     {1, gone(v1alpha1.DeletionRetain, "Service demo"), "has left"},
@@ -70,8 +70,8 @@ func TestTheSpecIsReachedInTheEyesOfEtcdAndTheAPI(t *testing.T) {
 }
 
 func TestAConditionExcusesOnlyAnObstacleThatTheScenarioCaused(t *testing.T) {
-	says := func(kind, reason string, causes ...func(*story)) func(*story) {
-		return func(s *story) {
+	says := func(kind, reason string, causes ...func(*builder)) func(*builder) {
+		return func(s *builder) {
 			for _, cause := range causes {
 				cause(s)
 			}
@@ -80,8 +80,8 @@ func TestAConditionExcusesOnlyAnObstacleThatTheScenarioCaused(t *testing.T) {
 			s.report(kind, kind != v1alpha1.ConditionProgressing, reason)
 		}
 	}
-	faults := func(effects ...recorder.Effect) func(*story) {
-		return func(s *story) {
+	faults := func(effects ...recorder.Effect) func(*builder) {
+		return func(s *builder) {
 			for i, effect := range effects {
 				s.fault(i, effect)
 			}
@@ -92,53 +92,53 @@ func TestAConditionExcusesOnlyAnObstacleThatTheScenarioCaused(t *testing.T) {
 		deletionBlocked, resizeBlocked    = v1alpha1.ConditionDeletionBlocked, v1alpha1.ConditionResizeBlocked
 		destroyed, broken                 = recorder.Destroyed, "has caused nothing"
 	)
-	settled := func(s *story) { s.Settled = []time.Time{s.tick()} }
-	expected := func(s *story) { s.Expected = map[string]int64{"NameTaken": s.object.Generation} }
-	grown := func(expands bool) func(*story) {
-		return func(s *story) {
+	settled := func(s *builder) { s.Settled = []time.Time{s.tick()} }
+	expected := func(s *builder) { s.Expected = map[string]int64{"NameTaken": s.object.Generation} }
+	grown := func(expands bool) func(*builder) {
+		return func(s *builder) {
 			s.add(&storagev1.StorageClass{AllowVolumeExpansion: &expands})
 			s.setSize("2Gi")
 		}
 	}
 	rollback := faults(recorder.RolledBack, recorder.Disturbed)
-	tell(t, Convergence, checkConvergence, map[string]tale{
+	runCases(t, Convergence, checkConvergence, map[string]testCase{
 		"any Progressing=False":             {3, says(progressing, "NameTaken"), broken},
 		"any alarm":                         {3, says(degraded, "Crashing"), broken},
 		"a step has waited for it":          {3, says(progressing, "NameTaken", expected), ""},
-		"a step waited under an older spec": {3, says(progressing, "NameTaken", expected, func(s *story) { s.resize(3) }), broken},
-		"a step has set it up":              {3, says(degraded, "PodRefused", func(s *story) { s.h.Obstacles = map[string][]string{"quota": {"PodRefused"}} }), ""},
-		"a step has set up another":         {3, says(degraded, "Crashing", func(s *story) { s.h.Obstacles = map[string][]string{"quota": {"PodRefused"}} }), broken},
+		"a step waited under an older spec": {3, says(progressing, "NameTaken", expected, func(s *builder) { s.resize(3) }), broken},
+		"a step has set it up":              {3, says(degraded, "PodRefused", func(s *builder) { s.h.Obstacles = map[string][]string{"quota": {"PodRefused"}} }), ""},
+		"a step has set up another":         {3, says(degraded, "Crashing", func(s *builder) { s.h.Obstacles = map[string][]string{"quota": {"PodRefused"}} }), broken},
 		"DataLost, two of three wiped":      {3, says(quorumLost, "DataLost", faults(destroyed, destroyed)), ""},
 		"DataLost, one of three wiped":      {3, says(quorumLost, "DataLost", faults(destroyed)), broken},
 		"DataLost, two of five wiped":       {5, says(quorumLost, "DataLost", faults(destroyed, destroyed)), broken},
 		"DataLost, with a repair between":   {3, says(quorumLost, "DataLost", faults(recorder.Disturbed, destroyed), settled, faults(destroyed)), broken},
-		"DataLost, on the way down to two":  {3, says(quorumLost, "DataLost", func(s *story) { s.resize(2) }, faults(destroyed)), ""},
-		"DataLost, while another moves":     {3, says(quorumLost, "DataLost", (*story).move, faults(destroyed)), ""},
-		"DataLost that a step waited for":   {3, says(quorumLost, "DataLost", func(s *story) { s.Expected = map[string]int64{"DataLost": 0} }), broken},
-		"MembersDown, two nodes lost":       {3, says(quorumLost, "MembersDown", faults(recorder.Stranded, recorder.Stranded)), ""},
+		"DataLost, on the way down to two":  {3, says(quorumLost, "DataLost", func(s *builder) { s.resize(2) }, faults(destroyed)), ""},
+		"DataLost, while another moves":     {3, says(quorumLost, "DataLost", (*builder).move, faults(destroyed)), ""},
+		"DataLost that a step waited for":   {3, says(quorumLost, "DataLost", func(s *builder) { s.Expected = map[string]int64{"DataLost": 0} }), broken},
+		"MembersDown, two nodes lost":       {3, says(quorumLost, "MembersDown", faults(recorder.NodeLost, recorder.NodeLost)), ""},
 		"MembersDown, two wiped":            {3, says(quorumLost, "MembersDown", faults(destroyed, destroyed)), broken},
 		"a crash after a waiver, at once":   {3, says(degraded, "Crashing", rollback), broken},
-		"a crash after a waiver, for good":  {3, says(degraded, "Crashing", rollback, func(s *story) { s.TimedOut = true }), ""},
-		"blocked under Protect":             {3, says(deletionBlocked, "VolumesHoldData", func(s *story) { s.deleteCluster(v1alpha1.DeletionProtect) }), ""},
-		"blocked, with a member to repair": {3, says(deletionBlocked, "VolumesHoldData", func(s *story) {
+		"a crash after a waiver, for good":  {3, says(degraded, "Crashing", rollback, func(s *builder) { s.TimedOut = true }), ""},
+		"blocked under Protect":             {3, says(deletionBlocked, "VolumesHoldData", func(s *builder) { s.deleteCluster(v1alpha1.DeletionProtect) }), ""},
+		"blocked, with a member to repair": {3, says(deletionBlocked, "VolumesHoldData", func(s *builder) {
 			s.object.Status.Members = []v1alpha1.MemberStatus{{Name: "demo-0", Reason: "VolumeBlank"}}
 			s.deleteCluster(v1alpha1.DeletionProtect)
 		}), "being repaired"},
-		"blocked under Delete":            {3, says(deletionBlocked, "VolumesHoldData", func(s *story) { s.deleteCluster(v1alpha1.DeletionDelete) }), broken},
-		"a shrink is refused":             {3, says(resizeBlocked, "ShrinkRefused", func(s *story) { s.setSize("512Mi") }), ""},
-		"a growth is refused as a shrink": {3, says(resizeBlocked, "ShrinkRefused", func(s *story) { s.setSize("2Gi") }), broken},
+		"blocked under Delete":            {3, says(deletionBlocked, "VolumesHoldData", func(s *builder) { s.deleteCluster(v1alpha1.DeletionDelete) }), broken},
+		"a shrink is refused":             {3, says(resizeBlocked, "ShrinkRefused", func(s *builder) { s.setSize("512Mi") }), ""},
+		"a growth is refused as a shrink": {3, says(resizeBlocked, "ShrinkRefused", func(s *builder) { s.setSize("2Gi") }), broken},
 		"the class cannot expand":         {3, says(resizeBlocked, "ClassCannotExpand", grown(false)), ""},
 		"the class can expand":            {3, says(resizeBlocked, "ClassCannotExpand", grown(true)), broken},
-		"a refused shrink, and a member down": {3, func(s *story) {
-			says(resizeBlocked, "ShrinkRefused", func(s *story) { s.setSize("512Mi") })(s)
+		"a refused shrink, and a member down": {3, func(s *builder) {
+			says(resizeBlocked, "ShrinkRefused", func(s *builder) { s.setSize("512Mi") })(s)
 			s.report(v1alpha1.ConditionReady, false, "WaitingForMembers")
 		}, broken},
 	})
 }
 
 func TestAClusterHasNotSettledWhileWorkGoesOnBesideAnObstacle(t *testing.T) {
-	lost := func(then ...func(*story)) func(*story) {
-		return func(s *story) {
+	lost := func(then ...func(*builder)) func(*builder) {
+		return func(s *builder) {
 			s.fault(0, recorder.Destroyed)
 			s.unready(0)
 			s.report(v1alpha1.ConditionReady, false, "DataLost")
@@ -150,16 +150,16 @@ func TestAClusterHasNotSettledWhileWorkGoesOnBesideAnObstacle(t *testing.T) {
 	}
 	job := &batchv1.Job{ObjectMeta: named("job", "demo-check")}
 	job.Labels[v1alpha1.LabelCluster] = "demo.backup"
-	begins, ends := func(s *story) { s.add(job) }, func(s *story) { s.remove(job) }
-	growing := func(s *story) { s.report(v1alpha1.ConditionProgressing, true, "Resizing") }
-	failing := func(s *story) { s.report(v1alpha1.ConditionBackupFailed, true, "BackupVolumeUnusable") }
-	tell(t, Convergence, checkConvergence, map[string]tale{
+	begins, ends := func(s *builder) { s.add(job) }, func(s *builder) { s.remove(job) }
+	growing := func(s *builder) { s.report(v1alpha1.ConditionProgressing, true, "Resizing") }
+	failing := func(s *builder) { s.report(v1alpha1.ConditionBackupFailed, true, "BackupVolumeUnusable") }
+	runCases(t, Convergence, checkConvergence, map[string]testCase{
 		"a Job runs":             {1, lost(begins), "Job demo-check is still there"},
 		"the Job has gone":       {1, lost(begins, ends), ""},
 		"the Job tries again":    {1, lost(begins, failing), ""},
-		"the plan is on its way": {1, lost(func(s *story) { s.Reading = &recorder.Reading{AwaitingPlan: []string{"demo-0"}} }), "has not reached demo-0"},
+		"the plan is on its way": {1, lost(func(s *builder) { s.Reading = &recorder.Reading{AwaitingPlan: []string{"demo-0"}} }), "has not reached demo-0"},
 		"claims grow":            {1, lost(growing), "still growing"},
-		"claims had their time":  {1, lost(growing, func(s *story) { s.TimedOut = true }), ""},
-		"a Job, and no obstacle": {1, func(s *story) { begins(s); s.TimedOut = true }, "Job demo-check is still there"},
+		"claims had their time":  {1, lost(growing, func(s *builder) { s.TimedOut = true }), ""},
+		"a Job, and no obstacle": {1, func(s *builder) { begins(s); s.TimedOut = true }, "Job demo-check is still there"},
 	})
 }

@@ -13,30 +13,31 @@ import (
 )
 
 const (
-	// fewestAnswers is how many of the clients' calls must have been answered for their history to mean anything.
+	// fewestAnswers is how many of the clients' calls must have been answered for the check of linearizability to mean
+	// anything.
 	fewestAnswers = 15
 	// searchLimit bounds the search for a linearization.
 	searchLimit = 30 * time.Second
 )
 
-// CheckDurable is [CheckKeys] for every cluster, and also holds the calls of its concurrent clients to one order.
+// CheckDurable runs [CheckKeys] for every cluster, and checks that the calls of its concurrent clients are linearizable.
 func CheckDurable(h recorder.History) (v Verdict) {
 	for _, c := range h.Clusters {
 		if c.Ended.IsZero() {
 			v = v.And(CheckKeys(h, c))
 		}
 		if c.HasClients {
-			v.judgeCalls(h, c)
+			v.checkCalls(h, c)
 		}
 	}
 	return v
 }
 
-// CheckKeys looks for the required keys on every member that serves or, if none does, in the members' files. It also
-// holds each complete backup to the writes from before it was asked for.
+// CheckKeys checks that the required keys are on every member that serves or, if none does, in the members' files. It also
+// checks that each complete backup includes the writes from before it was requested.
 func CheckKeys(h recorder.History, c recorder.Cluster) (v Verdict) {
 	required := v.required(h, c)
-	v.judgeBackups(h, c, required)
+	v.checkBackups(h, c, required)
 	r := c.Reading
 	if r == nil {
 		v.undecided("cluster %s was not read", c.Key.Name)
@@ -51,7 +52,7 @@ func CheckKeys(h recorder.History, c recorder.Cluster) (v Verdict) {
 	}
 	// A cluster that has never served has been promised nothing, even if it was to be restored.
 	switch {
-	case len(r.Members) > 0 || len(required) == 0 || len(c.IDs) == 0 || history.MajorityLost(h, c) || givenUp(h, c):
+	case len(r.Members) > 0 || len(required) == 0 || len(c.IDs) == 0 || history.MajorityLost(h, c) || dataMayBeLost(h, c):
 	case r.Unreadable != "":
 		v.undecided("no member of %s serves, and its volumes could not be read: %s", c.Key.Name, r.Unreadable)
 	default:
@@ -62,8 +63,9 @@ func CheckKeys(h recorder.History, c recorder.Cluster) (v Verdict) {
 	return v
 }
 
-// givenUp says whether the spec lets a cluster's data go when its members stop.
-func givenUp(h recorder.History, c recorder.Cluster) bool {
+// dataMayBeLost reports whether the spec lets a cluster's data be lost: its storage is temporary, or it was deleted under the
+// policy Delete.
+func dataMayBeLost(h recorder.History, c recorder.Cluster) bool {
 	cluster, last := recorder.Last[*v1alpha1.EtcdCluster](h.Changes.Of(c))
 	if cluster == nil {
 		return true
@@ -73,18 +75,20 @@ func givenUp(h recorder.History, c recorder.Cluster) bool {
 	return temporary || last.Deleted() && storage.DeletionPolicy == v1alpha1.DeletionDelete
 }
 
-// askedFor is a time before which every acknowledged write must be in a backup. It is zero if none is known.
+// askedFor returns when a backup was requested, or zero if that is not known. Every write that was acknowledged before then
+// must be in the backup.
 func askedFor(h recorder.History, c recorder.Cluster, b *v1alpha1.EtcdBackup) time.Time {
 	if b.Labels[v1alpha1.LabelScheduled] == "" {
 		return c.BackupRequests[b.Name]
 	}
-	// The record may have heard of it late.
+	// The recorder may have seen the new backup late, so the time is moved back.
 	first := slices.IndexFunc(h.Changes, func(change recorder.Change) bool { return change.Object.GetUID() == b.UID })
 	return h.Changes[first].At.Add(-history.ReactionTime)
 }
 
-// required is the acknowledged writes and those of the snapshot that the cluster was restored from, but for those that
-// the volume chosen for a recovery did not hold, and those for which durability is waived.
+// required returns the writes that a cluster must still have: those that it acknowledged, and those of the snapshot that it
+// was restored from. It leaves out writes that the volume chosen for a recovery did not hold, and those for which
+// durability is waived.
 func (v *Verdict) required(h recorder.History, c recorder.Cluster) []traffic.Write {
 	writes := slices.Clone(c.Writes)
 	for _, w := range v.restored(h, c) {
@@ -93,16 +97,16 @@ func (v *Verdict) required(h recorder.History, c recorder.Cluster) []traffic.Wri
 		}
 	}
 	for _, asked := range history.Recoveries(h, c) {
-		var held traffic.Keys
+		var onVolume traffic.Keys
 		for _, r := range c.Recoveries {
 			if r.At.Before(asked.At) {
-				held = r.Held[asked.Pod]
+				onVolume = r.Keys[asked.Pod]
 			}
 		}
-		if held == nil {
+		if onVolume == nil {
 			v.undecided("what %s held before the recovery could not be read", asked.Pod)
 		}
-		writes = slices.DeleteFunc(writes, func(w traffic.Write) bool { return w.At.Before(asked.At) && !held[w.Key] })
+		writes = slices.DeleteFunc(writes, func(w traffic.Write) bool { return w.At.Before(asked.At) && !onVolume[w.Key] })
 	}
 	for _, waived := range history.Waivers(c) {
 		writes = slices.DeleteFunc(writes, func(w traffic.Write) bool { return waived.Has(w.At) })
@@ -110,8 +114,8 @@ func (v *Verdict) required(h recorder.History, c recorder.Cluster) []traffic.Wri
 	return writes
 }
 
-// restored is the writes of an earlier cluster that were acknowledged before the backup was asked for, or that lie at
-// or below the backup's revision.
+// restored returns the writes that a restored cluster inherits from the cluster that was backed up: those acknowledged
+// before the backup was requested, and those at or below the backup's revision.
 func (v *Verdict) restored(h recorder.History, c recorder.Cluster) []traffic.Write {
 	cluster, _ := recorder.Last[*v1alpha1.EtcdCluster](h.Changes.Of(c))
 	if cluster == nil || cluster.Spec.Restore == nil {
@@ -138,7 +142,7 @@ func (v *Verdict) restored(h recorder.History, c recorder.Cluster) []traffic.Wri
 	return nil
 }
 
-func (v *Verdict) judgeBackups(h recorder.History, c recorder.Cluster, required []traffic.Write) {
+func (v *Verdict) checkBackups(h recorder.History, c recorder.Cluster, required []traffic.Write) {
 	for _, b := range recorder.Existing[*v1alpha1.EtcdBackup](h.Changes.Of(c)) {
 		var newest int64
 		asked := askedFor(h, c, b)
@@ -153,8 +157,9 @@ func (v *Verdict) judgeBackups(h recorder.History, c recorder.Cluster, required 
 	}
 }
 
-// judgeCalls goes up to the first recovery or waiver, after which a key may have gone back to any older value.
-func (v *Verdict) judgeCalls(h recorder.History, c recorder.Cluster) {
+// checkCalls checks that the concurrent clients' calls are linearizable. It checks only those before the first recovery or
+// waiver, after which a key may have gone back to any older value.
+func (v *Verdict) checkCalls(h recorder.History, c recorder.Cluster) {
 	calls := c.Calls
 	for _, r := range history.Recoveries(h, c) {
 		calls = traffic.Until(calls, r.At)
@@ -167,7 +172,7 @@ func (v *Verdict) judgeCalls(h recorder.History, c recorder.Cluster) {
 	} else if err != nil {
 		v.breaks(Durable, "%v", err)
 	}
-	if answered := len(slices.DeleteFunc(slices.Clone(c.Calls), func(call traffic.Call) bool { return call.Fate != traffic.Answered })); answered < fewestAnswers {
+	if answered := len(slices.DeleteFunc(slices.Clone(c.Calls), func(call traffic.Call) bool { return call.Outcome != traffic.Answered })); answered < fewestAnswers {
 		v.undecided("only %d of the clients' calls were answered, and it takes %d", answered, fewestAnswers)
 	}
 }

@@ -10,11 +10,11 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
 )
 
-func checkDurable(s *story) Verdict { return CheckDurable(s.history()) }
+func checkDurable(s *builder) Verdict { return CheckDurable(s.history()) }
 
 func TestEveryAcknowledgedKeyIsRequired(t *testing.T) {
-	stopped := func(wiped int, r recorder.Reading) func(*story) {
-		return func(s *story) {
+	stopped := func(wiped int, r recorder.Reading) func(*builder) {
+		return func(s *builder) {
 			for i := range wiped {
 				s.fault(i, recorder.Destroyed)
 			}
@@ -22,31 +22,31 @@ func TestEveryAcknowledgedKeyIsRequired(t *testing.T) {
 			s.Reading = &r
 		}
 	}
-	calls := func(answers int, found string) func(*story) {
-		return func(s *story) {
+	calls := func(answers int, found string) func(*builder) {
+		return func(s *builder) {
 			s.read()
-			s.HasClients, s.Calls = true, []traffic.Call{{Kind: traffic.Put, Value: "v", Fate: traffic.Answered, Began: s.tick(), Ended: s.tick()}}
+			s.HasClients, s.Calls = true, []traffic.Call{{Kind: traffic.Put, Value: "v", Outcome: traffic.Answered, Began: s.tick(), Ended: s.tick()}}
 			for range answers - 1 {
-				s.Calls = append(s.Calls, traffic.Call{Kind: traffic.Get, Found: found, Fate: traffic.Answered, Began: s.tick(), Ended: s.tick()})
+				s.Calls = append(s.Calls, traffic.Call{Kind: traffic.Get, Found: found, Outcome: traffic.Answered, Began: s.tick(), Ended: s.tick()})
 			}
 		}
 	}
-	tell(t, Durable, checkDurable, map[string]tale{
-		"all are there":        {3, func(s *story) { s.write("a", "b"); s.read("a", "b") }, ""},
-		"one is lost":          {3, func(s *story) { s.write("a", "b"); s.read("a") }, "the first being b"},
-		"one member lacks one": {3, func(s *story) { s.write("a"); s.read("a"); s.Reading.Members["demo-2"].Store.Values = nil }, "demo-2"},
-		"status says that the data is lost": {3, func(s *story) {
+	runCases(t, Durable, checkDurable, map[string]testCase{
+		"all are there":        {3, func(s *builder) { s.write("a", "b"); s.read("a", "b") }, ""},
+		"one is lost":          {3, func(s *builder) { s.write("a", "b"); s.read("a") }, "the first being b"},
+		"one member lacks one": {3, func(s *builder) { s.write("a"); s.read("a"); s.Reading.Members["demo-2"].Store.Values = nil }, "demo-2"},
+		"status says that the data is lost": {3, func(s *builder) {
 			s.write("a")
 			s.report(v1alpha1.ConditionQuorumLost, true, "DataLost")
 			s.read()
 		}, "the first being a"},
-		"the only member is wiped, and serves":  {1, func(s *story) { s.write("a"); s.fault(0, recorder.Destroyed); s.read() }, "the first being a"},
-		"not read":                              {3, func(s *story) { s.write("a") }, "inconclusive"},
+		"the only member is wiped, and serves":  {1, func(s *builder) { s.write("a"); s.fault(0, recorder.Destroyed); s.read() }, "the first being a"},
+		"not read":                              {3, func(s *builder) { s.write("a") }, "inconclusive"},
 		"stopped, with the keys on the volumes": {3, stopped(0, recorder.Reading{OnVolumes: traffic.Keys{"a": true}}), ""},
 		"stopped, with empty volumes":           {3, stopped(1, recorder.Reading{OnVolumes: traffic.Keys{}}), "the volumes of demo"},
 		"stopped, with no volume left":          {3, stopped(0, recorder.Reading{}), "the volumes of demo"},
-		"deleted by its policy":                 {3, func(s *story) { s.deleteCluster(v1alpha1.DeletionDelete); stopped(0, recorder.Reading{})(s) }, ""},
-		"a scheduled backup is stale": {1, func(s *story) {
+		"deleted by its policy":                 {3, func(s *builder) { s.deleteCluster(v1alpha1.DeletionDelete); stopped(0, recorder.Reading{})(s) }, ""},
+		"a scheduled backup is stale": {1, func(s *builder) {
 			s.write("a", "b")
 			s.pass(time.Minute)
 			s.backup("b", true, 1)
@@ -54,7 +54,7 @@ func TestEveryAcknowledgedKeyIsRequired(t *testing.T) {
 		}, "backup b ends at revision 1"},
 		"stopped, with a majority wiped":     {3, stopped(2, recorder.Reading{OnVolumes: traffic.Keys{}}), ""},
 		"stopped, with volumes out of reach": {3, stopped(0, recorder.Reading{Unreadable: "no access"}), "inconclusive"},
-		"a backup lacks a write": {1, func(s *story) {
+		"a backup lacks a write": {1, func(s *builder) {
 			s.write("a", "b")
 			s.BackupRequests["b"] = s.tick()
 			s.backup("b", false, 1)
@@ -67,17 +67,17 @@ func TestEveryAcknowledgedKeyIsRequired(t *testing.T) {
 }
 
 func TestWhatTheChosenVolumeOrSnapshotHeldIsStillRequired(t *testing.T) {
-	history.IsRecoveredList := func(chosen string, found ...string) func(*story) {
-		return func(s *story) {
+	history.IsRecoveredList := func(chosen string, found ...string) func(*builder) {
+		return func(s *builder) {
 			s.write("held", "lost")
-			s.Recoveries = []recorder.Recovery{{At: s.tick(), Held: map[string]traffic.Keys{"demo-0": {"held": true}, "demo-1": {"held": true, "lost": true}}}}
+			s.Recoveries = []recorder.Recovery{{At: s.tick(), Keys: map[string]traffic.Keys{"demo-0": {"held": true}, "demo-1": {"held": true, "lost": true}}}}
 			s.annotate(history.AnnotationRecover, chosen)
 			s.write("later")
 			s.read(found...)
 		}
 	}
-	restored := func(from v1alpha1.Restore, found ...string) func(*story) {
-		return func(s *story) {
+	restored := func(from v1alpha1.Restore, found ...string) func(*builder) {
+		return func(s *builder) {
 			s.write("asked")
 			s.BackupRequests["b"] = s.tick()
 			s.write("taken", "late")
@@ -89,7 +89,7 @@ func TestWhatTheChosenVolumeOrSnapshotHeldIsStillRequired(t *testing.T) {
 		}
 	}
 	byPath := v1alpha1.Restore{ClaimName: "etcd-data-demo-0", Path: "b.db"}
-	tell(t, Durable, checkDurable, map[string]tale{
+	runCases(t, Durable, checkDurable, map[string]testCase{
 		"a recovery loses what the volume lacked": {3, history.IsRecoveredList("demo-0/N", "held", "later"), ""},
 		"a recovery loses what the volume held":   {3, history.IsRecoveredList("demo-0/N", "later"), "the first being held"},
 		"a recovery loses a later write":          {3, history.IsRecoveredList("demo-0/N", "held"), "the first being later"},
@@ -103,8 +103,8 @@ func TestWhatTheChosenVolumeOrSnapshotHeldIsStillRequired(t *testing.T) {
 }
 
 func TestARollbackWaivesOnlyWhatItCanHaveTaken(t *testing.T) {
-	RolledBackAt := func(others int, found ...string) func(*story) {
-		return func(s *story) {
+	RolledBackAt := func(others int, found ...string) func(*builder) {
+		return func(s *builder) {
 			s.write("before")
 			copied := s.tick()
 			s.write("between")
@@ -117,7 +117,7 @@ func TestARollbackWaivesOnlyWhatItCanHaveTaken(t *testing.T) {
 			s.read(found...)
 		}
 	}
-	tell(t, Durable, checkDurable, map[string]tale{
+	runCases(t, Durable, checkDurable, map[string]testCase{
 		"alone":                             {3, RolledBackAt(0, "before", "settled"), "the first being between"},
 		"beside another fault":              {3, RolledBackAt(1, "before", "settled"), ""},
 		"a write from before the copy":      {3, RolledBackAt(1, "settled"), "the first being before"},
@@ -126,16 +126,16 @@ func TestARollbackWaivesOnlyWhatItCanHaveTaken(t *testing.T) {
 }
 
 func TestOneHistoryGoesByIDsAndStores(t *testing.T) {
-	differs := func(store traffic.Store) func(*story) {
-		return func(s *story) {
+	differs := func(store traffic.Store) func(*builder) {
+		return func(s *builder) {
 			s.read()
 			*s.Reading.Members["demo-1"].Store = store
 		}
 	}
-	tell(t, OneHistory, func(s *story) Verdict { return CheckOneHistory(s.history()) }, map[string]tale{
+	runCases(t, OneHistory, func(s *builder) Verdict { return CheckOneHistory(s.history()) }, map[string]testCase{
 		"all agree":                 {3, differs(traffic.Store{}), ""},
-		"etcd gives a second ID":    {3, func(s *story) { s.IDs = append(s.IDs, "c2") }, "[c1 c2]"},
-		"status gives a second ID":  {3, func(s *story) { s.object.Status.ClusterID = "c2"; s.add(s.object) }, "[c1 c2]"},
+		"etcd gives a second ID":    {3, func(s *builder) { s.IDs = append(s.IDs, "c2") }, "[c1 c2]"},
+		"status gives a second ID":  {3, func(s *builder) { s.object.Status.ClusterID = "c2"; s.add(s.object) }, "[c1 c2]"},
 		"another hash":              {3, differs(traffic.Store{Hash: 1}), "has the hash"},
 		"another revision":          {3, differs(traffic.Store{Revision: 1}), "is at revision"},
 		"a member is further along": {3, differs(traffic.Store{Revision: 1, Applied: 1, Hash: 1}), "inconclusive"},

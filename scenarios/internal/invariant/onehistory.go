@@ -29,8 +29,8 @@ func CheckOneHistory(h recorder.History) (v Verdict) {
 	return v
 }
 
-// CompareStores is undecided for members that were read at different points of the log. It passes over those whose
-// store was not read.
+// CompareStores checks that members which have applied the same entries have the same revision and hash. It is undecided
+// for members that were read at different points of the log, and skips those whose store was not read.
 func CompareStores(r recorder.Reading) (v Verdict) {
 	var firstPod string
 	var first *traffic.Store

@@ -15,7 +15,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// CheckQuorum judges each stop, eviction and removal of a voter against etcd's voters at that moment.
+// CheckQuorum checks that a majority of etcd's voters was still serving at each deletion of a pod, each eviction, and each
+// removal of a voter.
 func CheckQuorum(h recorder.History) (v Verdict) {
 	if v.incomplete(h) {
 		return v
@@ -24,25 +25,26 @@ func CheckQuorum(h recorder.History) (v Verdict) {
 		changes, lists := h.Changes.Of(c), history.MemberLists(h, c)
 		for _, d := range changes.Deletions() {
 			if _, ok := d.Object.(*corev1.Pod); ok && !d.At.Before(c.Began) {
-				v.judgeStop(momentOf(c, lists, d.At, d.Earlier), d)
+				v.checkStop(momentOf(c, lists, d.At, d.Earlier), d)
 			}
 		}
-		v.judgeRemovals(c, changes, lists, history.Recoveries(h, c))
+		v.checkRemovals(c, changes, lists, history.Recoveries(h, c))
 	}
 	return v
 }
 
 func majority(of int) int { return of/2 + 1 }
 
-func (v *Verdict) judgeStop(m moment, d recorder.Deletion) {
+// checkStop checks one deletion or eviction of a pod: if the pod was a voter that served, a majority must serve without it.
+func (v *Verdict) checkStop(m moment, d recorder.Deletion) {
 	pod, byBudget := d.Object.(*corev1.Pod), evicted(d)
-	// A member serves a moment before its pod is ready.
+	// A member starts to serve shortly before its pod is ready, so its answer to the last member list counts too.
 	served := m.before.Answered[pod.Name] && recorder.Running(pod) && m.at.Sub(m.before.Ended) < history.ReactionTime &&
 		!slices.Contains(history.Faulted(m.Cluster, history.Between(m.at.Add(-history.ReactionTime), m.at)), pod.Name) && m.before.Began.After(m.created(pod))
 	if m.object == nil || !recorder.Ready(pod) && (byBudget || !served) || m.askedToStop(pod) {
 		return
 	}
-	found, known := m.objection(func(voters []string) string {
+	found, known := m.testVoters(func(voters []string) string {
 		others := m.available(voters, pod.Name, byBudget)
 		warned := byBudget || history.ReasonOf(m.object.Status.Conditions, v1alpha1.ConditionProgressing) == "RestartCausesOutage"
 		if !slices.Contains(voters, pod.Name) || others >= majority(len(voters)) || len(voters) < 3 && warned {
@@ -58,6 +60,7 @@ func (v *Verdict) judgeStop(m moment, d recorder.Deletion) {
 	}
 }
 
+// created returns when the recorder first saw an object.
 func (m moment) created(o metav1.Object) time.Time {
 	return m.earlier[slices.IndexFunc(m.earlier, func(c recorder.Change) bool { return c.Object.GetUID() == o.GetUID() })].At
 }
@@ -87,7 +90,8 @@ func (m moment) askedToStop(pod *corev1.Pod) bool {
 	return asked || covered || asks(m.object)
 }
 
-// lackedQuorum says whether, at some time just now, no majority knew of a leader.
+// lackedQuorum reports whether, at some time within the operator's reaction time, fewer than a majority of the voters knew
+// of a leader.
 func (m moment) lackedQuorum() bool {
 	return slices.ContainsFunc(m.MemberLists, func(l recorder.MemberList) bool {
 		led := 0
@@ -100,8 +104,9 @@ func (m moment) lackedQuorum() bool {
 	})
 }
 
-// judgeRemovals holds a removal to the voters that stay. It happened between two lists, and is judged at both.
-func (v *Verdict) judgeRemovals(c recorder.Cluster, changes recorder.Changes, lists []recorder.MemberList, asked []history.Recovery) {
+// checkRemovals checks that a majority of the remaining voters served when a voter was removed. The removal happened
+// between two member lists, so it is enough that this held at either.
+func (v *Verdict) checkRemovals(c recorder.Cluster, changes recorder.Changes, lists []recorder.MemberList, asked []history.Recovery) {
 	var last recorder.MemberList
 	for _, next := range lists {
 		if next.Voters == nil {
@@ -126,5 +131,5 @@ func (v *Verdict) judgeRemovals(c recorder.Cluster, changes recorder.Changes, li
 	}
 }
 
-// clock is as in the operator's log.
+// clock formats a time as the operator's log does, so that the two can be compared.
 func clock(t time.Time) string { return t.Format("15:04:05.000") }

@@ -14,9 +14,9 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// CheckRest looks in one window for a write to the API or to etcd, a change of etcd's members, or a restart. obstacle is
-// the one that [CheckConvergence] gave. While there is one, the operator must go on trying whether it has gone, so
-// requests that are refused and the Jobs that try are allowed, and so are the crashes of a member that does not serve.
+// CheckRest checks that the cluster's window had no write to the API or to etcd, no change of etcd's members, and no
+// restart. obstacle is the one that [CheckConvergence] returned. While there is one, the operator must keep trying whether
+// it has gone, so refused requests and Jobs are allowed, and so are the crashes of a member that does not serve.
 func CheckRest(h recorder.History, c recorder.Cluster, obstacle string) (v Verdict) {
 	w := c.Window
 	if w == nil {
@@ -30,23 +30,24 @@ func CheckRest(h recorder.History, c recorder.Cluster, obstacle string) (v Verdi
 	for _, name := range w.Written {
 		v.breaks(Rest, "%s was written", name)
 	}
-	v.judgeRestarts(changes, window, obstacle)
-	v.judgeMembers(history.MemberLists(h, c), window)
-	// Status must follow what Kubernetes reports. That is no unrest of the operator's, and no rest either.
-	stirred := stirredBy(h.Changes, c, history.Between(w.Began.Add(-history.ReactionTime), w.Ended), window, obstacle)
-	if stirred != "" && obstacle == "" {
-		v.undecided("cluster %s did not stay settled: %s", c.Key.Name, stirred)
+	v.checkRestarts(changes, window, obstacle)
+	v.checkMembers(history.MemberLists(h, c), window)
+	// Status must follow what Kubernetes reports. Such a write is not the operator's fault, but the cluster was not at rest
+	// either.
+	external := externalChange(h.Changes, c, history.Between(w.Began.Add(-history.ReactionTime), w.Ended), window, obstacle)
+	if external != "" && obstacle == "" {
+		v.undecided("cluster %s did not stay settled: %s", c.Key.Name, external)
 	}
-	if stirred == "" {
-		v.judgeStatus(changes, window)
+	if external == "" {
+		v.checkStatus(changes, window)
 	}
 	for _, entry := range w.Journal {
 		write := entry.Point.Write
-		if !entry.Crash && (stirred == "" || !strings.HasSuffix(write, "/status")) && (obstacle == "" || !strings.HasSuffix(write, " jobs")) {
+		if !entry.Crash && (external == "" || !strings.HasSuffix(write, "/status")) && (obstacle == "" || !strings.HasSuffix(write, " jobs")) {
 			v.breaks(Rest, "the operator made the write %q", strings.TrimSpace(write+" "+entry.Object))
 		}
 	}
-	if obstacle != "" || stirred != "" {
+	if obstacle != "" || external != "" {
 		return v
 	}
 	if w.Requests > 0 && len(w.Journal) == 0 {
@@ -58,7 +59,7 @@ func CheckRest(h recorder.History, c recorder.Cluster, obstacle string) (v Verdi
 	return v
 }
 
-func (v *Verdict) judgeRestarts(changes recorder.Changes, window history.Period, obstacle string) {
+func (v *Verdict) checkRestarts(changes recorder.Changes, window history.Period, obstacle string) {
 	last := map[types.UID]*corev1.Pod{}
 	for change, pod := range recorder.States[*corev1.Pod](changes) {
 		switch before := last[pod.UID]; {
@@ -74,7 +75,7 @@ func (v *Verdict) judgeRestarts(changes recorder.Changes, window history.Period,
 	}
 }
 
-func (v *Verdict) judgeMembers(lists []recorder.MemberList, window history.Period) {
+func (v *Verdict) checkMembers(lists []recorder.MemberList, window history.Period) {
 	var last recorder.MemberList
 	for _, l := range lists {
 		if l.Voters == nil || !window.Has(l.Began) {
@@ -87,7 +88,7 @@ func (v *Verdict) judgeMembers(lists []recorder.MemberList, window history.Perio
 	}
 }
 
-func (v *Verdict) judgeStatus(changes recorder.Changes, window history.Period) {
+func (v *Verdict) checkStatus(changes recorder.Changes, window history.Period) {
 	var before *v1alpha1.EtcdCluster
 	for change, cluster := range recorder.States[*v1alpha1.EtcdCluster](changes) {
 		if before != nil && window.Has(change.At) && !equality.Semantic.DeepEqual(before.Status, cluster.Status) {
@@ -97,9 +98,10 @@ func (v *Verdict) judgeStatus(changes recorder.Changes, window history.Period) {
 	}
 }
 
-// stirredBy says what Kubernetes has done that status may have to follow. For a cluster that has reached its spec, that
-// is only a pod that ceases to be ready in the window. Beside an obstacle it is any recent change of a pod or a claim.
-func stirredBy(changes recorder.Changes, c recorder.Cluster, recent, window history.Period, obstacle string) string {
+// externalChange describes a change that Kubernetes made by itself, and that status may have to follow. For a cluster that has
+// reached its spec, only a pod that stops being ready in the window counts. For a blocked cluster, any recent change of a
+// pod or a claim does.
+func externalChange(changes recorder.Changes, c recorder.Cluster, recent, window history.Period, obstacle string) string {
 	i := slices.IndexFunc(changes, func(change recorder.Change) bool {
 		switch o := change.Object.(type) {
 		case *corev1.Pod:

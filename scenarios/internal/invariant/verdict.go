@@ -1,5 +1,6 @@
-// Package invariant judges a recorded history by the operator's six promises. Each promise is a pure function. It goes
-// by what etcd, the API and the volumes have shown: the operator's status can break a promise, and never keeps one.
+// Package invariant judges a recorded history by the operator's six promises. Each promise is a pure function from a
+// history to a [Verdict]. The evidence is what etcd, the API and the volumes have shown. The operator's status can break a
+// promise, but is never taken as proof that one was kept.
 package invariant
 
 import (
@@ -10,7 +11,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// Promise is also the error of a history that breaks it.
+// Promise names one of the operator's guarantees. It is also an error, so that errors.Is can tell which one was broken.
 type Promise string
 
 // The promises.
@@ -45,10 +46,10 @@ type Verdict struct {
 	Undecided []string
 }
 
-// Holds is false for a verdict that leaves anything undecided.
+// Holds reports whether every check was made and none found a violation.
 func (v Verdict) Holds() bool { return len(v.Violations)+len(v.Undecided) == 0 }
 
-// And joins verdicts, and says nothing twice.
+// And returns the union of the verdicts, without duplicates.
 func (v Verdict) And(others ...Verdict) Verdict {
 	all := Verdict{slices.Clone(v.Violations), slices.Clone(v.Undecided)}
 	for _, other := range others {
@@ -62,7 +63,8 @@ func (v Verdict) And(others ...Verdict) Verdict {
 	return all
 }
 
-// Err is [ErrInconclusive] only if no promise was seen to be broken.
+// Err returns the violations as an error. If there are none but a check could not be made, it returns [ErrInconclusive],
+// and otherwise nil.
 func (v Verdict) Err() error {
 	var errs []error
 	for _, violation := range v.Violations {
@@ -88,7 +90,8 @@ func (v *Verdict) undecided(format string, args ...any) {
 	}
 }
 
-// incomplete is for a promise that rests on every change. With a gap, it may seem kept or broken when it is not.
+// incomplete reports whether the history has a gap, and if so marks the verdict as undecided. A promise that depends on
+// every change could otherwise seem kept or broken when it is not.
 func (v *Verdict) incomplete(h recorder.History) bool {
 	for _, gap := range h.Gaps {
 		v.undecided("the record has a gap: %s", gap)
@@ -96,7 +99,8 @@ func (v *Verdict) incomplete(h recorder.History) bool {
 	return len(h.Gaps) > 0
 }
 
-// CheckPast holds a history to the promises that rest on what has happened, and that need no cluster at rest.
+// CheckPast checks One history, Quorum and Consent. These depend only on what has already happened, so the cluster need not
+// have settled.
 func CheckPast(h recorder.History) Verdict {
 	return CheckOneHistory(h).And(CheckQuorum(h), CheckConsent(h))
 }

@@ -9,10 +9,11 @@ import (
 )
 
 const (
-	// work is long enough to outlast the head start that a scheduler gives a thread that has slept.
+	// work is how long a measurement computes. That is long enough to outlast the head start that a scheduler gives a
+	// thread which has slept.
 	work = 20 * time.Millisecond
-	// slowest is how many times longer than on an idle machine work may take. A hunt that keeps every core busy stays
-	// below it.
+	// slowest is how many times longer than on an idle machine the work may take before the machine counts as overloaded. A
+	// hunt that keeps every core busy stays below it.
 	slowest = 8
 )
 
@@ -22,11 +23,11 @@ type Sample struct{ Took, Ideal time.Duration }
 // Add is the sum of two samples.
 func (s Sample) Add(other Sample) Sample { return Sample{s.Took + other.Took, s.Ideal + other.Ideal} }
 
-// Overloaded is false for the zero value.
+// Overloaded reports whether the work took too long for a time-out to mean anything. It is false for the zero value.
 func (s Sample) Overloaded() bool { return s.Took > slowest*s.Ideal }
 
-// Measure keeps one thread busy for a moment. That shows other programs, this one's own goroutines and a cgroup's limit
-// alike.
+// Measure keeps one thread busy for a moment, and compares the time that passed with the CPU time that it got. That detects
+// other programs, this program's own goroutines and a cgroup's limit alike.
 func Measure() Sample {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()

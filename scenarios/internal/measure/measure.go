@@ -1,4 +1,5 @@
-// Package measure is what the benchmarks share, and the stock programs that they and some tests compare with.
+// Package measure has the helpers that the benchmarks share, and runs the stock etcd programs that they and some tests
+// compare with.
 package measure
 
 import (

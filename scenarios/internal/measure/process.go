@@ -2,7 +2,8 @@ package measure
 
 import "github.com/prometheus/procfs"
 
-// PeakMB is the most that a running process ever had resident, with the program's own code. It needs Linux.
+// PeakMB returns the peak resident memory of a running process, in megabytes, including the program's own code. It needs
+// Linux.
 func PeakMB(pid int) (float64, error) {
 	process, err := procfs.NewProc(pid)
 	if err != nil {

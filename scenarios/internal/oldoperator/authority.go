@@ -11,14 +11,15 @@ import (
 
 var roles = []string{"peer", "server", "client"}
 
-// Authority holds a cluster's certificates. It has thrown its own keys away, as many a user has.
+// Authority holds a cluster's certificates. It does not keep the keys of their issuers, since many users no longer have
+// those either.
 type Authority struct{ leaves map[string]pki.Leaf }
 
 // NewAuthority issues what each operator's manual asks for, and no more. For [CoreOS] each role has its own issuer.
 func (c Cluster) NewAuthority() (*Authority, error) {
 	inCluster := "*." + c.Key.Name + "." + c.Key.Namespace + ".svc"
 	names := map[string][]string{
-		// etcd looks a calling peer's address up, and finds its full name.
+		// etcd does a reverse lookup of a calling peer's address, which gives the fully qualified name.
 		"peer":   {c.Host("*"), inCluster + ".cluster.local"},
 		"server": {c.Host("*"), c.Key.Name + "-client." + c.Key.Namespace + ".svc", "localhost"},
 	}
@@ -38,7 +39,7 @@ func (c Cluster) NewAuthority() (*Authority, error) {
 	return a, nil
 }
 
-// ClientTLS is what an application was given before the migration.
+// ClientTLS returns the TLS configuration that an application was given before the migration.
 func (a *Authority) ClientTLS(host string) (*tls.Config, error) {
 	pair, err := tls.X509KeyPair(a.leaves["client"].Cert, a.leaves["client"].Key)
 	config := &tls.Config{Certificates: []tls.Certificate{pair}, RootCAs: x509.NewCertPool(), ServerName: host, NextProtos: []string{"h2"}}

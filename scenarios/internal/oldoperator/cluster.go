@@ -20,13 +20,13 @@ import (
 // API is the API group of an older operator.
 type API string
 
-// The APIs that Kubernetes can still serve.
+// These are the older operators whose CRDs a current Kubernetes can still serve.
 const (
 	EtcdIO API = "operator.etcd.io"
 	CoreOS API = "etcd.database.coreos.com"
 )
 
-// repository is the one that both worlds can pull from.
+// repository is the image repository of etcd from which both the simulator and a real cluster can pull.
 const repository = "gcr.io/etcd-development/etcd"
 
 // Kind is the API's kind for a cluster.
@@ -42,17 +42,18 @@ type Cluster struct {
 	Version string
 	// VolumeSize is empty for no storage. SharedClaim is for [EtcdIO], and names a claim that exists.
 	VolumeSize, Class, SharedClaim string
-	// AsksForTLS is what the object says, and Authority is set if the members do speak it.
+	// AsksForTLS is true if the old object asks for TLS. Authority is set only if the members really use it.
 	AsksForTLS bool
 	Authority  *Authority
-	// Registry is for [EtcdIO]. It is a flag of the operator's, which the object does not show.
+	// Registry is the image repository, for [EtcdIO] only. It is a flag of that operator, and so does not show in the
+	// object.
 	Registry string
 	// NoShell is for [CoreOS], whose probes run in a shell that etcd's images lack from 3.4.24 and 3.5.7 on. Such pods
 	// are never ready, so their user has had both Services publish unready addresses.
 	NoShell bool
 }
 
-// Check says why no such cluster can be made.
+// Check returns an error if the older operator could not run such a cluster.
 func (c Cluster) Check() error {
 	switch _, err := resource.ParseQuantity(cmp.Or(c.VolumeSize, "0")); {
 	case err != nil:
@@ -69,7 +70,7 @@ func (c Cluster) Check() error {
 	return nil
 }
 
-// Object names the cluster's object, and has no content.
+// Object returns the older operator's EtcdCluster with only its kind, namespace and name.
 func (c Cluster) Object() *unstructured.Unstructured {
 	object := &unstructured.Unstructured{}
 	object.SetGroupVersionKind(c.API.Kind())
@@ -110,7 +111,7 @@ func (c Cluster) url(host string, port int) string {
 	return fmt.Sprintf("%s://%s:%d", map[bool]string{false: "http", true: "https"}[c.Authority != nil], host, port)
 }
 
-// command is etcd's, with the flags that both operators give.
+// command returns etcd's command line, with the flags that both operators pass.
 func (c Cluster) command(name, host string) []string {
 	return []string{
 		"/usr/local/bin/etcd", "--name=" + name,
@@ -119,18 +120,18 @@ func (c Cluster) command(name, host string) []string {
 	}
 }
 
-// pass is one reconcile.
-type pass struct {
+// reconciler holds the state of one reconcile by an older operator.
+type reconciler struct {
 	Cluster
 	kube   client.Client
 	object *unstructured.Unstructured
-	// deeds are the changes that it has made.
-	deeds []string
+	// changes describes what this reconcile has changed.
+	changes []string
 	// founded names the pods of the cluster that this run of the operator has founded, if it has.
 	founded []string
 }
 
-func (p *pass) meta(name string, labels map[string]string) metav1.ObjectMeta {
+func (p *reconciler) meta(name string, labels map[string]string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Namespace: p.Key.Namespace, Name: name, Labels: labels,
 		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(p.object, p.API.Kind())},
@@ -138,14 +139,14 @@ func (p *pass) meta(name string, labels map[string]string) metav1.ObjectMeta {
 }
 
 // ensure creates what is missing, and fails on an object that should be the cluster's and is not.
-func (p *pass) ensure(ctx context.Context, objects ...client.Object) error {
+func (p *reconciler) ensure(ctx context.Context, objects ...client.Object) error {
 	for _, want := range objects {
 		have := want.DeepCopyObject().(client.Object)
 		have.SetOwnerReferences(nil)
 		err := p.kube.Get(ctx, client.ObjectKeyFromObject(want), have)
 		switch {
 		case err != nil && client.IgnoreNotFound(err) == nil:
-			p.deeds = append(p.deeds, fmt.Sprintf("created %T %s", want, want.GetName()))
+			p.changes = append(p.changes, fmt.Sprintf("created %T %s", want, want.GetName()))
 			err = p.kube.Create(ctx, want)
 		case err == nil && len(want.GetOwnerReferences()) > 0 && !metav1.IsControlledBy(have, p.object):
 			err = fmt.Errorf("%T %s is not controlled by the old object", want, want.GetName())

@@ -33,9 +33,10 @@ func (c Cluster) coreOSSpec() map[string]any {
 	return spec
 }
 
-// reconcileCoreOS sees only the pods that the object owns. It removes every other member, and deletes its claim. An
-// object with no phase gets a new cluster even while it is paused, and loses every pod that is not of that cluster.
-func (p *pass) reconcileCoreOS(ctx context.Context, etcd Etcd) error {
+// reconcileCoreOS imitates the CoreOS operator, which sees only the pods that the object owns. It removes every other
+// member, and deletes its claim. An object with no phase gets a new cluster even while it is paused, and loses every pod
+// that is not of that cluster.
+func (p *reconciler) reconcileCoreOS(ctx context.Context, etcd Etcd) error {
 	if phase, _, _ := unstructured.NestedString(p.object.Object, "status", "phase"); phase == "" {
 		return p.foundCoreOS(ctx)
 	}
@@ -54,7 +55,7 @@ func (p *pass) reconcileCoreOS(ctx context.Context, etcd Etcd) error {
 		switch owners := pod.OwnerReferences; {
 		case len(owners) == 0 || owners[0].UID != p.object.GetUID(), pod.Status.Phase == corev1.PodFailed, pod.Status.Phase == corev1.PodSucceeded:
 		case p.founded != nil && !slices.Contains(p.founded, pod.Name):
-			p.deeds = append(p.deeds, "deleted pod "+pod.Name)
+			p.changes = append(p.changes, "deleted pod "+pod.Name)
 			if err := p.kube.Delete(ctx, &pod); err != nil {
 				return err
 			}
@@ -69,11 +70,11 @@ func (p *pass) reconcileCoreOS(ctx context.Context, etcd Etcd) error {
 	if err != nil {
 		return err
 	}
-	// With no status subresource, it writes the whole object.
+	// The CRD has no status subresource, so the operator writes the whole object.
 	return p.kube.Update(ctx, p.object)
 }
 
-func (p *pass) coreOSServices() []client.Object {
+func (p *reconciler) coreOSServices() []client.Object {
 	clients, peers := corev1.ServicePort{Name: "client", Port: 2379}, corev1.ServicePort{Name: "peer", Port: 2380}
 	return []client.Object{
 		&corev1.Service{ObjectMeta: p.meta(p.Key.Name, p.Selector()), Spec: corev1.ServiceSpec{
@@ -85,13 +86,13 @@ func (p *pass) coreOSServices() []client.Object {
 	}
 }
 
-func (p *pass) foundCoreOS(ctx context.Context) error {
+func (p *reconciler) foundCoreOS(ctx context.Context) error {
 	if err := p.kube.Patch(ctx, p.object, client.RawPatch(client.Merge.Type(), []byte(`{"status":{"phase":"Running"}}`))); err != nil {
 		return err
 	}
 	objects := p.coreOSServices()
 	if p.Authority != nil {
-		// These are the user's. Each role's authority is that of the other side.
+		// The user would create these Secrets. Each holds the authority of the other side of its connections.
 		for role, other := range map[string]string{"peer": "peer", "server": "client", "client": "server"} {
 			leaf, file := p.Authority.leaves[role], strings.Replace(role, "client", "etcd-client", 1)
 			objects = append(objects, &corev1.Secret{
@@ -115,7 +116,7 @@ func (p *pass) foundCoreOS(ctx context.Context) error {
 	return p.ensure(ctx, objects...)
 }
 
-func (p *pass) barePod(name, peers string) *corev1.Pod {
+func (p *reconciler) barePod(name, peers string) *corev1.Pod {
 	labels := map[string]string{"etcd_node": name}
 	maps.Copy(labels, p.Selector())
 	data := corev1.Volume{Name: "etcd-data", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}

@@ -9,7 +9,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// labelFixture tells this package's CRD from that of a real operator, which is never used or deleted.
+// labelFixture marks the CRDs that this package installs. A CRD without it belongs to a real operator, and is never used or
+// deleted.
 const labelFixture = "holdfast-chaos/fixture"
 
 const crdText = `

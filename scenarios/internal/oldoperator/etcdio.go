@@ -30,7 +30,7 @@ func (c Cluster) etcdIOSpec() map[string]any {
 
 // reconcileEtcdIO makes whatever is missing, and cuts etcd's members down to the StatefulSet's size. The real
 // operator writes the StatefulSet only when the size changes, so no other change of the object reaches the pods.
-func (p *pass) reconcileEtcdIO(ctx context.Context, etcd Etcd) error {
+func (p *reconciler) reconcileEtcdIO(ctx context.Context, etcd Etcd) error {
 	name := p.Key.Name
 	var pods, peers []string
 	for ordinal := range p.Size {
@@ -60,7 +60,7 @@ func (p *pass) reconcileEtcdIO(ctx context.Context, etcd Etcd) error {
 	return p.kube.Status().Patch(ctx, p.object, client.RawPatch(client.Merge.Type(), fmt.Appendf(nil, `{"status":{"memberCount":%d}}`, p.Size)))
 }
 
-func (p *pass) statefulSet() *appsv1.StatefulSet {
+func (p *reconciler) statefulSet() *appsv1.StatefulSet {
 	field := func(name, path string) corev1.EnvVar {
 		return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}}
 	}
@@ -79,7 +79,7 @@ func (p *pass) statefulSet() *appsv1.StatefulSet {
 	if p.SharedClaim != "" {
 		pod.Volumes = []corev1.Volume{claimVolume(p.SharedClaim)}
 	} else if p.VolumeSize != "" {
-		// Release 0.1 has the object own the claims too, which is the harder case.
+		// Release 0.1 of that operator makes the object own the claims too, which is the harder case for a migration.
 		claim := corev1.PersistentVolumeClaim{ObjectMeta: p.meta("etcd-data", nil), Spec: p.claimSpec()}
 		claim.Spec.Resources.Limits = claim.Spec.Resources.Requests
 		claims = append(claims, claim)

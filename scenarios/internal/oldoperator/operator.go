@@ -37,14 +37,14 @@ type Operator struct {
 
 // Report is what a run has done so far.
 type Report struct {
-	// Deeds are its changes, other than to its status.
-	Deeds []string
-	// Idle counts the passes in a row that have gone through with nothing to change, and Err is the last pass's.
+	// Changes describes what the run has changed, apart from the object's status.
+	Changes []string
+	// Idle counts the consecutive reconciles that succeeded with nothing to change. Err is the error of the last reconcile.
 	Idle int
 	Err  error
 }
 
-// Run reconciles the cluster in this process, with a pause between passes.
+// Run starts to reconcile the cluster in a goroutine of this process, with a pause between reconciles.
 func (c Cluster) Run(ctx context.Context, kube client.Client, etcd Etcd, pause time.Duration) *Operator {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
@@ -55,7 +55,7 @@ func (c Cluster) Run(ctx context.Context, kube client.Client, etcd Etcd, pause t
 	running.Go(func() {
 		var founded []string
 		for ctx.Err() == nil {
-			p := &pass{Cluster: c, kube: kube, object: c.Object(), founded: founded}
+			p := &reconciler{Cluster: c, kube: kube, object: c.Object(), founded: founded}
 			o.note(p, p.reconcile(ctx, etcd))
 			founded = p.founded
 			select {
@@ -67,23 +67,23 @@ func (c Cluster) Run(ctx context.Context, kube client.Client, etcd Etcd, pause t
 	return o
 }
 
-func (o *Operator) note(p *pass, err error) {
+func (o *Operator) note(p *reconciler, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.report = Report{Deeds: append(o.report.Deeds, p.deeds...), Idle: o.report.Idle + 1, Err: err}
-	if err != nil || len(p.deeds) > 0 {
+	o.report = Report{Changes: append(o.report.Changes, p.changes...), Idle: o.report.Idle + 1, Err: err}
+	if err != nil || len(p.changes) > 0 {
 		o.report.Idle = 0
 	}
 }
 
-// Report may be called at any time.
+// Report returns what the run has done so far. It is safe to call while the operator runs.
 func (o *Operator) Report() Report {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.report
 }
 
-func (p *pass) reconcile(ctx context.Context, etcd Etcd) error {
+func (p *reconciler) reconcile(ctx context.Context, etcd Etcd) error {
 	if err := p.kube.Get(ctx, p.Key, p.object); err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (p *pass) reconcile(ctx context.Context, etcd Etcd) error {
 }
 
 // removeOthers removes every member that does not run in one of the pods, and names those.
-func (p *pass) removeOthers(ctx context.Context, etcd Etcd, pods []string) (removed []string, err error) {
+func (p *reconciler) removeOthers(ctx context.Context, etcd Etcd, pods []string) (removed []string, err error) {
 	if len(pods) == 0 {
 		return nil, errors.New("it sees no pod")
 	}
@@ -107,15 +107,15 @@ func (p *pass) removeOthers(ctx context.Context, etcd Etcd, pods []string) (remo
 			if _, err := etcd.MemberRemove(ctx, &pb.MemberRemoveRequest{ID: member.ID}); err != nil {
 				return fmt.Errorf("removing member %s: %w", member.PeerURLs, err)
 			}
-			removed, p.deeds = append(removed, member.Name), append(p.deeds, "removed member "+member.Name)
+			removed, p.changes = append(removed, member.Name), append(p.changes, "removed member "+member.Name)
 		}
 		return err
 	})
 	return removed, err
 }
 
-// Installation is how the operator looks from outside: a Deployment, with an account that may watch the old objects of
-// this one namespace. Its pod fits no node, and so needs no image.
+// Installation returns the objects by which a migration recognizes the older operator: a Deployment, and an account that
+// may watch the old objects of this one namespace. The Deployment's pod fits no node, and so needs no real image.
 func (c Cluster) Installation() (deployment *appsv1.Deployment, access []client.Object) {
 	meta, labels := metav1.ObjectMeta{Namespace: c.Key.Namespace, Name: Name}, map[string]string{"name": Name}
 	deployment = &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{

@@ -13,23 +13,23 @@ import (
 	"time"
 )
 
-// Leaf is in PEM.
+// Leaf is a certificate with its private key and its issuer's certificate, all in PEM.
 type Leaf struct{ Cert, Key, Issuer []byte }
 
-// Issuer is an authority that has signed itself.
+// Issuer is a self-signed certificate authority.
 type Issuer struct {
 	signer tls.Certificate
 	pem    []byte
 }
 
-// NewIssuer makes one.
+// NewIssuer creates an authority with the given common name.
 func NewIssuer(name string) (Issuer, error) {
 	own, err := Issuer{}.sign(&x509.Certificate{Subject: pkix.Name{CommonName: name}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign})
 	signer, parseErr := tls.X509KeyPair(own.Cert, own.Key)
 	return Issuer{signer, own.Cert}, errors.Join(err, parseErr)
 }
 
-// Issue makes a certificate that serves both ends of a connection.
+// Issue creates a certificate for the given DNS names that is valid for both servers and clients.
 func (i Issuer) Issue(name string, hosts ...string) (Leaf, error) {
 	return i.sign(&x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, DNSNames: hosts, KeyUsage: x509.KeyUsageDigitalSignature,

@@ -12,7 +12,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene"
 )
 
-// awaitsPlan is false unless the pod's agent answers, and has another revision of the plan than the operator has sent.
+// awaitsPlan reports whether the agent in a pod is still waiting for the plan (the operator's ConfigMap) that was last sent
+// to it. It is false if the agent does not answer.
 func awaitsPlan(s *scene.Scene, pod *corev1.Pod) bool {
 	sent := pod.Annotations["etcd.holdfast.dev/plan-revision"]
 	if sent == "" {

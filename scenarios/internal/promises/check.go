@@ -14,7 +14,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene"
 )
 
-// stuckError is a cluster that did not settle, with the summary of its status.
+// stuckError is a broken promise of Convergence, together with the summary from the status of the cluster that did not
+// settle.
 type stuckError struct {
 	error
 	summary string
@@ -22,8 +23,8 @@ type stuckError struct {
 
 func (e stuckError) Unwrap() error { return e.error }
 
-// Cause names the promise that an error has broken, so that like failures can be told from others. It is empty if a step
-// failed for a reason of its own.
+// Cause names the promise that err reports as broken, so that failures of the same kind can be grouped. It returns an empty
+// string if a step failed for a reason of its own.
 func Cause(err error) string {
 	for _, promise := range []invariant.Promise{invariant.OneHistory, invariant.Durable, invariant.Quorum, invariant.Consent, invariant.Convergence, invariant.Rest} {
 		if !errors.Is(err, promise) {
@@ -37,7 +38,7 @@ func Cause(err error) string {
 	return ""
 }
 
-// Check ends the faults, and holds every cluster of the scenario to the six promises.
+// Check ends the faults, stops the clients, and checks the six promises for every cluster of the scenario.
 func Check(s *scene.Scene) error {
 	clusters := slices.DeleteFunc(slices.Clone(s.Clusters), func(c *scene.Cluster) bool { return c.Replaced })
 	err := s.EndFaults()
@@ -50,7 +51,8 @@ func Check(s *scene.Scene) error {
 	}
 	var v invariant.Verdict
 	for _, c := range clusters {
-		// A fault that has just ended may yet show in status, so the operator looks at the cluster before it counts as settled.
+		// A fault that has just ended may not show in status yet. The cluster therefore counts as settled only if it still
+		// is after one more reconcile.
 		found := converge(s, c, anyObstacle)
 		if found.Holds() {
 			if found = undecided(awaitReconciles(s, c)); found.Holds() {
@@ -74,6 +76,7 @@ func Check(s *scene.Scene) error {
 	return errors.Join(s.Ctx.Err(), errorOf(s, v))
 }
 
+// errorOf turns a verdict into an error, and adds the cluster's summary if it failed to converge.
 func errorOf(s *scene.Scene, v invariant.Verdict) error {
 	err := v.Err()
 	if errors.Is(err, invariant.Convergence) {
@@ -82,7 +85,7 @@ func errorOf(s *scene.Scene, v invariant.Verdict) error {
 	return err
 }
 
-// undecided is the verdict of a check that an error has kept from being made.
+// undecided returns the verdict for a check that could not be made because of err. If err is nil, the verdict holds.
 func undecided(err error) invariant.Verdict {
 	if err == nil {
 		return invariant.Verdict{}
@@ -90,7 +93,8 @@ func undecided(err error) invariant.Verdict {
 	return invariant.Verdict{Undecided: []string{err.Error()}}
 }
 
-// unlessOverloaded is for unrest, which the operator's own time-outs cause on a machine that is too busy.
+// unlessOverloaded turns a violation into an undecided verdict if the machine is too busy. It is used for Rest, since on
+// such a machine the operator's own time-outs cause writes.
 func unlessOverloaded(s *scene.Scene, v invariant.Verdict) invariant.Verdict {
 	if len(v.Violations) > 0 && s.Measure().Overloaded() {
 		return undecided(fmt.Errorf("%w: %s", scene.ErrOverloaded, v.Violations[0].Detail))
@@ -100,8 +104,8 @@ func unlessOverloaded(s *scene.Scene, v invariant.Verdict) invariant.Verdict {
 
 func anyObstacle(recorder.History, recorder.Cluster) bool { return true }
 
-// converge waits until a cluster has reached its spec, or has come to an obstacle that the scenario has caused, if
-// obstacles are accepted. It leaves the cluster's obstacle and the views of its members in the subject.
+// converge waits until a cluster has reached its spec, or is blocked by an obstacle that the scenario has caused and that
+// accepted allows. It stores the obstacle and the members' views in c.
 func converge(s *scene.Scene, c *scene.Cluster, accepted func(recorder.History, recorder.Cluster) bool) (v invariant.Verdict) {
 	s.Recorder.Sync()
 	check := func(timedOut bool) error {
@@ -115,9 +119,9 @@ func converge(s *scene.Scene, c *scene.Cluster, accepted func(recorder.History, 
 		}
 		latest, _ := c.Record.Latest()
 		if v.Holds() && c.Obstacle != "" && !accepted(h, cluster) {
-			v.Violations = []invariant.Violation{{Promise: invariant.Convergence, Detail: "the cluster is held up: " + history.DescribeConditions(latest.Status.Conditions)}}
+			v.Violations = []invariant.Violation{{Promise: invariant.Convergence, Detail: "the cluster is blocked: " + history.DescribeConditions(latest.Status.Conditions)}}
 		}
-		// Waiting mends neither a second history, nor a report of a loss that no fault explains.
+		// Waiting cannot cure a second cluster ID, or a report of lost data that no fault explains.
 		unexplained := history.ReasonOf(latest.Status.Conditions, v1alpha1.ConditionQuorumLost) == "DataLost" && !history.MajorityLost(h, cluster) && !history.DurabilityWaived(cluster)
 		if !v.Holds() && (unexplained || len(cluster.IDs) > 1) {
 			return scene.PermanentError{Err: errors.New("it never will")}

@@ -17,13 +17,14 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// meddling does something when the operator's activity is first asked for.
-type meddling struct {
+// interferingWorld is a world that runs a function when the operator's activity is first read, which is at the start of the window
+// of Rest.
+type interferingWorld struct {
 	world.World
 	once func()
 }
 
-func (m meddling) Activity() (world.Activity, bool) {
+func (m interferingWorld) Activity() (world.Activity, bool) {
 	defer m.once()
 	return m.World.Activity()
 }
@@ -31,7 +32,7 @@ func (m meddling) Activity() (world.Activity, bool) {
 func TestOneWriteInTheWindowBreaksRestThoughAllIsQuietAfterIt(t *testing.T) {
 	s := scenetest.Simulated(t)
 	must(t, cluster.ClusterOnVolumes(s, "demo", 1, "1Gi", ""))
-	s.World = meddling{s.World, sync.OnceFunc(func() { must(t, environment.RemoveObject(s, "Service", "demo-client")) })}
+	s.World = interferingWorld{s.World, sync.OnceFunc(func() { must(t, environment.RemoveObject(s, "Service", "demo-client")) })}
 	must(t, watchAtRest(s, s.Clusters))
 	h := s.History()
 	if err := invariant.CheckRest(h, h.Clusters[0], "").Err(); !errors.Is(err, invariant.Rest) {
@@ -43,7 +44,7 @@ func TestAConditionThatTheScenarioDidNotCauseIsNoExcuse(t *testing.T) {
 	s := scenetest.Simulated(t)
 	s.Measure = func() load.Sample { return load.Sample{Took: time.Second, Ideal: time.Second} }
 	must(t, cluster.ClusterOnVolumes(s, "demo", 1, "1Gi", ""))
-	// With the operator stopped for good, nothing puts this status right.
+	// The operator stays stopped, so nothing corrects the status that is written below.
 	must(t, s.World.StopOperator(t.Context()))
 	cluster, err := s.Cluster.Get()
 	must(t, err)

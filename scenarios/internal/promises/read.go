@@ -16,7 +16,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// readViews asks each running member whether it serves, and the API what a cluster that has gone has left.
+// readViews asks each running member whether it serves. If the EtcdCluster has been deleted, it also lists the objects that
+// are left of it.
 func readViews(s *scene.Scene, c *scene.Cluster) *recorder.Reading {
 	r := &recorder.Reading{Members: map[string]recorder.Member{}}
 	var mu sync.Mutex
@@ -47,8 +48,9 @@ func readViews(s *scene.Scene, c *scene.Cluster) *recorder.Reading {
 	return r
 }
 
-// readKeys adds the keys to a cluster's reading: those of each member that serves or, if none does, those on its volumes. It
-// waits only for the members of a cluster that has settled. last also takes hashes, and needs clients that have stopped.
+// readKeys adds the keys to a cluster's reading. It takes them from each member that serves or, if none does, from the
+// files on the volumes. It retries only if the cluster has settled. If last is true it also takes each member's hash, for
+// which the clients must have stopped.
 func readKeys(s *scene.Scene, c *scene.Cluster, settled, last bool) invariant.Verdict {
 	if !settled {
 		c.Reading = readViews(s, c)
@@ -84,8 +86,10 @@ func readKeys(s *scene.Scene, c *scene.Cluster, settled, last bool) invariant.Ve
 	return undecided(s.Eventually("to read every member that serves", readAll))
 }
 
+// readVolumes stores in the cluster's reading the keys that are in its members' files, or the reason why they cannot be
+// read.
 func readVolumes(s *scene.Scene, c *scene.Cluster) {
-	held, err := keysOnVolumes(s, c)
+	byPod, err := keysOnVolumes(s, c)
 	if cluster, _ := c.Record.Latest(); cluster.Spec.Storage != nil && cluster.Spec.Storage.Volume != nil && cluster.Spec.Storage.Volume.HostPath == nil {
 		err = errors.New("storage.volume is no directory of a node")
 	}
@@ -93,41 +97,43 @@ func readVolumes(s *scene.Scene, c *scene.Cluster) {
 		c.Reading.Unreadable = err.Error()
 	}
 	c.Reading.OnVolumes = traffic.Keys{}
-	for _, keys := range held {
+	for _, keys := range byPod {
 		maps.Copy(c.Reading.OnVolumes, keys)
 	}
 }
 
+// keysOnVolumes returns, for each pod of the cluster, the keys that are in its write-ahead log or its database file.
 func keysOnVolumes(s *scene.Scene, c *scene.Cluster) (map[string]traffic.Keys, error) {
-	held := map[string]traffic.Keys{}
+	byPod := map[string]traffic.Keys{}
 	if why := s.World.Lacks(world.NodeAccess); why != "" {
-		return held, errors.New(why)
+		return byPod, errors.New(why)
 	}
 	volumes, err := s.OpenVolumes()
 	for _, v := range volumes {
 		if v.Namespace == "" || v.Namespace == c.Key.Namespace {
 			found, readErr := recorder.KeysOn(s.Ctx, v.Disk, c.Key.Name)
 			for pod, keys := range found {
-				held[pod] = held[pod].With(keys)
+				byPod[pod] = byPod[pod].With(keys)
 			}
 			err = errors.Join(err, readErr)
 		}
 	}
-	return held, err
+	return byPod, err
 }
 
-// NoteBeforeRecovery takes a member's keys from its files where it can, since its log may hold more than it has applied.
+// NoteBeforeRecovery records which keys each member holds just before a recovery, so that Durable can require those of the
+// member that is chosen. It prefers the member's files to asking etcd, since the log may hold more than etcd has applied.
 func NoteBeforeRecovery(s *scene.Scene, c *scene.Cluster) {
 	r := recorder.Recovery{At: time.Now()}
-	r.Held, _ = keysOnVolumes(s, c) // A member that cannot be read is left out, and the check says so if it is chosen.
+	r.Keys, _ = keysOnVolumes(s, c) // An unreadable member is left out. If it is chosen, Durable is inconclusive.
 	for _, pod := range c.Record.Pods() {
-		if r.Held[pod.Name] != nil || !recorder.Running(pod) {
+		if r.Keys[pod.Name] != nil || !recorder.Running(pod) {
 			continue
 		}
 		if values, err := c.Members.Values(s.Ctx, pod.Name, true); err == nil {
-			r.Held[pod.Name] = traffic.Keys{}
+			r.Keys[pod.Name] = traffic.Keys{}
 			for key := range values {
-				r.Held[pod.Name][key] = true
+				r.Keys[pod.Name][key] = true
 			}
 		}
 	}

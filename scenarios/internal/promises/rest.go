@@ -16,7 +16,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// endSchedule takes a cluster's backup schedule away, since that asks for writes for ever.
+// endSchedule removes a cluster's backup schedule, since a cluster that keeps taking backups is never at rest.
 func endSchedule(s *scene.Scene, c *scene.Cluster) error {
 	cluster, err := c.Get()
 	if err != nil || cluster.Spec.Backup == nil || cluster.Spec.Backup.Schedule == "" {
@@ -34,7 +34,8 @@ func endSchedule(s *scene.Scene, c *scene.Cluster) error {
 	return client.IgnoreNotFound(err)
 }
 
-// watchAtRest gives all clusters one window, in which the operator reconciles each.
+// watchAtRest watches all the clusters during one window of time, in which the operator is made to reconcile each. It
+// stores in each cluster's Window what was written meanwhile.
 func watchAtRest(s *scene.Scene, clusters []*scene.Cluster) (err error) {
 	if len(clusters) == 0 {
 		return nil
@@ -69,7 +70,8 @@ func watchAtRest(s *scene.Scene, clusters []*scene.Cluster) (err error) {
 		events, listErr := eventsIn(s, c.Key.Namespace, c.Window)
 		c.Window.Events, err = events, errors.Join(err, listErr)
 	}
-	// The operator's requests name no cluster. They go to one that has an obstacle, if any has.
+	// The count of the operator's requests does not say which cluster they were for. They are attributed to a blocked
+	// cluster if there is one, since only such a cluster may cause any.
 	w := clusters[max(0, slices.IndexFunc(clusters, func(c *scene.Cluster) bool { return c.Obstacle != "" }))].Window
 	if w.Requests = last.Writes - first.Writes; s.World.Lacks(world.Staging) == "" {
 		w.Journal = slices.DeleteFunc(s.World.Journal(), func(e world.Entry) bool { return e.At.Before(began) || e.At.After(ended) })
@@ -77,7 +79,8 @@ func watchAtRest(s *scene.Scene, clusters []*scene.Cluster) (err error) {
 	return err
 }
 
-// eventsIn goes by when the operator had something to tell, since its client may send an event again ten seconds later.
+// eventsIn returns the reasons of the operator's events that happened in the window. It goes by the time of the occurrence
+// and not of the write, since the operator's client may send an event again ten seconds later.
 func eventsIn(s *scene.Scene, namespace string, w *recorder.Window) (reasons []string, err error) {
 	var events corev1.EventList
 	err = s.Kube.List(s.Ctx, &events, client.InNamespace(namespace))
@@ -93,9 +96,9 @@ func eventsIn(s *scene.Scene, namespace string, w *recorder.Window) (reasons []s
 	return reasons, err
 }
 
-// awaitReconciles annotates a cluster until a whole reconcile has passed. That is certain when a third has begun: the
-// first to be counted may have been under way. Only one that reaches a pod is counted, and only in a simulated world;
-// elsewhere time stands in for them.
+// awaitReconciles annotates a cluster until the operator has run one whole reconcile. That is certain once three have been
+// counted, since the first may already have been under way. Only the simulator counts reconciles, and only those that reach
+// a pod. In other cases it waits for a fixed time.
 func awaitReconciles(s *scene.Scene, c *scene.Cluster) error {
 	first, visible := s.World.Activity()
 	annotated, end := false, time.Now().Add(s.Pace.Quiet)

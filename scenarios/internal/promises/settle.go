@@ -10,8 +10,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
 )
 
-// Settle demands the spec and every key, unless the faults were more than the promises cover. Then it also takes an
-// honest report of the loss.
+// Settle ends the faults, and requires the current cluster to reach its spec with every acknowledged key. If the faults
+// were more than the promises cover, it also accepts a status that reports the loss.
 func Settle(s *scene.Scene) error {
 	c := s.Cluster
 	if err := s.EndFaults(); err != nil {
@@ -21,7 +21,7 @@ func Settle(s *scene.Scene) error {
 		_, deleted := c.Record.Latest()
 		return deleted || history.MajorityLost(h, cluster) || history.DurabilityWaived(cluster)
 	})
-	// The clients go on, so only what was acknowledged before the members are read is required of them.
+	// The clients keep writing, so the members need only have what was acknowledged before they are read.
 	acknowledged, settled := c.Ledger.Writes(), v.Holds()
 	v = v.And(readKeys(s, c, settled, false), undecided(s.ListVolumes()))
 	h := s.History()

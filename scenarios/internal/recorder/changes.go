@@ -25,10 +25,11 @@ type Change struct {
 	ByScenario bool
 }
 
-// Deleted is true from the first sign of a deletion.
+// Deleted reports whether the object is terminating or gone.
 func (c Change) Deleted() bool { return c.Gone || c.Object.GetDeletionTimestamp() != nil }
 
-// Changes are in the order of their resource versions, which Kubernetes draws from one counter.
+// Changes is a list of changes in the order of their resource versions. Kubernetes draws those from one counter for all
+// kinds.
 type Changes []Change
 
 func compareVersions(a, b string) int {
@@ -46,8 +47,8 @@ func (all Changes) Until(end time.Time) Changes {
 	return all.Where(func(c Change) bool { return !c.At.After(end) })
 }
 
-// Of keeps the changes to a cluster's own objects, up to its end. They begin with those of any earlier cluster of the
-// same name, whose claims it may have taken up.
+// Of keeps the changes to a cluster's own objects, up to the time when it was replaced. That includes the changes of any
+// earlier cluster of the same name, whose claims it may have adopted.
 func (all Changes) Of(c Cluster) Changes {
 	return all.Where(func(change Change) bool {
 		return Belongs(change.Object, c.Key) && (c.Ended.IsZero() || change.At.Before(c.Ended))
@@ -72,13 +73,13 @@ func Belongs(o client.Object, cluster client.ObjectKey) bool {
 
 // Deletion is the first sign that someone other than the scenario has deleted an object.
 type Deletion struct {
-	// Object is as it was just before.
+	// Object is the object as it was just before its deletion.
 	Object  client.Object
 	At      time.Time
 	Earlier Changes
 }
 
-// Deletions are in the order in which they happened.
+// Deletions returns the deletions that the scenario did not make itself, in the order in which they happened.
 func (all Changes) Deletions() []Deletion {
 	var deletions []Deletion
 	last := map[types.UID]Change{}
@@ -126,7 +127,7 @@ func HasCondition(pod *corev1.Pod, kind corev1.PodConditionType) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind && c.Status == corev1.ConditionTrue })
 }
 
-// Ready is false for a pod that is being deleted.
+// Ready reports whether a pod is ready and is not terminating.
 func Ready(pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil && HasCondition(pod, corev1.PodReady)
 }
@@ -136,7 +137,7 @@ func Running(pod *corev1.Pod) bool {
 	return len(pod.Status.ContainerStatuses) > 0 && pod.Status.ContainerStatuses[0].State.Running != nil
 }
 
-// Restarts counts those of a pod's first container.
+// Restarts returns the restart count of a pod's first container.
 func Restarts(pod *corev1.Pod) int32 {
 	if len(pod.Status.ContainerStatuses) == 0 {
 		return 0

@@ -17,7 +17,7 @@ import (
 // answerWithin is how long a member has to give its member list.
 const answerWithin = 2 * time.Second
 
-// Follower records one cluster.
+// Follower records the history of one etcd cluster: its member lists, and the faults that the scenario has injected.
 type Follower struct {
 	r       *Recorder
 	ctx     context.Context
@@ -29,8 +29,8 @@ type Follower struct {
 	latest  Change
 }
 
-// Follow asks a cluster's members for their list once in each of the world's seconds, and at once when one of its pods
-// becomes ready, or a pod or a claim is deleted. The namespace must be watched.
+// Follow starts to record a cluster, whose namespace must already be watched. It requests the member list once in each of
+// the world's seconds, and at once when one of the cluster's pods becomes ready, or a pod or a claim is deleted.
 func (r *Recorder) Follow(key client.ObjectKey, members *traffic.Members) *Follower {
 	f := &Follower{r: r, members: members, cluster: Cluster{Key: key, Began: time.Now(), Expected: map[string]int64{}, BackupRequests: map[string]time.Time{}}}
 	f.ctx, f.stop = context.WithCancel(r.ctx)
@@ -49,20 +49,22 @@ func (r *Recorder) Follow(key client.ObjectKey, members *traffic.Members) *Follo
 	return f
 }
 
-// End is for a cluster whose name the scenario is about to give to another.
+// End stops following the cluster, because the scenario is about to create another of the same name.
 func (f *Follower) End() {
 	f.stop()
 	f.Note(func(c *Cluster) { c.Ended = time.Now() })
 }
 
-// Note adds what only the scenario knows to the record. The function must not keep the cluster.
+// Note calls edit with the cluster's record under the lock, to add what only the scenario knows. edit must not keep the
+// pointer.
 func (f *Follower) Note(edit func(*Cluster)) {
 	f.r.mu.Lock()
 	defer f.r.mu.Unlock()
 	edit(&f.cluster)
 }
 
-// Inject must come before the fault. end is for an isolation.
+// Inject records a fault, and must be called before the fault is caused. The function that it returns records the end of an
+// isolation.
 func (f *Follower) Inject(fault Fault) (end func()) {
 	var i int
 	fault.At = time.Now()
@@ -70,7 +72,7 @@ func (f *Follower) Inject(fault Fault) (end func()) {
 	return func() { f.Note(func(c *Cluster) { c.Faults[i].Until = time.Now() }) }
 }
 
-// Settle notes that the cluster was found whole.
+// Settle records that a step has found the cluster ready, with no fault in effect.
 func (f *Follower) Settle() {
 	f.Note(func(c *Cluster) { c.Settled, c.Expected = append(c.Settled, time.Now()), map[string]int64{} })
 }
@@ -84,7 +86,8 @@ func (f *Follower) SawID(id string) {
 	})
 }
 
-// Latest is the EtcdCluster as it was last seen, which may be a moment ago or before it went. It is empty before that.
+// Latest returns the EtcdCluster as the recorder last saw it, even if it has since been deleted. It returns an empty one if
+// none has been seen.
 func (f *Follower) Latest() (cluster *v1alpha1.EtcdCluster, deleted bool) {
 	f.r.mu.Lock()
 	defer f.r.mu.Unlock()
@@ -94,12 +97,12 @@ func (f *Follower) Latest() (cluster *v1alpha1.EtcdCluster, deleted bool) {
 	return f.latest.Object.(*v1alpha1.EtcdCluster), f.latest.Deleted()
 }
 
-// Pods are the cluster's, as far as has been received.
+// Pods returns the cluster's pods as the recorder last saw them.
 func (f *Follower) Pods() []*corev1.Pod {
 	return slices.DeleteFunc(Current[*corev1.Pod](f.r), func(pod *corev1.Pod) bool { return !Belongs(pod, f.cluster.Key) })
 }
 
-// copy is called with the lock held. Lists that only grow are shared.
+// copy returns a copy of the cluster's record. Slices that are only appended to are shared. The caller must hold the lock.
 func (f *Follower) copy() Cluster {
 	c := f.cluster
 	c.Faults, c.MemberLists = slices.Clone(c.Faults), slices.Clip(c.MemberLists)
@@ -107,8 +110,9 @@ func (f *Follower) copy() Cluster {
 	return c
 }
 
-// notice is called with the lock held, by a goroutine that the recorder waits for or before it is stopped.
-func (f *Follower) notice(before client.Object, c Change) {
+// onChange updates the follower for one change, and requests a member list if the change may affect quorum. The caller must
+// hold the lock. It may start a goroutine, so the caller must also be one that Stop waits for, or run before Stop.
+func (f *Follower) onChange(before client.Object, c Change) {
 	if f.ctx.Err() != nil || !Belongs(c.Object, f.cluster.Key) {
 		return
 	}
@@ -123,7 +127,7 @@ func (f *Follower) notice(before client.Object, c Change) {
 	}
 }
 
-// AskMembers adds a member list to the record.
+// AskMembers asks every running member for its member list, and records the most recent one.
 func (f *Follower) AskMembers() {
 	ctx, cancel := context.WithTimeout(f.ctx, answerWithin)
 	defer cancel()
@@ -135,7 +139,7 @@ func (f *Follower) AskMembers() {
 			continue
 		}
 		asking.Go(func() {
-			// The address that a pod's status shows may have been given to another pod.
+			// The answer is checked for its sender, since the address in a pod's status may have been given to another pod.
 			answer, err := f.members.OwnView(ctx, pod.Name)
 			if err != nil || !answer.Is(pod.Name, pod.Namespace) {
 				return

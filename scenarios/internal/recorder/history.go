@@ -1,5 +1,5 @@
-// Package recorder writes down what happens in a scenario: every state of its objects, etcd's member lists, what the
-// volumes hold, and what the scenario itself has done. It judges nothing.
+// Package recorder records what happens in a scenario: every state of its objects, etcd's member lists, what the volumes
+// hold, and what the scenario itself has done. It makes no judgement.
 package recorder
 
 import (
@@ -19,7 +19,8 @@ type History struct {
 	Gaps     []string
 	Clusters []Cluster
 	Listings []Listing
-	// Obstacles holds the reasons of conditions that the scenario has set something up to cause, by what it has set up.
+	// Obstacles maps each thing that the scenario has set up, such as a quota, to the reasons that it may cause in a
+	// condition.
 	Obstacles map[string][]string
 }
 
@@ -29,7 +30,8 @@ type Cluster struct {
 	// Ended is set once the scenario has created another cluster under the same key.
 	Began, Ended time.Time
 
-	// Faults are those that the scenario has injected, and Settled is each time that the cluster was found whole.
+	// Faults are the faults that the scenario has injected. Settled holds each time that the cluster was found ready with
+	// none in effect.
 	Faults  []Fault
 	Settled []time.Time
 	// Expected holds the reasons that a step has waited for since the cluster last settled, each with the generation of
@@ -45,13 +47,13 @@ type Cluster struct {
 	IDs         []string
 	MemberLists []MemberList
 	Writes      []traffic.Write
-	// Calls are those of the concurrent clients. HasClients is true even if they have made none.
+	// Calls are the calls of the concurrent clients. HasClients is true if those were started, even if they made no call.
 	Calls      []traffic.Call
 	HasClients bool
 
 	// TimedOut is true if the cluster has had all the time that a step may wait to reach its spec.
 	TimedOut bool
-	// These are nil until the promises are checked.
+	// Reading and Window are nil until the promises are checked.
 	Reading *Reading
 	Window  *Window
 }
@@ -61,16 +63,16 @@ type Effect string
 
 // The effects.
 const (
-	// Disturbed may be down or slow for a while, and keeps its data.
+	// Disturbed means that the member may be down or slow for a while, and keeps its data.
 	Disturbed Effect = "disturbed"
-	// Isolated reaches no other member.
+	// Isolated means that the member can reach no other member.
 	Isolated Effect = "isolated"
-	// Destroyed has lost its data.
+	// Destroyed means that the member has lost its data.
 	Destroyed Effect = "destroyed"
-	// RolledBack has lost its latest writes, and may not know.
+	// RolledBack means that the member has lost its latest writes, and may not know it.
 	RolledBack Effect = "rolled back"
-	// Stranded is on a node that is gone for good.
-	Stranded Effect = "stranded"
+	// NodeLost means that the member's node is gone for good.
+	NodeLost Effect = "on a lost node"
 )
 
 // Fault is one injected fault on one member.
@@ -84,8 +86,8 @@ type Fault struct {
 // Recovery is what each member held just before the scenario ran the command that recovers.
 type Recovery struct {
 	At time.Time
-	// Held has the keys by pod. It lacks a member that could not be read.
-	Held map[string]traffic.Keys
+	// Keys holds the keys of each pod. A member that could not be read is missing.
+	Keys map[string]traffic.Keys
 }
 
 // MemberList is the outcome of asking every running member for its own view, which needs no quorum.
@@ -99,11 +101,12 @@ type MemberList struct {
 	Answered map[string]bool
 }
 
-// Reading is a cluster as it was read for a check.
+// Reading is what a check has read from a cluster's members, objects and volumes.
 type Reading struct {
 	// Members has each member that is in touch with a quorum, by pod.
 	Members map[string]Member
-	// AwaitingPlan names the pods whose waiting agent does not have the plan that the operator has last sent it.
+	// AwaitingPlan names the pods whose agent is still waiting for the plan (the operator's ConfigMap) that was last sent
+	// to it.
 	AwaitingPlan []string
 	// Objects names what the API holds of the cluster, as in "Service demo".
 	Objects []string
@@ -139,7 +142,7 @@ type Listing struct {
 	Volume    string
 	UID       types.UID
 	At, Ended time.Time
-	// Members has the nonce of each member's directory that holds a database.
+	// Members maps each member's directory that holds a database to its nonce, the random value that identifies that data.
 	Members map[string]string
 	// SetAside has each folder below a member's set-aside/ that holds a database, and Snapshots each backup's file.
 	SetAside, Snapshots []string

@@ -29,19 +29,20 @@ type Recorder struct {
 	followers []*Follower
 	listings  []Listing
 	obstacles map[string][]string
-	// ours holds the objects that the scenario has deleted, and emptied the namespaces that it is deleting.
-	ours    map[types.UID]bool
-	emptied map[string]bool
+	// ownDeletions holds the objects that the scenario has deleted, and deletedNamespaces the namespaces that it is
+	// deleting.
+	ownDeletions      map[types.UID]bool
+	deletedNamespaces map[string]bool
 }
 
-// New records nothing until it is told what to watch. It must be stopped.
+// New returns a recorder that records nothing until [Recorder.Watch] is called. The caller must stop it.
 func New(ctx context.Context, kube client.WithWatch, pace world.Pace) *Recorder {
-	r := &Recorder{kube: kube, pace: pace, obstacles: map[string][]string{}, ours: map[types.UID]bool{}, emptied: map[string]bool{}}
+	r := &Recorder{kube: kube, pace: pace, obstacles: map[string][]string{}, ownDeletions: map[types.UID]bool{}, deletedNamespaces: map[string]bool{}}
 	r.ctx, r.stop = context.WithCancel(ctx)
 	return r
 }
 
-// Stop ends the recording. The history stays.
+// Stop ends the recording. The history can still be read afterwards.
 func (r *Recorder) Stop() {
 	r.stop()
 	r.running.Wait()
@@ -58,7 +59,8 @@ func (r *Recorder) History() History {
 	return h
 }
 
-// Current gives the objects of one type that exist, as far as has been received. It is cheap.
+// Current returns the existing objects of one type, as the recorder last saw them. It makes no request and does not copy
+// the history.
 func Current[T client.Object](r *Recorder) []T {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -73,7 +75,7 @@ func Current[T client.Object](r *Recorder) []T {
 	return found
 }
 
-// add is called with the lock held.
+// add inserts a change into the history by its resource version, and tells the followers. The caller must hold the lock.
 func (r *Recorder) add(s *stream, o client.Object, gone bool) {
 	o.SetManagedFields(nil)
 	c := Change{Object: o, Gone: gone, At: time.Now()}
@@ -88,43 +90,44 @@ func (r *Recorder) add(s *stream, o client.Object, gone bool) {
 		delete(s.known, o.GetUID())
 	}
 	for _, f := range r.followers {
-		f.notice(before, c)
+		f.onChange(before, c)
 	}
 }
 
-// deletedByScenario includes what the garbage collector deletes after its owner, unless that is an EtcdCluster: what goes
-// with a cluster is for its policies to say.
+// deletedByScenario reports whether the scenario has deleted an object, its namespace or its owner. The owners EtcdCluster
+// and StatefulSet do not count, since the cluster's policies must decide what is deleted with those.
 func (r *Recorder) deletedByScenario(o client.Object) bool {
 	for _, owner := range o.GetOwnerReferences() {
-		if r.ours[owner.UID] && owner.APIVersion != v1alpha1.GroupVersion.String() && owner.Kind != "StatefulSet" {
+		if r.ownDeletions[owner.UID] && owner.APIVersion != v1alpha1.GroupVersion.String() && owner.Kind != "StatefulSet" {
 			return true
 		}
 	}
-	return r.ours[o.GetUID()] || r.emptied[o.GetNamespace()]
+	return r.ownDeletions[o.GetUID()] || r.deletedNamespaces[o.GetNamespace()]
 }
 
-// Excuse must come before the scenario deletes an object.
-func (r *Recorder) Excuse(o client.Object) {
+// MarkOwnDeletion records that the scenario itself is about to delete an object, so that the operator is not blamed for it.
+func (r *Recorder) MarkOwnDeletion(o client.Object) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.ours[o.GetUID()] = true
+	r.ownDeletions[o.GetUID()] = true
 }
 
-// ExcuseNamespace says whether every deletion in a namespace is the scenario's from now on.
-func (r *Recorder) ExcuseNamespace(name string, excused bool) {
+// MarkNamespaceDeletion sets whether every later deletion in a namespace counts as the scenario's own.
+func (r *Recorder) MarkNamespaceDeletion(name string, own bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.emptied[name] = excused
+	r.deletedNamespaces[name] = own
 }
 
-// Obstruct notes the reasons that something which the scenario has set up may cause. With none, it has been removed.
-func (r *Recorder) Obstruct(source string, reasons ...string) {
+// SetObstacle records the reasons that the operator may report because of something that the scenario has set up, such as a
+// full quota. Call it with no reasons when that has been removed.
+func (r *Recorder) SetObstacle(source string, reasons ...string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.obstacles[source] = reasons
 }
 
-// gap is called with the lock held.
+// gap records that the history may be incomplete. The caller must hold the lock.
 func (r *Recorder) gap(text string) {
 	if !slices.Contains(r.gaps, text) {
 		r.gaps = append(r.gaps, text)

@@ -23,13 +23,14 @@ var (
 	asideFile = regexp.MustCompile(`^(.+/set-aside/[^/]+)/(?:data/)?member/snap/db$`)
 )
 
-// mostListings bounds the attempts at a volume whose databases keep moving.
+// mostListings limits the attempts to list a volume whose databases keep being moved.
 const mostListings = 10
 
 // List records what a volume holds. tampered names what the scenario has just changed on it.
 func (r *Recorder) List(ctx context.Context, volume string, uid types.UID, disk world.Disk, tampered ...string) error {
 	l := Listing{Volume: volume, UID: uid, At: time.Now(), Members: map[string]string{}, Tampered: tampered}
-	// A list takes time, in which a directory may be set aside. Two that agree show the nonces that were read between them.
+	// A member's directory may be set aside while the volume is listed. The listing is therefore repeated until two agree,
+	// and the nonces are read between them.
 	var databases []string
 	nonces := map[string]string{}
 	for attempt := 0; ; attempt++ {
@@ -66,7 +67,7 @@ func (r *Recorder) List(ctx context.Context, volume string, uid types.UID, disk 
 	return nil
 }
 
-// nonceOf is empty for a directory whose identity is missing or garbled.
+// nonceOf returns the nonce from a member directory's identity file, or an empty string if that is missing or unreadable.
 func nonceOf(ctx context.Context, disk world.Disk, dir string) string {
 	var identity struct{ Nonce string }
 	if content, err := disk.Read(ctx, dir+"/identity.json"); err != nil || json.Unmarshal(content, &identity) != nil {
@@ -78,7 +79,7 @@ func nonceOf(ctx context.Context, disk world.Disk, dir string) string {
 // KeysOn gives the keys in the log and the database of each member of a cluster that has its directory on a disk.
 func KeysOn(ctx context.Context, disk world.Disk, cluster string) (map[string]traffic.Keys, error) {
 	names, err := disk.List(ctx)
-	held := map[string]traffic.Keys{}
+	keys := map[string]traffic.Keys{}
 	for _, name := range names {
 		match := liveFile.FindStringSubmatch(name)
 		if match == nil {
@@ -86,8 +87,8 @@ func KeysOn(ctx context.Context, disk world.Disk, cluster string) (map[string]tr
 		}
 		if pod := path.Base(match[1]); pod[:strings.LastIndex(pod, "-")] == cluster {
 			content, readErr := disk.Read(ctx, name)
-			held[pod], err = held[pod].With(traffic.KeysIn(content)), errors.Join(err, readErr)
+			keys[pod], err = keys[pod].With(traffic.KeysIn(content)), errors.Join(err, readErr)
 		}
 	}
-	return held, err
+	return keys, err
 }

@@ -19,7 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// longestOutage is how long a watch may be down. Its changes are not lost by that, but their times are.
+// longestOutage is how long a watch may be down before that counts as a gap. No change is lost in an outage, but the times
+// at which they happened are.
 const longestOutage = 2 * time.Second
 
 // stream is the watch of one kind in one namespace.
@@ -52,8 +53,8 @@ func (r *Recorder) Watch(namespace string, kinds ...client.ObjectList) error {
 	return nil
 }
 
-// Suspend is for a kind whose CRD has gone, and which therefore has no objects to miss. Call resume once the kind is
-// served again, before any object of it is made.
+// Suspend stops watching a kind whose CRD has been deleted, and which therefore has no objects to miss. Call resume once
+// the kind is served again, before any object of it is created.
 func (r *Recorder) Suspend(kind client.ObjectList) (resume func() error) {
 	r.mu.Lock()
 	streams := slices.DeleteFunc(slices.Clone(r.streams), func(s *stream) bool { return reflect.TypeOf(s.empty) != reflect.TypeOf(kind) })
@@ -87,7 +88,7 @@ func (r *Recorder) start(s *stream) error {
 	return nil
 }
 
-// list finds no objects of a kind that is not served, and then gives no version.
+// list lists a stream's objects. For a kind that the API does not serve, it returns no objects, no version and no error.
 func (r *Recorder) list(ctx context.Context, s *stream) (objects map[types.UID]client.Object, version string, err error) {
 	list, objects := s.empty.DeepCopyObject().(client.ObjectList), map[types.UID]client.Object{}
 	if err := r.kube.List(ctx, list, client.InNamespace(s.namespace)); err != nil {
@@ -100,7 +101,7 @@ func (r *Recorder) list(ctx context.Context, s *stream) (objects map[types.UID]c
 	return objects, list.GetResourceVersion(), err
 }
 
-// relist records how the objects differ from the known ones.
+// relist lists a stream's objects, and records each difference from the known ones as a change.
 func (r *Recorder) relist(ctx context.Context, s *stream) error {
 	objects, version, err := r.list(ctx, s)
 	if err != nil {
@@ -193,12 +194,13 @@ func (r *Recorder) Sync() History {
 			r.noteGap("the record of the %s could not be brought up to date: %v", s, err)
 		}
 	}
-	// After the first list, one kind may be ahead of another.
+	// Changes after the first list's version are dropped, since beyond it one kind may be further ahead than another.
 	h := r.History()
 	h.Changes = h.Changes.Where(func(c Change) bool { return compareVersions(c.Object.GetResourceVersion(), first) <= 0 })
 	return h
 }
 
+// hasReceived reports whether the watch has caught up with a list that was taken at the given version.
 func (r *Recorder) hasReceived(s *stream, listed map[types.UID]client.Object, version string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -33,7 +33,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// recordAcross makes and deletes an object while the recorder has no watch. The first one ends as end says.
+// recordAcross creates and deletes an object while the recorder's first watch delivers nothing, and then calls end to end
+// that watch.
 func recordAcross(t *testing.T, end func(*watch.FakeWatcher)) (recorder.History, []string) {
 	t.Helper()
 	cluster, err := sim.Start(t.Context(), sim.Options{})

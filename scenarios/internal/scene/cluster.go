@@ -16,6 +16,7 @@ import (
 	"time"
 )
 
+// ClusterKind is the group, version and kind of an EtcdCluster, for steps that handle it as an unstructured object.
 var ClusterKind = schema.GroupVersionKind{Group: v1alpha1.GroupVersion.Group, Version: v1alpha1.GroupVersion.Version, Kind: "EtcdCluster"}
 
 // Cluster is one etcd cluster under test. It outlives its EtcdCluster object, which a scenario may delete and create again.
@@ -85,12 +86,14 @@ func (s *Scene) NewCluster(key client.ObjectKey) *Cluster {
 	return c
 }
 
-// Inject must come before the fault.
+// Inject records that a fault is about to affect a pod. Call it before causing the fault, so that the promises can explain
+// what follows. The function that it returns records the end of a network isolation.
 func (c *Cluster) Inject(pod string, effect recorder.Effect) (end func()) {
 	return c.Record.Inject(recorder.Fault{Pod: pod, Effect: effect, CopiedAt: c.CopiedAt[pod]})
 }
 
-// InjectDeletion is for a pod that is about to be deleted or evicted.
+// InjectDeletion records a loss of data if a pod that is about to be deleted or evicted keeps its data in a volume that
+// goes with it.
 func (c *Cluster) InjectDeletion(pod *corev1.Pod) {
 	if slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
 		return v.Name == "etcd-data" && (v.EmptyDir != nil || v.Ephemeral != nil)
@@ -99,6 +102,7 @@ func (c *Cluster) InjectDeletion(pod *corev1.Pod) {
 	}
 }
 
+// StopClients stops the clients that run in the background, if there are any.
 func (c *Cluster) StopClients() {
 	if c.Stream != nil {
 		c.Stream.Stop()
@@ -108,6 +112,7 @@ func (c *Cluster) StopClients() {
 	}
 }
 
+// Summary returns status.summary of the EtcdCluster, as the recorder last saw it.
 func (c *Cluster) Summary() string {
 	cluster, _ := c.Record.Latest()
 	return cluster.Status.Summary
@@ -121,18 +126,22 @@ func (c *Cluster) close() {
 	c.Members.Close()
 }
 
+// Object returns an EtcdCluster that has only the cluster's name and namespace, for use in a patch or a deletion.
 func (c *Cluster) Object() *v1alpha1.EtcdCluster {
 	return &v1alpha1.EtcdCluster{ObjectMeta: c.Meta(c.Key.Name)}
 }
 
+// Meta returns the metadata for an object of the given name in the cluster's namespace.
 func (c *Cluster) Meta(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: c.Key.Namespace, Name: name}
 }
 
+// Selector returns the list options that select the objects which the operator has made for the cluster.
 func (c *Cluster) Selector() []client.ListOption {
 	return []client.ListOption{client.InNamespace(c.Key.Namespace), client.MatchingLabels{v1alpha1.LabelCluster: c.Key.Name}}
 }
 
+// PodNames returns the names that the cluster's pods have at the given size.
 func (c *Cluster) PodNames(size int32) []string {
 	var names []string
 	for ordinal := range size {
@@ -141,8 +150,8 @@ func (c *Cluster) PodNames(size int32) []string {
 	return names
 }
 
-// EveryPod is what a client that knows all members would try: every name that a pod has had. A client of an older
-// operator's cluster knows only its Service, and is sent to no pod if that leads to none.
+// EveryPod returns the pods that a client may call. Unless Endpoints is set, that is every name that a pod of the cluster
+// has had, as for a client that was configured with all members.
 func (c *Cluster) EveryPod() []string {
 	if c.Endpoints != nil {
 		return c.Endpoints()

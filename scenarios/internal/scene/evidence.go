@@ -15,7 +15,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// Reasons are those that the operator has given in a condition, for a member or for a path, in alphabetical order.
+// Reasons returns, in alphabetical order, every reason that the operator has reported in a condition, for a member, or for
+// a path of a LocalVolumeSet.
 func (s *Scene) Reasons() []string {
 	if s.Recorder == nil {
 		return nil
@@ -45,7 +46,8 @@ func (s *Scene) Reasons() []string {
 	return slices.Sorted(maps.Keys(seen))
 }
 
-// Timeline has a lane for the operator, and for the status, each member and each client of each cluster.
+// Timeline returns what happened over time, in one lane for the operator, and one for the status, each member and each
+// client of each cluster.
 func (s *Scene) Timeline(journal []world.Entry) []evidence.Span {
 	if s.Recorder == nil {
 		return nil

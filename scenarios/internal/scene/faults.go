@@ -5,6 +5,7 @@ import (
 	"fmt"
 )
 
+// EndFault ends the fault of the given name. It fails if no such fault is in effect.
 func (s *Scene) EndFault(name string) error {
 	undo := s.Faults[name]
 	if undo == nil {
@@ -14,6 +15,7 @@ func (s *Scene) EndFault(name string) error {
 	return undo()
 }
 
+// EndFaults ends every fault that is in effect.
 func (s *Scene) EndFaults() error {
 	var errs []error
 	for name := range s.Faults {
@@ -22,6 +24,7 @@ func (s *Scene) EndFaults() error {
 	return errors.Join(errs...)
 }
 
+// AddFault registers the function that ends a fault. Faults that share a name end together.
 func (s *Scene) AddFault(name string, undo func()) {
 	earlier := s.Faults[name]
 	s.Faults[name] = func() error {
@@ -32,7 +35,8 @@ func (s *Scene) AddFault(name string, undo func()) {
 	}
 }
 
-// NoTargetError is a fault that found no target, such as a pod that is between two lives.
+// NoTargetError wraps the error of a fault that found nothing to act on, such as a pod that has been deleted and not yet
+// created again.
 type NoTargetError struct{ Err error }
 
 func (e NoTargetError) Error() string { return e.Err.Error() }

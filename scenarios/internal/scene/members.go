@@ -45,7 +45,8 @@ func (c *Cluster) dial(ctx context.Context, name string) (net.Conn, error) {
 	return c.dialMember(ctx, &pod)
 }
 
-// WantedPods goes by the spec, or by the pods if the EtcdCluster has gone.
+// WantedPods returns the names of the pods that the spec asks for. If the EtcdCluster is gone or its size is 0, it returns
+// [Cluster.EveryPod].
 func (c *Cluster) WantedPods() []string {
 	if cluster, err := c.Get(); err == nil && *cluster.Spec.Size > 0 {
 		return c.PodNames(*cluster.Spec.Size)
@@ -53,11 +54,12 @@ func (c *Cluster) WantedPods() []string {
 	return c.EveryPod()
 }
 
-// Call tries the first member until it has taken the call.
+// Call runs f against the first member, and repeats it until it succeeds.
 func (c *Cluster) Call(expected string, f func(context.Context, traffic.Member) error) error {
 	return c.scene.Eventually(expected, func() error { return c.Members.Call(c.scene.Ctx, c.EveryPod()[0], f) })
 }
 
+// EachView waits until every member that the spec asks for is in touch with a quorum and passes the check.
 func (c *Cluster) EachView(expected string, check func(pod string, v traffic.View) error) error {
 	return c.scene.Eventually(expected, func() error {
 		for _, pod := range c.WantedPods() {
@@ -73,7 +75,7 @@ func (c *Cluster) EachView(expected string, check func(pod string, v traffic.Vie
 	})
 }
 
-// View asks one member, and records the cluster ID that it gives.
+// View asks one member for its view of the cluster, and records the cluster ID that it reports.
 func (c *Cluster) View(pod string) (traffic.View, error) {
 	v, err := c.Members.View(c.scene.Ctx, pod)
 	if err == nil {
@@ -82,7 +84,7 @@ func (c *Cluster) View(pod string) (traffic.View, error) {
 	return v, err
 }
 
-// AnyView takes the first member that is in touch with a quorum.
+// AnyView waits until some member is in touch with a quorum, and returns that member's view.
 func (c *Cluster) AnyView() (v traffic.View, err error) {
 	err = c.scene.Eventually("a member with quorum", func() error {
 		var errs []error
@@ -97,7 +99,8 @@ func (c *Cluster) AnyView() (v traffic.View, err error) {
 	return v, err
 }
 
-// ClientTLS is what an application makes of the Secret that status names. It reads that anew for each connection.
+// ClientTLS builds the TLS configuration that an application would, from the client Secret that status names. It reads the
+// Secret on every call, so that it follows a rotation of the certificates.
 func (c *Cluster) ClientTLS(ctx context.Context, pod string) (*tls.Config, error) {
 	cluster, _ := c.Record.Latest()
 	var secret corev1.Secret
@@ -115,7 +118,7 @@ func (c *Cluster) ClientTLS(ctx context.Context, pod string) (*tls.Config, error
 	return config, nil
 }
 
-// dialMember speaks TLS to a pod that listens for nothing else.
+// dialMember connects to a pod's client port, with TLS if the first client URL that etcd listens on is https.
 func (c *Cluster) dialMember(ctx context.Context, pod *corev1.Pod) (net.Conn, error) {
 	if !slices.ContainsFunc(pod.Spec.Containers[0].Command, func(arg string) bool { return strings.HasPrefix(arg, "--listen-client-urls=https:") }) {
 		return c.scene.World.Dial(ctx, pod, ClientPort)

@@ -13,11 +13,13 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 )
 
+// NamespaceNamed returns a Namespace that has only its name, for use in a patch or a deletion.
 func NamespaceNamed(name string) *corev1.Namespace {
 	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
 }
 
-// removeNamespace deletes the clusters, the backups and their claims first, or the operator would keep the volumes.
+// removeNamespace deletes one of the scenario's namespaces. It first deletes the clusters, the backups and their claims,
+// because the operator would otherwise retain their volumes.
 func (s *Scene) removeNamespace(name string) error {
 	err := s.Eventually("the clusters and claims of namespace "+name+" to go", func() error {
 		var clusters v1alpha1.EtcdClusterList
@@ -47,6 +49,8 @@ func (s *Scene) removeNamespace(name string) error {
 	return err
 }
 
+// NewNamespace creates a namespace, starts to record its objects, and returns its name. The namespace may be one that the
+// scenario has deleted earlier.
 func (s *Scene) NewNamespace(meta metav1.ObjectMeta) (string, error) {
 	namespace := &corev1.Namespace{ObjectMeta: meta}
 	if err := s.Kube.Create(s.Ctx, namespace); err != nil {
@@ -54,7 +58,7 @@ func (s *Scene) NewNamespace(meta metav1.ObjectMeta) (string, error) {
 	}
 	if slices.Contains(s.Namespaces, namespace.Name) {
 		s.Recorder.Sync()
-		s.Recorder.ExcuseNamespace(namespace.Name, false)
+		s.Recorder.MarkNamespaceDeletion(namespace.Name, false)
 		return namespace.Name, nil
 	}
 	s.Namespaces = append(s.Namespaces, namespace.Name)

@@ -14,11 +14,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+// Get reads the EtcdCluster from the API.
 func (c *Cluster) Get() (*v1alpha1.EtcdCluster, error) {
 	object := c.Object()
 	return object, c.scene.Kube.Get(c.scene.Ctx, c.Key, object)
 }
 
+// Pods lists the cluster's pods from the API, by name.
 func (c *Cluster) Pods() (map[string]corev1.Pod, error) {
 	var list corev1.PodList
 	err := c.scene.Kube.List(c.scene.Ctx, &list, c.Selector()...)
@@ -29,11 +31,13 @@ func (c *Cluster) Pods() (map[string]corev1.Pod, error) {
 	return found, err
 }
 
+// Pod reads one pod of the cluster's namespace from the API.
 func (c *Cluster) Pod(name string) (*corev1.Pod, error) {
 	pod := &corev1.Pod{ObjectMeta: c.Meta(name)}
 	return pod, c.scene.Kube.Get(c.scene.Ctx, client.ObjectKeyFromObject(pod), pod)
 }
 
+// Claims lists the cluster's PersistentVolumeClaims from the API, by name.
 func (c *Cluster) Claims() (map[string]corev1.PersistentVolumeClaim, error) {
 	var list corev1.PersistentVolumeClaimList
 	err := c.scene.Kube.List(c.scene.Ctx, &list, c.Selector()...)
@@ -44,7 +48,7 @@ func (c *Cluster) Claims() (map[string]corev1.PersistentVolumeClaim, error) {
 	return found, err
 }
 
-// AwaitStatus waits for a status that answers the present spec, and that passes the check.
+// AwaitStatus waits until the EtcdCluster's status has observed the current generation and passes the check.
 func (c *Cluster) AwaitStatus(expected string, check func(*v1alpha1.EtcdCluster) error) error {
 	return c.scene.Eventually(expected, func() error {
 		cluster, err := c.Get()
@@ -61,6 +65,7 @@ func (c *Cluster) AwaitStatus(expected string, check func(*v1alpha1.EtcdCluster)
 	})
 }
 
+// AwaitMemberStatus waits until the named member's entry in status passes the check.
 func (c *Cluster) AwaitMemberStatus(expected, name string, check func(v1alpha1.MemberStatus) error) error {
 	return c.AwaitStatus(expected, func(c *v1alpha1.EtcdCluster) error {
 		for _, m := range c.Status.Members {
@@ -72,10 +77,10 @@ func (c *Cluster) AwaitMemberStatus(expected, name string, check func(v1alpha1.M
 	})
 }
 
-// AnnotationReconcile is changed to have the operator look at a cluster.
+// AnnotationReconcile is an annotation whose value the checks change in order to make the operator reconcile a cluster.
 const AnnotationReconcile = "holdfast-chaos/reconcile"
 
-// OwnedLists are the lists of what the operator makes for a cluster, but for its Secrets.
+// OwnedLists returns an empty list, by kind, for each kind of object that the operator makes for a cluster, except Secrets.
 func OwnedLists() map[string]client.ObjectList {
 	return map[string]client.ObjectList{
 		"Pod": &corev1.PodList{}, "PersistentVolumeClaim": &corev1.PersistentVolumeClaimList{}, "ConfigMap": &corev1.ConfigMapList{},
@@ -83,8 +88,8 @@ func OwnedLists() map[string]client.ObjectList {
 	}
 }
 
-// Fingerprints has a text for each object of a cluster, by kind and name. It changes with any write but Kubernetes's own,
-// which go to status.
+// Fingerprints returns a text for each of the cluster's objects, keyed by kind and name. The text changes with any write to
+// the object, except for the writes to status that Kubernetes makes by itself.
 func (c *Cluster) Fingerprints() (map[string]string, error) {
 	found, lists := map[string]string{}, OwnedLists()
 	if cluster, err := c.Get(); err == nil {

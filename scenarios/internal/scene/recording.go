@@ -15,9 +15,12 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// History is the record up to now, with what the clients know and what was last read.
+// History waits for the recorder to catch up, and returns the history together with the clients' writes and the latest
+// reading of each cluster.
 func (s *Scene) History() recorder.History { return s.withClientData(s.Recorder.Sync()) }
 
+// withClientData adds to a history what the recorder does not see: the clients' writes and calls, and what the checks have
+// read.
 func (s *Scene) withClientData(h recorder.History) recorder.History {
 	for i, c := range s.Clusters {
 		h.Clusters[i].Writes, h.Clusters[i].Reading, h.Clusters[i].Window = c.Ledger.Writes(), c.Reading, c.Window
@@ -28,22 +31,25 @@ func (s *Scene) withClientData(h recorder.History) recorder.History {
 	return h
 }
 
-// Recorded is a cluster as far as the record has come. It is cheap, and lacks what the clients know.
+// Recorded returns the history and this cluster's part of it, without waiting for the recorder to catch up. It is cheaper
+// than [Scene.History], and lacks the clients' writes and calls.
 func (c *Cluster) Recorded() (recorder.History, recorder.Cluster) {
 	h := c.scene.Recorder.History()
 	return h, h.Clusters[c.Index]
 }
 
-// startRecording gives the scene a client whose deletions the recorder knows for the scenario's own.
+// startRecording starts the recorder, and sets Kube to a client that tells the recorder of each deletion that the scenario
+// makes.
 func (s *Scene) startRecording(kube client.WithWatch) error {
 	s.Recorder = recorder.New(s.Ctx, kube, s.Pace)
 	s.Kube = interceptor.NewClient(kube, interceptor.Funcs{Delete: func(ctx context.Context, kube client.WithWatch, o client.Object, options ...client.DeleteOption) error {
 		if _, ok := o.(*corev1.Namespace); ok {
-			s.Recorder.ExcuseNamespace(o.GetName(), true)
+			s.Recorder.MarkNamespaceDeletion(o.GetName(), true)
 		}
-		// A deletion goes by name, and the caller's copy may be of an earlier object or have no UID.
+		// The recorder needs the UID of the object that has this name now. The caller's copy may be of an earlier object,
+		// or have no UID.
 		if now := o.DeepCopyObject().(client.Object); kube.Get(ctx, client.ObjectKeyFromObject(o), now) == nil {
-			s.Recorder.Excuse(now)
+			s.Recorder.MarkOwnDeletion(now)
 		}
 		return kube.Delete(ctx, o, options...)
 	}})
@@ -55,13 +61,14 @@ func (s *Scene) recordNamespace(name string) error {
 		&corev1.PodList{}, &corev1.PersistentVolumeClaimList{}, &appsv1.StatefulSetList{}, &batchv1.JobList{})
 }
 
-// Changes are those of a cluster's objects since it began or was brought back, as far as they have been received.
+// Changes returns the recorded changes to the cluster's objects since it was created, or since a backup tool restored it.
+// The latest may not have been received yet.
 func (c *Cluster) Changes() recorder.Changes {
 	h, cluster := c.Recorded()
 	return h.Changes.Of(cluster).Where(func(change recorder.Change) bool { return !change.At.Before(cmp.Or(c.RestoredAt, cluster.Began)) })
 }
 
-// Statuses are all that a cluster has had.
+// Statuses returns every status that the recorder has seen the EtcdCluster have, oldest first.
 func (c *Cluster) Statuses() (all []v1alpha1.EtcdClusterStatus) {
 	for _, cluster := range recorder.States[*v1alpha1.EtcdCluster](c.Changes()) {
 		all = append(all, cluster.Status)

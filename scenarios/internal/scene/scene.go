@@ -108,11 +108,14 @@ func (s *Scene) AddLocalCleanup(remove func() error) {
 	s.localCleanups = append(s.localCleanups, remove)
 }
 
+// PodSecurity is the label that sets the Pod Security level which a namespace enforces.
 const PodSecurity = "pod-security.kubernetes.io/enforce"
 
+// Namespace returns the namespace in which steps create their objects.
 func (s *Scene) Namespace() string { return s.Namespaces[0] }
 
-// Unique is the real name of something cluster-wide that a feature calls name.
+// Unique returns the real name of a cluster-scoped object that a feature calls name. The namespace is its prefix, so that
+// scenarios can share one Kubernetes cluster.
 func (s *Scene) Unique(name string) string { return s.Namespace() + "-" + name }
 
 // Close ends the faults and, in a world that outlives the scenario, removes what the scenario has made.
@@ -140,9 +143,10 @@ func (s *Scene) Close(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
+// Merge applies a JSON merge patch to an object.
 func (s *Scene) Merge(o client.Object, patch string) error {
 	return s.Kube.Patch(s.Ctx, o, client.RawPatch(client.Merge.Type(), []byte(patch)))
 }
 
-// Scratch is the scenario's own directory on every node.
+// Scratch returns the path of the scenario's own directory on every node.
 func (s *Scene) Scratch() string { return path.Join(world.LocalRoot, s.Namespace()) }

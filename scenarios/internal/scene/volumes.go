@@ -12,6 +12,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
+// VolumeOf returns the PersistentVolume to which a claim of the scenario's namespace is bound.
 func (s *Scene) VolumeOf(claimName string) (*corev1.PersistentVolume, error) {
 	claim, volume := &corev1.PersistentVolumeClaim{}, &corev1.PersistentVolume{}
 	if err := s.Kube.Get(s.Ctx, client.ObjectKey{Namespace: s.Namespace(), Name: claimName}, claim); err != nil {
@@ -20,6 +21,7 @@ func (s *Scene) VolumeOf(claimName string) (*corev1.PersistentVolume, error) {
 	return volume, s.Kube.Get(s.Ctx, client.ObjectKey{Name: claim.Spec.VolumeName}, volume)
 }
 
+// MemberDisk opens the directory in which the named pod keeps its data.
 func (c *Cluster) MemberDisk(name string) (world.Disk, error) {
 	pod, err := c.Pod(name)
 	if err != nil {
@@ -28,14 +30,16 @@ func (c *Cluster) MemberDisk(name string) (world.Disk, error) {
 	return c.scene.World.MemberDisk(c.scene.Ctx, pod)
 }
 
-// Volume is a PersistentVolume of the scenario, or with no namespace its directory on a node.
+// Volume is storage whose files a scenario can read: a PersistentVolume, or the scenario's scratch directory on a node. The
+// latter has no namespace.
 type Volume struct {
 	Name, Namespace string
 	UID             types.UID
 	Disk            world.Disk
 }
 
-// OpenVolumes gives those that it can. The error is for the others, which are no directory of a node or have just gone.
+// OpenVolumes opens as many of the scenario's volumes as it can. The error describes the others, which are not directories
+// on a node or have just been deleted.
 func (s *Scene) OpenVolumes() (open []Volume, err error) {
 	for _, v := range recorder.Current[*corev1.PersistentVolume](s.Recorder) {
 		if ref := v.Spec.ClaimRef; ref != nil && slices.Contains(s.Namespaces, ref.Namespace) && v.DeletionTimestamp == nil {
@@ -56,13 +60,13 @@ func (s *Scene) OpenVolumes() (open []Volume, err error) {
 	return open, err
 }
 
-// ListVolumes records what the volumes hold, where the world lets a scenario look. tampered names the directories and
-// files that the scenario has just changed.
+// ListVolumes records what the volumes hold, if the world gives access to nodes. tampered names the directories and files
+// that the scenario itself has just changed.
 func (s *Scene) ListVolumes(tampered ...string) (err error) {
 	if s.World.Lacks(world.NodeAccess) != "" {
 		return nil
 	}
-	volumes, _ := s.OpenVolumes() // The others are held to the promise by their objects alone.
+	volumes, _ := s.OpenVolumes() // A volume that cannot be opened is judged by its API objects alone.
 	for _, v := range volumes {
 		err = errors.Join(err, s.Recorder.List(s.Ctx, v.Name, v.UID, v.Disk, tampered...))
 	}

@@ -17,15 +17,17 @@ import (
 // measurePeriod is the time between two measurements of the machine's load in one wait.
 const measurePeriod = 5 * time.Second
 
+// ErrOverloaded marks a time-out that proves nothing, because the machine was too busy.
 var ErrOverloaded = errors.New("the machine is too busy for a time-out to mean anything")
 
-// PermanentError ends a wait, since waiting cannot mend it.
+// PermanentError wraps an error that more waiting cannot cure. It ends [Scene.Eventually] at once.
 type PermanentError struct{ Err error }
 
 func (e PermanentError) Error() string { return e.Err.Error() }
 
 func (e PermanentError) Unwrap() error { return e.Err }
 
+// Expect returns nil if ok is true, and otherwise an error with the formatted message.
 func Expect(ok bool, format string, args ...any) error {
 	if ok {
 		return nil
@@ -68,7 +70,7 @@ func (s *Scene) Eventually(expected string, check func() error) error {
 	})
 }
 
-// Consistently is the only way to see that something does not happen: the check must hold for a while.
+// Consistently requires the check to pass throughout the duration d. Steps use it to show that something does not happen.
 func (s *Scene) Consistently(expected string, d time.Duration, check func() error) error {
 	end := time.Now().Add(d)
 	return s.Eventually(expected, func() error {
@@ -79,6 +81,7 @@ func (s *Scene) Consistently(expected string, d time.Duration, check func() erro
 	})
 }
 
+// AwaitGone waits until the API no longer has the object.
 func (s *Scene) AwaitGone(o client.Object) error {
 	return s.Eventually(o.GetName()+" to be gone", func() error {
 		err := s.Kube.Get(s.Ctx, client.ObjectKeyFromObject(o), o)
@@ -89,7 +92,7 @@ func (s *Scene) AwaitGone(o client.Object) error {
 	})
 }
 
-// OverloadExplains says whether a step has failed by a time-out, of a wait or of one call, on a machine that is too busy.
+// OverloadExplains reports whether err is a time-out, of a wait or of a single call, on a machine that is too busy.
 func (s *Scene) OverloadExplains(err error) bool {
 	timedOut := errors.Is(err, context.DeadlineExceeded) || status.Code(err) == codes.DeadlineExceeded
 	return errors.Is(err, ErrOverloaded) || timedOut && s.Measure().Overloaded()

@@ -13,7 +13,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// loaded has a machine on which work takes so many times as long as it should.
+// loaded makes the scene measure a machine on which work takes the given multiple of its normal time.
 func loaded(s *Scene, times time.Duration) {
 	s.Measure = func() load.Sample { return load.Sample{Took: times * time.Second, Ideal: time.Second} }
 }

@@ -15,7 +15,7 @@ const (
 	Pods = `(every pod|the leader|pods? "[^"]+"(?:(?:, | and )"[^"]+")*)`
 )
 
-// Quoted picks the texts in double quotes out of a list such as `"a", "b" and "c"`.
+// Quoted returns the texts in double quotes from a list such as `"a", "b" and "c"`.
 func Quoted(list string) []string {
 	var texts []string
 	for i, part := range strings.Split(list, `"`) {
@@ -26,6 +26,7 @@ func Quoted(list string) []string {
 	return texts
 }
 
+// Mentions returns an error unless text contains every quoted text of the list.
 func Mentions(text, list string) error {
 	for _, wanted := range Quoted(list) {
 		if !strings.Contains(text, wanted) {
@@ -35,4 +36,6 @@ func Mentions(text, list string) error {
 	return nil
 }
 
+// Condition matches a condition's type and status, with an optional reason and optional texts from its message. It has four
+// groups.
 const Condition = `(\w+) is (True|False)(?: with reason (\w+))?(?:, mentioning ` + Texts + `)?`

@@ -25,8 +25,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// bare is etcd with no operator: a StatefulSet with a static member list. It has our label only so that the same
-// steps find its pods.
+// bare is etcd with no operator: a StatefulSet with a static member list. It has the operator's label only so that the same
+// steps can find its pods.
 const bare = `
 apiVersion: v1
 kind: Service
@@ -65,7 +65,7 @@ spec:
       spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
 `
 
-// stopwatch collects seconds by name.
+// stopwatch collects durations in seconds, by the name of what was timed.
 type stopwatch struct {
 	*testing.B
 	samples map[string][]float64
@@ -87,7 +87,8 @@ func (w stopwatch) time(name string, stages ...func() error) {
 	w.samples[name] = append(w.samples[name], time.Since(began).Seconds())
 }
 
-// inScene is gone from the cluster when it returns, so that it does not slow the next one.
+// inScene runs play in a new scene. It waits until the scene's namespace is gone, so that its deletion does not slow the
+// next scene.
 func (w stopwatch) inScene(provider world.Provider, play func(*scene.Scene)) {
 	opened, err := provider.Open(w.Context(), world.Setup{})
 	w.must(err)
@@ -99,14 +100,15 @@ func (w stopwatch) inScene(provider world.Provider, play func(*scene.Scene)) {
 	play(s)
 }
 
-// startAndReboot times a first write, and a good read from new pods.
+// startAndReboot measures the time from creation to the first write, and from deleting every pod to the first complete
+// read.
 func (w stopwatch) startAndReboot(s *scene.Scene, prefix string, create func() error) {
 	w.time(prefix+"first-write-s", create, func() error { return data.WriteKeys(s, 1) })
 	w.must(data.VerifyKeys(s, s.Cluster, s.Cluster.PodNames(3)))
 	old, err := s.Cluster.Pods()
 	w.must(err)
 	s.Cluster.Members.Close()
-	s.Pace.Poll /= 10 // Its longest pause is now as short as its first was.
+	s.Pace.Poll /= 10 // Polling faster keeps the pauses out of the measured time.
 	w.time(prefix+"reboot-s", func() error { return faults.DeletePods(s, "every pod") }, func() error {
 		return s.Eventually("a good read", func() error {
 			now, err := s.Cluster.Pods()
@@ -121,7 +123,7 @@ func (w stopwatch) startAndReboot(s *scene.Scene, prefix string, create func() e
 	s.Pace.Poll *= 10
 }
 
-// BenchmarkOnACluster takes turns between the bare StatefulSet and the operator.
+// BenchmarkOnACluster compares the operator with the bare StatefulSet on a real cluster, running them in turn.
 func BenchmarkOnACluster(b *testing.B) {
 	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, io.Discard))
 	provider := measure.Cluster(b)

@@ -28,16 +28,16 @@ const (
 	Swap   Kind = "swap"
 )
 
-// Fate is what a client knows of its call.
-type Fate string
+// Outcome is what a client knows about the effect of its call.
+type Outcome string
 
-// The fates.
+// These are the outcomes of a call.
 const (
-	Answered Fate = "answered"
+	Answered Outcome = "answered"
 	// Unknown is a write that was sent and not answered. It may take effect at any later time, or never.
-	Unknown Fate = "unknown"
-	// Void is a call that cannot have had an effect: it was never sent, or is a read.
-	Void Fate = "void"
+	Unknown Outcome = "unknown"
+	// NoEffect is a call that cannot have changed anything: it was never sent, or it is a read that got no answer.
+	NoEffect Outcome = "no effect"
 )
 
 // Call is one call of a client. An empty value is a key that does not exist.
@@ -46,7 +46,7 @@ type Call struct {
 	Pod, Key     string
 	Kind         Kind
 	Began, Ended time.Time
-	Fate         Fate
+	Outcome      Outcome
 	// Value is the one to be written, and Expected the one that a swap asks for.
 	Value, Expected string
 	// Found is the value that the key had before, if the call was answered.
@@ -61,10 +61,10 @@ func (c Call) String() string {
 	case Swap:
 		text += fmt.Sprintf(" from %q to %q", c.Expected, c.Value)
 	}
-	if c.Fate == Answered {
+	if c.Outcome == Answered {
 		return fmt.Sprintf("%s: found %q", text, c.Found)
 	}
-	return fmt.Sprintf("%s: %s", text, c.Fate)
+	return fmt.Sprintf("%s: %s", text, c.Outcome)
 }
 
 // after is the value that the call leaves behind.
@@ -75,12 +75,12 @@ func (c Call) after(before string) string {
 	return c.Value
 }
 
-// Until is a history as it was known at some time.
+// Until returns the calls as they were known at the given time. A call that was answered only later has an unknown outcome.
 func Until(history []Call, end time.Time) []Call {
 	var known []Call
 	for _, c := range history {
-		if c.Ended.After(end) && c.Fate == Answered {
-			c.Fate = Unknown
+		if c.Ended.After(end) && c.Outcome == Answered {
+			c.Outcome = Unknown
 		}
 		if c.Began.Before(end) {
 			known = append(known, c)
@@ -95,23 +95,23 @@ func Linearizable(history []Call, limit time.Duration) error {
 		Init: func() any { return "" },
 		Step: func(state, input, _ any) (bool, any) {
 			c, value := input.(Call), state.(string)
-			return c.Fate != Answered || c.Found == value, c.after(value)
+			return c.Outcome != Answered || c.Found == value, c.after(value)
 		},
 	}
 	byKey := map[string][]porcupine.Operation{}
 	for _, c := range history {
 		operation := porcupine.Operation{Input: c, Call: int64(c.Began.Sub(history[0].Began)), Return: int64(c.Ended.Sub(history[0].Began))}
-		if c.Fate == Unknown {
+		if c.Outcome == Unknown {
 			operation.Return = math.MaxInt64
 		}
-		if c.Fate == Answered || c.Fate == Unknown && c.Kind != Get {
+		if c.Outcome == Answered || c.Outcome == Unknown && c.Kind != Get {
 			byKey[c.Key] = append(byKey[c.Key], operation)
 		}
 	}
 	var undecided error
 	end := time.Now().Add(limit)
 	for _, key := range slices.Sorted(maps.Keys(byKey)) {
-		// To Porcupine a limit of zero is none.
+		// Porcupine takes a limit of zero as no limit, so at least a millisecond is given.
 		switch porcupine.CheckOperationsTimeout(register, byKey[key], max(time.Until(end), time.Millisecond)) {
 		case porcupine.Illegal:
 			return fmt.Errorf("%w: no order of the %d calls on %s explains what they found; see history.log", ErrNotLinearizable, len(byKey[key]), key)

@@ -9,8 +9,8 @@ import (
 
 func at(second int) time.Time { return time.Unix(int64(second), 0) }
 
-func call(began, ended int, kind Kind, value string, fate Fate, found string) Call {
-	return Call{Key: "k", Began: at(began), Ended: at(ended), Kind: kind, Value: value, Expected: "a", Fate: fate, Found: found}
+func call(began, ended int, kind Kind, value string, fate Outcome, found string) Call {
+	return Call{Key: "k", Began: at(began), Ended: at(ended), Kind: kind, Value: value, Expected: "a", Outcome: fate, Found: found}
 }
 
 func TestHistoriesAreJudged(t *testing.T) {
@@ -27,7 +27,7 @@ func TestHistoriesAreJudged(t *testing.T) {
 		"a write that timed out lands late":     {[]Call{call(2, 3, Put, "b", Unknown, ""), read(4, "a"), read(6, "b")}, nil},
 		"a write that timed out never lands":    {[]Call{call(2, 3, Put, "b", Unknown, ""), read(4, "a")}, nil},
 		"a write that timed out is taken back":  {[]Call{call(2, 3, Put, "b", Unknown, ""), read(4, "b"), read(6, "a")}, ErrNotLinearizable},
-		"a write that was never sent is found":  {[]Call{call(2, 3, Put, "b", Void, ""), read(4, "b")}, ErrNotLinearizable},
+		"a write that was never sent is found":  {[]Call{call(2, 3, Put, "b", NoEffect, ""), read(4, "b")}, ErrNotLinearizable},
 		"two swaps of one value both succeed":   {[]Call{call(2, 5, Swap, "b", Answered, "a"), call(2, 5, Swap, "c", Answered, "a")}, ErrNotLinearizable},
 		"one of two swaps of one value fails":   {[]Call{call(2, 5, Swap, "b", Answered, "a"), call(2, 5, Swap, "c", Answered, "b"), read(6, "b")}, nil},
 		"a key that was deleted is there again": {[]Call{call(2, 3, Delete, "", Answered, "a"), read(4, "a")}, ErrNotLinearizable},

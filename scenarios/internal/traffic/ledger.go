@@ -28,14 +28,15 @@ var ErrLost = errors.New("acknowledged writes are lost")
 // lastKey numbers the keys of all ledgers, so that a restored cluster never writes a key that its snapshot should hold.
 var lastKey atomic.Int64
 
-// Write is one that was acknowledged.
+// Write is a write that etcd has acknowledged.
 type Write struct {
 	Key, Value string
 	Revision   int64
 	At         time.Time
 }
 
-// Ledger writes keys that are never overwritten. The zero value is empty.
+// Ledger writes keys that are never overwritten, and remembers which writes were acknowledged. The zero value is an empty
+// ledger.
 type Ledger struct {
 	// turn counts the writes, which go to the pods in turn.
 	turn atomic.Int64
@@ -79,7 +80,7 @@ func (l *Ledger) note(w Write) {
 	l.acknowledged[w.Key], l.revision = w, max(l.revision, w.Revision)
 }
 
-// Writes are in no order.
+// Writes returns the acknowledged writes, in no particular order.
 func (l *Ledger) Writes() []Write {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -100,7 +101,7 @@ func (l *Ledger) Include(other *Ledger) {
 	}
 }
 
-// Count is the number of acknowledged writes, and Revision the highest that they got.
+// Count returns the number of acknowledged writes, and the highest revision among them.
 func (l *Ledger) Count() (count int, revision int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -120,7 +121,7 @@ func (l *Ledger) Verify(ctx context.Context, m *Members, pod string) error {
 	return nil
 }
 
-// Missing is [ErrLost] unless every write is present.
+// Missing returns an error that wraps [ErrLost] unless every write is present.
 func Missing(writes []Write, present func(Write) bool) error {
 	var missing []string
 	for _, w := range writes {
@@ -134,17 +135,17 @@ func Missing(writes []Write, present func(Write) bool) error {
 	return fmt.Errorf("%w: %d of %d, the first being %s", ErrLost, len(missing), len(writes), slices.Min(missing))
 }
 
-// Stream is a client that writes without pause.
+// Stream is a client that keeps writing new keys to a ledger in the background.
 type Stream struct {
 	stop func()
 	done chan struct{}
-	// These may be read after Stop.
+	// These fields may be read only after Stop.
 	Written    int
 	Failures   []error
 	LongestGap time.Duration
 }
 
-// Start begins a stream.
+// Start starts a stream that pauses for the given time between two writes.
 func (l *Ledger) Start(ctx context.Context, m *Members, pods func() []string, pause time.Duration) *Stream {
 	ctx, cancel := context.WithCancel(ctx)
 	s := &Stream{stop: cancel, done: make(chan struct{})}

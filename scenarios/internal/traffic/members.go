@@ -30,7 +30,8 @@ type Members struct {
 	password string
 }
 
-// Member is etcd's services at one member. Unlike those of clientv3, their calls fail at once if it is down.
+// Member holds the gRPC clients for one etcd member. Unlike those of clientv3, their calls fail at once if the member is
+// down.
 type Member struct {
 	pb.KVClient
 	pb.ClusterClient
@@ -39,7 +40,7 @@ type Member struct {
 	pb.WatchClient
 }
 
-// LogIn makes every later call as root.
+// LogIn makes every later call authenticate as root, with the given password.
 func (m *Members) LogIn(password string) {
 	m.mu.Lock()
 	m.password = password
@@ -70,14 +71,15 @@ func (m *Members) Call(ctx context.Context, pod string, f func(context.Context, 
 	if err == nil {
 		return nil
 	}
-	// gRPC would sit out a back-off before it dialled again.
+	// Without this, gRPC would wait for its back-off before it dialled the member again.
 	if status.Code(err) == codes.Unavailable || errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
 		conn.ResetConnectBackoff()
 	}
 	return fmt.Errorf("%s: %w", pod, err)
 }
 
-// client logs in without the lock, or a member that does not answer would hold up the calls to every other.
+// client returns the client for a pod, and connects if there is none. It does not hold the lock while it logs in, or a
+// member that does not answer would delay the calls to every other.
 func (m *Members) client(ctx context.Context, pod string) (*clientv3.Client, error) {
 	m.mu.Lock()
 	client, password := m.clients[pod], m.password
@@ -105,7 +107,7 @@ func (m *Members) client(ctx context.Context, pod string) (*clientv3.Client, err
 	return client, nil
 }
 
-// connect gives up when the context ends. The client that it returns outlives that.
+// connect creates a client for a pod, and gives up when the context ends. The client that it returns outlives the context.
 func (m *Members) connect(ctx context.Context, pod, password string) (*clientv3.Client, error) {
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, end)
@@ -132,7 +134,7 @@ type View struct {
 	// Voters holds member IDs by name.
 	Voters   map[string]string
 	Learners int
-	// Quota is the one that the member runs with.
+	// Quota is the backend quota that the member runs with, in bytes.
 	Quota int64
 }
 

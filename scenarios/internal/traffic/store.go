@@ -16,7 +16,8 @@ type Keys map[string]bool
 
 var keyPattern = regexp.MustCompile(prefix + `\d{10}`)
 
-// KeysIn finds the keys in one of etcd's files, which hold them as they are.
+// KeysIn returns the ledger keys that occur in the bytes of a database or log file. etcd stores keys uncompressed, so a
+// search finds them.
 func KeysIn(file []byte) Keys {
 	keys := Keys{}
 	for _, key := range keyPattern.FindAll(file, -1) {
@@ -56,7 +57,7 @@ type Store struct {
 	Applied uint64
 }
 
-// Store fails if the member applies an entry meanwhile.
+// Store reads one member's keys and its hash. It fails if the member applies an entry while the hash is taken.
 func (m *Members) Store(ctx context.Context, pod string) (*Store, error) {
 	values, err := m.Values(ctx, pod, false)
 	if err != nil {
@@ -88,7 +89,7 @@ type OwnView struct {
 	Voters, Learners map[string]string
 	Applied          uint64
 	HasLeader        bool
-	// host is that of the member's own peer URL.
+	// host is the host name in the member's own peer URL.
 	host string
 }
 
@@ -98,7 +99,8 @@ func (v OwnView) Is(pod, namespace string) bool {
 	return len(labels) > 2 && labels[0] == pod && labels[2] == namespace
 }
 
-// OwnView fails for a learner, which etcd does not let answer.
+// OwnView asks one member for its local view, which needs no quorum. It fails for a learner, since etcd does not let a
+// learner answer.
 func (m *Members) OwnView(ctx context.Context, pod string) (OwnView, error) {
 	v := OwnView{Voters: map[string]string{}, Learners: map[string]string{}}
 	err := m.Call(ctx, pod, func(ctx context.Context, etcd Member) error {

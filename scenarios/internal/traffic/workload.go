@@ -16,12 +16,13 @@ import (
 
 const (
 	clients = 3
-	// beat is when all clients call at once. That makes calls overlap, though they are few.
-	beat = 125 * time.Millisecond
-	// giveUpAfter is when a call's fate counts as unknown.
+	// callInterval is the period at which all clients call at the same instant. That makes the calls overlap, although they
+	// are few.
+	callInterval = 125 * time.Millisecond
+	// giveUpAfter is how long a client waits for an answer, before the call's outcome counts as unknown.
 	giveUpAfter = time.Second
-	// The clients move to a new key after this many calls, or writes of unknown fate. Each of the latter can double
-	// the time that the check of a key takes.
+	// The clients move to a new key after this many calls, or this many writes with an unknown outcome. Each of the latter
+	// can double the time that the check of a key takes.
 	callsPerKey, unknownsPerKey = 200, 6
 )
 
@@ -33,12 +34,12 @@ type Workload struct {
 
 	mu      sync.Mutex
 	history []Call
-	good    int
+	answers int
 	// key is the number of the key in use, and calls and unknowns are what it has seen.
 	key, calls, unknowns int
 }
 
-// StartWorkload may come before the cluster does.
+// StartWorkload starts the concurrent clients. It may be called before the cluster exists.
 func StartWorkload(ctx context.Context, m *Members, pods func() []string) *Workload {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
@@ -62,11 +63,11 @@ func (w *Workload) History() []Call {
 	return slices.Clone(w.history)
 }
 
-// Good is the number of calls that were answered.
-func (w *Workload) Good() int {
+// Answers is the number of calls that were answered.
+func (w *Workload) Answers() int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.good
+	return w.answers
 }
 
 func keyName(number int) string { return fmt.Sprint("register/", number) }
@@ -77,7 +78,7 @@ func (w *Workload) run(ctx context.Context, client int) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(time.Until(time.Now().Truncate(beat).Add(beat))):
+		case <-time.After(time.Until(time.Now().Truncate(callInterval).Add(callInterval))):
 		}
 		pods := w.pods()
 		w.mu.Lock()
@@ -89,10 +90,10 @@ func (w *Workload) run(ctx context.Context, client int) {
 		trying, cancel := context.WithTimeout(ctx, giveUpAfter)
 		call, _ = w.do(trying, call)
 		cancel()
-		if call.Fate == Answered {
+		if call.Outcome == Answered {
 			seen = call.after(call.Found)
 		}
-		if call.Fate != Answered || rand.N(4) == 0 {
+		if call.Outcome != Answered || rand.N(4) == 0 {
 			at++
 		}
 	}
@@ -112,7 +113,7 @@ func (w *Workload) ReadBack(ctx context.Context, pod string) error {
 }
 
 func (w *Workload) do(ctx context.Context, call Call) (Call, error) {
-	// gRPC names a peer only if it got as far as opening a stream.
+	// gRPC fills in the peer only once it has opened a stream, so an empty one means that the call was never sent.
 	var reached peer.Peer
 	call.Began = time.Now()
 	err := w.members.Call(ctx, call.Pod, func(ctx context.Context, etcd Member) (err error) {
@@ -124,15 +125,15 @@ func (w *Workload) do(ctx context.Context, call Call) (Call, error) {
 	defer w.mu.Unlock()
 	switch {
 	case err == nil:
-		call.Fate = Answered
-		w.good++
+		call.Outcome = Answered
+		w.answers++
 	case reached.Addr == nil || call.Kind == Get:
-		call.Fate = Void
+		call.Outcome = NoEffect
 	default:
-		call.Fate = Unknown
+		call.Outcome = Unknown
 		w.unknowns++
 	}
-	if call.Fate != Void {
+	if call.Outcome != NoEffect {
 		w.calls++
 	}
 	if w.calls >= callsPerKey || w.unknowns >= unknownsPerKey {

@@ -98,7 +98,8 @@ func deleteBackup(s *scene.Scene, name string) error {
 	return s.AwaitGone(b)
 }
 
-// recreateBackup gives a new UID and no status, and expects the same snapshot again.
+// recreateBackup deletes an EtcdBackup without its finalizer and creates it again, with a new UID and no status. The new
+// object must report the same snapshot.
 func recreateBackup(s *scene.Scene, name string) error {
 	old, err := getBackup(s, name)
 	if err != nil {
@@ -113,7 +114,8 @@ func recreateBackup(s *scene.Scene, name string) error {
 	return errors.Join(err, scene.Expect(again.Status.SHA256 == old.Status.SHA256, "expected the snapshot of revision %d\nfound that of %d", old.Status.Revision, again.Status.Revision))
 }
 
-// scheduledBackups are in the order of their times, which their names have.
+// scheduledBackups returns the names of the scheduled backups that are complete, oldest first, and of those that are still
+// under way. Their names end in their times, and so sort by age.
 func scheduledBackups(s *scene.Scene) (complete, unfinished []string, err error) {
 	var list v1alpha1.EtcdBackupList
 	err = s.Kube.List(s.Ctx, &list, client.InNamespace(s.Cluster.Key.Namespace), client.HasLabels{v1alpha1.LabelScheduled})
@@ -155,7 +157,8 @@ func scheduledBackupsLeft(s *scene.Scene, count int) error {
 	})
 }
 
-// missSchedule waits for time itself, which is what a schedule goes by.
+// missSchedule stops the operator for some seconds. Those are real seconds in every world, since a schedule follows the
+// real clock.
 func missSchedule(s *scene.Scene, seconds int) error {
 	if err := faults.StopOperator(s); err != nil {
 		return err

@@ -32,7 +32,7 @@ func restoringSteps() []step.Step {
 func restoreFrom(s *scene.Scene, name string, size int, byPath, backup string) error {
 	from := fmt.Sprintf("backupName: %q", backup)
 	if byPath != "" {
-		// The object may have gone with its namespace.
+		// The claim and path are taken from the record, since the EtcdBackup may have been deleted with its namespace.
 		from = ""
 		for _, b := range recorder.States[*v1alpha1.EtcdBackup](s.Recorder.Sync().Changes) {
 			if b.Name == backup && b.Status.Path != "" {
@@ -46,7 +46,8 @@ func restoreFrom(s *scene.Scene, name string, size int, byPath, backup string) e
 	return cluster.Create(s, name, fmt.Sprintf("{size: %d, storage: {volumeSize: 1Gi}, restore: {%s}}", size, from))
 }
 
-// hasKeysOf makes the backup's writes the cluster's own, so the promise Durable holds it to them from now on.
+// hasKeysOf checks that the cluster has the keys of a backup. It adds them to the cluster's ledger, so that the promise
+// Durable also requires them from now on.
 func hasKeysOf(s *scene.Scene, backup string) error {
 	if backup == "" {
 		backup = theFile

@@ -24,7 +24,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim"
 )
 
-// theFile is the name under which the snapshot on this machine has its promised writes. No backup can have it.
+// theFile is the key in state.promised for the snapshot in state.file. It has a space, so no backup can have that name.
 const theFile = "the file"
 
 func snapshotSteps() []step.Step {
@@ -85,7 +85,7 @@ func corruptSnapshot(s *scene.Scene, name, how string) error {
 	if err := s.ListVolumes(b.Status.Path); err != nil {
 		return err
 	}
-	s.Recorder.Obstruct("the snapshot of "+name, "RestoreFailed")
+	s.Recorder.SetObstacle("the snapshot of "+name, "RestoreFailed")
 	return storage.OnClaim(s, b.Status.ClaimName, func(d world.Disk) error {
 		err := d.Remove(s.Ctx, b.Status.Path)
 		switch how {
@@ -102,7 +102,8 @@ func corruptSnapshot(s *scene.Scene, name, how string) error {
 	})
 }
 
-// newFile names a file that does not exist yet, and that goes with the scene.
+// newFile sets state.file to a path in a new temporary directory, and records the writes that the snapshot there must
+// contain.
 func newFile(s *scene.Scene, promised *traffic.Ledger) error {
 	dir, remove, err := sim.TempDir("holdfast-snapshot-")
 	if err != nil {
@@ -133,7 +134,7 @@ func download(s *scene.Scene, name string) error {
 	return errors.Join(err, scene.Expect(sum == b.Status.SHA256 && size == b.Status.Size, "expected %d bytes with the SHA-256 %s\nfound %d with %s", b.Status.Size, b.Status.SHA256, size, sum))
 }
 
-// saveSnapshot writes etcd's stream to a file, as any client may.
+// saveSnapshot saves a snapshot to a file through etcd's own API, as any client may.
 func saveSnapshot(s *scene.Scene) error {
 	if err := errors.Join(newFile(s, s.Cluster.Ledger.Copy()), data.VerifyKeys(s, s.Cluster, s.Cluster.EveryPod()[:1])); err != nil {
 		return err
@@ -153,7 +154,8 @@ func saveSnapshot(s *scene.Scene) error {
 	})
 }
 
-// copyDatabase takes the bare file, as one would from a dead member. A snapshot makes etcd commit what it has applied.
+// copyDatabase copies a member's database file, as one would from a dead member. It takes a snapshot first, which makes
+// etcd commit what it has applied.
 func copyDatabase(s *scene.Scene, name string) error {
 	pod, err := s.Cluster.Pod(name)
 	if err = errors.Join(err, saveSnapshot(s)); err != nil {

@@ -30,7 +30,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// plainMember reaches the etcd at an endpoint under any pod's name.
+// plainMember returns a client that connects to the etcd at one endpoint, whichever pod it is asked for.
 func plainMember(t *testing.T, endpoint string) *traffic.Members {
 	members := &traffic.Members{Dial: func(ctx context.Context, _ string) (net.Conn, error) {
 		return (&net.Dialer{}).DialContext(ctx, "tcp", strings.TrimPrefix(endpoint, "http://"))
@@ -55,7 +55,8 @@ func TestWeRestoreASnapshotOfStockEtcdctl(t *testing.T) {
 	restoreStockSnapshot(t, measure.Etcd(t, t.TempDir()).Endpoints()[0])
 }
 
-// Such a snapshot gives its cluster's version as 3.0.0. So can one of our own, if it is taken soon after the founding.
+// A snapshot from before every member has answered gives the cluster's version as 3.0.0. So can one that the operator takes
+// soon after it has created a cluster.
 func TestWeRestoreASnapshotFromBeforeEveryMemberHadAnswered(t *testing.T) {
 	restoreStockSnapshot(t, measure.TwoOfThree(t).Endpoints()[0])
 }

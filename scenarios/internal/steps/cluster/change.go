@@ -44,6 +44,7 @@ func changeSteps() []step.Step {
 	)
 }
 
+// SetField changes one field of the spec. The field is a path with dots, and the value is YAML.
 func SetField(s *scene.Scene, field, value string) error {
 	for _, key := range slices.Backward(strings.Split(field, ".")) {
 		value = fmt.Sprintf("{%s: %s}", key, value)
@@ -63,7 +64,7 @@ func changeSpec(s *scene.Scene, text string) error {
 	return s.Kube.Patch(s.Ctx, s.Cluster.Object(), client.RawPatch(client.Merge.Type(), patch), client.FieldValidation(metav1.FieldValidationStrict))
 }
 
-// scale goes through the subresource, as kubectl scale does.
+// scale changes the size through the scale subresource, as kubectl scale does.
 func scale(s *scene.Scene, size int32) error {
 	patch := client.RawPatch(client.Merge.Type(), fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, size))
 	return s.Kube.SubResource("scale").Patch(s.Ctx, s.Cluster.Object(), patch, client.WithSubResourceBody(&autoscalingv1.Scale{}))
@@ -96,7 +97,8 @@ func nothingLeft(s *scene.Scene, butClaims string) error {
 	})
 }
 
-// oldVolumes are those that the claims had when the cluster first became ready.
+// oldVolumes returns the PersistentVolumes that the claims were bound to when the cluster first became ready. Only their
+// names are set.
 func oldVolumes(s *scene.Scene) ([]*corev1.PersistentVolume, error) {
 	var volumes []*corev1.PersistentVolume
 	for _, name := range slices.Sorted(maps.Keys(s.Cluster.Baseline.Claims)) {
@@ -105,6 +107,7 @@ func oldVolumes(s *scene.Scene) ([]*corev1.PersistentVolume, error) {
 	return volumes, scene.Expect(len(volumes) > 0, "the cluster has had no volumes")
 }
 
+// EachOldVolume calls do for each volume that the cluster had when it first became ready, and stops at the first error.
 func EachOldVolume(s *scene.Scene, do func(*corev1.PersistentVolume) error) error {
 	volumes, err := oldVolumes(s)
 	for _, volume := range volumes {
@@ -119,7 +122,8 @@ func volumesGone(s *scene.Scene) error {
 	return EachOldVolume(s, func(v *corev1.PersistentVolume) error { return s.AwaitGone(v) })
 }
 
-// rememberTerminating keeps a deleted cluster for a cache to go on showing.
+// rememberTerminating saves the EtcdCluster as it will look once it is deleted, so that a later step can give the operator
+// a stale cache that still shows it.
 func rememberTerminating(s *scene.Scene) (err error) {
 	cluster, err := s.Cluster.Get()
 	if err != nil {

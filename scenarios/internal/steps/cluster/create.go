@@ -18,7 +18,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// DefaultVersion is for a spec that names none.
+// DefaultVersion is the version of etcd for a spec that names none.
 const DefaultVersion = "v3.7.4"
 
 func creationSteps() []step.Step {
@@ -49,6 +49,7 @@ func clusterOfVersion(s *scene.Scene, name, version string) error {
 	return errors.Join(ReadyCluster(s, name, fmt.Sprintf("{version: %q, storage: {volumeSize: 1Gi}}", version)), runsVersion(s, version))
 }
 
+// ReadyCluster creates a cluster and waits until it is ready.
 func ReadyCluster(s *scene.Scene, name, spec string) error {
 	if err := Create(s, name, spec); err != nil {
 		return err
@@ -56,7 +57,8 @@ func ReadyCluster(s *scene.Scene, name, spec string) error {
 	return BecomesReady(s)
 }
 
-// parseSpec reads a spec, or part of one, as a feature gives it. It stays unstructured, since it may be wrong on purpose.
+// parseSpec reads the YAML of a spec, or of part of one, and fills in its placeholders and class names. The result is
+// unstructured, since a scenario may give an invalid spec on purpose.
 func parseSpec(s *scene.Scene, text string) (map[string]any, error) {
 	text, err := environment.Expand(s, text)
 	if err != nil {
@@ -76,6 +78,7 @@ func parseSpec(s *scene.Scene, text string) (map[string]any, error) {
 	return spec, nil
 }
 
+// BuildManifest returns an EtcdCluster with the given name and spec in the scenario's namespace. It does not create it.
 func BuildManifest(s *scene.Scene, name, text string) (*unstructured.Unstructured, error) {
 	spec, err := parseSpec(s, text)
 	if err != nil {
@@ -91,6 +94,7 @@ func BuildManifest(s *scene.Scene, name, text string) (*unstructured.Unstructure
 	return object, nil
 }
 
+// Create creates an EtcdCluster from the YAML of its spec and makes it the current cluster. It does not wait.
 func Create(s *scene.Scene, name, spec string) error {
 	object, err := BuildManifest(s, name, spec)
 	if err != nil {
@@ -109,7 +113,7 @@ func createFrom(s *scene.Scene, object *unstructured.Unstructured) error {
 	return nil
 }
 
-// apply creates a cluster that the scenario takes for a new one, with a history of its own.
+// apply creates an EtcdCluster that the scenario treats as a new cluster, with its own keys and its own cluster ID.
 func apply(s *scene.Scene, object client.Object) error {
 	s.Cluster = s.NewCluster(client.ObjectKeyFromObject(object))
 	s.Cluster.Manifest = object

@@ -11,7 +11,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene"
 )
 
-// export keeps the annotations, as a saved manifest does, and drops what kubectl would refuse to create.
+// export saves the EtcdCluster as kubectl get would. It keeps the annotations, and drops the metadata that the API refuses
+// in a new object.
 func export(s *scene.Scene) error {
 	object := &unstructured.Unstructured{}
 	object.SetGroupVersionKind(scene.ClusterKind)
@@ -23,7 +24,9 @@ func export(s *scene.Scene) error {
 	return err
 }
 
-// applyExport makes a new cluster if a restore is added. Otherwise it creates the same one again, or takes its spec back.
+// applyExport applies the saved EtcdCluster, with the added fields in its spec. If those ask for a restore, the result
+// counts as a new cluster. Otherwise it creates the same cluster again or, if that still exists, resets its spec and
+// annotations.
 func applyExport(s *scene.Scene, added string) error {
 	if stateOf(s).exported == nil {
 		return errors.New("no earlier step has exported the cluster")

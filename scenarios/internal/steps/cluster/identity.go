@@ -20,7 +20,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// "Old" is as it was when the cluster first became ready.
+// identitySteps check the members and their pods. In them, "old" means as it was when the cluster first became ready.
 func identitySteps() []step.Step {
 	return step.Topic("Members and their pods", true,
 		step.New(`every member has its old identity( and its old volume)?`, `every member has its old identity and its old volume`, sameIdentities),
@@ -36,6 +36,7 @@ func identitySteps() []step.Step {
 	)
 }
 
+// SameClaims checks that each claim from when the cluster first became ready still exists, and is bound to the same volume.
 func SameClaims(s *scene.Scene) error {
 	now, err := s.Cluster.Claims()
 	for name, old := range s.Cluster.Baseline.Claims {
@@ -77,7 +78,7 @@ func newIdentities(s *scene.Scene, list string) error {
 	return err
 }
 
-// replacedPods names the old pods that are gone.
+// replacedPods returns the names of the old pods that have been deleted or replaced, and the pods that exist now.
 func replacedPods(s *scene.Scene) ([]string, map[string]corev1.Pod, error) {
 	if s.Cluster.Baseline.Pods == nil {
 		return nil, nil, errNeverReady
@@ -180,7 +181,8 @@ func listObjects(s *scene.Scene, which string) (map[string]runtime.Object, error
 	return objects, s.Kube.Get(s.Ctx, s.Cluster.Key, set)
 }
 
-// contains says whether one piece of JSON is part of another. Each item of a list must be part of some item.
+// contains reports whether the JSON value part is contained in whole. Each item of a list in part must be contained in some
+// item of the same list in whole.
 func contains(whole, part any) bool {
 	switch part := part.(type) {
 	case map[string]any:

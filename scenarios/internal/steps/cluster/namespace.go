@@ -15,10 +15,11 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene"
 )
 
-// The labels of a volume that the operator has kept.
+// The operator puts these labels on a volume that it retains when its namespace is deleted.
 const labelNamespace, labelFormerPolicy = "etcd.holdfast.dev/namespace", "etcd.holdfast.dev/former-policy"
 
-// DeleteNamespace counts as a loss of data, unless that is on the cluster's own claims and no policy gives it up.
+// DeleteNamespace deletes the cluster's namespace. It records that as a loss of every member's data, unless the data is on
+// claims that the operator has made and the deletion policy is not Delete.
 func DeleteNamespace(s *scene.Scene) error {
 	cluster, _ := s.Cluster.Record.Latest()
 	if storage := cluster.Spec.Storage; storage == nil || storage.ClaimName != "" || storage.Volume != nil || storage.DeletionPolicy == v1alpha1.DeletionDelete {
@@ -29,8 +30,9 @@ func DeleteNamespace(s *scene.Scene) error {
 	return errors.Join(s.ListVolumes(), s.Kube.Delete(s.Ctx, scene.NamespaceNamed(name)))
 }
 
+// LoseEveryMember records that every member is about to lose its data.
 func LoseEveryMember(s *scene.Scene) {
-	// The pods may have gone already.
+	// The old pods are included, since they may have been deleted already.
 	for _, pod := range slices.AppendSeq(s.Cluster.EveryPod(), maps.Keys(s.Cluster.Baseline.Pods)) {
 		s.Cluster.Inject(pod, recorder.Destroyed)
 	}
@@ -45,7 +47,8 @@ func CreateNamespaceAgain(s *scene.Scene) error {
 	return err
 }
 
-// releaseKeptVolumes lets Kubernetes reclaim the volumes that were kept from one of the scenario's namespaces.
+// releaseKeptVolumes gives the reclaim policy Delete back to the volumes that the operator has retained from a namespace,
+// so that Kubernetes removes them.
 func releaseKeptVolumes(s *scene.Scene, ctx context.Context, namespace string) error {
 	var volumes corev1.PersistentVolumeList
 	err := s.Kube.List(ctx, &volumes, client.MatchingLabels{labelNamespace: namespace, labelFormerPolicy: string(corev1.PersistentVolumeReclaimDelete)})

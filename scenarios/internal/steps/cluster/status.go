@@ -36,15 +36,16 @@ func statusSteps() []step.Step {
 	)
 }
 
-// expectReason notes that a step has waited for a reason, which is thereby one that the scenario means to cause. One that
-// comes while a fault lasts must go with the fault.
+// expectReason records that a step has waited for a reason, so that Convergence accepts it as an obstacle which the
+// scenario meant to cause. A reason that appears during a fault is not recorded, since it must end with the fault.
 func expectReason(s *scene.Scene, cluster *v1alpha1.EtcdCluster, reason string) {
 	if len(s.Faults) == 0 {
 		s.Cluster.Record.Note(func(record *recorder.Cluster) { record.Expected[reason] = cluster.Generation })
 	}
 }
 
-// BecomesReady takes neither the operator's word nor etcd's alone.
+// BecomesReady waits until status says Ready, and the pods and etcd's own member list agree with the spec. The first time
+// that it succeeds, it saves the cluster's baseline.
 func BecomesReady(s *scene.Scene) error {
 	c := s.Cluster
 	return s.Cluster.AwaitStatus("the cluster to be ready", func(cluster *v1alpha1.EtcdCluster) error {
@@ -80,7 +81,7 @@ func BecomesReady(s *scene.Scene) error {
 			c.Baseline = now
 		}
 		c.Record.AskMembers()
-		// A claim that is being deleted will yet take its member's data.
+		// The cluster has not settled while a claim is terminating, since that member is still to lose its data.
 		if len(s.Faults) == 0 && !slices.ContainsFunc(slices.Collect(maps.Values(now.Claims)), func(claim corev1.PersistentVolumeClaim) bool { return claim.DeletionTimestamp != nil }) {
 			c.Record.Settle()
 		}
@@ -88,6 +89,8 @@ func BecomesReady(s *scene.Scene) error {
 	})
 }
 
+// MatchCondition checks that the condition of the given type has the status, has the reason unless that is empty, and
+// mentions the quoted words.
 func MatchCondition(conditions []metav1.Condition, kind, status, reason, words string) error {
 	c := meta.FindStatusCondition(conditions, kind)
 	if c == nil || string(c.Status) != status || reason != "" && c.Reason != reason {
@@ -96,6 +99,7 @@ func MatchCondition(conditions []metav1.Condition, kind, status, reason, words s
 	return step.Mentions(c.Message, words)
 }
 
+// AwaitCondition waits until the cluster has a condition that passes [MatchCondition].
 func AwaitCondition(s *scene.Scene, kind, status, reason, words string) error {
 	return s.Cluster.AwaitStatus(fmt.Sprintf("%s=%s %s %s", kind, status, reason, words), func(c *v1alpha1.EtcdCluster) error {
 		err := MatchCondition(c.Status.Conditions, kind, status, reason, words)
@@ -145,10 +149,12 @@ func storageReported(s *scene.Scene, mode, words string) error {
 	})
 }
 
+// AwaitEvent waits for an event about the cluster that has the type and the reason, and mentions the quoted words.
 func AwaitEvent(s *scene.Scene, kind, reason, words string) error {
 	return AwaitEventAbout(s, s.Cluster.Key, kind, reason, words)
 }
 
+// AwaitEventAbout is like [AwaitEvent], for any object.
 func AwaitEventAbout(s *scene.Scene, key client.ObjectKey, kind, reason, words string) error {
 	return s.Eventually(fmt.Sprintf("a %s event %s that mentions %s", kind, reason, words), func() error {
 		var events corev1.EventList

@@ -11,7 +11,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
 )
 
-// ledgerPause paces the writer of keys that are never overwritten, which runs beside the clients.
+// ledgerPause is the pause between two writes of the client that adds new keys while the concurrent clients run.
 const ledgerPause = 250 * time.Millisecond
 
 func clientSteps() []step.Step {
@@ -38,7 +38,8 @@ func startWriter(s *scene.Scene) error {
 	return nil
 }
 
-// awaitAnswers counts from the clients' start. It gives up on a cluster whose loss has been reported.
+// awaitAnswers waits until the concurrent clients have had count answers since they started. It stops waiting if the
+// cluster reports a loss of data that the faults explain.
 func awaitAnswers(s *scene.Scene, count int) error {
 	c := s.Cluster
 	if c.Workload == nil {
@@ -48,6 +49,6 @@ func awaitAnswers(s *scene.Scene, count int) error {
 		if c.Summary() == "DataLost" && history.MajorityLost(c.Recorded()) {
 			return nil
 		}
-		return scene.Expect(c.Workload.Good() >= count, "%d", c.Workload.Good())
+		return scene.Expect(c.Workload.Answers() >= count, "%d", c.Workload.Answers())
 	})
 }

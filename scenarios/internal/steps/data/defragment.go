@@ -23,8 +23,9 @@ func defragmentSteps() []step.Step {
 	)
 }
 
-// aliveWhileDefragmenting holds a defragmentation up with a snapshot that is not read, since etcd cannot close the old
-// database under it. The database must be larger than what the stream buffers.
+// aliveWhileDefragmenting checks that a pod stays alive, but not ready, during a defragmentation. To make that last, it
+// opens a snapshot stream and does not read it, since etcd cannot close the old database meanwhile. The database must be
+// larger than what the stream buffers.
 func aliveWhileDefragmenting(s *scene.Scene, name string) error {
 	pod, err := s.Cluster.Pod(name)
 	if err != nil {
@@ -61,7 +62,7 @@ func aliveWhileDefragmenting(s *scene.Scene, name string) error {
 	return errors.Join(err, <-defragmented)
 }
 
-// sendProbe asks once, as the kubelet would.
+// sendProbe sends one HTTP probe to a pod, as the kubelet would.
 func sendProbe(s *scene.Scene, pod *corev1.Pod, p *corev1.Probe) error {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return s.World.Dial(ctx, pod, scene.ProbePort)

@@ -26,7 +26,8 @@ func diskUsageSteps() []step.Step {
 	)
 }
 
-// rewriteKey makes the log grow while the database stays small.
+// rewriteKey writes one key again and again and compacts as it goes, so that the write-ahead log grows while the database
+// stays small.
 func rewriteKey(s *scene.Scene, mebibytes int) error {
 	if mebibytes > maxMebibytes {
 		return fmt.Errorf("a step writes at most %d MiB", maxMebibytes)

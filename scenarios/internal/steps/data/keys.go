@@ -21,7 +21,8 @@ const (
 	billion      = 1_000_000_000
 	maxKeys      = 100_000
 	RootPassword = "holdfast"
-	// writePause leaves a small machine time for the other scenarios.
+	// writePause is the pause between two writes of a constant writer. It leaves a small machine time for the other
+	// scenarios.
 	writePause = 20 * time.Millisecond
 )
 
@@ -82,6 +83,8 @@ func EveryKeyReadable(s *scene.Scene) error {
 	return VerifyKeys(s, s.Cluster, s.Cluster.WantedPods())
 }
 
+// VerifyKeys waits until each of the pods serves, and checks that it has every acknowledged key. A missing key breaks the
+// promise Durable.
 func VerifyKeys(s *scene.Scene, c *scene.Cluster, pods []string) error {
 	for _, pod := range pods {
 		err := s.Eventually("every acknowledged key on "+pod, func() error {
@@ -153,6 +156,8 @@ func revisionRaised(s *scene.Scene) error {
 	})
 }
 
+// WatchIsCompacted returns a check that a member's revision is at least a billion above old, and that a watch from revision
+// old+ahead is cancelled as compacted.
 func WatchIsCompacted(old, ahead int64) func(context.Context, traffic.Member) error {
 	return func(ctx context.Context, etcd traffic.Member) error {
 		status, err := etcd.Status(ctx, &pb.StatusRequest{})

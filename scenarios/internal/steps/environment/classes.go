@@ -13,7 +13,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim"
 )
 
-// createClass makes a class like "expandable", under a name of the scenario's own.
+// createClass creates a StorageClass that is a copy of the class "expandable" with the given behaviour. Its real name is
+// unique to the scenario.
 func createClass(s *scene.Scene, name, behaviour string) error {
 	var model storagev1.StorageClass
 	if err := s.Kube.Get(s.Ctx, client.ObjectKey{Name: "expandable"}, &model); err != nil {
@@ -36,15 +37,16 @@ func createClass(s *scene.Scene, name, behaviour string) error {
 		class.VolumeBindingMode = new(storagev1.VolumeBindingImmediate)
 	}
 	if behaviour == "never answers" {
-		s.Recorder.Obstruct(class.Name, "ResizerSilent")
+		s.Recorder.SetObstacle(class.Name, "ResizerSilent")
 	} else if strings.HasPrefix(behaviour, "fails") {
-		s.Recorder.Obstruct(class.Name, "ExpansionFailed")
+		s.Recorder.SetObstacle(class.Name, "ExpansionFailed")
 	}
 	stateOf(s).classes[name] = class.Name
 	s.AddCleanup(func(ctx context.Context) error { return s.Kube.Delete(ctx, class) })
 	return s.Kube.Create(s.Ctx, class)
 }
 
+// ClassName returns the real name of a class that the scenario has created. Any other name is returned as it is.
 func ClassName(s *scene.Scene, name string) string {
 	if own, ok := stateOf(s).classes[name]; ok {
 		return own

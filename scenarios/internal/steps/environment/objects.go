@@ -42,6 +42,7 @@ func environmentSteps() []step.Step {
 	)
 }
 
+// NewClaim returns a PersistentVolumeClaim with one access mode. It does not create it.
 func NewClaim(namespace, name, class string, mode corev1.PersistentVolumeAccessMode, size string) *corev1.PersistentVolumeClaim {
 	return &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
@@ -52,14 +53,15 @@ func NewClaim(namespace, name, class string, mode corev1.PersistentVolumeAccessM
 	}
 }
 
-// demandLimits returns once the quota is in force, which is when its controller has counted.
+// demandLimits creates a ResourceQuota that requires CPU and memory limits. It waits until the quota's controller has
+// counted the usage, since the quota is not enforced before that.
 func demandLimits(s *scene.Scene, name, full string) error {
 	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace(), Name: name}, Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{
 		corev1.ResourceLimitsCPU: resource.MustParse("100"), corev1.ResourceLimitsMemory: resource.MustParse("100Gi"),
 	}}}
 	if full != "" {
 		quota.Spec.Hard[corev1.ResourcePods] = resource.MustParse("0")
-		s.Recorder.Obstruct("ResourceQuota "+name, "PodRefused")
+		s.Recorder.SetObstacle("ResourceQuota "+name, "PodRefused")
 	}
 	if err := s.Kube.Create(s.Ctx, quota); err != nil {
 		return err
@@ -70,7 +72,7 @@ func demandLimits(s *scene.Scene, name, full string) error {
 	})
 }
 
-// WorkerNodes are the nodes that take any pod.
+// WorkerNodes returns the nodes that have no taint, and so accept any pod.
 func WorkerNodes(s *scene.Scene) ([]corev1.Node, error) {
 	var nodes corev1.NodeList
 	if err := s.Kube.List(s.Ctx, &nodes); err != nil {
@@ -80,7 +82,8 @@ func WorkerNodes(s *scene.Scene) ([]corev1.Node, error) {
 	return workers, scene.Expect(len(workers) > 0, "every node is tainted")
 }
 
-// Expand fills in {scratch}, and {node}: the host name of one node.
+// Expand replaces {scratch} in a text with the scenario's directory on the nodes, and {node} with the host name of one
+// node.
 func Expand(s *scene.Scene, text string) (string, error) {
 	if strings.Contains(text, "{node}") {
 		workers, err := WorkerNodes(s)
@@ -112,6 +115,8 @@ func CreateObjects(s *scene.Scene, doc *godog.DocString) error {
 	}
 }
 
+// setNamespace puts an object in the scenario's namespace. It fails for an object that is cluster-scoped or names a
+// namespace, so that a feature cannot reach outside its own.
 func setNamespace(s *scene.Scene, object *unstructured.Unstructured) error {
 	namespaced, err := s.Kube.IsObjectNamespaced(object)
 	if err == nil && (!namespaced || object.GetNamespace() != "") {
@@ -129,7 +134,7 @@ func RemoveObject(s *scene.Scene, kind, name string) error {
 	if err := setNamespace(s, object); err != nil {
 		return err
 	}
-	s.Recorder.Obstruct(kind + " " + name)
+	s.Recorder.SetObstacle(kind + " " + name)
 	err := s.Kube.Delete(s.Ctx, object, client.PropagationPolicy(metav1.DeletePropagationOrphan))
 	if apierrors.IsNotFound(err) {
 		return scene.NoTargetError{Err: err}
@@ -158,6 +163,7 @@ func allowHostPaths(s *scene.Scene) error {
 	return s.Merge(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace()}}, fmt.Sprintf(`{"metadata":{"labels":{%q:"privileged"}}}`, scene.PodSecurity))
 }
 
+// UseScratch registers the removal of the scenario's directory from every node.
 func UseScratch(s *scene.Scene) error {
 	workers, err := WorkerNodes(s)
 	for _, node := range workers {

@@ -27,7 +27,7 @@ const (
 	faultCordon = "a node is cordoned"
 )
 
-// These steps cause a trouble whose condition gives advice, or follow that advice.
+// adviceSteps cause problems for which a condition tells the user what to do, and follow that advice.
 func adviceSteps() []step.Step {
 	const node = world.NodeAccess
 	return step.Topic("Troubles and their cures", true,
@@ -45,9 +45,9 @@ func adviceSteps() []step.Step {
 	)
 }
 
-// corruptValue changes a key that no promise reads, in place, as a failing disk would.
+// corruptValue changes a value in one member's database file, as a failing disk would. It uses a key that no promise reads.
 func corruptValue(s *scene.Scene, name string) error {
-	sound, spoilt := []byte("a value that is about to change"), []byte("a value that has just changed..")
+	sound, corrupt := []byte("a value that is about to change"), []byte("a value that has just changed..")
 	err := s.Cluster.Call("a key to be written", func(ctx context.Context, etcd traffic.Member) error {
 		_, err := etcd.Put(ctx, &pb.PutRequest{Key: []byte("large/corrupt"), Value: sound})
 		return err
@@ -62,12 +62,13 @@ func corruptValue(s *scene.Scene, name string) error {
 				return err
 			}
 			s.Cluster.Inject(name, recorder.Destroyed)
-			return d.Write(s.Ctx, DatabaseFile, bytes.ReplaceAll(content, sound, spoilt))
+			return d.Write(s.Ctx, DatabaseFile, bytes.ReplaceAll(content, sound, corrupt))
 		})
 		return errors.Join(err, ResumePods(s, picked))
 	})
 }
 
+// historyOn reads a volume's identity file, and from it the token that names the cluster history to which the data belongs.
 func historyOn(s *scene.Scene, d world.Disk) (identity []byte, history string, err error) {
 	var fields struct{ Token string }
 	if identity, err = d.Read(s.Ctx, IdentityFile); err == nil {
@@ -100,7 +101,7 @@ func nameHistory(s *scene.Scene, name string) error {
 	return annotate(s, v1alpha1.AnnotationHistory, history)
 }
 
-// annotate takes an empty value for a removal.
+// annotate sets an annotation on the EtcdCluster, or removes it if the value is empty.
 func annotate(s *scene.Scene, key, value string) error {
 	encoded := "null"
 	if value != "" {
@@ -121,14 +122,14 @@ func cordon(s *scene.Scene, name string) error {
 	return set(true)
 }
 
-// forceVolume takes away the finalizer that protects a volume in use.
+// forceVolume deletes a pod's PersistentVolume, and removes the finalizer that would protect it while it is in use.
 func forceVolume(s *scene.Scene, name string) error {
 	volume, err := s.VolumeOf("etcd-data-" + name)
 	if err != nil {
 		return err
 	}
 	s.Cluster.Inject(name, recorder.Destroyed)
-	s.Recorder.Excuse(volume)
+	s.Recorder.MarkOwnDeletion(volume)
 	return errors.Join(s.Kube.Delete(s.Ctx, volume), client.IgnoreNotFound(s.Merge(volume, `{"metadata":{"finalizers":null}}`)))
 }
 

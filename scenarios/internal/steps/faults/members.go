@@ -21,7 +21,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// These steps do not wait for a fault to be noticed. One that lasts is ended by "every fault ends".
+// faultSteps inject faults into members, nodes, volumes and the network. They do not wait for a fault to be noticed. A
+// fault that lasts is ended by the step "every fault ends".
 func faultSteps() []step.Step {
 	const network, staging = world.Network, world.Staging
 	return slices.Concat(step.Topic("Faults of members and nodes", true,
@@ -53,11 +54,12 @@ func hangPods(s *scene.Scene, phrase string) error {
 		return err
 	}
 	picked, err = signalPods(s, picked, syscall.SIGSTOP)
-	// A container may have been killed by then, which has ended the fault as well.
+	// The container may be killed before the fault ends, and then has no process to resume.
 	return errors.Join(err, addUnnamedFault(s, func() { _, _ = signalPods(s, picked, syscall.SIGCONT) }))
 }
 
-// evictIfAllowed leaves it to the budget, and the promise Quorum judges what that allows.
+// evictIfAllowed evicts the pods that the PodDisruptionBudget lets go, and leaves the others. The promise Quorum checks
+// that the budget did not allow too much.
 func evictIfAllowed(s *scene.Scene, phrase string) error {
 	return EachPod(s, phrase, func(pod *corev1.Pod) error {
 		err := evict(s, pod, metav1.DryRunAll)
@@ -72,7 +74,7 @@ func evictIfAllowed(s *scene.Scene, phrase string) error {
 	})
 }
 
-// injectOnNode notes a fault of every member on the node of a pod, and returns the node.
+// injectOnNode records a fault for every member that runs on the same node as the named pod, and returns the node's name.
 func injectOnNode(s *scene.Scene, name string, effect recorder.Effect) (string, error) {
 	all, err := s.Cluster.Pods()
 	if err != nil {
@@ -84,8 +86,8 @@ func injectOnNode(s *scene.Scene, name string, effect recorder.Effect) (string, 
 	}
 	for _, other := range slices.Sorted(maps.Keys(all)) {
 		if pod := all[other]; pod.Spec.NodeName == node {
-			if s.Cluster.Inject(other, effect); effect == recorder.Stranded {
-				s.Recorder.Excuse(&pod)
+			if s.Cluster.Inject(other, effect); effect == recorder.NodeLost {
+				s.Recorder.MarkOwnDeletion(&pod)
 			}
 		}
 	}
@@ -93,7 +95,7 @@ func injectOnNode(s *scene.Scene, name string, effect recorder.Effect) (string, 
 }
 
 func loseNode(s *scene.Scene, name, removed string) error {
-	node, err := injectOnNode(s, name, recorder.Stranded)
+	node, err := injectOnNode(s, name, recorder.NodeLost)
 	if err == nil {
 		err = s.World.SetPower(s.Ctx, node, false)
 	}
@@ -103,7 +105,8 @@ func loseNode(s *scene.Scene, name, removed string) error {
 	return s.Kube.Delete(s.Ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}})
 }
 
-// replaceLostNodeMembers does what status tells a person to do, unless too few members are left for that.
+// replaceLostNodeMembers runs `kubectl holdfast replace` for each member whose node was lost, as status advises. It finds
+// no target if quorum was lost with the node.
 func replaceLostNodeMembers(s *scene.Scene) error {
 	h, cluster := s.Cluster.Recorded()
 	pods := history.OnLostNodes(cluster)

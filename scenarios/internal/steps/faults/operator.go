@@ -46,7 +46,8 @@ func restartOperator(s *scene.Scene) error {
 	return errors.Join(s.World.StopOperator(s.Ctx), s.World.StartOperator(s.Ctx))
 }
 
-// deleteCRD refuses where that would take a cluster that is not the scenario's.
+// deleteCRD deletes the CRD of EtcdCluster, and registers its installation as the end of that fault. It refuses if that
+// would delete a cluster outside the scenario's namespace.
 func deleteCRD(s *scene.Scene) error {
 	content, err := fs.ReadFile(config.Files(), "crd/etcd.holdfast.dev_etcdclusters.yaml")
 	if err != nil {
@@ -63,7 +64,7 @@ func deleteCRD(s *scene.Scene) error {
 		}
 	}
 	s.Faults[faultUninstalled] = func() error {
-		// A CRD cannot go while its objects wait for an operator.
+		// The operator must run, since the CRD stays until the finalizers of its objects are removed.
 		if err := errors.Join(s.World.StartOperator(s.Ctx), s.AwaitGone(crd.DeepCopy())); err != nil {
 			return err
 		}
@@ -108,7 +109,7 @@ func restartStale(s *scene.Scene) error {
 		thaw()
 		return restartOperator(s)
 	}
-	// The operator shows that it has reconciled from that cache by answering an edit.
+	// The spec is edited so that the operator's answer in status shows that it has reconciled from the stale cache.
 	if err := errors.Join(s.World.StopOperator(s.Ctx), cluster.SetField(s, "storage.whenScaled", "Delete"), s.World.StartOperator(s.Ctx)); err != nil {
 		return err
 	}

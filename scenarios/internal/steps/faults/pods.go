@@ -41,10 +41,10 @@ func DeletePods(s *scene.Scene, phrase string) error {
 	})
 }
 
-// succeedPods does what a node's graceful shutdown does to its pods.
+// succeedPods sets the phase of pods to Succeeded, as a node's graceful shutdown does, and waits until they are deleted.
 func succeedPods(s *scene.Scene, phrase string) error {
 	return EachPod(s, phrase, func(pod *corev1.Pod) error {
-		s.Recorder.Excuse(pod)
+		s.Recorder.MarkOwnDeletion(pod)
 		return s.Eventually("the StatefulSet to take "+pod.Name+" for ended", func() error {
 			now, err := s.Cluster.Pod(pod.Name)
 			if err != nil || now.UID != pod.UID || now.DeletionTimestamp != nil {
@@ -66,7 +66,7 @@ func killPods(s *scene.Scene, phrase string) error {
 
 func freezePods(s *scene.Scene, phrase string) error {
 	return EachPod(s, phrase, func(pod *corev1.Pod) error {
-		// The container may have been killed by then, which has ended the fault as well.
+		// The container may be killed before the fault ends, and then has no process to resume.
 		s.AddFault(pod.Name+" is frozen", func() { _ = s.World.Signal(s.Ctx, pod, syscall.SIGCONT) })
 		if err := s.World.Signal(s.Ctx, pod, syscall.SIGSTOP); err != nil {
 			return err
@@ -84,7 +84,8 @@ func evict(s *scene.Scene, pod *corev1.Pod, dryRun ...string) error {
 	})
 }
 
-// evictAll is a drain of one node after another. The promise of quorum judges each eviction that the budget allows.
+// evictAll evicts each pod as soon as the budget allows, like a drain of one node after another. The promise Quorum checks
+// each eviction.
 func evictAll(s *scene.Scene) error {
 	return EachPod(s, "every pod", func(pod *corev1.Pod) error {
 		return s.Eventually("the eviction of "+pod.Name, func() error { return client.IgnoreNotFound(evict(s, pod)) })
@@ -121,7 +122,8 @@ func delayStart(s *scene.Scene, pod string) error {
 	return nil
 }
 
-// outlastProbe waits half as long again as the liveness probe would have allowed.
+// outlastProbe checks that a pod which is slow to start is not restarted for one and a half times what its liveness probe
+// allows. It then lets etcd start.
 func outlastProbe(s *scene.Scene, name string) error {
 	var pod *corev1.Pod
 	err := s.Eventually("a new pod", func() (err error) {

@@ -17,11 +17,14 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
+// IdentityFile is the file in a member's directory that says to which cluster and member the data belongs.
 const IdentityFile = "identity.json"
 
+// DatabaseFile is the path of etcd's database in a member's directory.
 const DatabaseFile = "data/member/snap/db"
 
-// WhileFrozen changes the volumes of pods while their processes stand still. It returns the pods that it has frozen.
+// WhileFrozen stops etcd in the pods that the phrase names, and then calls change with each pod's data directory. It
+// returns the stopped pods, which the caller must resume or kill.
 func WhileFrozen(s *scene.Scene, phrase string, change func(*corev1.Pod, world.Disk) error) ([]*corev1.Pod, error) {
 	picked, err := selectPods(s, phrase)
 	if err != nil {
@@ -42,18 +45,21 @@ func WhileFrozen(s *scene.Scene, phrase string, change func(*corev1.Pod, world.D
 	return picked, nil
 }
 
+// ResumePods lets etcd continue in pods that [WhileFrozen] has stopped.
 func ResumePods(s *scene.Scene, picked []*corev1.Pod) error {
 	_, err := signalPods(s, picked, syscall.SIGCONT)
 	return err
 }
 
-// addUnnamedFault takes note of a fault that no step ends by name.
+// addUnnamedFault registers the end of a fault that no step ends by name. It returns nil, so that a step can return its
+// result.
 func addUnnamedFault(s *scene.Scene, undo func()) error {
 	s.AddFault("some fault lasts", undo)
 	return nil
 }
 
-// signalPods returns the pods that it has reached. Unless faults may miss, that must be all of them.
+// signalPods sends a signal to etcd in each pod, and returns the pods that it reached. It fails if it misses any or, in a
+// scenario that lets faults find no target, if it misses all.
 func signalPods(s *scene.Scene, picked []*corev1.Pod, signal syscall.Signal) (reached []*corev1.Pod, err error) {
 	for _, pod := range picked {
 		if failed := s.World.Signal(s.Ctx, pod, signal); failed != nil {
@@ -68,6 +74,7 @@ func signalPods(s *scene.Scene, picked []*corev1.Pod, signal syscall.Signal) (re
 	return reached, err
 }
 
+// EachPod calls do for each pod that the phrase names, and stops at the first error. It records those pods as disturbed.
 func EachPod(s *scene.Scene, phrase string, do func(*corev1.Pod) error) error {
 	picked, err := selectPods(s, phrase)
 	for _, pod := range picked {
@@ -78,7 +85,8 @@ func EachPod(s *scene.Scene, phrase string, do func(*corev1.Pod) error) error {
 	return err
 }
 
-// Kill returns once the kubelet has noticed, so that no later step takes the old process's status for the new one's.
+// Kill sends SIGKILL to etcd in the pods. It waits until the kubelet has noticed, so that no later step mistakes the old
+// container's status for the new one's.
 func Kill(s *scene.Scene, picked ...*corev1.Pod) error {
 	picked, err := signalPods(s, picked, syscall.SIGKILL)
 	if err != nil {
@@ -95,7 +103,8 @@ func Kill(s *scene.Scene, picked ...*corev1.Pod) error {
 	})
 }
 
-// findLeader waits for there to be one, unless faults may miss.
+// findLeader returns the name of the leader's pod. It waits for an election, unless the scenario lets faults find no
+// target.
 func findLeader(s *scene.Scene) (string, error) {
 	if !s.AllowNoTarget {
 		v, err := s.Cluster.AnyView()
@@ -111,7 +120,8 @@ func findLeader(s *scene.Scene) (string, error) {
 	return "", scene.NoTargetError{Err: errors.New("the cluster has no leader")}
 }
 
-// selectPods reads a phrase that matches the pattern pods. It is for faults, so it counts the pods as disturbed.
+// selectPods returns the pods that a phrase of the pattern [step.Pods] names. It is for steps that inject a fault, and so
+// records each pod as disturbed.
 func selectPods(s *scene.Scene, phrase string) ([]*corev1.Pod, error) {
 	names := step.Quoted(phrase)
 	switch phrase {
@@ -131,7 +141,7 @@ func selectPods(s *scene.Scene, phrase string) ([]*corev1.Pod, error) {
 	var picked []*corev1.Pod
 	for _, name := range names {
 		pod, err := s.Cluster.Pod(name)
-		// The operator may have deleted one of every pod since they were listed.
+		// The operator may have deleted a pod since the pods were listed.
 		if (s.AllowNoTarget || phrase == "every pod") && apierrors.IsNotFound(err) {
 			continue
 		} else if err != nil {

@@ -41,20 +41,21 @@ func timingSteps() []step.Step {
 	)...)
 }
 
-// sleepUntil lets time pass, unless there is enough of something sooner.
+// sleepUntil waits for ms milliseconds, or until enough returns true.
 func sleepUntil(s *scene.Scene, ms int, enough func() bool) error {
 	// Running out of time is the normal end, so only an interrupt is an error.
 	_ = wait.PollUntilContextTimeout(s.Ctx, s.Pace.Poll, time.Duration(ms)*time.Millisecond, true, func(context.Context) (bool, error) { return enough(), nil })
 	return s.Ctx.Err()
 }
 
-// awaitWrites puts the next step in the middle of the operator's work, however fast the machine is.
+// awaitWrites waits until the operator has made some more writes, or for ms milliseconds at most. Counting writes puts the
+// next step in the middle of the operator's work on a machine of any speed.
 func awaitWrites(s *scene.Scene, ms, writes int) error {
 	wanted := len(s.World.Journal()) + writes
 	return sleepUntil(s, ms, func() bool { return len(s.World.Journal()) >= wanted })
 }
 
-// deletedCluster has the spec that the cluster was deleted with.
+// deletedCluster waits until the recorder has seen the EtcdCluster's deletion, and returns its last state.
 func deletedCluster(s *scene.Scene) (cluster *v1alpha1.EtcdCluster, err error) {
 	err = s.Eventually("the cluster to have been deleted", func() error {
 		var deleted bool
@@ -64,7 +65,8 @@ func deletedCluster(s *scene.Scene) (cluster *v1alpha1.EtcdCluster, err error) {
 	return cluster, err
 }
 
-// createAgain is for the same history, with the spec that it had come to.
+// createAgain creates the deleted EtcdCluster again with its last spec. The scenario treats it as the same cluster, which
+// must keep its keys and its ID.
 func createAgain(s *scene.Scene) error {
 	cluster, err := deletedCluster(s)
 	if err != nil {

@@ -22,18 +22,20 @@ func pluginSteps() []step.Step {
 	)
 }
 
-// MigrationUser is the user who runs `kubectl holdfast migrate`.
+// MigrationUser returns the name of the user as whom `kubectl holdfast migrate` runs.
 func MigrationUser(s *scene.Scene) string { return s.Unique("migrator") }
 
-// allowedFlags keep a scenario within its own world and namespace.
+// allowedFlags are the only flags that a feature may pass to the plugin. Others could reach outside the scenario's world or
+// namespace.
 var allowedFlags = []string{"--yes", "-o", "--name", "--claim", "--credentials-secret", "--client-secret", "--volume"}
 
-// pluginRun is the last run of the kubectl plugin.
+// pluginRun is the command line, the output and the error of one run of the plugin.
 type pluginRun struct {
 	command, output string
 	err             error
 }
 
+// ParseArgs splits a command line of the plugin, and refuses flags that a feature may not pass.
 func ParseArgs(command string) ([]string, error) {
 	args := strings.Fields(command)
 	for _, arg := range args[min(1, len(args)):] {
@@ -44,6 +46,8 @@ func ParseArgs(command string) ([]string, error) {
 	return args, nil
 }
 
+// Run runs a command line of the plugin in the cluster's namespace, with answer as its input. It fails only for a flag that
+// is not allowed. Use [CheckResult] for the outcome.
 func Run(s *scene.Scene, command, answer string) error {
 	args, err := ParseArgs(command)
 	if err != nil {
@@ -56,11 +60,12 @@ func Run(s *scene.Scene, command, answer string) error {
 	return nil
 }
 
-// RunArgs leaves the outcome for a later step to judge.
+// RunArgs runs the plugin with any arguments, and keeps the outcome for [CheckResult].
 func RunArgs(s *scene.Scene, namespace, answer string, args ...string) {
 	RunWith(s, s.Ctx, namespace, answer, args)
 }
 
+// RunWith is like [RunArgs], with a context of its own and with wrappers around the plugin's requests to the API.
 func RunWith(s *scene.Scene, ctx context.Context, namespace, answer string, args []string, wrappers ...transport.WrapperFunc) {
 	var output strings.Builder
 	flags := []string{"--kubeconfig", s.World.Kubeconfig(), "--namespace", namespace}
@@ -71,6 +76,8 @@ func RunWith(s *scene.Scene, ctx context.Context, namespace, answer string, args
 	stateOf(s).last = pluginRun{strings.Join(args, " "), output.String(), err}
 }
 
+// CheckResult checks that the last run ended as how says, "succeeds" or "fails", and that its output mentions the quoted
+// words.
 func CheckResult(s *scene.Scene, how, words string) error {
 	run := stateOf(s).last
 	if run.command == "" {

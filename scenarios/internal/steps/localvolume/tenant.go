@@ -17,7 +17,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// tenant is the name of a claim that has nothing to do with etcd. It needs a class that binds at once.
+// tenant is the name of a claim that another application makes on the set. It has no pod, and so needs a class that binds
+// immediately.
 const tenant = "tenant"
 
 func tenantSteps() []step.Step {

@@ -38,7 +38,7 @@ func migrationSteps() []step.Step {
 	)
 }
 
-// isFrozen makes real requests, as an administrator.
+// isFrozen checks that the API refuses to change or delete the old object, even for an administrator.
 func isFrozen(s *scene.Scene, old *oldCluster) (err error) {
 	attempts := map[string]error{
 		"a change":                     s.Merge(old.Object(), `{"spec":{"size":5}}`),
@@ -64,7 +64,7 @@ func nothingIsFrozen(s *scene.Scene, old *oldCluster) (err error) {
 	return err
 }
 
-// takeInventory is all that a migration could leave changed in the namespace, by kind and name.
+// takeInventory describes every object in the namespace that a migration could change, keyed by kind and name.
 func takeInventory(s *scene.Scene, old *oldCluster) (map[string]string, error) {
 	lists, olds := scene.OwnedLists(), &unstructured.UnstructuredList{}
 	olds.SetGroupVersionKind(old.API.Kind())
@@ -72,7 +72,7 @@ func takeInventory(s *scene.Scene, old *oldCluster) (map[string]string, error) {
 	found := map[string]string{}
 	var err error
 	for kind, list := range lists {
-		// The old CRD may have gone.
+		// The list of the old kind is not found if its CRD has been deleted.
 		err = errors.Join(err, client.IgnoreNotFound(s.Kube.List(s.Ctx, list, client.InNamespace(old.Key.Namespace))), meta.EachListItem(list, func(item runtime.Object) error {
 			o := item.(client.Object)
 			var spec any
@@ -95,7 +95,8 @@ func takeInventory(s *scene.Scene, old *oldCluster) (map[string]string, error) {
 	return found, err
 }
 
-// oldAsItWas does not wait: a command that has returned must have done its work.
+// oldAsItWas checks that the namespace is as it was before the migration. It does not wait, since a command that has
+// returned must have done its work.
 func oldAsItWas(s *scene.Scene, old *oldCluster) error {
 	now, err := takeInventory(s, old)
 	all := maps.Clone(now)
@@ -152,7 +153,8 @@ func oldPodsAreGone(s *scene.Scene, old *oldCluster) error {
 	})
 }
 
-// namesHaveLasted goes by the headless Service, from which DNS takes a pod's name.
+// namesHaveLasted checks that the headless Service has selected every running pod throughout, since a pod has its DNS name
+// only while it does.
 func namesHaveLasted(_ *scene.Scene, old *oldCluster) (err error) {
 	gap := old.observer.replay(func(c recorder.Change, then endpoints) {
 		for name, pod := range then.pods {

@@ -17,7 +17,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps/kubectl"
 )
 
-// mostWrites bounds the runs of a command that never gets to its end.
+// mostWrites limits how often an interrupted command is run, in case it never finishes.
 const mostWrites = 100
 
 func interruptSteps() []step.Step {
@@ -29,6 +29,7 @@ func interruptSteps() []step.Step {
 	)
 }
 
+// interruptAndResume interrupts a command after its first write and runs it again, until a run has nothing left to write.
 func interruptAndResume(s *scene.Scene, command string, fewest int) error {
 	args, err := kubectl.ParseArgs(command)
 	if err != nil {
@@ -42,7 +43,8 @@ func interruptAndResume(s *scene.Scene, command string, fewest int) error {
 	return fmt.Errorf("the command still writes after %d runs", mostWrites)
 }
 
-// interruptAndRevert ends with a start that ran to its end, and reverts that too.
+// interruptAndRevert interrupts `migrate start` after one write, then after two, and so on, and checks each time that
+// `migrate revert` restores the old cluster. The last start runs to its end, and is reverted too.
 func interruptAndRevert(s *scene.Scene, fewest int) error {
 	if oldClusterOf(s) == nil {
 		return errNotOld
@@ -63,8 +65,8 @@ func interruptAndRevert(s *scene.Scene, fewest int) error {
 	return fmt.Errorf("the command makes more than %d writes", mostWrites)
 }
 
-// interrupt runs the plugin, and ends it once Kubernetes has taken that many writes, before it hears of the last. It is
-// false if the plugin has ended by itself.
+// interrupt runs the plugin and cancels it once the API has accepted the given number of writes, before it gets the last
+// answer. It returns false if the plugin finished first.
 func interrupt(s *scene.Scene, args []string, writes int) bool {
 	ctx, cancel := context.WithCancel(s.Ctx)
 	defer cancel()
@@ -84,7 +86,8 @@ func interrupt(s *scene.Scene, args []string, writes int) bool {
 	return writes <= 0
 }
 
-// isWrite leaves out dry runs and questions. A deletion has its options in its body.
+// isWrite reports whether a request changes something, which dry runs and access reviews do not. A deletion has its dry-run
+// option in its body.
 func isWrite(request *http.Request) bool {
 	if request.Method == http.MethodGet || request.URL.Query().Has("dryRun") || strings.HasSuffix(path.Base(request.URL.Path), "accessreviews") {
 		return false

@@ -23,7 +23,7 @@ type migrationObserver struct {
 	cluster string
 }
 
-// endpoints is the Services and the members' pods at one time.
+// endpoints holds the Services and the members' pods at one point in time.
 type endpoints struct {
 	services map[string]*corev1.Service
 	pods     map[string]*corev1.Pod
@@ -58,8 +58,8 @@ func observeMigration(s *scene.Scene, old oldoperator.Cluster) (*migrationObserv
 	return o, o.Watch(old.Key.Namespace, &corev1.ServiceList{}, &corev1.PodList{}, objects)
 }
 
-// reachable names the pods that the client Service leads to, or the ready ones of the headless Service while there is
-// no other.
+// reachable returns the pods that the client Service routes to. While there is no client Service, it returns the ready pods
+// of the headless Service.
 func (o *migrationObserver) reachable() []string {
 	now := newEndpoints()
 	for _, service := range recorder.Current[*corev1.Service](o.Recorder) {
@@ -87,8 +87,8 @@ func (o *migrationObserver) endpointPods() []string {
 	return []string{"no-pod-behind-the-service"}
 }
 
-// replay visits each change so far, with what there was to see after it. With a gap in the record it visits none, and is
-// inconclusive.
+// replay calls visit for each recorded change, with the Services and pods as they were after it. If the record has a gap,
+// it visits nothing and returns an inconclusive error.
 func (o *migrationObserver) replay(visit func(recorder.Change, endpoints)) error {
 	h := o.Sync()
 	if len(h.Gaps) > 0 {

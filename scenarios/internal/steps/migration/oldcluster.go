@@ -26,7 +26,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// oldCluster is what a subject has if it began under an older operator.
+// oldCluster holds what the steps know of a cluster that began under an older operator.
 type oldCluster struct {
 	oldoperator.Cluster
 	crd      client.Object
@@ -43,7 +43,7 @@ func oldClusterSteps() []step.Step {
 	return slices.Concat(step.Topic(title, false,
 		step.New(founding+`(, which speaks TLS|, which asks for TLS and speaks plain text|, whose pods are never ready)?`,
 			`a cluster "demo" of operator.etcd.io with 3 members on 1Gi volumes, which speaks TLS`, createOldCluster, world.ClusterWide),
-		// Only the simulator is sure to have etcd under another repository.
+		// This variant needs the simulator, the only world that is sure to have etcd's image in another repository.
 		step.New(founding+`(, whose operator has the registry \S+)`,
 			`a cluster "demo" of operator.etcd.io with 1 member on 1Gi volumes, whose operator has the registry quay.io/coreos/etcd`, createOldCluster, world.ClusterWide, world.Staging),
 	), step.Topic(title, true,
@@ -70,6 +70,7 @@ func (o *oldCluster) close() {
 
 var errNotOld = errors.New("this step is about a cluster of an older operator, and the cluster is none")
 
+// onOld adapts a step that needs an older operator's cluster, and makes it fail for any other cluster.
 func onOld(method func(*scene.Scene, *oldCluster) error) func(*scene.Scene) error {
 	return func(s *scene.Scene) error {
 		if oldClusterOf(s) == nil {
@@ -79,7 +80,8 @@ func onOld(method func(*scene.Scene, *oldCluster) error) func(*scene.Scene) erro
 	}
 }
 
-// enforceLevel waits until admission has seen the label, and a new namespace has the account that its pods need.
+// enforceLevel sets the namespace's Pod Security level. It waits until admission enforces it, and until a new namespace has
+// the ServiceAccount that pods need.
 func enforceLevel(s *scene.Scene, level string) error {
 	if err := s.Merge(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace()}}, fmt.Sprintf(`{"metadata":{"labels":{%q:%q}}}`, scene.PodSecurity, level)); err != nil {
 		return err
@@ -155,7 +157,8 @@ func useOldCertificate(s *scene.Scene, old *oldoperator.Cluster) {
 	})
 }
 
-// dialAsOldClient has the certificate, and the trust, that an application had under the old operator.
+// dialAsOldClient connects to a pod with the client certificate and the authority that an application had under the old
+// operator.
 func dialAsOldClient(s *scene.Scene, ctx context.Context, old *oldoperator.Cluster, name string) (net.Conn, error) {
 	var pod corev1.Pod
 	config, err := old.Authority.ClientTLS(old.Host(name))
@@ -172,7 +175,8 @@ func dialAsOldClient(s *scene.Scene, ctx context.Context, old *oldoperator.Clust
 	return tls.Client(conn, config), nil
 }
 
-// recordOldBaseline fails until every old member serves. Members that are adopted in place must keep what it finds.
+// recordOldBaseline fails until every old member serves, and then saves the pods and the inventory. For an operator whose
+// members are adopted in place, it also sets the baseline that they must keep.
 func recordOldBaseline(s *scene.Scene, old *oldCluster) (err error) {
 	var pods corev1.PodList
 	var claims corev1.PersistentVolumeClaimList
@@ -227,8 +231,8 @@ func stopOldOperator(s *scene.Scene, old *oldCluster) error {
 func oldOperatorIsIdle(s *scene.Scene, old *oldCluster) error {
 	return s.Eventually("two passes of the old operator that change nothing", func() error {
 		report := old.operator.Report()
-		if len(report.Deeds) > 0 {
-			return scene.PermanentError{Err: fmt.Errorf("it has %v", report.Deeds)}
+		if len(report.Changes) > 0 {
+			return scene.PermanentError{Err: fmt.Errorf("it has %v", report.Changes)}
 		}
 		return errors.Join(scene.Expect(report.Idle >= 2, "it has made %d", report.Idle), report.Err)
 	})
@@ -256,7 +260,7 @@ func oldOperatorRemoves(s *scene.Scene, old *oldCluster) error {
 	name := old.lastPod().Name
 	err := s.Eventually("the old operator to remove "+name, func() error {
 		report := old.operator.Report()
-		return scene.Expect(slices.Contains(report.Deeds, "removed member "+name), "it has %v, and its last pass gave: %v", report.Deeds, report.Err)
+		return scene.Expect(slices.Contains(report.Changes, "removed member "+name), "it has %v, and its last pass gave: %v", report.Changes, report.Err)
 	})
 	if err != nil {
 		return err
@@ -264,7 +268,7 @@ func oldOperatorRemoves(s *scene.Scene, old *oldCluster) error {
 	return s.AwaitGone(&corev1.PersistentVolumeClaim{ObjectMeta: s.Cluster.Meta(name)})
 }
 
-// setOldField reads the value as YAML.
+// setOldField sets a field of the old object's spec to a value given as YAML.
 func setOldField(s *scene.Scene, field, value string) error {
 	if oldClusterOf(s) == nil {
 		return errNotOld
@@ -276,8 +280,8 @@ func setOldField(s *scene.Scene, field, value string) error {
 	return s.Merge(oldClusterOf(s).Object(), fmt.Sprintf(`{"spec":{%q:%s}}`, field, content))
 }
 
-// deleteOldCRD refuses where that would take a cluster that is not the scenario's. An earlier scenario's namespace may
-// still be on its way out.
+// deleteOldCRD deletes the older operator's CRD. It refuses if that would delete a cluster of another namespace, unless
+// that namespace is terminating, as an earlier scenario's may be.
 func deleteOldCRD(s *scene.Scene, old *oldCluster) error {
 	all := &unstructured.UnstructuredList{}
 	all.SetGroupVersionKind(old.API.Kind())

@@ -16,7 +16,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps/kubectl"
 )
 
-// grantMigrationRoles gives that user the roles that the guide names, and no other.
+// grantMigrationRoles gives the user who migrates the roles that the migration guide names, and no others.
 func grantMigrationRoles(s *scene.Scene) error {
 	content, err := fs.ReadFile(config.Files(), "migration/roles.yaml")
 	var wide, local rbacv1.ClusterRole

@@ -19,7 +19,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// These steps stand for a tool such as Velero. Its copy of a volume is the retained folder under a new PersistentVolume.
+// backupToolSteps imitate a tool such as Velero. The tool's copy of a volume is the retained directory under a new
+// PersistentVolume.
 func backupToolSteps() []step.Step {
 	return step.Topic("A backup tool", true,
 		step.New(`a backup tool saves the namespace, which is then lost`, `a backup tool saves the namespace, which is then lost`, saveAndLose, world.ClusterWide),
@@ -65,7 +66,8 @@ func recreateVolume(s *scene.Scene, v *corev1.PersistentVolume) error {
 	return errors.Join(s.Kube.Delete(s.Ctx, v), s.AwaitGone(v), s.Kube.Create(s.Ctx, fresh))
 }
 
-// restoreKinds leaves alone an object that exists, as such tools do.
+// restoreKinds creates the saved objects of the given kinds again. It skips an object that already exists, as such tools
+// do.
 func restoreKinds(s *scene.Scene, kinds string) error {
 	for _, kind := range step.Quoted(kinds) {
 		found := false

@@ -89,14 +89,14 @@ func growByHand(s *scene.Scene, pod, size string) error {
 	return cluster.ClaimReported(s, pod, size, size, "")
 }
 
-// capClaims is an admission policy, and returns once that is in force.
+// capClaims creates a ValidatingAdmissionPolicy that refuses claims above a size, and waits until it is enforced.
 func capClaims(s *scene.Scene, size string) error {
 	limit, err := resource.ParseQuantity(size)
 	if err != nil {
 		return err
 	}
 	meta := metav1.ObjectMeta{Name: s.Unique("cap")}
-	s.Recorder.Obstruct(meta.Name, "PatchRefused")
+	s.Recorder.SetObstacle(meta.Name, "PatchRefused")
 	rule := admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"persistentvolumeclaims"}}
 	for _, o := range []client.Object{
 		&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicySpec{
@@ -125,7 +125,8 @@ func capClaims(s *scene.Scene, size string) error {
 	})
 }
 
-// DeleteClaims counts as a loss of data, unless the scenario says that it is a mistake, which it will take back.
+// DeleteClaims deletes the claims of pods and records that their data is lost. It records no loss if the step says "by
+// mistake", since the scenario will then undo the deletion.
 func DeleteClaims(s *scene.Scene, phrase, mistake string) error {
 	now, err := s.Cluster.Claims()
 	if err != nil {
@@ -161,7 +162,7 @@ func onOldVolumes(s *scene.Scene, what string) error {
 		if what == "marked Failed" {
 			return MarkFailed(s, v)
 		}
-		// With a class of its own, no other scenario's claim can take it.
+		// The volume gets a class of its own, so that no claim of another scenario can bind to it.
 		return s.Merge(v, fmt.Sprintf(`{"spec":{"claimRef":null,"storageClassName":%q}}`, s.Unique("rescued")))
 	})
 }
@@ -176,7 +177,7 @@ func volumesAre(s *scene.Scene, phase, policy string) error {
 	})
 }
 
-// MarkFailed does what Kubernetes does when it cannot reclaim a volume.
+// MarkFailed sets a volume's phase to Failed, as Kubernetes does when it cannot reclaim the volume.
 func MarkFailed(s *scene.Scene, v *corev1.PersistentVolume) error {
 	return s.Kube.Status().Patch(s.Ctx, v, client.RawPatch(client.Merge.Type(), []byte(`{"status":{"phase":"Failed"}}`)))
 }

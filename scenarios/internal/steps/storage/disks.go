@@ -23,6 +23,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
+// olderCopy is the directory, beside a member's data, in which a step keeps a copy for a later rollback.
 const olderCopy = "older-copy"
 
 func diskSteps() []step.Step {
@@ -43,6 +44,7 @@ func diskSteps() []step.Step {
 	))
 }
 
+// OnClaim calls do with the root directory of the volume to which the named claim is bound.
 func OnClaim(s *scene.Scene, name string, do func(world.Disk) error) error {
 	volume, err := s.VolumeOf(name)
 	if err != nil {
@@ -105,7 +107,8 @@ func takeCopy(s *scene.Scene, phrase string) error {
 	return errors.Join(err, faults.ResumePods(s, picked))
 }
 
-// corruptVolume then kills etcd, as the accident that does such a thing to a volume would.
+// corruptVolume wipes, damages, rolls back or relabels the data of pods. It then kills etcd, as the accident that does such
+// a thing to a volume would.
 func corruptVolume(s *scene.Scene, phrase, how string) error {
 	picked, err := faults.WhileFrozen(s, phrase, func(pod *corev1.Pod, d world.Disk) error {
 		needs := map[string]string{"has its database damaged": faults.DatabaseFile, "is rolled back to that copy": olderCopy}[how]
@@ -142,7 +145,8 @@ func fillVolumes(s *scene.Scene, phrase string) error {
 	})
 }
 
-// runOutOfRoom writes, since etcd has some room set aside and notices a full disk only when that is used up.
+// runOutOfRoom writes large values until status reports full volumes and no ready member. The writes are needed because
+// etcd allocates space ahead, and notices a full disk only when that is used up.
 func runOutOfRoom(s *scene.Scene) error {
 	value, n := make([]byte, 256<<10), 0
 	return s.Cluster.AwaitStatus("the cluster to be down for want of room", func(c *v1alpha1.EtcdCluster) error {
@@ -166,7 +170,7 @@ func volumeHas(s *scene.Scene, name, verb, pattern string) error {
 	return CheckDisk(s.Ctx, disk, verb, pattern)
 }
 
-// CheckDisk checks that a disk "has" or "lacks" a name that matches a pattern.
+// CheckDisk checks that a disk has, or lacks, a file or directory that matches the pattern. verb is "has" or "lacks".
 func CheckDisk(ctx context.Context, disk world.Disk, verb, pattern string) error {
 	names, err := disk.List(ctx)
 	found := slices.ContainsFunc(names, func(name string) bool {
@@ -176,8 +180,8 @@ func CheckDisk(ctx context.Context, disk world.Disk, verb, pattern string) error
 	return errors.Join(err, scene.Expect(found == (verb == "has"), "expected a volume that %s %s\nfound: %v", verb, pattern, names))
 }
 
-// holdLock puts a new file in the place of the one that etcd has locked, locks that, and kills etcd. To the next start,
-// that is a lock that a file server has yet to give up.
+// holdLock replaces the file that etcd has locked, locks the new file, and kills etcd. At its next start the member finds a
+// lock like one that a file server has not yet released.
 func holdLock(s *scene.Scene, name string) error {
 	picked, err := faults.WhileFrozen(s, fmt.Sprintf("pod %q", name), func(_ *corev1.Pod, d world.Disk) error {
 		if err := errors.Join(d.Remove(s.Ctx, "lock"), d.Write(s.Ctx, "lock", []byte("\n"))); err != nil {

@@ -18,8 +18,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps/data"
 )
 
-// gatewayAnswers logs in with a certificate of the client Secret. Even the answer that authentication is off has come
-// through the gateway.
+// gatewayAnswers logs in at each member's JSON gateway with the named certificate of the client Secret. The answer that
+// authentication is off also counts, since it has come through the gateway.
 func gatewayAnswers(s *scene.Scene, file string) error {
 	return eachTLSMember(s, "the JSON gateway to answer", func(pod *corev1.Pod, good *tls.Config, _ *x509.Certificate) error {
 		cluster, _ := s.Cluster.Record.Latest()

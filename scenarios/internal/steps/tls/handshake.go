@@ -34,7 +34,8 @@ func tlsSteps() []step.Step {
 	), issuingSteps()...)
 }
 
-// requestVersion asks a port for etcd's version, which every port tells to whomever it lets in. A nil config is plain text.
+// requestVersion requests /version from a port of a pod, which etcd answers on every port to any client that it admits. It
+// also returns the server's certificate. With a nil config it uses plain text.
 func requestVersion(s *scene.Scene, pod *corev1.Pod, port int, config *tls.Config) (admitted bool, shown *x509.Certificate, err error) {
 	conn, err := s.World.Dial(s.Ctx, pod, port)
 	if err != nil {
@@ -47,7 +48,7 @@ func requestVersion(s *scene.Scene, pod *corev1.Pod, port int, config *tls.Confi
 			shown = state.PeerCertificates[0]
 			return nil
 		}
-		// A client would by itself hold back a certificate of an authority that the server has not named.
+		// By default Go's client would not send a certificate from an authority that the server has not asked for.
 		if len(config.Certificates) > 0 {
 			config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &config.Certificates[0], nil }
 		}
@@ -62,7 +63,8 @@ func requestVersion(s *scene.Scene, pod *corev1.Pod, port int, config *tls.Confi
 	return bytes.Contains(answer, []byte("etcdserver")), shown, nil
 }
 
-// eachTLSMember runs a check on each member that has just let the published certificate in, so that a refusal means something.
+// eachTLSMember waits until the check passes for every member. Each must first admit the certificate of the client Secret,
+// so that a member which is down is not mistaken for one that refuses a client.
 func eachTLSMember(s *scene.Scene, expected string, check func(pod *corev1.Pod, good *tls.Config, shown *x509.Certificate) error) error {
 	return s.Eventually(expected, func() error {
 		for _, name := range s.Cluster.WantedPods() {
@@ -88,13 +90,14 @@ func refuses(s *scene.Scene, pod *corev1.Pod, port int, config *tls.Config, whom
 	return errors.Join(err, scene.Expect(!admitted, "port %d lets in %s", port, whom))
 }
 
-// insecureConfig is a client that would take any server, so that only the server can end the handshake.
+// insecureConfig returns a client configuration that accepts any server, so that only the server can make the handshake
+// fail.
 func insecureConfig(certificates ...tls.Certificate) *tls.Config {
 	return &tls.Config{InsecureSkipVerify: true, Certificates: certificates}
 }
 
 func refusesUnauthenticated(s *scene.Scene) error {
-	return eachTLSMember(s, "strangers to be refused", func(pod *corev1.Pod, _ *tls.Config, _ *x509.Certificate) (err error) {
+	return eachTLSMember(s, "unauthenticated clients to be refused", func(pod *corev1.Pod, _ *tls.Config, _ *x509.Certificate) (err error) {
 		for _, port := range []int{scene.ClientPort, scene.PeerPort} {
 			err = errors.Join(err, refuses(s, pod, port, nil, "plain text"), refuses(s, pod, port, insecureConfig(), "a client with no certificate"))
 		}
@@ -157,7 +160,8 @@ func encryptionReported(s *scene.Scene, degree string) error {
 	})
 }
 
-// noKeyLeaked looks for a line of each key's PEM, which would also show in JSON.
+// noKeyLeaked searches the logs, the events and the cluster's objects for each private key in the namespace's Secrets. It
+// searches for a single line of the PEM, which would also match inside JSON.
 func noKeyLeaked(s *scene.Scene) error {
 	var secrets corev1.SecretList
 	err := s.Kube.List(s.Ctx, &secrets, client.InNamespace(s.Cluster.Key.Namespace))

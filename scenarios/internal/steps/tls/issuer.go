@@ -19,7 +19,7 @@ func issuingSteps() []step.Step {
 	)
 }
 
-// issueSecrets does what cert-manager does with an issuer of the kind CA.
+// issueSecrets creates or replaces TLS Secrets with certificates of a new authority, as cert-manager does with a CA issuer.
 func issueSecrets(s *scene.Scene, names, cluster, domain string) error {
 	if domain == "" {
 		domain = "cluster.local"

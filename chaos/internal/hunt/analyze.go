@@ -16,15 +16,15 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios"
 )
 
-// attempts is how often a shorter trial may run before it counts as not failing. A seed fixes the steps, and not how
-// etcd's members interleave.
+// attempts is how often a shortened trial is run before it counts as not failing. One run is not enough, since a seed fixes
+// the steps but not how etcd's members interleave.
 const attempts = 3
 
-// study shrinks one failure, and finds out how often it reproduces.
-func (h *hunter) study(ctx context.Context, f *summary.Failure) (err error) {
+// analyze shrinks one failure, and finds out how often it reproduces.
+func (h *hunter) analyze(ctx context.Context, f *summary.Failure) (err error) {
 	t := h.plan.Trial(f.Trial)
 	if h.ShrinkFor > 0 {
-		h.Say(fmt.Sprintf("Shrinking trial %d, for at most %s", t.Index, h.ShrinkFor))
+		h.Log(fmt.Sprintf("Shrinking trial %d, for at most %s", t.Index, h.ShrinkFor))
 		shrinking, cancel := context.WithTimeout(ctx, h.ShrinkFor)
 		defer cancel()
 		t.Shrink(func(less trial.Trial) bool {
@@ -39,18 +39,19 @@ func (h *hunter) study(ctx context.Context, f *summary.Failure) (err error) {
 	if err != nil {
 		return err
 	}
-	// The record has the shortest steps that failed, which may be from before the hunt was resumed.
+	// The failure's record has the shortest steps that failed, which may date from before the hunt was resumed.
 	script := scenarios.Script{Name: t.Script().Name}
 	for _, step := range f.Steps {
 		script.Steps = append(script.Steps, step.Text)
 	}
 	f.Replays, f.Reproduced, err = h.replay(ctx, f, script, h.Replays, false)
 	f.Feature, f.Studied = feature(*f, script), err == nil && ctx.Err() == nil
-	h.Say(fmt.Sprintf("%s: %d steps of %d; it failed again in %d of %d replays", filepath.Join(h.Dir, f.Name()+".feature"), len(f.Steps), f.OriginalSteps, f.Reproduced, f.Replays))
+	h.Log(fmt.Sprintf("%s: %d steps of %d; it failed again in %d of %d replays", filepath.Join(h.Dir, f.Name()+".feature"), len(f.Steps), f.OriginalSteps, f.Reproduced, f.Replays))
 	return err
 }
 
-// replay counts the runs that came to an end, and those that failed as f did. The first of those becomes f's record.
+// replay runs a script several times. It returns how many runs finished, and how many of them failed with the same cause as
+// f. A run that fails in that way becomes f's record.
 func (h *hunter) replay(ctx context.Context, f *summary.Failure, script scenarios.Script, times int, oneIsEnough bool) (runs, hits int, err error) {
 	ctx, enough := context.WithCancel(ctx)
 	defer enough()
@@ -78,7 +79,7 @@ func (h *hunter) replay(ctx context.Context, f *summary.Failure, script scenario
 	return runs, hits, err
 }
 
-// keep makes a run that failed the one that the failure shows, with its evidence in the failure's folder.
+// keep makes a failed run the record of the failure f, and moves its evidence to the failure's folder.
 func (h *hunter) keep(f *summary.Failure, script scenarios.Script, result scenarios.Result) (err error) {
 	f.Feature, f.Steps, f.Timeline = feature(*f, script), nil, nil
 	var began time.Time

@@ -12,7 +12,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// moment is a cluster at one time.
+// moment is the state of a cluster at one point in its history, such as the deletion of a pod.
 type moment struct {
 	recorder.Cluster
 	at      time.Time
@@ -41,9 +41,10 @@ func momentOf(c recorder.Cluster, lists []recorder.MemberList, at time.Time, ear
 	return m
 }
 
-// objection is what a test finds with the voters of the moment. Those are between the two lists, so it finds something
-// only if it does with each that there is. known is false if there is neither.
-func (m moment) objection(test func(voters []string) string) (found string, known bool) {
+// testVoters runs a test on the voters of this moment, and returns what it finds wrong. The true voters are those of the
+// member list just before or just after, so something is wrong only if it is with each of those that exists. known is false
+// if neither does.
+func (m moment) testVoters(test func(voters []string) string) (found string, known bool) {
 	for _, l := range []recorder.MemberList{m.after, m.before} {
 		if l.Voters != nil {
 			if found, known = test(slices.Sorted(maps.Keys(l.Voters))), true; found == "" {
@@ -54,7 +55,7 @@ func (m moment) objection(test func(voters []string) string) (found string, know
 	return found, known
 }
 
-// pod is nil unless it exists and is not being deleted.
+// pod returns the named pod, or nil if it does not exist or is terminating.
 func (m moment) pod(name string) *corev1.Pod {
 	for _, pod := range recorder.Existing[*corev1.Pod](m.earlier) {
 		if pod.Name == name && pod.DeletionTimestamp == nil {
@@ -64,19 +65,20 @@ func (m moment) pod(name string) *corev1.Pod {
 	return nil
 }
 
-// available counts the voters, but for one, that could be counted on.
+// available counts the voters, other than except, that could be assumed to serve.
 func (m moment) available(voters []string, except string, byBudget bool) (count int) {
 	for _, name := range voters {
-		if name != except && m.dependable(name, byBudget) {
+		if name != except && m.assumedServing(name, byBudget) {
 			count++
 		}
 	}
 	return count
 }
 
-// dependable says whether the operator, or for an eviction the budget, could count on a member. Neither can know of
-// what has only just happened, unless it did that itself. The budget knows only whether a pod is ready.
-func (m moment) dependable(name string, byBudget bool) bool {
+// assumedServing reports whether the operator, or for an eviction the PodDisruptionBudget, could assume that a member was
+// serving. Neither can know of what has only just happened, unless it did that itself. The budget knows only whether a pod
+// is ready.
+func (m moment) assumedServing(name string, byBudget bool) bool {
 	fresh, cutOff := false, false
 	for _, f := range m.Faults {
 		if age := m.at.Sub(f.At); f.Pod == name && age >= 0 {
@@ -97,7 +99,8 @@ func (m moment) dependable(name string, byBudget bool) bool {
 	return fresh
 }
 
-// lastStop is how someone other than the scenario has stopped a member that has not been ready since.
+// lastStop returns the last deletion of a member's pod by anyone but the scenario. down is true if the member has not been
+// ready since.
 func (m moment) lastStop(name string) (stop recorder.Deletion, down bool) {
 	for _, d := range m.earlier.Deletions() {
 		if pod, ok := d.Object.(*corev1.Pod); ok && pod.Name == name {
@@ -110,7 +113,7 @@ func (m moment) lastStop(name string) (stop recorder.Deletion, down bool) {
 	return stop, down
 }
 
-// evicted goes by the condition that Kubernetes gives a pod before it evicts it.
+// evicted reports whether a pod's deletion was an eviction, which Kubernetes marks with the condition DisruptionTarget.
 func evicted(d recorder.Deletion) bool {
 	return recorder.HasCondition(d.Object.(*corev1.Pod), corev1.DisruptionTarget)
 }

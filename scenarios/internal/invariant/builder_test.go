@@ -22,8 +22,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
 )
 
-// story makes up a history. It begins with a cluster that is as its spec says, and each event takes a millisecond.
-type story struct {
+// builder builds a history for a test. It begins with a cluster that is as its spec says, and each event takes a millisecond.
+type builder struct {
 	h recorder.History
 	recorder.Cluster
 	now time.Time
@@ -42,8 +42,8 @@ func named(kind, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: "ns", Name: name, UID: types.UID(kind + "/" + name), Labels: map[string]string{v1alpha1.LabelCluster: "demo"}}
 }
 
-func newStory(size int32) *story {
-	s := &story{now: time.Unix(1e9, 0), voters: map[string]string{}, down: map[string]bool{}}
+func newBuilder(size int32) *builder {
+	s := &builder{now: time.Unix(1e9, 0), voters: map[string]string{}, down: map[string]bool{}}
 	s.Cluster = recorder.Cluster{Key: client.ObjectKey{Namespace: "ns", Name: "demo"}, Began: s.now, IDs: []string{"c1"}, BackupRequests: map[string]time.Time{}}
 	s.object = &v1alpha1.EtcdCluster{ObjectMeta: named("cluster", "demo"), Spec: v1alpha1.EtcdClusterSpec{Size: &size, Version: "v3.7.4", Storage: &v1alpha1.Storage{}}}
 	s.object.Spec.Storage.VolumeSize = new(resource.MustParse("1Gi"))
@@ -76,18 +76,18 @@ func newStory(size int32) *story {
 	return s
 }
 
-func (s *story) tick() time.Time {
+func (s *builder) tick() time.Time {
 	s.now = s.now.Add(time.Millisecond)
 	return s.now
 }
 
-// pass lets time go by, at whose end etcd is asked.
-func (s *story) pass(d time.Duration) {
+// pass advances the clock, and then records a member list.
+func (s *builder) pass(d time.Duration) {
 	s.now = s.now.Add(d)
 	s.ask()
 }
 
-func (s *story) ask() {
+func (s *builder) ask() {
 	l := recorder.MemberList{Began: s.tick(), Ended: s.tick(), Applied: uint64(len(s.MemberLists)), Answered: map[string]bool{}}
 	for name := range s.voters {
 		if !s.down[name] {
@@ -97,15 +97,15 @@ func (s *story) ask() {
 	s.MemberLists = append(s.MemberLists, l)
 }
 
-func (s *story) add(o client.Object) *recorder.Change {
+func (s *builder) add(o client.Object) *recorder.Change {
 	o = o.DeepCopyObject().(client.Object)
 	o.SetResourceVersion(strconv.Itoa(len(s.h.Changes) + 1))
 	s.h.Changes = append(s.h.Changes, recorder.Change{Object: o, At: s.tick()})
 	return &s.h.Changes[len(s.h.Changes)-1]
 }
 
-// remove is a deletion by the operator, and removeOurs one by the scenario.
-func (s *story) remove(o client.Object) {
+// remove records a deletion by the operator. removeOurs records one by the scenario.
+func (s *builder) remove(o client.Object) {
 	s.add(o).Gone = true
 	if _, isPod := o.(*corev1.Pod); isPod {
 		s.down[o.GetName()] = true
@@ -113,54 +113,54 @@ func (s *story) remove(o client.Object) {
 	s.ask()
 }
 
-func (s *story) removeOurs(o client.Object) {
+func (s *builder) removeOurs(o client.Object) {
 	s.remove(o)
 	s.h.Changes[len(s.h.Changes)-1].ByScenario = true
 }
 
-func (s *story) evict(i int) {
+func (s *builder) evict(i int) {
 	s.pods[i].Status.Conditions = append(s.pods[i].Status.Conditions, corev1.PodCondition{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue})
 	s.add(s.pods[i])
 	s.remove(s.pods[i])
 }
 
 // unready leaves a pod's container running, with no etcd that answers in it.
-func (s *story) unready(i int) {
+func (s *builder) unready(i int) {
 	s.pods[i].Status.Conditions[0].Status, s.down[s.pods[i].Name] = corev1.ConditionFalse, true
 	s.add(s.pods[i])
 	s.ask()
 }
 
-func (s *story) removeMember(i int) {
+func (s *builder) removeMember(i int) {
 	delete(s.voters, s.pods[i].Name)
 	s.ask()
 }
 
-func (s *story) fault(i int, effect recorder.Effect) *recorder.Fault {
+func (s *builder) fault(i int, effect recorder.Effect) *recorder.Fault {
 	s.Faults = append(s.Faults, recorder.Fault{Pod: s.pods[i].Name, Effect: effect, At: s.tick()})
 	return &s.Faults[len(s.Faults)-1]
 }
 
-func (s *story) edit(change func(*v1alpha1.EtcdClusterSpec)) {
+func (s *builder) edit(change func(*v1alpha1.EtcdClusterSpec)) {
 	change(&s.object.Spec)
 	s.object.Generation++
 	s.add(s.object)
 }
 
-func (s *story) resize(size int32) {
+func (s *builder) resize(size int32) {
 	s.edit(func(spec *v1alpha1.EtcdClusterSpec) { spec.Size = &size })
 }
 
-func (s *story) storage(change func(*v1alpha1.Storage)) {
+func (s *builder) storage(change func(*v1alpha1.Storage)) {
 	s.edit(func(spec *v1alpha1.EtcdClusterSpec) { change(spec.Storage) })
 }
 
-func (s *story) annotate(key, value string) {
+func (s *builder) annotate(key, value string) {
 	s.object.Annotations = map[string]string{key: value}
 	s.add(s.object)
 }
 
-func (s *story) deleteCluster(policy v1alpha1.DeletionPolicy) {
+func (s *builder) deleteCluster(policy v1alpha1.DeletionPolicy) {
 	s.object.Spec.Storage.DeletionPolicy, s.object.DeletionTimestamp = policy, new(metav1.NewTime(s.now))
 	s.add(s.object).ByScenario = true
 }
@@ -169,13 +169,13 @@ func condition(kind string, is bool, reason string) metav1.Condition {
 	return metav1.Condition{Type: kind, Status: map[bool]metav1.ConditionStatus{true: metav1.ConditionTrue, false: metav1.ConditionFalse}[is], Reason: reason, Message: "words"}
 }
 
-func (s *story) report(kind string, is bool, reason string) {
+func (s *builder) report(kind string, is bool, reason string) {
 	s.object.Status.ObservedGeneration = s.object.Generation
 	meta.SetStatusCondition(&s.object.Status.Conditions, condition(kind, is, reason))
 	s.add(s.object)
 }
 
-func (s *story) backup(name string, scheduled bool, revision int64) *v1alpha1.EtcdBackup {
+func (s *builder) backup(name string, scheduled bool, revision int64) *v1alpha1.EtcdBackup {
 	b := &v1alpha1.EtcdBackup{ObjectMeta: named("backup", name), Spec: v1alpha1.EtcdBackupSpec{ClusterName: "demo"}, Status: v1alpha1.EtcdBackupStatus{
 		Revision: revision, ClaimName: s.claims[0].Name, Path: name + ".db", Time: new(metav1.NewMicroTime(s.tick())),
 		Conditions: []metav1.Condition{condition(v1alpha1.ConditionComplete, true, "Complete")},
@@ -187,14 +187,14 @@ func (s *story) backup(name string, scheduled bool, revision int64) *v1alpha1.Et
 	return b
 }
 
-func (s *story) write(keys ...string) {
+func (s *builder) write(keys ...string) {
 	for _, key := range keys {
 		s.Writes = append(s.Writes, traffic.Write{Key: key, Value: key, Revision: int64(len(s.Writes) + 1), At: s.tick()})
 	}
 }
 
-// read has each voter that is not down serve these keys.
-func (s *story) read(keys ...string) {
+// read records a reading in which each voter that is not down has these keys.
+func (s *builder) read(keys ...string) {
 	s.Reading = &recorder.Reading{Members: map[string]recorder.Member{}}
 	for name := range s.voters {
 		store := &traffic.Store{Values: map[string]string{}}
@@ -207,24 +207,24 @@ func (s *story) read(keys ...string) {
 	}
 }
 
-func (s *story) history() recorder.History {
+func (s *builder) history() recorder.History {
 	h := s.h
 	h.Clusters = append(slices.Clone(h.Clusters), s.Cluster)
 	return h
 }
 
-// tale is one row of a table. want is empty for a near miss, and else part of the verdict's error.
-type tale struct {
+// testCase is one row of a table test. want is part of the expected error, or is empty for a case that must just pass.
+type testCase struct {
 	size int32
-	then func(*story)
+	then func(*builder)
 	want string
 }
 
-func tell(t *testing.T, promise Promise, check func(*story) Verdict, tales map[string]tale) {
+func runCases(t *testing.T, promise Promise, check func(*builder) Verdict, cases map[string]testCase) {
 	t.Helper()
-	for name, c := range tales {
+	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			s := newStory(c.size)
+			s := newBuilder(c.size)
 			c.then(s)
 			prefix, err := promise.Error(), check(s).Err()
 			if strings.HasPrefix(c.want, ErrInconclusive.Error()) {

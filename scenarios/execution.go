@@ -21,20 +21,20 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// tidyTimeout bounds the saving of evidence and the clean-up, which also follow an interrupt.
-const tidyTimeout = 5 * time.Minute
+// cleanUpTimeout limits the time for saving evidence and cleaning up. Both also run after an interrupt.
+const cleanUpTimeout = 5 * time.Minute
 
-// trial is one run of one scenario, on its way.
-type trial struct {
+// execution is one run of one scenario while it is in progress.
+type execution struct {
 	record
 	scene       *scene.Scene
 	world       world.World
 	evidenceDir string
 }
 
-// play runs a scenario once.
-func play(ctx context.Context, s *feature.Scenario, worlds world.Provider, evidenceDir string) record {
-	t := &trial{scene: &scene.Scene{}, evidenceDir: evidenceDir, record: record{
+// runScenario runs a scenario once, in a world that it opens and closes.
+func runScenario(ctx context.Context, s *feature.Scenario, worlds world.Provider, evidenceDir string) record {
+	t := &execution{scene: &scene.Scene{}, evidenceDir: evidenceDir, record: record{
 		Result: Result{File: s.Uri, Line: s.Definition.Location.Line, Name: s.Name}, scenario: s, steps: make([]stepResult, len(s.Steps)),
 	}}
 	setup, unserved := s.Setup(worlds)
@@ -45,43 +45,44 @@ func play(ctx context.Context, s *feature.Scenario, worlds world.Provider, evide
 	began := time.Now()
 	var err error
 	if t.world, err = worlds.Open(ctx, setup); err != nil {
-		t.judge(ctx, notOpened(err))
+		t.setOutcome(ctx, notOpened(err))
 		return t.record
 	}
 	shared := t.world.Shared()
 	if shared {
-		began = time.Now() // It may have waited for its turn.
+		began = time.Now() // The time spent waiting for other scenarios does not count.
 	}
-	t.judge(ctx, t.perform(ctx))
+	t.setOutcome(ctx, t.perform(ctx))
 	t.Duration, t.Steps, t.Reasons = time.Since(began), t.scene.Taken(), t.scene.Reasons()
 	if worlds.Lacks(world.Staging) == "" {
 		t.Journal = t.world.Journal()
 	}
-	if t.tidy(ctx); !shared {
+	if t.cleanUp(ctx); !shared {
 		t.Duration = time.Since(began)
 	}
 	return t.record
 }
 
-// notOpened is inconclusive, since the operator has not been asked to do anything yet.
+// notOpened wraps the error of a world that could not be opened. That is inconclusive, since the operator has not been
+// asked to do anything yet.
 func notOpened(err error) error {
 	return fmt.Errorf("%w: the world could not be opened: %w", invariant.ErrInconclusive, err)
 }
 
-func (t *trial) perform(ctx context.Context) error {
+func (t *execution) perform(ctx context.Context) error {
 	if err := t.scene.Open(ctx, t.world); err != nil {
 		return notOpened(err)
 	}
-	if err := t.takeSteps(ctx); err != nil {
+	if err := t.runSteps(ctx); err != nil {
 		return err
 	}
 	return promises.Check(t.scene)
 }
 
-// takeSteps has godog run the steps, in a suite of their own: a suite keeps the handler of every step that it has
-// run, and with it the scene and its world, until it ends. godog reads only text, so it is given as many blank steps
-// as the scenario has, and a hook fills each in.
-func (t *trial) takeSteps(ctx context.Context) (failure error) {
+// runSteps runs the scenario's steps with godog. Each scenario gets a godog suite of its own, because a suite keeps every
+// handler that it has run, and with it the scene and its world, until it ends. godog accepts only text, so it is given one
+// blank step for each real one, and a hook fills them in.
+func (t *execution) runSteps(ctx context.Context) (failure error) {
 	next := 0
 	var began time.Time
 	initialize := func(sc *godog.ScenarioContext) {
@@ -116,7 +117,7 @@ func (t *trial) takeSteps(ctx context.Context) (failure error) {
 	return failure
 }
 
-func (t *trial) stateOf(step int, err error) stepState {
+func (t *execution) stateOf(step int, err error) stepState {
 	switch taken := t.scene.Taken(); {
 	case err != nil:
 		return stepStopped
@@ -128,8 +129,9 @@ func (t *trial) stateOf(step int, err error) stepState {
 	return stepPassed
 }
 
-// judge gives the outcome. After an interrupt there is none, since it may have cut a check short.
-func (t *trial) judge(ctx context.Context, err error) {
+// setOutcome sets the outcome from the scenario's error. After an interrupt the outcome is Skipped, since a check may have been
+// cut short.
+func (t *execution) setOutcome(ctx context.Context, err error) {
 	switch {
 	case ctx.Err() != nil:
 		t.Outcome, t.Detail = Skipped, interrupted
@@ -149,30 +151,31 @@ func (t *trial) judge(ctx context.Context, err error) {
 	}
 }
 
-// tidy saves the evidence and closes the world. What goes wrong here can take a pass away, and changes no other outcome.
-func (t *trial) tidy(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
+// cleanUp saves the evidence, and closes the scene and the world. An error here means that the scenario has not passed. For
+// any other outcome it is only added to the detail.
+func (t *execution) cleanUp(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 	defer cancel()
-	mishap := func(what string, err error) {
+	noteError := func(what string, err error) {
 		if err == nil {
 			return
 		}
 		if err = fmt.Errorf("%s: %w", what, err); t.Outcome == Passed {
-			t.judge(context.WithoutCancel(ctx), err)
+			t.setOutcome(context.WithoutCancel(ctx), err)
 		} else {
 			t.Detail += "\n" + err.Error()
 		}
 	}
-	mishap("not all evidence was saved", t.saveEvidence(ctx))
+	noteError("not all evidence was saved", t.saveEvidence(ctx))
 	passed := t.Outcome == Passed
-	if mishap("the scenario could not be cleaned up", t.scene.Close(ctx)); passed {
-		mishap("not all evidence was saved", t.saveEvidence(ctx))
+	if noteError("the scenario could not be cleaned up", t.scene.Close(ctx)); passed {
+		noteError("not all evidence was saved", t.saveEvidence(ctx))
 	}
-	mishap("the world could not be closed", t.world.Close())
+	noteError("the world could not be closed", t.world.Close())
 }
 
-// saveEvidence does nothing unless the run has failed or is inconclusive.
-func (t *trial) saveEvidence(ctx context.Context) (err error) {
+// saveEvidence saves logs, events and objects in a new folder, if the run has failed or is inconclusive.
+func (t *execution) saveEvidence(ctx context.Context) (err error) {
 	if t.Outcome != Failed && t.Outcome != Inconclusive {
 		return nil
 	}

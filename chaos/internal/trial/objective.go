@@ -1,0 +1,133 @@
+package trial
+
+import (
+	"math/rand/v2"
+	"slices"
+)
+
+const (
+	// mostFaults is the largest number of faults in one objective.
+	mostFaults = 3
+	// racesPerTurn is how many known races are added to each turn through the operations.
+	racesPerTurn = 3
+)
+
+// objective is what a trial must contain: an operation, and some kinds of fault that are injected before the cluster has settled
+// from it.
+type objective struct {
+	// rows are the rows of the operation. The first is preferred.
+	rows   []row
+	faults []string
+	// A known race has its faults in the given order and no others, on a cluster of the given size. If majorityLoss is
+	// true, it destroys more than the promises cover.
+	knownRace, majorityLoss bool
+	size                    int
+}
+
+// knownRaces returns the races that the operator's design is most concerned with. Each needs an order or a size that chance
+// seldom gives, and may not show at the first try, so they are repeated throughout a hunt.
+func knownRaces() []objective {
+	knownRace := func(operation string, size int, faults ...string) objective {
+		rows := filter(append(operations(), creation()), func(r row) bool { return r.name == operation })
+		return objective{rows: rows, faults: faults, knownRace: true, majorityLoss: size == 1, size: size}
+	}
+	return []objective{
+		// The only member loses its data while its ConfigMap still authorizes it to bootstrap the cluster.
+		knownRace(create, 1, "late-configmap", "wipe"),
+		// The only member loses its data later, and must not begin again empty.
+		knownRace(idle, 1, "wipe"),
+		// A deletion arrives again when the name belongs to a new object. In a rollout that does harm only while
+		// another member is down, so it is tried at several points.
+		knownRace("rollout", 3, "late-deletions", "late-deletions", "late-deletions"),
+		knownRace("recreate", 3, "late-deletions"),
+		// A member's files are damaged, and nothing else triggers a reconcile.
+		knownRace(idle, 3, "damage"),
+		knownRace(idle, 3, "roll-back"),
+	}
+}
+
+// planRound returns the objectives of one round, which covers every row of an operation and every pair of an operation and a
+// fault. The operations take turns. Chance decides the order and the grouping of faults, but never the round's length.
+func (p *Plan) planRound(chance *rand.Rand) []objective {
+	var queues [][]objective
+	turns := 0
+	for _, name := range Operations() {
+		if rows := filter(append([]row{creation()}, p.operations...), func(r row) bool { return r.name == name }); allows(p.mix.Operations, name) {
+			queues = append(queues, p.objectivesFor(chance, shuffled(chance, rows)))
+			turns = max(turns, len(queues[len(queues)-1]))
+		}
+	}
+	races := slices.DeleteFunc(shuffled(chance, knownRaces()), func(a objective) bool {
+		return !allows(p.mix.Operations, a.rows[0].name) || slices.ContainsFunc(a.faults, func(name string) bool { return !allows(p.mix.Faults, name) })
+	})
+	var round []objective
+	for turn := range turns {
+		var objectives []objective
+		for _, queue := range queues {
+			if turn < len(queue) {
+				objectives = append(objectives, queue[turn])
+			}
+		}
+		round = append(round, shuffled(chance, objectives)...)
+		// The last turns have few operations, and so get fewer races.
+		for i := range min(racesPerTurn, len(races), (len(objectives)+1)/2) {
+			round = append(round, races[(turn*racesPerTurn+i)%len(races)])
+		}
+	}
+	return round
+}
+
+// objectivesFor returns the objectives for the rows of one operation. The rows take turns at the groups of faults. The second
+// objective has no fault, since a fault can excuse or hide what the operator does wrong by itself.
+func (p *Plan) objectivesFor(chance *rand.Rand, rows []row) []objective {
+	meets := func(op row, name string) bool {
+		return slices.ContainsFunc(p.faults, func(f row) bool { return f.name == name && canCombine(op, f) })
+	}
+	kinds := filter(p.faults, func(f row) bool { return slices.ContainsFunc(rows, func(op row) bool { return canCombine(op, f) }) })
+	kinds = slices.CompactFunc(kinds, func(a, b row) bool { return a.name == b.name })
+	groups := group(chance, kinds)
+	if name := rows[0].name; len(groups) == 0 || name != idle && name != create {
+		groups = slices.Insert(groups, min(1, len(groups)), nil)
+	}
+	for len(groups) < len(rows) {
+		groups = append(groups, groups[chance.IntN(len(groups))])
+	}
+	var objectives []objective
+	for _, faults := range groups {
+		// Of the rows that these faults can be combined with, the one that has waited longest is used, and goes to the
+		// back.
+		i := max(0, slices.IndexFunc(rows, func(op row) bool {
+			return !slices.ContainsFunc(faults, func(name string) bool { return !meets(op, name) })
+		}))
+		rest := slices.Concat(rows[:i], rows[i+1:])
+		objectives = append(objectives, objective{rows: slices.Concat(rows[i:i+1], rest), faults: faults})
+		rows = append(rest, rows[i])
+	}
+	return objectives
+}
+
+// group splits the kinds of fault into groups that can be injected together. A group has at most one loss, and a fragile
+// fault is grouped only with minor ones.
+func group(chance *rand.Rand, kinds []row) [][]string {
+	of := func(s severity) []row {
+		return shuffled(chance, filter(kinds, func(f row) bool { return f.severity == s }))
+	}
+	minors := of(minor)
+	var closed, open [][]string
+	for _, f := range of(loss) {
+		if f.fragile {
+			some := minors[:min(mostFaults-1, len(minors))]
+			closed, minors = append(closed, append(names(some), f.name)), minors[len(some):]
+		} else {
+			open = append(open, []string{f.name})
+		}
+	}
+	for _, f := range shuffled(chance, slices.Concat(minors, of(outage))) {
+		i := slices.IndexFunc(open, func(g []string) bool { return len(g) < mostFaults })
+		if i < 0 {
+			i, open = len(open), append(open, nil)
+		}
+		open[i] = append(open[i], f.name)
+	}
+	return shuffled(chance, slices.Concat(closed, open))
+}
