@@ -1,7 +1,6 @@
 package scenarios
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -73,24 +72,37 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 }
 
 func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
-	const clean = "Feature: f\n  Scenario: s\n    Given 5 keys are written\n"
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	const clean = "@a\nFeature: f\n  Prose.\n  Scenario Outline: s\n    Given <n> keys are written\n    And the spec is changed to:\n" +
+		"      \"\"\"\n      size: 3\n      version: v3.7.4\n      \"\"\"\n    Examples:\n      | n |\n      | 5 |\n"
+	want := []string{"5 keys are written", "the spec is changed to:\nsize: 3\nversion: v3.7.4"}
+	crlf := strings.ReplaceAll(clean, "\n", "\r\n")
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 	if err != nil {
 		t.Fatal(err)
 	}
-	read := func(content string) ([]Source, error) {
+	read := func(content string) ([]Script, error) {
 		dir := t.TempDir()
 		if err := os.WriteFile(filepath.Join(dir, "f.feature"), []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		return Read(dir, filepath.Join(dir, "f.feature"))
+		sources, err := Read(dir, filepath.Join(dir, "f.feature"))
+		if err != nil {
+			return nil, err
+		}
+		return Scripts(sources, "@a")
 	}
-	for _, saved := range []string{"\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r"), utf16} {
-		if got, err := read(saved); err != nil || len(got) != 1 || !bytes.Equal(got[0].Content, []byte(clean)) {
+	for _, saved := range []string{clean, "\ufeff" + clean, crlf, "\ufeff# a comment\r\n" + crlf, utf16} {
+		if got, err := read(saved); err != nil || len(got) != 1 || got[0].Name != "s" || !slices.Equal(got[0].Steps, want) {
 			t.Errorf("%q reads as %+v, %v", saved, got, err)
 		}
 	}
-	for saved, want := range map[string]string{"Feature: caf\xe9": "UTF-8", strings.Repeat("#", maxFile+1): "1 MiB"} {
+	for saved, want := range map[string]string{
+		"Feature: caf\xe9":                                 "UTF-8",
+		strings.Repeat("#", maxFile+1):                     "1 MiB",
+		strings.ReplaceAll(clean, "\n", "\r"):              "f.feature:1: a line ends with CR alone",
+		strings.Replace(crlf, "Given ", "Givn ", 1):        `f.feature:5: "Givn" is no keyword`,
+		strings.Replace(clean, "Given ", "Given\u00a0", 1): "f.feature:5: ",
+	} {
 		if _, err := read(saved); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want a word of %s", err, want)
 		}

@@ -31,7 +31,7 @@ type Result struct {
 	File, Name string
 	Line       int64
 	Outcome    Outcome
-	// Detail is why it did not pass.
+	// Detail says why the scenario did not pass.
 	Detail string
 	// Duration is the time from the first step to the last check. In a world that is not shared, it includes the world's
 	// start and stop.

@@ -10,7 +10,7 @@ import (
 
 // Script is one scenario with its background and its example filled in, for programs that compose scenarios.
 type Script struct {
-	// File and Line are where it came from, if from a file.
+	// File and Line say where the scenario is written. They are empty for a script that a program has composed.
 	File string
 	Line int64
 	Name string

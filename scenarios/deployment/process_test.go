@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/prometheus/common/model"
 	"github.com/prometheus/procfs"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -63,7 +64,7 @@ func (s *site) startProcess() *process {
 		running.Wait()
 		_ = relay.Close()
 	})
-	s.awaitMetrics(p.metrics, "holdfast_", `controller_runtime_active_workers{controller="etcdcluster"} 0`)
+	s.awaitMetrics(p.metrics, prefixed("holdfast_"), series("controller_runtime_active_workers", model.LabelSet{"controller": "etcdcluster"}).equal(0))
 	return p
 }
 

@@ -1,4 +1,4 @@
-// Package cli is the commands of holdfast-chaos.
+// Package cli implements the commands of holdfast-chaos.
 package cli
 
 import (
@@ -17,7 +17,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios"
 )
 
-// The exit codes.
+// These are the exit codes that all commands share.
 const (
 	exitFailed   = 1
 	exitBadInput = 2

@@ -61,14 +61,14 @@ func crashpointsCommand() *cobra.Command {
 	return cmd
 }
 
-// tally counts points, and the runs that did not pass.
+// tally counts the crash points that were survived or not reached, and the runs that did not pass.
 type tally struct{ survived, unreached, failed, inconclusive, skipped int }
 
 func explore(ctx context.Context, f crashFlags, suite scenarios.Suite, out io.Writer) error {
 	suite, leftOut := suite.For(simworld.Provider{})
 	scripts := suite.Scripts()
 	hunt.ReduceGC()
-	bar := newProgress(out)
+	display := newProgress(out)
 	f.Play = func(ctx context.Context, script scenarios.Script) (scenarios.Result, error) {
 		return script.Run(ctx, simworld.Provider{}, f.evidence)
 	}
@@ -79,20 +79,20 @@ func explore(ctx context.Context, f crashFlags, suite scenarios.Suite, out io.Wr
 		}
 		script.Steps = append([]string{fmt.Sprintf("a step waits at most %d seconds", int(f.stepTimeout.Seconds()))}, script.Steps...)
 		f.Progress = func(tried, points int) {
-			bar.show((float64(i)+float64(tried)/float64(points))/float64(len(scripts)), fmt.Sprintf("%s: %d of %d points", script.Name, tried, points))
+			display.show((float64(i)+float64(tried)/float64(points))/float64(len(scripts)), fmt.Sprintf("%s: %d of %d points", script.Name, tried, points))
 		}
 		found, err := f.Explore(ctx, script)
 		if err != nil {
 			return err
 		}
 		if ctx.Err() == nil || found.Recording.Outcome != scenarios.Skipped {
-			total.print(bar, script, found)
+			total.print(display, script, found)
 		}
 	}
-	bar.say(fmt.Sprintf("Crash points: %d survived, %d not reached. Runs: %d failed, %d inconclusive, %d skipped",
+	display.log(fmt.Sprintf("Crash points: %d survived, %d not reached. Runs: %d failed, %d inconclusive, %d skipped",
 		total.survived, total.unreached, total.failed, total.inconclusive, total.skipped))
 	if leftOut != "" {
-		bar.say(strings.TrimSpace(leftOut))
+		display.log(strings.TrimSpace(leftOut))
 	}
 	counts := map[scenarios.Outcome]int{
 		scenarios.Passed: total.survived, scenarios.Failed: total.failed, scenarios.Inconclusive: total.inconclusive, scenarios.Skipped: total.skipped,
@@ -100,31 +100,31 @@ func explore(ctx context.Context, f crashFlags, suite scenarios.Suite, out io.Wr
 	return verdictOf(ctx, counts, "no crash point was reached: see the tags, and the reasons above")
 }
 
-func (t *tally) print(bar *progress, script scenarios.Script, found crashpoints.Findings) {
+func (t *tally) print(display *progress, script scenarios.Script, found crashpoints.Findings) {
 	title := fmt.Sprintf("%s (%s:%d)", script.Name, script.File, script.Line)
 	if found.Recording.Outcome == scenarios.Passed {
 		title += fmt.Sprintf(": %d writes; of their %d points, %d survived, %d not reached, %d as in an earlier scenario",
 			found.Writes, 2*found.Writes, found.Survived, len(found.Unreached), found.Shared)
 	}
-	bar.say(title)
+	display.log(title)
 	if found.Recording.Outcome != scenarios.Passed || found.Recording.First != nil {
-		t.printRerun(bar, crashpoints.Rerun{Script: script, Result: found.Recording})
+		t.printRerun(display, crashpoints.Rerun{Script: script, Result: found.Recording})
 	}
 	t.survived, t.unreached = t.survived+found.Survived, t.unreached+len(found.Unreached)
 	for _, p := range found.Unreached {
-		bar.say(strings.TrimSuffix(fmt.Sprintf("  not reached: %s (%s)", p, p.Object), " ()"))
+		display.log(strings.TrimSuffix(fmt.Sprintf("  not reached: %s (%s)", p, p.Object), " ()"))
 	}
 	for _, rerun := range found.Others {
-		t.printRerun(bar, rerun)
+		t.printRerun(display, rerun)
 	}
 }
 
-func (t *tally) printRerun(bar *progress, rerun crashpoints.Rerun) {
+func (t *tally) printRerun(display *progress, rerun crashpoints.Rerun) {
 	with := "no crash"
 	if len(rerun.Points) > 0 {
 		with = "a crash " + strings.Trim(fmt.Sprint(rerun.Points), "[]")
 	}
-	bar.say(fmt.Sprintf("  %s with %s\n    %s", strings.ToUpper(string(rerun.Outcome)), with, strings.ReplaceAll(rerun.Explain(), "\n", "\n    ")))
+	display.log(fmt.Sprintf("  %s with %s\n    %s", strings.ToUpper(string(rerun.Outcome)), with, strings.ReplaceAll(rerun.Explain(), "\n", "\n    ")))
 	switch rerun.Outcome {
 	case scenarios.Inconclusive:
 		t.inconclusive++
@@ -140,8 +140,8 @@ func (t *tally) printRerun(bar *progress, rerun crashpoints.Rerun) {
 	path := filepath.Join(rerun.Evidence, "replay.feature")
 	remark := "Found by holdfast-chaos crashpoints: " + cmp.Or(rerun.Cause, string(rerun.Outcome))
 	if err := os.WriteFile(path, rerun.Script.Feature(remark), 0o644); err != nil {
-		bar.say("    its feature could not be saved: " + err.Error())
+		display.log("    its feature could not be saved: " + err.Error())
 	} else {
-		bar.say("    replay it with: holdfast-chaos run " + path)
+		display.log("    replay it with: holdfast-chaos run " + path)
 	}
 }

@@ -125,29 +125,29 @@ func fuzz(ctx context.Context, f fuzzFlags, out io.Writer) error {
 	if err := os.Setenv("TMPDIR", scratch); err != nil {
 		return errors.Join(err, removeScratch())
 	}
-	bar := newProgress(out)
-	f.Log = bar.say
+	display := newProgress(out)
+	f.Log = display.log
 	f.Play = func(ctx context.Context, script scenarios.Script, evidenceDir string) (scenarios.Result, error) {
 		return script.Run(ctx, simworld.Provider{}, evidenceDir)
 	}
 	f.ShowProgress = func(s *summary.Summary) {
 		if f.Trials > 0 {
-			bar.show(float64(s.Trials)/float64(f.Share(f.Trials)), s.String())
+			display.show(float64(s.Trials)/float64(f.Share(f.Trials)), s.String())
 		} else {
-			bar.show(s.Seconds/f.Duration.Seconds(), s.String())
+			display.show(s.Seconds/f.Duration.Seconds(), s.String())
 		}
 	}
-	bar.say(fmt.Sprintf("Seed %d, shard %d/%d, up to %d trials at once", f.Seed, f.Shard, f.Shards, f.Concurrency))
+	display.log(fmt.Sprintf("Seed %d, shard %d/%d, up to %d trials at once", f.Seed, f.Shard, f.Shards, f.Concurrency))
 	if f.Earlier != nil {
-		bar.say("Resuming after " + f.Earlier.String())
+		display.log("Resuming after " + f.Earlier.String())
 	}
-	if bar.columns() > 0 {
+	if display.bar != nil {
 		f.ShowProgress(cmp.Or(f.Earlier, summary.New()))
 	}
 	results, err := hunt.Run(ctx, f.Options)
 	if err := errors.Join(removeScratch(), os.Setenv("TMPDIR", temp)); err != nil {
-		bar.say(fmt.Sprint("Temporary files are left, until the next hunt: ", err))
+		display.log(fmt.Sprint("Temporary files are left, until the next hunt: ", err))
 	}
-	bar.say(fmt.Sprintf("The trials took %.0f s, and %.1f CPU-seconds each.", results.Seconds, results.CPUSeconds/float64(max(1, results.Trials))))
+	display.log(fmt.Sprintf("The trials took %.0f s, and %.1f CPU-seconds each.", results.Seconds, results.CPUSeconds/float64(max(1, results.Trials))))
 	return outcome{results: results, gaps: results.OwnGaps(), dir: f.Dir, json: f.json, err: err}.print(ctx, out)
 }

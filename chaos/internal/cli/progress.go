@@ -4,56 +4,64 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"time"
 
+	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 )
 
-// linePeriod is the least time between two lines of progress where there is no terminal.
-const linePeriod = 10 * time.Second
+const (
+	// linePeriod is the least time between two lines of progress where there is no terminal.
+	linePeriod = 10 * time.Second
+	// barMax is the value of a full bar. The bar is kept below it, since the library stops drawing once it is full.
+	barMax = 1000
+	// barColumns is the room that the bar, the percentage and the elapsed time need. The text gets the rest of the line.
+	barColumns = 34
+)
 
-// progress is a bar on a terminal, and a line now and then elsewhere.
+// progress shows how far a command has come: as a bar on a terminal, and as a line now and then anywhere else.
 type progress struct {
-	out         io.Writer
+	out io.Writer
+	// bar is nil unless the output is a terminal that can redraw a line.
+	bar         *progressbar.ProgressBar
 	began, last time.Time
-	drawn       bool
 }
 
-func newProgress(out io.Writer) *progress { return &progress{out: out, began: time.Now()} }
-
-// columns is zero unless the output is a terminal that can redraw a line.
-func (p *progress) columns() int {
-	fd, ok := terminal(p.out)
-	if !ok || os.Getenv("TERM") == "dumb" {
-		return 0
+func newProgress(out io.Writer) *progress {
+	p := &progress{out: out, began: time.Now()}
+	if _, ok := terminal(out); ok && os.Getenv("TERM") != "dumb" {
+		p.bar = progressbar.NewOptions(barMax, progressbar.OptionSetWriter(out), progressbar.OptionSetWidth(14),
+			progressbar.OptionSetTheme(progressbar.ThemeASCII), progressbar.OptionShowDescriptionAtLineEnd(),
+			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(true))
 	}
+	return p
+}
+
+// show reports the part that is done, from 0 to 1, with a text. Like log, it ignores a failed write, which Main reports.
+func (p *progress) show(part float64, text string) {
+	part = min(part, 1)
+	if p.bar != nil {
+		_ = p.bar.Set(min(int(part*barMax), barMax-1))
+		p.bar.Describe(fmt.Sprintf("%.*s", max(0, p.columns()-barColumns), text))
+	} else if time.Since(p.last) >= linePeriod {
+		p.last = time.Now()
+		fmt.Fprintf(p.out, "%3.0f%% %s %s\n", 100*part, time.Since(p.began).Round(time.Second), text)
+	}
+}
+
+// columns returns the width of the terminal. A line that is longer would wrap, and could then not be redrawn.
+func (p *progress) columns() int {
+	fd, _ := terminal(p.out)
 	if width, _, err := term.GetSize(fd); err == nil && width > 0 {
 		return width
 	}
 	return 80
 }
 
-// show takes the part that is done, from 0 to 1.
-func (p *progress) show(part float64, text string) {
-	const cells = 20
-	part = min(part, 1)
-	text = fmt.Sprintf("%3.0f%% %s %s", 100*part, time.Since(p.began).Round(time.Second), text)
-	if columns := p.columns(); columns > 0 {
-		line := []rune(fmt.Sprintf("[%-*s] %s", cells, strings.Repeat("=", int(cells*part)), text))
-		fmt.Fprint(p.out, "\r\x1b[K", string(line[:min(len(line), columns-1)]))
-		p.drawn = true
-	} else if time.Since(p.last) >= linePeriod {
-		p.last = time.Now()
-		fmt.Fprintln(p.out, text)
-	}
-}
-
-// say writes a line that stays.
-func (p *progress) say(line string) {
-	if p.drawn {
-		fmt.Fprint(p.out, "\r\x1b[K")
-		p.drawn = false
+// log writes a line that stays on the screen. The bar comes back below it at the next call of show.
+func (p *progress) log(line string) {
+	if p.bar != nil {
+		_ = p.bar.Clear()
 	}
 	fmt.Fprintln(p.out, line)
 }

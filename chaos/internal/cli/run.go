@@ -43,7 +43,7 @@ func runCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.Tags, "tags", "", `run only scenarios with these tags, as in "@a,@b" (either), "@a && @b" (both) or "~@a" (not)`)
-	// Most of a scenario's time is spent waiting.
+	// The default is more than one for each core, since a scenario spends most of its time waiting.
 	flags.IntVar(&f.Concurrency, "concurrency", min(2*runtime.NumCPU(), 16), "how many scenarios run side by side")
 	flags.StringVar(&f.Format, "format", "pretty", "format of standard output: "+strings.Join(scenarios.Formats(), ", "))
 	flags.StringVar(&f.EvidenceDir, "evidence", "", "folder in which each failed or inconclusive run gets a folder of logs, events and objects (default: the temp dir)")
@@ -78,7 +78,7 @@ func run(ctx context.Context, f runFlags, paths []string, stdout, stderr io.Writ
 	if err != nil && !errors.Is(err, scenarios.ErrReportLost) {
 		return err
 	}
-	// A format for programs has standard output to itself.
+	// A format for programs must have standard output to itself, so the summary goes to standard error.
 	if f.Format == "junit" || f.Format == "cucumber" {
 		stdout = stderr
 	}

@@ -32,7 +32,7 @@ type queue struct {
 	plan     *trial.Plan
 	results  *summary.Summary
 	progress *summary.Progress
-	// The indexes go up by stride, and end below end.
+	// The shard's trial indexes rise in steps of stride, and are all below end.
 	stride, end int
 	// cutOff are the trials that had started before the hunt was resumed, and have no result.
 	cutOff []int

@@ -29,7 +29,7 @@ const partial = ".new"
 //go:embed report.html
 var layout string
 
-// ErrUnwritten is in every error of Write.
+// ErrUnwritten is wrapped by every error that [Write] returns.
 var ErrUnwritten = errors.New("the report could not be written")
 
 // Write writes the results to a folder. It replaces each file by a rename, so that a hunt which is killed leaves the last
@@ -155,7 +155,7 @@ func union(have, more []string) []string {
 	return have
 }
 
-// chart is the timeline of a failure. Places are in percent of its width.
+// chart is the timeline of a failure, laid out for the page. Positions are in percent of its width.
 type chart struct {
 	summary.Failure
 	Lanes []lane

@@ -10,7 +10,7 @@ type Plan struct {
 	// Trials is the number of trials in all shards together. If it is zero, trials are started for Seconds.
 	Trials  int     `json:"trials,omitempty"`
 	Seconds float64 `json:"seconds,omitempty"`
-	// The rest are the flags of the same names.
+	// The remaining fields hold the flags --timeout, --max-failures, --shrink and --replays.
 	TimeoutSeconds float64 `json:"timeoutSeconds"`
 	MaxFailures    int     `json:"maxFailures"`
 	ShrinkSeconds  float64 `json:"shrinkSeconds"`

@@ -1,4 +1,4 @@
-// Package summary is the results of a hunt, as summary.json holds them.
+// Package summary defines, reads and merges the results of a hunt, as summary.json holds them.
 package summary
 
 import (
@@ -53,10 +53,10 @@ type Summary struct {
 	Unreached []string       `json:"unreachedReasons"`
 }
 
-// Run says which trials were run.
+// Run describes one run of the command fuzz: its seed, its shard, and the kinds that its trials are composed of.
 type Run struct {
 	Seed int64 `json:"seed"`
-	// Shard counts from 0.
+	// Shard is this run's position among the Shards, counted from 0.
 	Shard  int `json:"shard"`
 	Shards int `json:"shards"`
 	trial.Mix

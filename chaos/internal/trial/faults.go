@@ -23,7 +23,7 @@ func (m *model) podsToDelete() string {
 
 func faults() []row {
 	return []row{
-		// Processes.
+		// These faults stop or kill processes: members, nodes and the operator.
 		{name: "kill", weight: 6, severity: outage, reasons: []string{"Crashing"}, steps: func(m *model) []string { return stepf("%s is killed with SIGKILL", m.target()) }},
 		{name: "freeze", weight: 4, severity: outage, reasons: []string{"Unreachable"}, steps: func(m *model) []string { return stepf("%s hangs", m.target()) }},
 		{name: "evict", weight: 4, severity: outage, when: mayDelete, steps: func(m *model) []string { return stepf("%s is evicted if the budget allows", m.podsToDelete()) }},
@@ -39,7 +39,7 @@ func faults() []row {
 		{name: "crash-operator", weight: 2, severity: outage, steps: fixedSteps("the operator is stopped")},
 		{name: "two-operators", weight: 4, steps: fixedSteps("a second operator works without the Lease")},
 
-		// Volumes.
+		// These faults damage, fill or delay volumes.
 		{name: "wipe", weight: 5, severity: loss, reasons: []string{"VolumeBlank"}, when: mayLose, steps: func(m *model) []string { return stepf("the volume of pod %s is wiped", m.lose()) }},
 		{name: "damage", weight: 3, severity: loss, reasons: []string{"DataDamaged"}, when: mayLose, steps: func(m *model) []string {
 			return stepf("the volume of pod %s has its database damaged", m.lose())
@@ -59,7 +59,7 @@ func faults() []row {
 		{name: "slow-provisioning", weight: 2, severity: outage, when: onClaims, steps: fixedSteps("provisioning hangs")},
 		{name: "failing-provisioning", weight: 2, severity: outage, reasons: []string{"ClaimPending"}, when: onClaims, steps: fixedSteps("provisioning fails")},
 
-		// The network.
+		// These faults break links and DNS.
 		{name: "cut-off", weight: 5, severity: outage, reasons: []string{"NotServing"}, when: several, steps: func(m *model) []string { return stepf("%s is cut off from the other members", m.target()) }},
 		{name: "split", weight: 4, severity: outage, reasons: []string{"NotServing"}, when: several, steps: func(m *model) []string {
 			// A member that is on neither side still reaches both.
@@ -79,7 +79,7 @@ func faults() []row {
 			return []string{"the names of pod " + pod + " keep resolving to its present address", "pod " + pod + " is deleted"}
 		}},
 
-		// The API.
+		// These faults disturb what the operator and the kubelets get from the Kubernetes API.
 		{name: "api-errors", weight: 3, severity: outage, steps: fixedSteps("some of the operator's requests fail")},
 		{name: "conflicts", weight: 3, steps: fixedSteps("some of the operator's writes meet a conflict")},
 		{name: "lost-answers", weight: 4, steps: fixedSteps("some of the operator's writes succeed but report a time-out")},

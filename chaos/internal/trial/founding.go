@@ -10,7 +10,7 @@ const (
 	// Secret for each connection.
 	promptTLS = "{enabled: true, overlap: 0s}"
 	plainText = "{enabled: false, overlap: 0s}"
-	// rigid is the class that cannot expand.
+	// rigid is the name of the storage class that cannot expand its volumes.
 	rigid = "rigid"
 	// firstPatch is the patch number of the etcd version that a spec gets if it names none.
 	firstPatch = 4

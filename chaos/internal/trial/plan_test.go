@@ -82,7 +82,7 @@ func TestTheLargestIndexNeedsNoEarlierOne(t *testing.T) {
 	plan := NewPlan(1, Mix{}, time.Minute)
 	length := len(plan.objectives)
 	if len(pairs(plan.Trial(math.MaxInt))) == 0 || len(plan.objectives) != length || length > digested {
-		t.Errorf("the first round has %d aims, and the last %d", length, len(plan.objectives))
+		t.Errorf("the first round has %d objectives, and the last %d", length, len(plan.objectives))
 	}
 }
 

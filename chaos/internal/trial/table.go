@@ -11,7 +11,7 @@ import (
 
 // row is one kind of operation or fault. To add one, add a row to operations or to faults.
 type row struct {
-	// name is for --only, --faults and the report. Rows may share one.
+	// name identifies the row's kind in --only, --faults and the report. Several rows may share a name.
 	name string
 	// weight is how often the row is picked, relative to the others that apply, where the trial's objective leaves a
 	// choice.
@@ -36,7 +36,7 @@ type row struct {
 
 func (r row) applies(m *model) bool { return r.when == nil || r.when(m) }
 
-// severity ranks faults.
+// severity ranks faults by the harm that they can do.
 type severity int
 
 const (

@@ -17,14 +17,14 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// Sources are where evidence comes from.
+// Sources holds the clients, the log and the history from which [Save] collects the evidence.
 type Sources struct {
 	Kube        client.Client
 	Core        kubernetes.Interface
 	Namespaces  []string
 	OperatorLog []byte
 	History     recorder.History
-	// Objects are saved as they are now.
+	// Objects selects the API objects to save, in the state that they have when Save is called.
 	Objects []Selection
 }
 

@@ -18,12 +18,12 @@ import (
 // would repeat the previous one about the same object.
 func recordLog(h recorder.History) []byte {
 	type line struct {
-		at            time.Time
-		subject, text string
+		at          time.Time
+		about, text string
 	}
 	var lines []line
-	add := func(at time.Time, subject, format string, args ...any) {
-		lines = append(lines, line{at, subject, fmt.Sprintf(format, args...)})
+	add := func(at time.Time, about, format string, args ...any) {
+		lines = append(lines, line{at, about, fmt.Sprintf(format, args...)})
 	}
 	for _, c := range h.Changes {
 		add(c.At, reflect.TypeOf(c.Object).Elem().Name()+" "+c.Object.GetName(), "%s", describe(c))
@@ -52,8 +52,8 @@ func recordLog(h recorder.History) []byte {
 	}
 	last := map[string]string{}
 	for _, l := range lines {
-		if last[l.subject] != l.text {
-			log, last[l.subject] = fmt.Appendf(log, "%s %s: %s\n", l.at.Format("15:04:05.000"), l.subject, l.text), l.text
+		if last[l.about] != l.text {
+			log, last[l.about] = fmt.Appendf(log, "%s %s: %s\n", l.at.Format("15:04:05.000"), l.about, l.text), l.text
 		}
 	}
 	return log

@@ -19,7 +19,7 @@ import (
 // Tone says whether a span is good, bad or neither. It decides the span's colour in a report.
 type Tone string
 
-// The tones.
+// These are the tones that a span can have.
 const (
 	Good    Tone = "good"
 	Waiting Tone = "waiting"

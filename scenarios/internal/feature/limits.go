@@ -35,6 +35,10 @@ func (c *checker) checkLines() {
 		if len(line) > maxLine {
 			c.problem(int64(i+1), "the line has %d bytes, and may have at most %d", len(line), maxLine)
 		}
+		// The parser would take what follows for the same line, so a comment could hide a step.
+		if strings.Contains(strings.TrimRight(line, "\r"), "\r") {
+			c.problem(int64(i+1), "a line ends with CR alone: save the file with LF or CRLF line ends")
+		}
 		switch line = strings.TrimLeft(line, " \t"); {
 		case quotes == "" && (strings.HasPrefix(line, `"""`) || strings.HasPrefix(line, "```")):
 			quotes, opened = line[:3], i

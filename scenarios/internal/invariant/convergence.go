@@ -26,7 +26,7 @@ func CheckConvergence(h recorder.History, c recorder.Cluster) (obstacle string, 
 	var lacks string
 	switch {
 	case e.object == nil:
-		// The cluster is still an older operator's.
+		// There is no EtcdCluster yet, since the members still belong to an older operator.
 		return "", v
 	case last.Gone:
 		lacks = e.leftovers()

@@ -53,7 +53,7 @@ func (e finalState) workBesideObstacle() string {
 	case history.ReasonOf(conditions, v1alpha1.ConditionProgressing) == "Resizing":
 		return "its claims are still growing"
 	case meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionBackupFailed) || e.restoring():
-		// The Jobs are then the operator's attempts to get past the obstacle.
+		// After a failed backup or restore, the Jobs are the operator's retries, and so are not waited for.
 		return ""
 	}
 	return e.remainingJob()

@@ -67,7 +67,7 @@ func TestEveryAcknowledgedKeyIsRequired(t *testing.T) {
 }
 
 func TestWhatTheChosenVolumeOrSnapshotHeldIsStillRequired(t *testing.T) {
-	history.IsRecoveredList := func(chosen string, found ...string) func(*builder) {
+	recovered := func(chosen string, found ...string) func(*builder) {
 		return func(s *builder) {
 			s.write("held", "lost")
 			s.Recoveries = []recorder.Recovery{{At: s.tick(), Keys: map[string]traffic.Keys{"demo-0": {"held": true}, "demo-1": {"held": true, "lost": true}}}}
@@ -90,12 +90,12 @@ func TestWhatTheChosenVolumeOrSnapshotHeldIsStillRequired(t *testing.T) {
 	}
 	byPath := v1alpha1.Restore{ClaimName: "etcd-data-demo-0", Path: "b.db"}
 	runCases(t, Durable, checkDurable, map[string]testCase{
-		"a recovery loses what the volume lacked": {3, history.IsRecoveredList("demo-0/N", "held", "later"), ""},
-		"a recovery loses what the volume held":   {3, history.IsRecoveredList("demo-0/N", "later"), "the first being held"},
-		"a recovery loses a later write":          {3, history.IsRecoveredList("demo-0/N", "held"), "the first being later"},
-		"another volume is chosen":                {3, history.IsRecoveredList("demo-1/N", "held", "later"), "the first being lost"},
-		"no volume is chosen":                     {3, history.IsRecoveredList("inspect", "held", "later"), "the first being lost"},
-		"the chosen volume was not read":          {3, history.IsRecoveredList("demo-2/N", "later"), "inconclusive"},
+		"a recovery loses what the volume lacked": {3, recovered("demo-0/N", "held", "later"), ""},
+		"a recovery loses what the volume held":   {3, recovered("demo-0/N", "later"), "the first being held"},
+		"a recovery loses a later write":          {3, recovered("demo-0/N", "held"), "the first being later"},
+		"another volume is chosen":                {3, recovered("demo-1/N", "held", "later"), "the first being lost"},
+		"no volume is chosen":                     {3, recovered("inspect", "held", "later"), "the first being lost"},
+		"the chosen volume was not read":          {3, recovered("demo-2/N", "later"), "inconclusive"},
 		"a restore has the snapshot's keys":       {1, restored(byPath, "asked", "taken"), ""},
 		"a restore by path lacks one":             {1, restored(byPath, "asked"), "the first being taken"},
 		"a restore by name is empty":              {1, restored(v1alpha1.Restore{BackupName: "b"}), "2 of 2"},

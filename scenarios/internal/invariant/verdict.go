@@ -14,7 +14,7 @@ import (
 // Promise names one of the operator's guarantees. It is also an error, so that errors.Is can tell which one was broken.
 type Promise string
 
-// The promises.
+// These are the six promises. docs/checks.md says what each means.
 const (
 	Durable     Promise = "Durable"
 	OneHistory  Promise = "One history"
@@ -26,7 +26,7 @@ const (
 
 func (p Promise) Error() string { return "broken promise " + string(p) }
 
-// ErrInconclusive is a check that could not be made.
+// ErrInconclusive is returned for a check that could not be made.
 var ErrInconclusive = errors.New("inconclusive")
 
 // Violation is one way in which a history breaks a promise.

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
@@ -35,7 +36,7 @@ type Operator struct {
 	report Report
 }
 
-// Report is what a run has done so far.
+// Report describes what an older operator has done since it was started.
 type Report struct {
 	// Changes describes what the run has changed, apart from the object's status.
 	Changes []string
@@ -54,15 +55,11 @@ func (c Cluster) Run(ctx context.Context, kube client.Client, etcd Etcd, pause t
 	}}
 	running.Go(func() {
 		var founded []string
-		for ctx.Err() == nil {
+		wait.UntilWithContext(ctx, func(ctx context.Context) {
 			p := &reconciler{Cluster: c, kube: kube, object: c.Object(), founded: founded}
 			o.note(p, p.reconcile(ctx, etcd))
 			founded = p.founded
-			select {
-			case <-ctx.Done():
-			case <-time.After(pause):
-			}
-		}
+		}, pause)
 	})
 	return o
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
@@ -38,13 +39,11 @@ func (r *Recorder) Follow(key client.ObjectKey, members *traffic.Members) *Follo
 	defer r.mu.Unlock()
 	r.followers = append(r.followers, f)
 	r.running.Go(func() {
-		for ticks := time.Tick(max(r.pace.Second, 200*time.Millisecond)); f.ctx.Err() == nil; {
-			select {
-			case <-f.ctx.Done():
-			case <-ticks:
-				r.running.Go(f.AskMembers)
-			}
-		}
+		// Each request gets a goroutine, so that a member which is slow to answer does not delay the next.
+		_ = wait.PollUntilContextCancel(f.ctx, max(r.pace.Second, 200*time.Millisecond), false, func(context.Context) (bool, error) {
+			r.running.Go(f.AskMembers)
+			return false, nil
+		})
 	})
 	return f
 }

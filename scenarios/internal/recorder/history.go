@@ -61,7 +61,7 @@ type Cluster struct {
 // Effect is what a fault does to a member.
 type Effect string
 
-// The effects.
+// These are the effects that a fault can have on a member.
 const (
 	// Disturbed means that the member may be down or slow for a while, and keeps its data.
 	Disturbed Effect = "disturbed"
@@ -116,10 +116,10 @@ type Reading struct {
 	Unreadable string
 }
 
-// Member is what one serving member has said.
+// Member is what a check has read from one member that serves.
 type Member struct {
 	traffic.View
-	// Store is nil if only the view was asked for.
+	// Store holds the member's keys. It is nil if only the member's view was read.
 	Store *traffic.Store
 }
 

@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -30,6 +32,8 @@ type stream struct {
 	stop      func()
 	// version is where the next watch resumes.
 	version string
+	// lastUp is when the stream was last known to be up to date: the end of its last watch, or its last list.
+	lastUp time.Time
 	// known has the objects that exist. It is guarded by the recorder's lock.
 	known map[types.UID]client.Object
 }
@@ -125,46 +129,76 @@ func (r *Recorder) relist(ctx context.Context, s *stream) error {
 	return nil
 }
 
-// follow resumes a watch that has closed where it left off. After one that has expired it can only list again.
+// follow records a stream's changes until the context ends. A watch that has expired cannot be resumed, so it leaves a
+// gap, and the objects are listed again.
 func (r *Recorder) follow(ctx context.Context, s *stream) {
-	for up := time.Now(); ctx.Err() == nil; {
-		options := &client.ListOptions{Namespace: s.namespace, Raw: &metav1.ListOptions{ResourceVersion: s.version, AllowWatchBookmarks: true}}
-		events, err := r.kube.Watch(ctx, s.empty.DeepCopyObject().(client.ObjectList), options)
-		if err == nil {
-			if time.Since(up) > longestOutage {
-				r.noteGap("the watch of the %s was down for more than %s", s, longestOutage)
-			}
-			err, up = r.receive(ctx, s, events), time.Now()
-		}
-		expired := apierrors.IsResourceExpired(err) || apierrors.IsGone(err)
-		if expired {
+	s.lastUp = time.Now()
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		err := r.receive(ctx, s)
+		if expired(err) {
 			r.noteGap("the watch of the %s expired", s)
 		}
-		if (expired || apierrors.IsNotFound(err)) && r.relist(ctx, s) == nil {
-			up = time.Now()
+		if (expired(err) || apierrors.IsNotFound(err) || s.version == "") && r.relist(ctx, s) == nil {
+			s.lastUp = time.Now()
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(r.pace.Poll):
-		}
-	}
+	}, r.pace.Poll)
 }
 
-func (r *Recorder) receive(ctx context.Context, s *stream, events watch.Interface) error {
-	defer events.Stop()
-	defer context.AfterFunc(ctx, events.Stop)()
-	for event := range events.ResultChan() {
+func expired(err error) bool { return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) }
+
+// receive records the events of one RetryWatcher, which resumes a closed watch where it left off. It returns the error that
+// made resuming impossible.
+func (r *Recorder) receive(ctx context.Context, s *stream) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, s.version, &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			events, err := r.open(ctx, s, options)
+			// RetryWatcher would repeat such a request for ever, although only a new list can help.
+			if expired(err) || apierrors.IsNotFound(err) {
+				cancel(err)
+			}
+			return events, err
+		},
+	})
+	if err != nil {
+		return err
+	}
+	for event := range watcher.ResultChan() {
 		o, ok := event.Object.(client.Object)
 		if !ok || event.Type == watch.Error {
-			return apierrors.FromObject(event.Object)
+			cancel(apierrors.FromObject(event.Object))
+			continue
 		}
-		if s.version = o.GetResourceVersion(); event.Type != watch.Bookmark {
-			r.mu.Lock()
-			r.add(s, o, event.Type == watch.Deleted)
-			r.mu.Unlock()
-		}
+		s.version = o.GetResourceVersion()
+		r.mu.Lock()
+		r.add(s, o, event.Type == watch.Deleted)
+		r.mu.Unlock()
 	}
-	return nil
+	return context.Cause(ctx)
+}
+
+// open starts one watch request, and records a gap if the stream has been without one for too long.
+func (r *Recorder) open(ctx context.Context, s *stream, options metav1.ListOptions) (watch.Interface, error) {
+	events, err := r.kube.Watch(ctx, s.empty.DeepCopyObject().(client.ObjectList), &client.ListOptions{Namespace: s.namespace, Raw: &options})
+	if err != nil {
+		return nil, err
+	}
+	if time.Since(s.lastUp) > longestOutage {
+		r.noteGap("the watch of the %s was down for more than %s", s, longestOutage)
+	}
+	return timedWatch{events, &s.lastUp}, nil
+}
+
+// timedWatch notes when a watch ends, which RetryWatcher does not tell its caller.
+type timedWatch struct {
+	watch.Interface
+	ended *time.Time
+}
+
+func (w timedWatch) Stop() {
+	*w.ended = time.Now()
+	w.Interface.Stop()
 }
 
 func (r *Recorder) noteGap(format string, args ...any) {

@@ -35,7 +35,8 @@ func must(t *testing.T, err error) {
 
 // recordAcross creates and deletes an object while the recorder's first watch delivers nothing, and then calls end to end
 // that watch.
-func recordAcross(t *testing.T, end func(*watch.FakeWatcher)) (recorder.History, []string) {
+// If refusal is set, the second watch request fails with it.
+func recordAcross(t *testing.T, end func(*watch.FakeWatcher), refusal error) (recorder.History, []string) {
 	t.Helper()
 	cluster, err := sim.Start(t.Context(), sim.Options{})
 	must(t, err)
@@ -45,8 +46,10 @@ func recordAcross(t *testing.T, end func(*watch.FakeWatcher)) (recorder.History,
 	first, watches := watch.NewFake(), atomic.Int32{}
 	r := recorder.New(t.Context(), interceptor.NewClient(kube, interceptor.Funcs{
 		Watch: func(ctx context.Context, kube client.WithWatch, list client.ObjectList, options ...client.ListOption) (watch.Interface, error) {
-			if watches.Add(1) == 1 {
+			if n := watches.Add(1); n == 1 {
 				return first, nil
+			} else if n == 2 && refusal != nil {
+				return nil, refusal
 			}
 			return kube.Watch(ctx, list, options...)
 		},
@@ -70,14 +73,21 @@ func recordAcross(t *testing.T, end func(*watch.FakeWatcher)) (recorder.History,
 }
 
 func TestAClosedWatchIsResumedWithNothingLost(t *testing.T) {
-	h, names := recordAcross(t, (*watch.FakeWatcher).Stop)
+	h, names := recordAcross(t, (*watch.FakeWatcher).Stop, nil)
 	if !slices.Equal(names, []string{"brief", "brief", "during", "after"}) || len(h.Changes.Deletions()) != 1 || len(h.Gaps) > 0 {
 		t.Errorf("the record has %v, and the gaps %v", names, h.Gaps)
 	}
 }
 
 func TestAnExpiredWatchLeavesAGapAndTheRecordGoesOn(t *testing.T) {
-	h, names := recordAcross(t, func(w *watch.FakeWatcher) { w.Error(new(apierrors.NewResourceExpired("too old").Status())) })
+	h, names := recordAcross(t, func(w *watch.FakeWatcher) { w.Error(new(apierrors.NewResourceExpired("too old").Status())) }, nil)
+	if !slices.Equal(names, []string{"during", "after"}) || len(h.Gaps) != 1 || !strings.Contains(h.Gaps[0], "Secret objects expired") {
+		t.Errorf("the record has %v, and the gaps %v", names, h.Gaps)
+	}
+}
+
+func TestAWatchThatIsTooOldToResumeLeavesAGapAndTheRecordGoesOn(t *testing.T) {
+	h, names := recordAcross(t, (*watch.FakeWatcher).Stop, apierrors.NewResourceExpired("too old"))
 	if !slices.Equal(names, []string{"during", "after"}) || len(h.Gaps) != 1 || !strings.Contains(h.Gaps[0], "Secret objects expired") {
 		t.Errorf("the record has %v, and the gaps %v", names, h.Gaps)
 	}

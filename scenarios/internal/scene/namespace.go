@@ -38,10 +38,10 @@ func (s *Scene) removeNamespace(name string) error {
 		for _, claim := range claims.Items {
 			err = errors.Join(err, client.IgnoreNotFound(s.Kube.Delete(s.Ctx, &claim)))
 		}
-		held := slices.ContainsFunc(claims.Items, func(c corev1.PersistentVolumeClaim) bool {
+		protected := slices.ContainsFunc(claims.Items, func(c corev1.PersistentVolumeClaim) bool {
 			return controllerutil.ContainsFinalizer(&c, v1alpha1.Finalizer)
 		})
-		return errors.Join(err, Expect(!held, "the operator holds a claim"))
+		return errors.Join(err, Expect(!protected, "a claim still has the operator's finalizer"))
 	})
 	if deleteErr := s.Kube.Delete(s.Ctx, NamespaceNamed(name)); !apierrors.IsConflict(deleteErr) {
 		err = errors.Join(err, client.IgnoreNotFound(deleteErr))

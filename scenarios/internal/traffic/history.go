@@ -11,7 +11,7 @@ import (
 	"github.com/anishathalye/porcupine"
 )
 
-// The errors of [Linearizable].
+// These are the errors that [Linearizable] returns.
 var (
 	ErrNotLinearizable = errors.New("the clients' history is not linearizable")
 	ErrUndecided       = errors.New("the check of the clients' history ran out of time")
@@ -20,7 +20,7 @@ var (
 // Kind is what a call does.
 type Kind string
 
-// The kinds. Swap is a transaction that puts a value only if the key has the expected one.
+// These are the kinds of call. Swap is a transaction that puts a value only if the key has the expected one.
 const (
 	Get    Kind = "get"
 	Put    Kind = "put"

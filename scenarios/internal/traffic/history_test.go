@@ -9,8 +9,8 @@ import (
 
 func at(second int) time.Time { return time.Unix(int64(second), 0) }
 
-func call(began, ended int, kind Kind, value string, fate Outcome, found string) Call {
-	return Call{Key: "k", Began: at(began), Ended: at(ended), Kind: kind, Value: value, Expected: "a", Outcome: fate, Found: found}
+func call(began, ended int, kind Kind, value string, outcome Outcome, found string) Call {
+	return Call{Key: "k", Began: at(began), Ended: at(ended), Kind: kind, Value: value, Expected: "a", Outcome: outcome, Found: found}
 }
 
 func TestHistoriesAreJudged(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 	failAfter = 10 * time.Second
 )
 
-// ErrLost is an acknowledged write that a member does not have.
+// ErrLost is returned when a member lacks a write that was acknowledged.
 var ErrLost = errors.New("acknowledged writes are lost")
 
 // lastKey numbers the keys of all ledgers, so that a restored cluster never writes a key that its snapshot should hold.
@@ -94,7 +95,7 @@ func (l *Ledger) Copy() *Ledger {
 	return &Ledger{acknowledged: maps.Clone(l.acknowledged), revision: l.revision}
 }
 
-// Include takes over the writes of another ledger.
+// Include adds the writes of another ledger to this one.
 func (l *Ledger) Include(other *Ledger) {
 	for _, w := range other.Writes() {
 		l.note(w)
@@ -151,7 +152,8 @@ func (l *Ledger) Start(ctx context.Context, m *Members, pods func() []string, pa
 	s := &Stream{stop: cancel, done: make(chan struct{})}
 	go func() {
 		defer close(s.done)
-		for last := time.Now(); ctx.Err() == nil; {
+		last := time.Now()
+		wait.UntilWithContext(ctx, func(ctx context.Context) {
 			writing, cancel := context.WithTimeout(ctx, failAfter)
 			err := l.Put(writing, m, pods)
 			cancel()
@@ -161,11 +163,7 @@ func (l *Ledger) Start(ctx context.Context, m *Members, pods func() []string, pa
 			} else if ctx.Err() == nil {
 				s.Failures = append(s.Failures, err)
 			}
-			select {
-			case <-ctx.Done():
-			case <-time.After(pause):
-			}
-		}
+		}, pause)
 	}()
 	return s
 }

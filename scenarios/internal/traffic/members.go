@@ -128,7 +128,7 @@ func (m *Members) connect(ctx context.Context, pod, password string) (*clientv3.
 	return client, err
 }
 
-// View is a cluster as one of its voters tells it.
+// View is the cluster's ID, leader and members, as one voter reports them.
 type View struct {
 	ClusterID, Version, Leader string
 	// Voters holds member IDs by name.

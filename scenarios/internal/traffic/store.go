@@ -11,7 +11,7 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 )
 
-// Keys is a set of the ledgers' keys.
+// Keys is a set of keys that a [Ledger] has written.
 type Keys map[string]bool
 
 var keyPattern = regexp.MustCompile(prefix + `\d{10}`)
@@ -47,7 +47,7 @@ func (m *Members) Values(ctx context.Context, pod string, serializable bool) (ma
 	return values, err
 }
 
-// Store is what one member holds.
+// Store is the keys and the hash of one member's key-value store.
 type Store struct {
 	Values map[string]string
 	// Hash covers the revisions from Compacted to Revision.

@@ -115,7 +115,7 @@ func createOldCluster(s *scene.Scene, name, api, version string, size int, volum
 		}
 		useOldCertificate(s, &old.Cluster)
 	}
-	// The older operators' pods run as root.
+	// The older operators' pods run as root, which the level restricted would refuse.
 	if err := errors.Join(enforceLevel(s, "baseline"), grantMigrationRoles(s), createOldObject(s, old)); err != nil {
 		return err
 	}
