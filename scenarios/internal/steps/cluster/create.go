@@ -34,6 +34,8 @@ func creationSteps() []step.Step {
 	)
 }
 
+// ClusterOnVolumes creates a cluster with a claim for each member, and waits until it is ready. An empty class is the
+// default one.
 func ClusterOnVolumes(s *scene.Scene, name string, size int, volumeSize, class string) error {
 	if class != "" {
 		class = fmt.Sprintf(", storageClassName: %q", class)

@@ -38,10 +38,12 @@ func LoseEveryMember(s *scene.Scene) {
 	}
 }
 
+// NamespaceGone waits until the cluster's namespace has been removed.
 func NamespaceGone(s *scene.Scene) error {
 	return s.AwaitGone(scene.NamespaceNamed(s.Cluster.Key.Namespace))
 }
 
+// CreateNamespaceAgain creates the cluster's namespace again after a step has deleted it.
 func CreateNamespaceAgain(s *scene.Scene) error {
 	_, err := s.NewNamespace(metav1.ObjectMeta{Name: s.Cluster.Key.Namespace, Labels: map[string]string{scene.PodSecurity: "restricted"}})
 	return err

@@ -135,6 +135,8 @@ func memberReported(s *scene.Scene, name, reason, words string) error {
 	return err
 }
 
+// ClaimReported waits until status shows a member's claim with the requested size and the capacity. It must also show a
+// resize error if, and only if, failed is not empty.
 func ClaimReported(s *scene.Scene, name, requested, capacity, failed string) error {
 	return s.Cluster.AwaitMemberStatus(fmt.Sprintf("%s to ask for %s and have %s%s", name, requested, capacity, failed), name, func(m v1alpha1.MemberStatus) error {
 		c := m.Claim

@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	billion      = 1_000_000_000
-	maxKeys      = 100_000
+	billion = 1_000_000_000
+	maxKeys = 100_000
+	// RootPassword is the password that the scenario gives to etcd's root user when it turns on authentication.
 	RootPassword = "holdfast"
 	// writePause is the pause between two writes of a constant writer. It leaves a small machine time for the other
 	// scenarios.
@@ -41,6 +42,7 @@ func dataSteps() []step.Step {
 	)
 }
 
+// WriteKeys writes count new keys to the current cluster, and waits until each is acknowledged.
 func WriteKeys(s *scene.Scene, count int) error {
 	if count > maxKeys {
 		return fmt.Errorf("a step writes at most %d keys", maxKeys)
@@ -55,6 +57,7 @@ func WriteKeys(s *scene.Scene, count int) error {
 	return writers.Wait()
 }
 
+// WriteConstantly starts a client that keeps writing new keys, and waits for its first acknowledged write.
 func WriteConstantly(s *scene.Scene) error {
 	if s.Cluster.Stream != nil {
 		s.Cluster.Stream.Stop()
@@ -67,6 +70,7 @@ func WriteConstantly(s *scene.Scene) error {
 	})
 }
 
+// NoWriteFailed stops the constant writer, and checks that every one of its writes was acknowledged in time.
 func NoWriteFailed(s *scene.Scene) error {
 	stream := s.Cluster.Stream
 	if stream == nil {
@@ -76,6 +80,7 @@ func NoWriteFailed(s *scene.Scene) error {
 	return scene.Expect(len(stream.Failures) == 0, "expected no failed write\nfound %d beside %d good ones: %w", len(stream.Failures), stream.Written, errors.Join(stream.Failures...))
 }
 
+// EveryKeyReadable checks that each member that the spec asks for has every acknowledged key.
 func EveryKeyReadable(s *scene.Scene) error {
 	if count, _ := s.Cluster.Ledger.Count(); count == 0 {
 		return errors.New("no key has been written")

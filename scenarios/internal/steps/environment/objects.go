@@ -95,6 +95,7 @@ func Expand(s *scene.Scene, text string) (string, error) {
 	return strings.ReplaceAll(text, "{scratch}", s.Scratch()), nil
 }
 
+// CreateObjects creates each object of a YAML stream in the scenario's namespace.
 func CreateObjects(s *scene.Scene, doc *godog.DocString) error {
 	decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(doc.Content))
 	for {
@@ -126,6 +127,8 @@ func setNamespace(s *scene.Scene, object *unstructured.Unstructured) error {
 	return err
 }
 
+// RemoveObject deletes a StatefulSet or an object of the core API group, and leaves its dependents. The object no longer
+// counts as the cause of an obstacle.
 func RemoveObject(s *scene.Scene, kind, name string) error {
 	object := &unstructured.Unstructured{}
 	object.SetAPIVersion(map[bool]string{false: "v1", true: "apps/v1"}[kind == "StatefulSet"])

@@ -18,6 +18,7 @@ import (
 )
 
 const (
+	// FaultStopped and the others are the names under which these faults are registered in the scene.
 	FaultStopped     = "the operator is stopped"
 	faultUninstalled = "the CRD is deleted"
 	faultCrashing    = "the operator keeps crashing"
@@ -37,6 +38,7 @@ func operatorSteps() []step.Step {
 	)
 }
 
+// StopOperator stops the operator until the fault [FaultStopped] is ended.
 func StopOperator(s *scene.Scene) error {
 	s.Faults[FaultStopped] = func() error { return s.World.StartOperator(s.Ctx) }
 	return s.World.StopOperator(s.Ctx)

@@ -34,6 +34,7 @@ func podSteps() []step.Step {
 
 const faultPower = "a node has no power"
 
+// DeletePods deletes the pods that a phrase of the pattern [step.Pods] names. It does not wait for them to go.
 func DeletePods(s *scene.Scene, phrase string) error {
 	return EachPod(s, phrase, func(pod *corev1.Pod) error {
 		s.Cluster.InjectDeletion(pod)
