@@ -30,7 +30,7 @@ type progress struct {
 func newProgress(out io.Writer) *progress {
 	p := &progress{out: out, began: time.Now()}
 	if _, ok := terminal(out); ok && os.Getenv("TERM") != "dumb" {
-		p.bar = progressbar.NewOptions(barMax, progressbar.OptionSetWriter(out), progressbar.OptionSetWidth(14),
+		p.bar = progressbar.NewOptions(barMax, progressbar.OptionSetWriter(out), progressbar.OptionSetWidth(10),
 			progressbar.OptionSetTheme(progressbar.ThemeASCII), progressbar.OptionShowDescriptionAtLineEnd(),
 			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(true))
 	}
