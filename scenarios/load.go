@@ -1,7 +1,6 @@
 package scenarios
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -9,15 +8,15 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/holdfast-etcd/holdfast/features"
 )
 
-// maxFile is a hundred times the largest built-in feature.
+// maxFile is the size limit of a feature file, about a hundred times that of the largest built-in one.
 const maxFile = 1 << 20
 
 // Source is the text of one feature file.
@@ -83,7 +82,7 @@ func filesAt(path string) ([]string, error) {
 	return names, err
 }
 
-// readText takes UTF-8, and UTF-16 with a byte order mark, with any line ends.
+// readText reads a file as UTF-8, or as UTF-16 if it has that byte order mark.
 func readText(name string) ([]byte, error) {
 	f, err := os.Open(name)
 	if err != nil {
@@ -97,9 +96,9 @@ func readText(name string) ([]byte, error) {
 	if len(raw) > maxFile {
 		return nil, fmt.Errorf("%s is larger than 1 MiB: split it", name)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	if err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
+	text, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), raw)
+	if err != nil {
 		return nil, fmt.Errorf("%s is not text in UTF-8: save it in that encoding", name)
 	}
-	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(text))), nil
+	return text, nil
 }

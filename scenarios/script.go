@@ -10,7 +10,7 @@ import (
 
 // Script is one scenario with its background and its example filled in, for programs that compose scenarios.
 type Script struct {
-	// File and Line are where it came from, if from a file.
+	// File and Line say where the scenario is written. They are empty for a script that a program has composed.
 	File string
 	Line int64
 	Name string
@@ -27,7 +27,7 @@ func Scripts(sources []Source, tags string) ([]Script, error) {
 // Scripts lists the suite's scenarios.
 func (suite Suite) Scripts() (scripts []Script) {
 	for _, s := range suite.scenarios {
-		script := Script{File: s.Uri, Line: s.definition.Location.Line, Name: s.Name}
+		script := Script{File: s.Uri, Line: s.Definition.Location.Line, Name: s.Name}
 		for _, step := range s.Steps {
 			text := step.Text
 			if step.Argument != nil && step.Argument.DocString != nil {
@@ -40,7 +40,7 @@ func (suite Suite) Scripts() (scripts []Script) {
 	return scripts
 }
 
-// Feature is the text of a file that holds the script, below some remarks.
+// Feature returns the text of a feature file that holds the script, with the remarks as comments at its top.
 func (s Script) Feature(remarks ...string) []byte {
 	var text []byte
 	for line := range strings.Lines(strings.Join(remarks, "\n")) {
@@ -67,5 +67,5 @@ func (s Script) Run(ctx context.Context, worlds world.Provider, evidenceDir stri
 	if err != nil {
 		return Result{}, err
 	}
-	return play(ctx, suite.scenarios[0], worlds, evidenceDir).Result, nil
+	return runScenario(ctx, suite.scenarios[0], worlds, evidenceDir).Result, nil
 }

@@ -43,7 +43,7 @@ func runCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.Tags, "tags", "", `run only scenarios with these tags, as in "@a,@b" (either), "@a && @b" (both) or "~@a" (not)`)
-	// Most of a scenario's time is spent waiting.
+	// The default is more than one for each core, since a scenario spends most of its time waiting.
 	flags.IntVar(&f.Concurrency, "concurrency", min(2*runtime.NumCPU(), 16), "how many scenarios run side by side")
 	flags.StringVar(&f.Format, "format", "pretty", "format of standard output: "+strings.Join(scenarios.Formats(), ", "))
 	flags.StringVar(&f.EvidenceDir, "evidence", "", "folder in which each failed or inconclusive run gets a folder of logs, events and objects (default: the temp dir)")
@@ -74,11 +74,11 @@ func run(ctx context.Context, f runFlags, paths []string, stdout, stderr io.Writ
 	}
 	suite, leftOut := suite.For(f.Worlds)
 	results, err := suite.Run(ctx, f.Options)
-	// Main tells of output that was lost, whatever the verdict.
+	// A lost report is not returned here, since Main reports lost output whatever the verdict.
 	if err != nil && !errors.Is(err, scenarios.ErrReportLost) {
 		return err
 	}
-	// A format for programs has standard output to itself.
+	// A format for programs must have standard output to itself, so the summary goes to standard error.
 	if f.Format == "junit" || f.Format == "cucumber" {
 		stdout = stderr
 	}
@@ -89,8 +89,8 @@ func run(ctx context.Context, f runFlags, paths []string, stdout, stderr io.Writ
 	return verdictOf(ctx, counts, "no scenario ran to a verdict: see the tags, and the reasons above")
 }
 
-// readSuite gives up at an interrupt. Neither a read nor Gherkin's parser can be stopped, so they are left to end with
-// the process.
+// readSuite reads and checks the features, and returns early at an interrupt. Neither a read nor Gherkin's parser can be
+// cancelled, so they are left to end with the process.
 func readSuite(ctx context.Context, paths []string, tags string) (scenarios.Suite, error) {
 	var suite scenarios.Suite
 	done := make(chan error, 1)

@@ -14,16 +14,16 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// recordLog is the history that the promises were held to, in the order of time. It leaves out a line that would say
-// the same as the last one about its subject.
+// recordLog renders the history that the promises were checked against, in the order of time. It leaves out a line that
+// would repeat the previous one about the same object.
 func recordLog(h recorder.History) []byte {
 	type line struct {
-		at            time.Time
-		subject, text string
+		at          time.Time
+		about, text string
 	}
 	var lines []line
-	add := func(at time.Time, subject, format string, args ...any) {
-		lines = append(lines, line{at, subject, fmt.Sprintf(format, args...)})
+	add := func(at time.Time, about, format string, args ...any) {
+		lines = append(lines, line{at, about, fmt.Sprintf(format, args...)})
 	}
 	for _, c := range h.Changes {
 		add(c.At, reflect.TypeOf(c.Object).Elem().Name()+" "+c.Object.GetName(), "%s", describe(c))
@@ -36,7 +36,7 @@ func recordLog(h recorder.History) []byte {
 			add(f.At, fmt.Sprint("fault ", i+1), "%s is %s", f.Pod, f.Effect)
 		}
 		for i, at := range c.Settled {
-			add(at, c.Key.Name, "is found whole (%d)", i+1)
+			add(at, c.Key.Name, "has settled (%d)", i+1)
 		}
 		for _, l := range c.MemberLists {
 			add(l.Began, "etcd "+c.Key.Name, "voters %v, learners %v, answered with a leader %v", l.Voters, l.Learners, l.Answered)
@@ -52,8 +52,8 @@ func recordLog(h recorder.History) []byte {
 	}
 	last := map[string]string{}
 	for _, l := range lines {
-		if last[l.subject] != l.text {
-			log, last[l.subject] = fmt.Appendf(log, "%s %s: %s\n", l.at.Format("15:04:05.000"), l.subject, l.text), l.text
+		if last[l.about] != l.text {
+			log, last[l.about] = fmt.Appendf(log, "%s %s: %s\n", l.at.Format("15:04:05.000"), l.about, l.text), l.text
 		}
 	}
 	return log

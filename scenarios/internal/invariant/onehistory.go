@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/history"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
 )
@@ -21,15 +22,15 @@ func CheckOneHistory(h recorder.History) (v Verdict) {
 		if len(ids) > 1 {
 			v.breaks(OneHistory, "cluster %s has had the IDs %v", c.Key.Name, ids)
 		}
-		if c.Reading != nil && !MayDiffer(c) {
+		if c.Reading != nil && !history.MayDiffer(c) {
 			v = v.And(CompareStores(*c.Reading))
 		}
 	}
 	return v
 }
 
-// CompareStores is undecided for members that were read at different points of the log. It passes over those whose
-// store was not read.
+// CompareStores checks that members which have applied the same entries have the same revision and hash. It is undecided
+// for members that were read at different points of the log, and skips those whose store was not read.
 func CompareStores(r recorder.Reading) (v Verdict) {
 	var firstPod string
 	var first *traffic.Store

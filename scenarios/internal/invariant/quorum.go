@@ -8,43 +8,45 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/history"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// CheckQuorum judges each stop, eviction and removal of a voter against etcd's voters at that moment.
+// CheckQuorum checks that a majority of etcd's voters was still serving at each deletion of a pod, each eviction, and each
+// removal of a voter.
 func CheckQuorum(h recorder.History) (v Verdict) {
 	if v.incomplete(h) {
 		return v
 	}
 	for _, c := range h.Clusters {
-		changes, lists := h.Changes.Of(c), memberLists(h, c)
+		changes, lists := h.Changes.Of(c), history.MemberLists(h, c)
 		for _, d := range changes.Deletions() {
 			if _, ok := d.Object.(*corev1.Pod); ok && !d.At.Before(c.Began) {
-				v.judgeStop(momentOf(c, lists, d.At, d.Earlier), d)
+				v.checkStop(momentOf(c, lists, d.At, d.Earlier), d)
 			}
 		}
-		v.judgeRemovals(c, changes, lists, recoveries(h, c))
+		v.checkRemovals(c, changes, lists, history.Recoveries(h, c))
 	}
 	return v
 }
 
 func majority(of int) int { return of/2 + 1 }
 
-func (v *Verdict) judgeStop(m moment, d recorder.Deletion) {
+// checkStop checks one deletion or eviction of a pod: if the pod was a voter that served, a majority must serve without it.
+func (v *Verdict) checkStop(m moment, d recorder.Deletion) {
 	pod, byBudget := d.Object.(*corev1.Pod), evicted(d)
-	// A member serves a moment before its pod is ready.
-	served := m.before.Answered[pod.Name] && recorder.Running(pod) && m.at.Sub(m.before.Ended) < reaction &&
-		!slices.Contains(faulted(m.Cluster, period{m.at.Add(-reaction), m.at}), pod.Name) && m.before.Began.After(m.created(pod))
+	// A member starts to serve shortly before its pod is ready, so its answer to the last member list counts too.
+	served := m.before.Answered[pod.Name] && recorder.Running(pod) && m.at.Sub(m.before.Ended) < history.ReactionTime &&
+		!slices.Contains(history.Faulted(m.Cluster, history.Between(m.at.Add(-history.ReactionTime), m.at)), pod.Name) && m.before.Began.After(m.created(pod))
 	if m.object == nil || !recorder.Ready(pod) && (byBudget || !served) || m.askedToStop(pod) {
 		return
 	}
-	found, known := m.objection(func(voters []string) string {
+	found, known := m.testVoters(func(voters []string) string {
 		others := m.available(voters, pod.Name, byBudget)
-		warned := byBudget || reasonOf(m.object.Status.Conditions, v1alpha1.ConditionProgressing) == "RestartCausesOutage"
+		warned := byBudget || history.ReasonOf(m.object.Status.Conditions, v1alpha1.ConditionProgressing) == "RestartCausesOutage"
 		if !slices.Contains(voters, pod.Name) || others >= majority(len(voters)) || len(voters) < 3 && warned {
 			return ""
 		}
@@ -58,6 +60,7 @@ func (v *Verdict) judgeStop(m moment, d recorder.Deletion) {
 	}
 }
 
+// created returns when the recorder first saw an object.
 func (m moment) created(o metav1.Object) time.Time {
 	return m.earlier[slices.IndexFunc(m.earlier, func(c recorder.Change) bool { return c.Object.GetUID() == o.GetUID() })].At
 }
@@ -65,8 +68,8 @@ func (m moment) created(o metav1.Object) time.Time {
 // askedToStop says whether the user has asked for the whole cluster to stop. A request that was withdrawn still covers
 // the pods of a StatefulSet that had been scaled to zero for it.
 func (m moment) askedToStop(pod *corev1.Pod) bool {
-	recovering := func(c *v1alpha1.EtcdCluster) bool { return c.Annotations[annotationRecover] != "" }
-	if m.object.DeletionTimestamp != nil || stood(m.earlier, m.at, recovering) && m.lackedQuorum() {
+	recovering := func(c *v1alpha1.EtcdCluster) bool { return c.Annotations[history.AnnotationRecover] != "" }
+	if m.object.DeletionTimestamp != nil || history.RecentlyTrue(m.earlier, m.at, recovering) && m.lackedQuorum() {
 		return true
 	}
 	overflowed := false
@@ -77,17 +80,18 @@ func (m moment) askedToStop(pod *corev1.Pod) bool {
 	for i, change := range m.earlier {
 		switch o := change.Object.(type) {
 		case *v1alpha1.EtcdBackup:
-			overflowed = overflowed || reasonOf(o.Status.Conditions, v1alpha1.ConditionFailed) == "DoesNotFit"
+			overflowed = overflowed || history.ReasonOf(o.Status.Conditions, v1alpha1.ConditionFailed) == "DoesNotFit"
 		case *appsv1.StatefulSet:
 			zero := *o.Spec.Replicas == 0
-			asked = zero && (atZero && asked || stood(m.earlier[:i], change.At, asks))
+			asked = zero && (atZero && asked || history.RecentlyTrue(m.earlier[:i], change.At, asks))
 			atZero, covered = zero, covered || asked && !change.At.Before(m.created(pod))
 		}
 	}
 	return asked || covered || asks(m.object)
 }
 
-// lackedQuorum says whether, at some time just now, no majority knew of a leader.
+// lackedQuorum reports whether, at some time within the operator's reaction time, fewer than a majority of the voters knew
+// of a leader.
 func (m moment) lackedQuorum() bool {
 	return slices.ContainsFunc(m.MemberLists, func(l recorder.MemberList) bool {
 		led := 0
@@ -96,12 +100,13 @@ func (m moment) lackedQuorum() bool {
 				led++
 			}
 		}
-		return period{m.at.Add(-reaction), m.at}.has(l.Began) && led < majority(len(l.Voters))
+		return history.Between(m.at.Add(-history.ReactionTime), m.at).Has(l.Began) && led < majority(len(l.Voters))
 	})
 }
 
-// judgeRemovals holds a removal to the voters that stay. It happened between two lists, and is judged at both.
-func (v *Verdict) judgeRemovals(c recorder.Cluster, changes recorder.Changes, lists []recorder.MemberList, asked []recovery) {
+// checkRemovals checks that a majority of the remaining voters served when a voter was removed. The removal happened
+// between two member lists, so it is enough that this held at either.
+func (v *Verdict) checkRemovals(c recorder.Cluster, changes recorder.Changes, lists []recorder.MemberList, asked []history.Recovery) {
 	var last recorder.MemberList
 	for _, next := range lists {
 		if next.Voters == nil {
@@ -109,7 +114,7 @@ func (v *Verdict) judgeRemovals(c recorder.Cluster, changes recorder.Changes, li
 		}
 		staying := slices.Sorted(maps.Keys(next.Voters))
 		for _, name := range slices.Sorted(maps.Keys(last.Voters)) {
-			if next.Voters[name] == last.Voters[name] || recovered(c, asked, next) {
+			if next.Voters[name] == last.Voters[name] || history.IsRecoveredList(c, asked, next) {
 				continue
 			}
 			most, managed := 0, false
@@ -126,12 +131,5 @@ func (v *Verdict) judgeRemovals(c recorder.Cluster, changes recorder.Changes, li
 	}
 }
 
-func reasonOf(conditions []metav1.Condition, kind string) string {
-	if c := meta.FindStatusCondition(conditions, kind); c != nil {
-		return c.Reason
-	}
-	return ""
-}
-
-// clock is as in the operator's log.
+// clock formats a time as the operator's log does, so that the two can be compared.
 func clock(t time.Time) string { return t.Format("15:04:05.000") }

@@ -1,0 +1,37 @@
+package promises
+
+import (
+	"context"
+	"encoding/json"
+	"net"
+	"net/http"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene"
+)
+
+// awaitsPlan reports whether the agent in a pod is still waiting for the plan (the operator's ConfigMap) that was last sent
+// to it. It is false if the agent does not answer.
+func awaitsPlan(s *scene.Scene, pod *corev1.Pod) bool {
+	sent := pod.Annotations["etcd.holdfast.dev/plan-revision"]
+	if sent == "" {
+		return false
+	}
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return s.World.Dial(ctx, pod, scene.ProbePort)
+	}
+	agent := http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}
+	request, err := http.NewRequestWithContext(s.Ctx, http.MethodGet, "http://"+pod.Name+"/holdfast/report", nil)
+	if err != nil {
+		return false
+	}
+	response, err := agent.Do(request)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	var report struct{ PlanRevision string }
+	return json.NewDecoder(response.Body).Decode(&report) == nil && report.PlanRevision != "" && report.PlanRevision != sent
+}
