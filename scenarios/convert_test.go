@@ -38,7 +38,7 @@ const nearTheRules = `
 
 func TestTheCRDAcceptsAllThatConvertWrites(t *testing.T) {
 	var converted bytes.Buffer
-	args := []string{"convert", "-f", "../operator/internal/convert/testdata", "-f", "-"}
+	args := []string{"convert", "-f", "../operator/internal/migration/convert/testdata", "-f", "-"}
 	if err := plugin.Run(t.Context(), args, strings.NewReader(nearTheRules), &converted, io.Discard); err != nil {
 		t.Fatal(err)
 	}

@@ -16,15 +16,13 @@ func TestTheRunbookHasEveryReason(t *testing.T) {
 		return content
 	}
 	runbook := read("docs/runbook.md")
-	for _, source := range []string{"operator/internal/decide/reasons.go", "operator/internal/localvolume/status.go", "operator/internal/backup/decide.go", "operator/internal/errand/run.go"} {
-		reasons := regexp.MustCompile(`[rR]eason\w+ += "(\w+)"`).FindAllSubmatch(read(source), -1)
-		if len(reasons) == 0 {
-			t.Errorf("%s has no reasons", source)
-		}
-		for _, reason := range reasons {
-			if !bytes.Contains(runbook, []byte("`"+string(reason[1])+"`")) {
-				t.Errorf("the runbook lacks %s", reason[1])
-			}
+	reasons := regexp.MustCompile(`= "(\w+)"`).FindAllSubmatch(read("operator/internal/reason/reason.go"), -1)
+	if len(reasons) == 0 {
+		t.Error("the operator's source has no reasons")
+	}
+	for _, reason := range reasons {
+		if !bytes.Contains(runbook, []byte("`"+string(reason[1])+"`")) {
+			t.Errorf("the runbook lacks %s", reason[1])
 		}
 	}
 }

@@ -105,16 +105,13 @@ func TestARefusalIsUndoneWithNoWaitForACondition(t *testing.T) {
 }
 
 func TestTheReasonsAreThoseOfTheOperator(t *testing.T) {
+	source, err := os.ReadFile("../../../operator/internal/reason/reason.go")
+	if err != nil {
+		t.Fatal(err)
+	}
 	var want []string
-	for _, source := range []string{"decide/reasons.go", "localvolume/status.go", "backup/decide.go", "errand/run.go"} {
-		content, err := os.ReadFile("../../../operator/internal/" + source)
-		found := regexp.MustCompile(`[rR]eason\w+ += "(\w+)"`).FindAllStringSubmatch(string(content), -1)
-		if len(found) == 0 {
-			t.Fatalf("%s has no reasons: %v", source, err)
-		}
-		for _, reason := range found {
-			want = append(want, reason[1])
-		}
+	for _, reason := range regexp.MustCompile(`= "(\w+)"`).FindAllStringSubmatch(string(source), -1) {
+		want = append(want, reason[1])
 	}
 	if slices.Sort(want); !slices.Equal(Reasons(), slices.Compact(slices.Clone(want))) {
 		t.Errorf("Reasons must give %#v", slices.Compact(want))
