@@ -1,4 +1,4 @@
-# The image, and the tests on kind. docs/kind.md explains the variables.
+# The image, and the tests on kind. docs/contributing.md explains the variables.
 
 KIND := bin/holdfast-kind
 

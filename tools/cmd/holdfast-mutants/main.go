@@ -30,6 +30,7 @@ func main() {
 	}
 	cmd.Flags().IntVar(&o.Seed, "seed", 1, "the seed of fuzz")
 	cmd.Flags().IntVar(&o.Trials, "trials", 300, "how many trials a mutant must get through to survive")
+	cmd.Flags().BoolVar(&o.CatchOnly, "catch-only", false, "do not also show that a mutant survives with its promise switched off")
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := cmd.ExecuteContext(ctx)
 	stop()
@@ -80,7 +81,7 @@ func run(ctx context.Context, o mutants.Options, names []string, out io.Writer) 
 		}
 		if err = errors.Join(err, failed); failed != nil {
 			fmt.Fprintln(out, "    FAILED:", failed)
-		} else if m.Only != "" {
+		} else if result.BlindTrials > 0 {
 			fmt.Fprintf(out, "    with %s switched off it survives %d trials, in which %d violations are passed over\n", m.Only, result.BlindTrials, result.Missed)
 		}
 	}

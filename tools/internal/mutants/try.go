@@ -28,6 +28,8 @@ type Options struct {
 	Dir string
 	// Seed and Trials are for fuzz.
 	Seed, Trials int
+	// CatchOnly leaves out the second hunt, in which a mutant must survive with its promise switched off.
+	CatchOnly bool
 }
 
 // Result is how a mutant was caught.
@@ -147,7 +149,7 @@ func (m Mutant) Try(ctx context.Context, o Options) (r Result, err error) {
 	if r.Sign = m.signIn(output); r.Sign == "" {
 		return r, fmt.Errorf("%s: the failure lacks the mutant's signs, and so may have another cause: see %s", m.Name, h.log())
 	}
-	if m.Only != "" {
+	if m.Only != "" && !o.CatchOnly {
 		err = m.survive(ctx, o, binary, max(fewestBlindTrials, first.Trial+1), &r)
 	}
 	return r, err
