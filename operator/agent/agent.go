@@ -1,4 +1,5 @@
-// Package agent is the entry point of holdfast-agent, for programs that carry it inside them, as a simulator does.
+// Package agent is the entry point of holdfast-agent. It is public so that other programs, such as the simulator, can
+// embed the agent.
 package agent
 
 import (
@@ -91,7 +92,7 @@ func runCommand() *cobra.Command {
 }
 
 func keepCommand() *cobra.Command {
-	var k daemon.Daemon
+	var d daemon.Daemon
 	var etcd string
 	cmd := &cobra.Command{
 		Use:    "keep",
@@ -99,17 +100,17 @@ func keepCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if k.Etcd, err = url.Parse(etcd); err != nil {
+			if d.Etcd, err = url.Parse(etcd); err != nil {
 				return err
 			}
-			k.Log = cmd.ErrOrStderr()
-			return impl.RunDaemon(k)
+			d.Log = cmd.ErrOrStderr()
+			return impl.RunDaemon(d)
 		},
 	}
-	cmd.Flags().StringVar((*string)(&k.Dir), "volume", "", "where the volume is mounted")
-	cmd.Flags().StringVar(&k.Plan, "plan", "", "path of the plan")
+	cmd.Flags().StringVar((*string)(&d.Dir), "volume", "", "where the volume is mounted")
+	cmd.Flags().StringVar(&d.Plan, "plan", "", "path of the plan")
 	cmd.Flags().StringVar(&etcd, "etcd", "", "URL at which etcd serves its metrics")
-	cmd.Flags().BoolVar(&k.Purge, "purge", true, "remove the segments of the log that etcd has let go of")
+	cmd.Flags().BoolVar(&d.Purge, "purge", true, "remove the segments of the log that etcd has let go of")
 	return require(cmd, "volume", "plan", "etcd")
 }
 

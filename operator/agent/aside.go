@@ -9,7 +9,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/bytesize"
 )
 
-// setAsideCommand is for a person, through `kubectl exec`. etcd's image has no shell.
+// setAsideCommand returns `holdfast-agent set-aside`, which lists or erases set-aside data. People run it through
+// `kubectl exec`, because etcd's image has no shell.
 func setAsideCommand() *cobra.Command {
 	var dir, erase string
 	cmd := &cobra.Command{

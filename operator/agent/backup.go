@@ -14,13 +14,13 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/backup/transfer"
 )
 
-// volumeFlags are those of every command that works on a backup volume.
+// volumeFlags holds the flags that all the subcommands of `holdfast-agent backup` share.
 type volumeFlags struct {
 	volume, path, result string
 	capacity             int64
 }
 
-// volumeWork returns the snapshot that it has stored, if any.
+// volumeWork is what one subcommand does on a backup volume. It returns the snapshot that it has stored, if any.
 type volumeWork func(context.Context, store.Volume) (*protocol.Snapshot, error)
 
 func backupCommand() *cobra.Command {
@@ -74,6 +74,7 @@ func (f *volumeFlags) serverCommand(use, short string, serve func(transfer.Serve
 	return require(cmd, "client", "listen", "probe")
 }
 
+// command returns a subcommand that opens the volume, does the work, and writes the result as JSON for the operator.
 func (f *volumeFlags) command(use, short string, work volumeWork) *cobra.Command {
 	return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 		result := protocol.JobResult{Version: protocol.Version}
@@ -82,7 +83,7 @@ func (f *volumeFlags) command(use, short string, work volumeWork) *cobra.Command
 			result.Snapshot, err = work(cmd.Context(), volume)
 		}
 		if err != nil {
-			// A termination message has room for 4096 bytes.
+			// The error is cut short, because a termination message has room for only 4096 bytes.
 			result.Snapshot, result.Failure = nil, protocol.Failuref(protocol.Interrupted, "%.600s", err)
 			if known, ok := errors.AsType[*protocol.Failure](err); ok {
 				result.Failure = known

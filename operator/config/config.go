@@ -9,5 +9,6 @@ import (
 //go:embed crd/*.yaml rbac/*.yaml manager/*.yaml migration/*.yaml samples/*.yaml
 var files embed.FS
 
-// Files has the folders crd, rbac (with the namespace), manager, samples, and migration (with the roles for its user).
+// Files returns the manifests, in the folders crd, rbac (which includes the namespace), manager, samples, and migration
+// (the roles that a user needs to migrate a cluster).
 func Files() fs.FS { return files }

@@ -15,8 +15,9 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/retention"
 )
 
-// whatToCache keeps the operator's memory in step with its own clusters, and not with the size of Kubernetes. Whatever
-// has a namespace is selected by label. Nodes and volumes bear no label of ours, so they are cut down instead.
+// whatToCache returns cache options under which the operator's memory grows with its own clusters, and not with the
+// size of Kubernetes. Namespaced kinds are selected by label. Nodes and volumes bear no label of ours, so they are
+// trimmed instead.
 func whatToCache(o Options) (cache.Options, error) {
 	ofClusters, clustersErr := labels.Parse(v1alpha1.LabelCluster)
 	ofSets, setsErr := labels.Parse(v1alpha1.LabelVolumeSet)
@@ -43,7 +44,8 @@ func whatToCache(o Options) (cache.Options, error) {
 	return options, errors.Join(clustersErr, setsErr)
 }
 
-// trim drops what no decision reads. Nothing is written from the cache, so the loss cannot reach the API server.
+// trim drops the fields of a cached Node or PersistentVolume that no decision reads. Nothing is written from the cache,
+// so the loss cannot reach the API server.
 func trim(object any) (any, error) {
 	switch o := object.(type) {
 	case *corev1.Node:

@@ -13,7 +13,8 @@ import (
 // container is the name of the operator's container in its pod.
 const container = "manager"
 
-// agentImage is the one that was asked for, or else the operator's own, so that a manifest names the image only once.
+// agentImage returns the image that was asked for, or else the operator's own, so that a manifest names the image only
+// once.
 func (o Options) agentImage(ctx context.Context, live client.Reader) (string, error) {
 	if o.Pod == "" || o.AgentImage != version.Image() {
 		return o.AgentImage, nil

@@ -35,7 +35,8 @@ const off = "0"
 // Version names this build of the operator.
 func Version() string { return version.Version }
 
-// Run works until the context ends, and then returns nil. It returns an error if it cannot start or loses the lead.
+// Run runs the operator until the context ends, and then returns nil. It returns an error if it cannot start, or loses
+// the leader election.
 func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	o, err := o.cleaned()
 	if err != nil {

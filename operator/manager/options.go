@@ -19,7 +19,8 @@ import (
 
 // Options configure the operator. Start from [Defaults].
 type Options struct {
-	// AgentImage holds holdfast-agent. While it has its default, the image of Pod takes its place.
+	// AgentImage is the image that holds holdfast-agent. If it is left at its default and Pod is set, that pod's image
+	// is used.
 	AgentImage string
 	// Pod is the name of the operator's own pod in Namespace, if it runs in one.
 	Pod string
@@ -36,11 +37,12 @@ type Options struct {
 	// HealthAddress serves /healthz and /readyz, and MetricsAddress /metrics. "0" turns one off.
 	HealthAddress, MetricsAddress string
 
-	// Poll is the time between looks at a settled cluster, and BusyPoll at one that is changing.
+	// Poll is the time between reconciles of a settled cluster, and BusyPoll of one that is changing.
 	Poll, BusyPoll time.Duration
 	// ProbeTimeout is how long a member may take to answer.
 	ProbeTimeout time.Duration
-	// Patience is how long a resizer or a learner may stay silent before that is acted on.
+	// Patience is the stall timeout: how long a resizer, a learner or a backup Job's pod may stay silent before that is
+	// acted on.
 	Patience time.Duration
 
 	// Dial opens connections to pods.
@@ -50,7 +52,7 @@ type Options struct {
 	Log          logr.Logger
 }
 
-// Defaults are the options of a manager that is given no flags.
+// Defaults returns the options of a manager that is given no flags.
 func Defaults() Options {
 	return Options{
 		AgentImage:     version.Image(),
@@ -120,7 +122,8 @@ func (o Options) cleaned() (Options, error) {
 	return o, nil
 }
 
-// servesVolumeSets is false where the operator may lack the rights over PersistentVolumes, which belong to no namespace.
+// servesVolumeSets says whether to run the controller of LocalVolumeSets. An operator that is confined to some
+// namespaces may lack the rights over PersistentVolumes, so it does only if it was given roots.
 func (o Options) servesVolumeSets() bool {
 	return len(o.WatchNamespaces) == 0 || len(o.LocalVolumeRoots) > 0
 }

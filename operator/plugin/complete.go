@@ -42,7 +42,8 @@ func completeNames(root *cobra.Command, s *session.Session, flags *genericcliopt
 	}
 }
 
-// listClusters is empty if they cannot be read, since a completion has nowhere to show an error.
+// listClusters returns the namespace's clusters, or none if they cannot be read, since a completion has nowhere to show
+// an error.
 func listClusters(ctx context.Context, s *session.Session) []v1alpha1.EtcdCluster {
 	var list v1alpha1.EtcdClusterList
 	_ = s.Client.List(ctx, &list, client.InNamespace(s.Namespace))

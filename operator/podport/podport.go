@@ -47,7 +47,7 @@ func Dial(ctx context.Context, config *rest.Config, namespace, pod string, port 
 		}
 		streams = append(streams, stream)
 	}
-	// A pipe gives the stream the deadlines of a net.Conn. Whatever ends first ends all.
+	// A pipe gives the stream the deadlines of a net.Conn. When either direction ends, the whole connection is closed.
 	near, far := net.Pipe()
 	end := func() { _, _ = far.Close(), tunnel.Close() }
 	go func() { _, _ = io.Copy(far, streams[1]); end() }()

@@ -1,4 +1,5 @@
-// Command holdfast-agent guards a member's volume. It runs in pods, where the operator puts it.
+// Command holdfast-agent runs in the pods that the operator creates. It checks a member's volume before it starts etcd,
+// and does the work of the backup and local-volume Jobs.
 package main
 
 import "github.com/holdfast-etcd/holdfast/operator/agent"

@@ -21,7 +21,8 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := plugin.Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
 	stop()
-	// etcdctl has said what went wrong. The plugin wraps any failure of another program, such as a credential helper.
+	// If etcdctl failed, it has already printed why, so only its exit code is passed on. The error is not unwrapped,
+	// because a wrapped exit error comes from another program, such as a credential helper.
 	if exit, ok := err.(*exec.ExitError); ok { //nolint:errorlint // See above.
 		os.Exit(max(1, exit.ExitCode()))
 	}

@@ -24,22 +24,23 @@ const (
 	// memberTimeout is how long one member may take to show that it is healthy, and searchTimeout how long all may.
 	memberTimeout = 5 * time.Second
 	searchTimeout = 30 * time.Second
-	// window bounds the part of the stream that waits in memory.
+	// window is the gRPC flow-control window, which limits how much of a snapshot is buffered in memory.
 	window = 4 << 20
 )
 
-// Backup is one backup to be taken.
+// Backup describes a snapshot to be taken: which members to ask, how to authenticate, and where to store it.
 type Backup struct {
 	Path string
 	// Cluster is namespace/name. A member with another ClusterID is not asked for a snapshot.
 	Cluster, ClusterID string
 	Endpoints          []string
-	// Credentials and Certificate are where those Secrets are mounted, if they are.
+	// Credentials and Certificate are the directories where the Secrets with the password and the client certificate
+	// are mounted. Either may be empty.
 	Credentials, Certificate string
 }
 
-// Take streams a snapshot from a healthy member onto the shelf. One that is there already is verified and kept, so
-// that it does no harm to run twice.
+// Take streams a snapshot from a healthy member into the store. If the snapshot is there already, it is verified and
+// kept, so that it does no harm to run twice.
 func (b Backup) Take(ctx context.Context, to store.Store) (protocol.Snapshot, error) {
 	upload, err := to.Put(ctx, b.Path)
 	if err != nil {
@@ -69,7 +70,7 @@ func (b Backup) Take(ctx context.Context, to store.Store) (protocol.Snapshot, er
 	}
 }
 
-// takeFrom also says whether the member got as far as to begin its stream.
+// takeFrom streams a snapshot from one member. It also says whether the member got as far as beginning its stream.
 func (b Backup) takeFrom(ctx context.Context, identity etcdclient.Identity, endpoint string, to store.Upload) (_ protocol.Snapshot, began bool, err error) {
 	ctx, heard, stop := transfer.Watchdog(ctx)
 	defer stop()
@@ -108,7 +109,7 @@ func (b Backup) takeFrom(ctx context.Context, identity etcdclient.Identity, endp
 	return stored, true, err
 }
 
-// blobs reads a snapshot's stream.
+// blobs adapts etcd's snapshot stream to an io.Reader.
 type blobs struct {
 	stream pb.Maintenance_SnapshotClient
 	rest   []byte
@@ -127,7 +128,8 @@ func (b *blobs) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// readSecret is empty for one that is not mounted; etcd's refusal then says what is needed.
+// readSecret returns the keys and values of a mounted Secret. The result is empty if the Secret is not mounted; etcd's
+// refusal then tells the user what is needed.
 func readSecret(dir string) map[string][]byte {
 	values := map[string][]byte{}
 	entries, _ := os.ReadDir(dir)

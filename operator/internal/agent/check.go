@@ -13,19 +13,21 @@ import (
 	etcdfiles "github.com/holdfast-etcd/holdfast/operator/internal/etcd/files"
 )
 
-// outcome is either a start of etcd, with the volume locked, or a report.
+// outcome is the result of checking the volume: either the flags with which to start etcd, with the volume locked, or a
+// report of why etcd cannot start.
 type outcome struct {
 	start  bool
 	flags  []string
 	report protocol.Report
 }
 
+// verification is the result of reading all of etcd's files.
 type verification struct {
 	log protocol.Log
 	err error
 }
 
-// check compares the volume with the plan, and does what the plan grants.
+// check reads the plan, compares the volume with it, and carries out whatever the plan authorizes.
 func (a *agent) check(ctx context.Context) outcome {
 	content, err := os.ReadFile(a.Plan)
 	if err != nil {
@@ -43,11 +45,14 @@ func (a *agent) check(ctx context.Context) outcome {
 	return next
 }
 
+// followPlan gives a new volume its identity, sets data aside if the plan says so, and goes on to start if the plan
+// assigns the volume to this member. The volume stays locked only if etcd is to start.
 func (a *agent) followPlan(ctx context.Context, p protocol.Plan) (next outcome, err error) {
 	if err := a.adoptLegacyData(p); err != nil {
 		return next, err
 	}
-	// Look before locking: waiting at another cluster's directory must not keep that cluster out of it.
+	// The volume is inspected before it is locked, so that an agent waiting at another cluster's directory does not
+	// lock that cluster out.
 	found, _, err := a.inspect()
 	if err != nil || found.State == protocol.Foreign && p.SetAside[a.Member] != found.Volume {
 		return outcome{report: found}, err
@@ -80,9 +85,9 @@ func (a *agent) followPlan(ctx context.Context, p protocol.Plan) (next outcome, 
 	}
 	assignment, listed := p.Assignments[a.Member]
 	hasData := found.State == protocol.Data
-	// A plan that was rebuilt while etcd ran does not know the nonces.
+	// A plan that was rebuilt while etcd ran does not know the volumes' nonces, so it accepts any volume that has data.
 	assigned := listed && found.State != protocol.Foreign && (assignment.Volume == found.Volume || assignment.Volume == "" && hasData)
-	// Any data is read for a recovery, since one that failed has taken the other volumes' seats away.
+	// For a recovery, even unassigned data is read, since a failed recovery has removed the other volumes' assignments.
 	if !assigned && (!p.KeepStopped || !hasData) {
 		if hasData {
 			found.Summary = a.summarize()
@@ -92,7 +97,9 @@ func (a *agent) followPlan(ctx context.Context, p protocol.Plan) (next outcome, 
 	return a.start(ctx, p, found, id)
 }
 
-// start is called with the lock held, on the volume that the plan names for this member or holds for a recovery.
+// start makes the volume ready for etcd, by a recovery or a restore if one is authorized, or else reports why etcd
+// cannot run. It is called with the lock held, on a volume that is assigned to this member or is to be read for a
+// recovery.
 func (a *agent) start(ctx context.Context, p protocol.Plan, found protocol.Report, id datadir.Identity) (outcome, error) {
 	authorization := p.Assignments[a.Member].Authorization
 	recovering := authorization != nil && authorization.Kind == protocol.Recover
@@ -132,7 +139,8 @@ func (a *agent) start(ctx context.Context, p protocol.Plan, found protocol.Repor
 			return outcome{}, err
 		}
 	}
-	// The token is stored first: data that no identity accounts for would be taken for a stranger's.
+	// The restored data is committed only after the token is stored. Data that no identity accounts for would be
+	// reported as Foreign.
 	if restoring {
 		if err := a.dir.Commit(); err != nil {
 			return outcome{}, err
@@ -145,7 +153,8 @@ func (a *agent) start(ctx context.Context, p protocol.Plan, found protocol.Repor
 	return outcome{start: err == nil, flags: flags}, err
 }
 
-// summarize is nil for a database that cannot be read. Whether that is damage is found out when it is to run.
+// summarize describes the database, or returns nil if it cannot be read. Whether that means damage is checked only when
+// etcd is about to run on it.
 func (a *agent) summarize() *protocol.Summary {
 	summary, err := a.files.Summarize()
 	if err != nil {
@@ -154,6 +163,7 @@ func (a *agent) summarize() *protocol.Summary {
 	return &summary
 }
 
+// verify reads all of etcd's files to find damage. It remembers a definite answer, because reading is slow.
 func (a *agent) verify() verification {
 	if a.verification != nil {
 		return *a.verification
@@ -168,7 +178,8 @@ func (a *agent) verify() verification {
 	return v
 }
 
-// inspect says what the volume holds, and changes nothing. A volume that nobody has taken is Blank with no nonce.
+// inspect says what the volume holds, and changes nothing. A volume that has no identity yet is reported as Blank, with
+// no nonce.
 func (a *agent) inspect() (protocol.Report, datadir.Identity, error) {
 	hasLog, err := a.files.HasLog()
 	if err != nil {
@@ -208,7 +219,7 @@ func (a *agent) hasDatabase() bool {
 	return err == nil
 }
 
-// failure reports an error of the system, which says nothing about the data.
+// failure turns an operating system error into a report. Such an error says nothing about whether the data is sound.
 func failure(err error) protocol.Report {
 	report := protocol.Report{State: protocol.Failing, Detail: err.Error()}
 	switch {

@@ -14,13 +14,14 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/daemon"
 )
 
-// probesFD is where the keeper's process finds the listener of the probe port.
+// probesFD is the file descriptor on which the daemon inherits the listener of the probe port.
 const probesFD = 3
 
-// startDaemon starts `holdfast-agent keep`, so that etcd can be the container's own process, with its signals and its
-// exit code. Should the keeper die, the liveness probe fails.
+// startDaemon starts `holdfast-agent keep` as a second process, so that etcd can be the container's main process, with
+// its signals and its exit code. If the daemon dies, the liveness probe fails.
 func (a *agent) startDaemon() error {
-	// A stored pod may give the probe port to etcd itself, and meets this agent if its image's tag has moved.
+	// An older pod spec may give the probe port to etcd itself, and yet run this agent because the image's tag has
+	// moved. Such a pod gets no daemon.
 	if _, port, _ := net.SplitHostPort(a.Listen); strings.HasSuffix(a.etcdFlag("listen-metrics-urls"), ":"+port) {
 		return nil
 	}
@@ -40,20 +41,20 @@ func (a *agent) startDaemon() error {
 	}
 	defer ended.Close()
 	defer running.Close()
-	// A user who says how many segments to keep gets just that.
+	// If the user has set --max-wals, purging the log is left to etcd, so that just that many segments are kept.
 	purge := a.etcdFlag("max-wals") == ""
 	cmd := exec.Command(os.Args[0], "keep", "--volume="+a.Volume, "--plan="+a.Plan, "--etcd="+a.etcdFlag("listen-metrics-urls"), fmt.Sprint("--purge=", purge))
 	cmd.Stdin, cmd.Stderr, cmd.ExtraFiles = ended, os.Stderr, []*os.File{probes}
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	// The copy survives the exec, so the keeper's input ends when etcd does.
+	// The duplicate of the pipe survives the exec into etcd, so the daemon's standard input closes when etcd exits.
 	_, err = syscall.Dup(int(running.Fd()))
 	return err
 }
 
-// RunDaemon is the keeper's process. It returns when etcd has ended.
-func RunDaemon(k daemon.Daemon) error {
+// RunDaemon is the main function of the daemon's process. It returns when etcd has exited.
+func RunDaemon(d daemon.Daemon) error {
 	probes, err := net.FileListener(os.NewFile(probesFD, "probes"))
 	if err != nil {
 		return errors.Join(errors.New("only `holdfast-agent run` can start this command"), err)
@@ -64,5 +65,5 @@ func RunDaemon(k daemon.Daemon) error {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		ended()
 	}()
-	return k.Run(running, probes)
+	return d.Run(running, probes)
 }

@@ -11,8 +11,9 @@ import (
 	etcdfiles "github.com/holdfast-etcd/holdfast/operator/internal/etcd/files"
 )
 
-// adoptLegacyData takes up the data that an older operator's pod has left. That volume has no nonce for a grant to name, so the
-// IDs in its log stand in for one. The identity is stored last, and a crash before it leaves all to be done again.
+// adoptLegacyData adopts the data that an older operator's pod has left. That volume has no nonce for the plan to name,
+// so it is recognized by the cluster and member IDs in its log. The identity is stored last, so that after a crash the
+// whole adoption is simply repeated.
 func (a *agent) adoptLegacyData(p protocol.Plan) error {
 	if _, err := a.dir.Identity(); p.LegacyClusterID == "" || a.foreignLegacyData || !errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -47,7 +48,8 @@ func (a *agent) adoptLegacyData(p protocol.Plan) error {
 	return a.dir.WriteIdentity(id)
 }
 
-// legacyData reports an older operator's data that has not been taken up, so that nothing is ever founded beside it.
+// legacyData reports an older operator's data that has not been adopted, so that no new cluster is ever founded beside
+// it.
 func (a *agent) legacyData() (protocol.Report, bool) {
 	info, err := os.Lstat(a.dir.LegacyData())
 	if err != nil {

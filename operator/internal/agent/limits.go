@@ -11,10 +11,11 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/etcd/quota"
 )
 
-// etcdLargestRequest is the default of --max-request-bytes.
+// etcdLargestRequest is etcd's default for --max-request-bytes.
 const etcdLargestRequest = 1536 << 10
 
-// limitedFlags are the start flags, with the quota and the log held to the room that set-aside data leaves.
+// limitedFlags returns etcd's start flags, with the quota and the snapshot count lowered to fit the room that set-aside
+// data leaves on the volume.
 func (a *agent) limitedFlags(p protocol.Plan, authorization *protocol.Authorization) ([]string, error) {
 	usage, err := a.dir.Usage(p.VolumeBytes)
 	if err != nil {
@@ -29,7 +30,8 @@ func (a *agent) limitedFlags(p protocol.Plan, authorization *protocol.Authorizat
 	return append(startFlags(p, authorization), fmt.Sprint("--snapshot-count=", shares.SnapshotCount(largest))), nil
 }
 
-// etcdFlag is the value that etcd takes for one of the pod's flags, or empty.
+// etcdFlag returns the value that the pod's command gives to one of etcd's flags, or "". If it is given twice, the last
+// counts.
 func (a *agent) etcdFlag(name string) string {
 	for _, arg := range slices.Backward(a.Etcd) {
 		if value, ok := strings.CutPrefix(arg, "--"+name+"="); ok {

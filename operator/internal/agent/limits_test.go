@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestEtcdIsHeldToTheRoomOnItsVolume(t *testing.T) {
+func TestEtcdIsLimitedToTheRoomOnItsVolume(t *testing.T) {
 	const mi = 1 << 20
 	for name, c := range map[string]struct {
 		volume, quota, setAside int

@@ -33,16 +33,18 @@ func (a *agent) rebuild(ctx context.Context, p protocol.Plan) error {
 	if err := a.files.CommitLog(); err != nil {
 		return fmt.Errorf("committing the end of the log: %w", err)
 	}
-	// etcd replays the log and drops the other members. The database file alone lacks the writes that are only in the log.
+	// etcd replays the log and drops the other members. The database file alone lacks the writes that are only in the
+	// log.
 	if err := a.runAlone(ctx, a.files, append(startFlags(p, nil), "--force-new-cluster")); err != nil {
 		return err
 	}
 	return a.files.RaiseRevision(revisionJump)
 }
 
-// runAlone has the image's own etcd serve as a cluster of one, and stops it. No client can reach it meanwhile.
+// runAlone starts the image's own etcd as a cluster of one, waits until it is healthy, and stops it. It listens only on
+// loopback, so no client can reach it meanwhile.
 func (a *agent) runAlone(ctx context.Context, files etcdfiles.Dir, flags []string) error {
-	// Without metrics, this etcd is never taken for the member.
+	// This etcd gets no metrics port, so that no probe mistakes it for the running member.
 	command := slices.DeleteFunc(a.command(flags...), func(arg string) bool { return strings.HasPrefix(arg, "--listen-metrics-urls=") })
 	loopback, err := loopbackURL(command)
 	if err != nil {

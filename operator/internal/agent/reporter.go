@@ -13,12 +13,13 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/backup/transfer"
 )
 
-// reporter has the probe port while the agent waits. It listens only once there is something to report.
+// reporter serves the agent's report on the probe port until etcd starts. It listens only once there is something to
+// report.
 type reporter struct {
 	address, cluster, member string
 	log                      io.Writer
 
-	// key is made with the first report.
+	// key is the key with which the agent would fetch a snapshot. It is generated with the first report.
 	key      transfer.Key
 	current  atomic.Pointer[protocol.Report]
 	listener net.Listener
@@ -53,8 +54,8 @@ func (r *reporter) publish(report protocol.Report) error {
 	return nil
 }
 
-// ServeHTTP fails every probe. The startup probe therefore passes only once etcd itself listens, and until then no
-// liveness probe runs, however long etcd takes to open its database.
+// ServeHTTP serves the report, and fails every probe of the kubelet's. The startup probe therefore passes only once
+// etcd itself listens, and until then no liveness probe runs, however long etcd takes to open its database.
 func (r *reporter) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	if request.URL.Path != protocol.ReportPath {

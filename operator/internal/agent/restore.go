@@ -13,7 +13,8 @@ import (
 	etcdfiles "github.com/holdfast-etcd/holdfast/operator/internal/etcd/files"
 )
 
-// failedRestore is kept for a while, so that the agent mostly tells of the failure and seldom repeats the download.
+// failedRestore remembers a failed restore for a while, so that the agent spends most of its time reporting the failure
+// and seldom repeats the download.
 type failedRestore struct {
 	source protocol.Source
 	err    error

@@ -16,7 +16,8 @@ import (
 	etcdfiles "github.com/holdfast-etcd/holdfast/operator/internal/etcd/files"
 )
 
-// A waiting agent looks again soon at first, when a grant is likely to be on its way, and then ever less often.
+// A waiting agent checks the plan often at first, when an authorization is likely to be on its way, and then ever less
+// often.
 const (
 	firstPause   = 10 * time.Millisecond
 	longestPause = 250 * time.Millisecond
@@ -31,16 +32,18 @@ type Options struct {
 	Etcd []string
 }
 
+// agent is the state of one run of `holdfast-agent run`.
 type agent struct {
 	Options
 	dir      datadir.Dir
 	files    etcdfiles.Dir
 	reporter *reporter
-	// restarted is true if etcd has already run in this pod. Only then is it worth reading all the data first.
+	// restarted is true if etcd has already run in this pod, and so may have crashed. Only then is all the data read
+	// before a start.
 	restarted bool
 	// foreignLegacyData is true once an older operator's data on the volume has proved not to be this member's.
 	foreignLegacyData bool
-	// verification is kept because reading all the data is slow.
+	// verification caches the result of verify, because reading all the data is slow.
 	verification  *verification
 	failedRestore failedRestore
 }
@@ -75,11 +78,12 @@ func newAgent(o Options, log io.Writer) *agent {
 	return a
 }
 
+// marker returns the path of the file that shows that etcd has already been started in this pod.
 func (a *agent) marker() string { return filepath.Join(a.Scratch, "started") }
 
 func (a *agent) becomeEtcd(flags []string) error {
 	a.reporter.close()
-	// A node whose disk is full must not keep a sound volume from serving, so this may fail.
+	// Failing to write the marker is not fatal: a node whose disk is full must not keep a sound volume from serving.
 	if err := os.WriteFile(a.marker(), nil, 0o600); err != nil {
 		fmt.Fprintln(a.reporter.log, "holdfast-agent:", err)
 	}
@@ -90,13 +94,15 @@ func (a *agent) becomeEtcd(flags []string) error {
 	return fmt.Errorf("cannot run %s, which the etcd image must have: %w", a.Etcd[0], err)
 }
 
-// command puts flags before the pod's own, which end with the user's: of two flags with one name, etcd takes the later.
+// command returns etcd's command line. The given flags come before the pod's own, which end with the user's, because
+// etcd takes the later of two flags with one name.
 func (a *agent) command(flags ...string) []string {
 	return slices.Concat(a.Etcd[:1], flags, []string{"--data-dir=" + a.dir.Data()}, a.Etcd[1:])
 }
 
 func startFlags(p protocol.Plan, authorization *protocol.Authorization) []string {
-	// Without a grant etcd has a log and ignores these. Should the log vanish first, "existing" keeps it from founding.
+	// Without an authorization, etcd has a log and ignores these flags. Should the log vanish first, "existing" keeps
+	// etcd from founding a new cluster.
 	flags := []string{"--initial-cluster-token=" + p.Token, "--initial-cluster-state=existing"}
 	if authorization != nil && authorization.Kind == protocol.Found {
 		flags[1] = "--initial-cluster-state=new"

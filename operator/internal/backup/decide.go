@@ -23,17 +23,20 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// annotationLocation holds CLAIM/ID from before the first Job. A copy of the object, as a backup tool makes, therefore
-// finds the snapshot again, while a later backup of the same name gets another file.
+// annotationLocation says where a backup's snapshot goes, as CLAIM/ID, and is set before the first Job. A copy of the
+// object, such as a backup tool makes, therefore finds the snapshot again, while a later backup of the same name gets
+// another file.
 const annotationLocation = "etcd.holdfast.dev/place"
 
-// Settings are the same for every backup.
+// Settings are the manager's options that apply to every backup.
 type Settings struct {
 	Image string
-	// Poll is the manager's --poll; attempts to erase are two of them apart. Patience is how long a pod may take to start.
+	// Poll is the manager's --poll; attempts to erase a snapshot are two polls apart. StallTimeout is how long a Job's
+	// pod may take to start before it is reported as stuck.
 	Poll, StallTimeout time.Duration
 }
 
+// observation is everything that one reconcile reads about the backups of one cluster.
 type observation struct {
 	now   time.Time
 	names render.Names
@@ -41,31 +44,33 @@ type observation struct {
 	cluster *v1alpha1.EtcdCluster
 	// backups are those at the front of the queue, and those that have Jobs.
 	backups []v1alpha1.EtcdBackup
-	// claims are those of the backups that are not at rest.
+	// claims holds, by name, the claims of the backups that are not finished.
 	claims map[string]*corev1.PersistentVolumeClaim
 	jobs   job.Statuses
 	// uninstalling is true while the CRD is being deleted, which is nobody's consent to erase a snapshot.
 	uninstalling bool
-	// refusal is why an earlier decision on this observation could not make its Job.
+	// refusal is the API server's answer if it refused a write of an earlier decision on this observation.
 	refusal string
 }
 
+// decision is the writes and the statuses that one reconcile wants.
 type decision struct {
 	chains []action.Chain
-	// statuses are by name, for each of those that is not at rest.
+	// statuses holds, by name, the new status of each backup that is not finished.
 	statuses map[string]v1alpha1.EtcdBackupStatus
 }
 
+// decider holds the working state of one call of decide.
 type decider struct {
 	observation
 	Settings
 	wanted job.Wanted
 	out    decision
-	// busyClaims holds the claims for which this decision has ordered a Job.
+	// busyClaims holds the claims for which this decision has already asked for a Job.
 	busyClaims map[string]bool
 }
 
-// item is one backup under decision.
+// item is one backup that is being decided on, with its new status and the location of its snapshot.
 type item struct {
 	*v1alpha1.EtcdBackup
 	kube.Conditions
@@ -73,6 +78,7 @@ type item struct {
 	claim, path string
 }
 
+// decide works out, in queue order, which Jobs to run and what status each backup gets. It does no I/O.
 func decide(o observation, s Settings) decision {
 	d := &decider{observation: o, Settings: s, wanted: job.Wanted{Statuses: o.jobs}, busyClaims: map[string]bool{}}
 	d.out.statuses = map[string]v1alpha1.EtcdBackupStatus{}
@@ -93,6 +99,7 @@ func decide(o observation, s Settings) decision {
 	return d.out
 }
 
+// finished says whether nothing is left to do for a backup.
 func finished(b *v1alpha1.EtcdBackup) bool {
 	if b.DeletionTimestamp != nil {
 		return !controllerutil.ContainsFinalizer(b, v1alpha1.Finalizer)
@@ -100,7 +107,8 @@ func finished(b *v1alpha1.EtcdBackup) bool {
 	return meta.IsStatusConditionTrue(b.Status.Conditions, v1alpha1.ConditionComplete) || meta.IsStatusConditionTrue(b.Status.Conditions, v1alpha1.ConditionFailed)
 }
 
-// locationOf is empty for a backup that has not begun. The path is always one of the backup's own name.
+// locationOf returns the claim and the path of a backup's snapshot, or empty strings if the backup has not begun. The
+// path is always derived from the backup's own name, so the annotation cannot point at another backup's file.
 func locationOf(b *v1alpha1.EtcdBackup) (claim, path string) {
 	claim, id, ok := strings.Cut(b.Annotations[annotationLocation], "/")
 	if !ok || claim == "" || len(id) != idLength || strings.Trim(id, "0123456789abcdef") != "" {
@@ -116,36 +124,37 @@ func (d *decider) jobSpec(it item, kind job.Kind, id string) job.Spec {
 	}
 }
 
-// runJob orders a Job when its claim is free. Until the Job has ended, waiting says how it stands.
-func (d *decider) runJob(o job.Spec) (runJob job.Status, why, message string) {
-	if _, exists := d.jobs[o.JobName()]; !exists {
+// runJob asks for a Job once no other is working on its claim. It returns the Job's status and, for as long as the Job
+// has not ended, a reason and a message that say how it stands.
+func (d *decider) runJob(spec job.Spec) (status job.Status, why, message string) {
+	if _, exists := d.jobs[spec.JobName()]; !exists {
 		for _, other := range d.jobs {
-			if other.Claim() == o.Claim && other.Active() {
+			if other.Claim() == spec.Claim && other.Active() {
 				why, message = other.Obstacle(d.now, d.StallTimeout)
-				return runJob, cmp.Or(why, reason.Queued), cmp.Or(message, "Another Job is working on claim "+o.Claim)
+				return status, cmp.Or(why, reason.Queued), cmp.Or(message, "Another Job is working on claim "+spec.Claim)
 			}
 		}
-		if d.busyClaims[o.Claim] {
-			return runJob, reason.Queued, "Another Job is working on claim " + o.Claim
+		if d.busyClaims[spec.Claim] {
+			return status, reason.Queued, "Another Job is working on claim " + spec.Claim
 		}
-		d.busyClaims[o.Claim] = true
+		d.busyClaims[spec.Claim] = true
 	}
-	runJob = d.wanted.Add(o)
-	if runJob.Job == nil && d.refusal != "" {
-		return runJob, reason.PodRefused, fmt.Sprintf("Job %s was not created: %s", o.JobName(), kube.Truncate(d.refusal))
+	status = d.wanted.Add(spec)
+	if status.Job == nil && d.refusal != "" {
+		return status, reason.PodRefused, fmt.Sprintf("Job %s was not created: %s", spec.JobName(), kube.Truncate(d.refusal))
 	}
-	why, message = runJob.Obstacle(d.now, d.StallTimeout)
-	return runJob, cmp.Or(why, reason.Running), cmp.Or(message, "Job "+o.JobName()+" is at work")
+	why, message = status.Obstacle(d.now, d.StallTimeout)
+	return status, cmp.Or(why, reason.Running), cmp.Or(message, "Job "+spec.JobName()+" is at work")
 }
 
-// erase lets a backup go once its snapshot has. With its claim gone or going, as in a namespace that is being deleted,
-// there is nothing to erase.
+// erase deletes the snapshot of a backup that is being deleted, and then removes the finalizer. If the claim is gone or
+// terminating, as in a namespace that is being deleted, there is nothing to erase.
 func (d *decider) erase(it item) {
 	if claim := d.claims[it.claim]; claim != nil && claim.DeletionTimestamp == nil && !d.uninstalling {
-		run, why, message := d.runJob(d.jobSpec(it, job.Erase, ""))
-		result, _, ended := run.Result()
+		status, why, message := d.runJob(d.jobSpec(it, job.Erase, ""))
+		result, _, ended := status.Result()
 		if result.Failure != nil {
-			d.wanted.Retry(run, d.now, 2*d.Poll)
+			d.wanted.Retry(status, d.now, 2*d.Poll)
 			why, message = reason.EraseFailed, kube.Truncate(result.Failure.Detail)
 		}
 		if !ended || result.Failure != nil {

@@ -13,10 +13,12 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// lookahead is how many of the backups that wait for one claim are decided on: the next, should the first end at once.
+// lookahead is how many of the backups that are queued for one claim are decided on. The second is included in case the
+// first ends at once.
 const lookahead = 2
 
-// queueOrder orders the backups. Erasing goes first, since it makes room.
+// queueOrder sorts backups oldest first, except that those being deleted come before all others, since erasing makes
+// room.
 func queueOrder(a, b *v1alpha1.EtcdBackup) int {
 	return cmp.Or(cmp.Compare(rank(a), rank(b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 }
@@ -28,8 +30,8 @@ func rank(b *v1alpha1.EtcdBackup) int {
 	return 1
 }
 
-// front names the backups that a decision can change. Behind others that only wait for their turn, nothing happens to
-// one that waits too, so a long queue costs no more for each backup than a short one.
+// front returns the names of the backups that a decision can change. It omits those far back in a claim's queue, to
+// which nothing can happen yet, so a long queue costs no more for each backup than a short one.
 func front(backups []v1alpha1.EtcdBackup) []string {
 	var names []string
 	waiting := map[string][]*v1alpha1.EtcdBackup{}
@@ -60,11 +62,11 @@ func queued(b *v1alpha1.EtcdBackup) bool {
 	return c != nil && c.Reason == reason.Queued
 }
 
-// owners names the backups that have Jobs, by the paths that placeOf gave them.
-func owners(runs job.Statuses) []string {
+// owners returns the names of the backups that have Jobs. It reads them from the paths that locationOf gave the Jobs.
+func owners(jobs job.Statuses) []string {
 	var names []string
-	for _, run := range runs {
-		file := path.Base(run.Path())
+	for _, status := range jobs {
+		file := path.Base(status.Path())
 		if end := strings.LastIndex(file, "-"); end > 0 {
 			names = append(names, file[:end])
 		}

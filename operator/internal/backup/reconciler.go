@@ -24,9 +24,10 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
-// Reconciler needs all of its fields. A request names a cluster.
+// Reconciler takes and erases the snapshots of EtcdBackups. A request names a cluster, and covers all of its backups.
+// All fields must be set.
 type Reconciler struct {
-	// Client reads from the cache, and Live past it.
+	// Client writes and reads from the cache. Live reads from the API server directly.
 	Client   client.Client
 	Live     client.Reader
 	Recorder events.EventRecorder
@@ -42,7 +43,8 @@ func (r *Reconciler) Register(m manager.Manager) error {
 	return b.Watches(&v1alpha1.EtcdCluster{}, &handler.EnqueueRequestForObject{}).Complete(r)
 }
 
-// Reconcile acts only on what it has read past the cache.
+// Reconcile advances the backups of one cluster. It decides on the cache first and, if there is anything to do, again
+// on fresh reads. Only the second decision is carried out.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	all, err := kube.Backups(ctx, r.Client, true, request.NamespacedName)
 	if err != nil {
@@ -89,6 +91,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return again, nil
 }
 
+// changed returns the backups whose status the decision changes.
 func changed(o observation, d decision) []v1alpha1.EtcdBackup {
 	return slices.DeleteFunc(slices.Clone(o.backups), func(b v1alpha1.EtcdBackup) bool {
 		status, decided := d.statuses[b.Name]

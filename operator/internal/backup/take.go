@@ -22,14 +22,15 @@ const (
 	idLength = 8
 )
 
+// take advances one backup that has no snapshot yet: it chooses the location, runs the Job, and sets the status.
 func (d *decider) take(it item) {
 	if it.path == "" || !controllerutil.ContainsFinalizer(it, v1alpha1.Finalizer) {
 		d.chooseLocation(it)
 		return
 	}
 	it.status.ClaimName, it.status.Path = it.claim, it.path
-	o := d.takeJob(it)
-	_, begun := d.jobs[o.JobName()]
+	spec := d.takeJob(it)
+	_, begun := d.jobs[spec.JobName()]
 	// A copy of a backup object has its snapshot already, and needs no member.
 	copied := !strings.HasSuffix(it.Annotations[annotationLocation], "/"+id(it))
 	switch claim := d.claims[it.claim]; {
@@ -42,7 +43,7 @@ func (d *decider) take(it item) {
 		}
 		return
 	case copied:
-		o.Args = nil
+		spec.Args = nil
 	case d.cluster == nil:
 		it.fail(reason.ClusterNotFound, "EtcdCluster %s was deleted before its snapshot was taken", d.names.Name)
 		return
@@ -50,8 +51,8 @@ func (d *decider) take(it item) {
 		it.wait(reason.WaitingForMembers, "No member of "+d.names.Name+" serves. The snapshot is taken when one does")
 		return
 	}
-	run, why, message := d.runJob(o)
-	if result, _, ended := run.Result(); ended {
+	status, why, message := d.runJob(spec)
+	if result, _, ended := status.Result(); ended {
 		it.conclude(result)
 		return
 	}
@@ -63,9 +64,10 @@ func (d *decider) take(it item) {
 
 func id(it item) string { return protocol.Digest(string(it.UID))[:idLength] }
 
-// chooseLocation chooses the file, and puts the finalizer on before anything that it must clean up.
+// chooseLocation chooses the snapshot's file and adds the finalizer, before anything exists that would need cleaning
+// up.
 func (d *decider) chooseLocation(it item) {
-	placed := it.DeepCopy()
+	located := it.DeepCopy()
 	switch {
 	case it.path != "":
 	case d.cluster == nil:
@@ -75,38 +77,39 @@ func (d *decider) chooseLocation(it item) {
 		it.fail(reason.NoBackupVolume, "EtcdCluster %s has no volume for backups: set its spec.backup.storage, and create another backup", d.names.Name)
 		return
 	default:
-		metav1.SetMetaDataAnnotation(&placed.ObjectMeta, annotationLocation, d.names.BackupClaim(d.cluster.Spec.Backup.Storage)+"/"+id(it))
+		metav1.SetMetaDataAnnotation(&located.ObjectMeta, annotationLocation, d.names.BackupClaim(d.cluster.Spec.Backup.Storage)+"/"+id(it))
 	}
-	controllerutil.AddFinalizer(placed, v1alpha1.Finalizer)
-	d.patch(it, placed)
+	controllerutil.AddFinalizer(located, v1alpha1.Finalizer)
+	d.patch(it, located)
 }
 
 func (d *decider) takeJob(it item) job.Spec {
-	o := d.jobSpec(it, job.Take, fmt.Sprint(it.Status.FailedAttempts))
+	spec := d.jobSpec(it, job.Take, fmt.Sprint(it.Status.FailedAttempts))
 	c := d.cluster
 	if c == nil {
-		return o
+		return spec
 	}
-	if spec := c.Spec.Backup; spec != nil && d.names.BackupClaim(spec.Storage) == it.claim && d.claims[it.claim] != nil {
-		o.Capacity = job.Capacity(spec.Storage, d.claims[it.claim])
+	if backup := c.Spec.Backup; backup != nil && d.names.BackupClaim(backup.Storage) == it.claim && d.claims[it.claim] != nil {
+		spec.Capacity = job.Capacity(backup.Storage, d.claims[it.claim])
 	}
-	o.Args = []string{"--cluster=" + d.names.String(), "--cluster-id=" + c.Status.ClusterID}
+	spec.Args = []string{"--cluster=" + d.names.String(), "--cluster-id=" + c.Status.ClusterID}
 	// Each attempt begins with another member, in case one gives bad snapshots.
 	serving := slices.DeleteFunc(slices.Clone(c.Status.Members), func(m v1alpha1.MemberStatus) bool { return !m.Ready })
 	for i := range serving {
 		member := serving[(i+int(it.Status.FailedAttempts))%len(serving)]
-		o.Args = append(o.Args, "--endpoint="+d.names.MemberEndpoint(c.Status.Endpoint, member.Name))
+		spec.Args = append(spec.Args, "--endpoint="+d.names.MemberEndpoint(c.Status.Endpoint, member.Name))
 	}
 	secrets := etcdclient.OperatorSecrets(c.Name, c.Spec.CredentialsSecretName)
 	if secrets.Credentials != "" {
-		o.Secrets = append(o.Secrets, job.Secret{Flag: "credentials", Name: secrets.Credentials})
+		spec.Secrets = append(spec.Secrets, job.Secret{Flag: "credentials", Name: secrets.Credentials})
 	}
 	if c.Status.TLS.ClientSecretName != "" {
-		o.Secrets = append(o.Secrets, job.Secret{Flag: "certificate", Name: secrets.Certificate})
+		spec.Secrets = append(spec.Secrets, job.Secret{Flag: "certificate", Name: secrets.Certificate})
 	}
-	return o
+	return spec
 }
 
+// conclude sets a backup's status from the result of its Job, and queues another attempt if one may help.
 func (it item) conclude(result protocol.JobResult) {
 	s, f := result.Snapshot, result.Failure
 	switch {

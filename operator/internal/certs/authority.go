@@ -17,15 +17,17 @@ import (
 )
 
 const (
-	// authorityLives is an authority's life in those of its certificates. Like them, it is renewed for its last third.
+	// authorityLives is how many times as long as its certificates a certificate authority is valid. Like them, it is
+	// renewed when a third of its life is left.
 	authorityLives = 40
-	// skew allows for a node whose clock is behind.
+	// skew is how far certificates are backdated, to allow for a node whose clock is behind.
 	skew = 5 * time.Minute
 	// ClientName is the common name of the client's certificate, which etcd's authentication takes for a user's name.
 	ClientName = "holdfast-client"
 )
 
-// Authorities are the two that the operator keeps for a cluster. With one, any client could pose as a member.
+// Authorities are the two certificate authorities that the operator keeps for a cluster. With only one, any client
+// could pose as a member.
 type Authorities struct{ Peer, Client Pair }
 
 // Request is what the certificates of one cluster are to say.
@@ -48,7 +50,7 @@ func RandomKey() (*ecdsa.PrivateKey, error) { return ecdsa.GenerateKey(elliptic.
 // ClientSecretName returns the name of the Secret in which a cluster's client certificate is published.
 func ClientSecretName(cluster string) string { return cluster + "-holdfast-client" }
 
-// NewAuthorities makes both.
+// NewAuthorities generates a cluster's peer authority and client authority.
 func NewAuthorities(r Request) (Authorities, error) {
 	authority := func(role string) (Pair, error) {
 		return sign(&x509.Certificate{
@@ -62,7 +64,7 @@ func NewAuthorities(r Request) (Authorities, error) {
 	return Authorities{peer, client}, errors.Join(peerErr, clientErr)
 }
 
-// Due says whether they are missing, or near enough to their end to be replaced.
+// Due says whether either authority is missing, or so near its expiry that both are to be replaced.
 func (a Authorities) Due(r Request) bool {
 	return slices.ContainsFunc([]Pair{a.Peer, a.Client}, func(p Pair) bool {
 		leaf := p.leaf()
@@ -70,8 +72,8 @@ func (a Authorities) Due(r Request) bool {
 	})
 }
 
-// Issue gives the material that is wanted now, and when that is to be renewed. It keeps the leaves that are in use
-// for as long as they are right.
+// Issue returns the certificates that the cluster should use now, and when they are to be renewed. It keeps those in
+// use for as long as they have the right names and issuer and are not due for renewal.
 func (a Authorities) Issue(r Request, inUse Leaves) (_ Material, renewal time.Time, _ error) {
 	peer, peerErr := tls.X509KeyPair(a.Peer.Cert, a.Peer.Key)
 	client, clientErr := tls.X509KeyPair(a.Client.Cert, a.Client.Key)
@@ -88,9 +90,11 @@ func (a Authorities) Issue(r Request, inUse Leaves) (_ Material, renewal time.Ti
 		uses  []x509.ExtKeyUsage
 	}{
 		{&m.Peer, &peer, "peer", r.PeerNames, []x509.ExtKeyUsage{asServer}},
-		// With names in it, etcd would look the caller's address up in DNS, which lags behind a pod's restart.
+		// This certificate has no DNS names. With any, etcd would look the caller's address up in DNS, which lags
+		// behind a pod's restart.
 		{&m.PeerClient, &peer, "peer", nil, []x509.ExtKeyUsage{asClient}},
-		// etcd's JSON gateway calls its own server with this one.
+		// The server's certificate is also a client certificate, because etcd's JSON gateway calls its own server with
+		// it.
 		{&m.Server, &client, "server", r.ServerNames, []x509.ExtKeyUsage{asServer, asClient}},
 		{&m.Client, &client, ClientName, nil, []x509.ExtKeyUsage{asClient}},
 		{&m.Gateway, &client, "", nil, []x509.ExtKeyUsage{asClient}},

@@ -9,16 +9,17 @@ import (
 	"time"
 )
 
-// largestBundle is about twenty authorities. A bundle is written into each pod's annotations, and into the record.
+// largestBundle limits the size of a ca.crt to about twenty authorities, because a bundle is copied into each pod's
+// annotations and into the stored state.
 const largestBundle = 32 << 10
 
-// Given is the content of a Secret in cert-manager's layout.
+// Given is the data of a Secret that the user supplies, in cert-manager's layout: tls.crt, tls.key and ca.crt.
 type Given map[string][]byte
 
-// Pair is its certificate and key.
+// Pair returns the Secret's certificate and key.
 func (g Given) Pair() Pair { return Pair{g["tls.crt"], g["tls.key"]} }
 
-// Bundle is its authorities.
+// Bundle returns the certificate authorities in the Secret's ca.crt.
 func (g Given) Bundle() Bundle { return NewBundle(g["ca.crt"]) }
 
 // Check says why etcd, or its clients, would refuse the certificate for these hosts and uses.
@@ -27,7 +28,7 @@ func (g Given) Check(now time.Time, hosts []string, uses ...x509.ExtKeyUsage) er
 		if len(g[key]) == 0 {
 			return fmt.Errorf("it has no key %s", key)
 		}
-		// A reader of PEM would pass over the first block, and so would etcd.
+		// A byte order mark would make any reader of PEM, etcd included, skip the first block.
 		if bytes.HasPrefix(g[key], []byte("\ufeff")) {
 			return fmt.Errorf("its %s begins with a byte order mark", key)
 		}
@@ -43,7 +44,8 @@ func (g Given) Check(now time.Time, hosts []string, uses ...x509.ExtKeyUsage) er
 		return errors.New("its ca.crt holds no certificate in PEM")
 	}
 	options.Intermediates.AppendCertsFromPEM(g["tls.crt"])
-	// The library's own message has the present time in it, and so would change at every look.
+	// Expiry is checked here because the library's message includes the present time, and so would change the status at
+	// every reconcile.
 	if now.After(pair.Leaf.NotAfter) || now.Before(pair.Leaf.NotBefore) {
 		return fmt.Errorf("its certificate is valid only from %s to %s", pair.Leaf.NotBefore.Format(time.RFC3339), pair.Leaf.NotAfter.Format(time.RFC3339))
 	}

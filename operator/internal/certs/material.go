@@ -16,7 +16,7 @@ import (
 // Pair is a certificate, with any intermediates after it, and its key.
 type Pair struct{ Cert, Key []byte }
 
-// leaf is nil unless the two belong together.
+// leaf returns the parsed certificate, or nil if it cannot be read or does not match the key.
 func (p Pair) leaf() *x509.Certificate {
 	pair, err := tls.X509KeyPair(p.Cert, p.Key)
 	if err != nil {
@@ -38,7 +38,7 @@ func (p Pair) Admitted(by Bundle, now time.Time) bool {
 	return err == nil
 }
 
-// Fingerprint is that of the certificate, or empty.
+// Fingerprint returns the SHA-256 of the certificate, or "" if there is none.
 func (p Pair) Fingerprint() string {
 	if block, _ := pem.Decode(p.Cert); block != nil {
 		return Fingerprint(block.Bytes)
@@ -46,29 +46,30 @@ func (p Pair) Fingerprint() string {
 	return ""
 }
 
-// Fingerprint is the SHA-256 of a certificate in DER.
+// Fingerprint returns the SHA-256 of a certificate in DER.
 func Fingerprint(der []byte) string {
 	sum := sha256.Sum256(der)
 	return hex.EncodeToString(sum[:])
 }
 
-// Leaves are the certificates that a cluster shows. etcd reads them anew at each handshake.
+// Leaves are the certificates that a cluster's members and clients present. etcd reads them anew at each handshake.
 type Leaves struct {
-	// Peer is shown to a member that calls, and PeerClient to one that is called.
+	// Peer is presented when another member connects, and PeerClient when connecting to another member.
 	Peer, PeerClient Pair
 	Server, Client   Pair
-	// Gateway is a client's with no name. Once authentication is on, etcd's JSON gateway takes no other. It may be missing.
+	// Gateway is a client certificate with no common name. Once authentication is on, etcd's JSON gateway accepts no
+	// other. It may be missing.
 	Gateway Pair
 }
 
 func (l Leaves) all() []Pair { return []Pair{l.Peer, l.PeerClient, l.Server, l.Client} }
 
-// Equal compares the certificates.
+// Equal says whether both have the same certificates and keys.
 func (l Leaves) Equal(other Leaves) bool {
 	return slices.EqualFunc(append(l.all(), l.Gateway), append(other.all(), other.Gateway), func(a, b Pair) bool { return bytes.Equal(a.Cert, b.Cert) && bytes.Equal(a.Key, b.Key) })
 }
 
-// NotAfter is when the first of them expires. It is zero if any is missing or cannot be read.
+// NotAfter returns when the first of the certificates expires. It is zero if any is missing or cannot be read.
 func (l Leaves) NotAfter() time.Time {
 	var first time.Time
 	for _, p := range l.all() {
@@ -83,10 +84,10 @@ func (l Leaves) NotAfter() time.Time {
 	return first
 }
 
-// Bundle is a set of authorities in one order, so that equal sets are equal strings.
+// Bundle is a set of certificate authorities in PEM. They are sorted, so that equal sets are equal strings.
 type Bundle string
 
-// NewBundle takes the certificates out of some PEM, and leaves all else.
+// NewBundle makes a Bundle of the certificates in some PEM, and ignores everything else in it.
 func NewBundle(content []byte) Bundle {
 	var blocks []string
 	for block, rest := pem.Decode(content); block != nil; block, rest = pem.Decode(rest) {
@@ -102,7 +103,7 @@ func NewBundle(content []byte) Bundle {
 	return b
 }
 
-// With is the union of two bundles.
+// With returns the union of two bundles.
 func (b Bundle) With(other Bundle) Bundle {
 	if b == other {
 		return b
@@ -110,13 +111,13 @@ func (b Bundle) With(other Bundle) Bundle {
 	return NewBundle([]byte(b + other))
 }
 
-// Trust is whom each side of a cluster believes.
+// Trust holds the certificate authorities that a cluster's members and clients trust.
 type Trust struct {
 	// Peers and Clients are for the members, which read them only when they start. Servers is for clients.
 	Peers, Clients, Servers Bundle
 }
 
-// With is the union of each.
+// With returns the trust that has the authorities of both, bundle by bundle.
 func (t Trust) With(other Trust) Trust {
 	return Trust{t.Peers.With(other.Peers), t.Clients.With(other.Clients), t.Servers.With(other.Servers)}
 }

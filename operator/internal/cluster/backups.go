@@ -18,7 +18,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 )
 
-// readBackups costs a cluster that has neither backups nor a restore no request.
+// readBackups reads a cluster's backups, their claim and Jobs, and the source of its restore. For a cluster that has
+// neither backups nor a restore it reads only the cache.
 func (r *Reconciler) readBackups(ctx context.Context, from client.Reader, o *observed.Observation) error {
 	n, spec := render.NamesOf(o.Cluster), o.Cluster.Spec
 	if spec.Backup == nil && spec.Restore == nil {
@@ -43,8 +44,8 @@ func (r *Reconciler) readBackups(ctx context.Context, from client.Reader, o *obs
 	return errors.Join(errs[:]...)
 }
 
-// listBackups reads only the scheduled ones past the cache. The operator creates and deletes no others, and there may
-// be any number of those.
+// listBackups returns a cluster's EtcdBackups. Only the scheduled ones are ever read past the cache: the operator
+// creates and deletes no others, and there may be any number of those.
 func (r *Reconciler) listBackups(ctx context.Context, from client.Reader, cluster client.ObjectKey) ([]v1alpha1.EtcdBackup, error) {
 	all, err := kube.Backups(ctx, r.Client, true, cluster)
 	if err != nil || from != r.Live {
@@ -65,11 +66,12 @@ func restoreClaim(spec *v1alpha1.Restore, from *v1alpha1.EtcdBackup) string {
 	return ""
 }
 
-func (r *Reconciler) offers(ctx context.Context, runs job.Statuses) map[types.UID]protocol.Offer {
+// offers asks each running Job that serves a snapshot for its offer, and returns the answers by pod UID.
+func (r *Reconciler) offers(ctx context.Context, jobs job.Statuses) map[types.UID]protocol.Offer {
 	offers := map[types.UID]protocol.Offer{}
-	for _, run := range runs {
-		if run.Kind() == job.Serve && run.Active() && run.Job != nil && run.Pod != nil && run.Pod.Status.PodIP != "" {
-			offers[run.Pod.UID] = r.Members.Offer(ctx, run.Pod.Status.PodIP)
+	for _, status := range jobs {
+		if status.Kind() == job.Serve && status.Active() && status.Job != nil && status.Pod != nil && status.Pod.Status.PodIP != "" {
+			offers[status.Pod.UID] = r.Members.Offer(ctx, status.Pod.Status.PodIP)
 		}
 	}
 	return offers

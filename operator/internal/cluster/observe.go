@@ -25,7 +25,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 )
 
-// observe reads everything but the probes. Its Cluster is nil if there is none.
+// observe reads the cluster and its Kubernetes objects, but does not probe the pods. The result's Cluster is nil if the
+// cluster does not exist.
 func (r *Reconciler) observe(ctx context.Context, from client.Reader, key client.ObjectKey) (observed.Observation, error) {
 	o := observed.Observation{Now: time.Now()}
 	var err error
@@ -85,7 +86,8 @@ func (r *Reconciler) readPods(ctx context.Context, from client.Reader, o *observ
 	return nil
 }
 
-// readClaims also asks by name for the claims that a StatefulSet or a pod would use, since those may lack our label.
+// readClaims lists the cluster's claims. It also gets by name those that a StatefulSet or a pod would use, since they
+// may lack our label.
 func (r *Reconciler) readClaims(ctx context.Context, from client.Reader, o *observed.Observation) error {
 	n := render.NamesOf(o.Cluster)
 	var list corev1.PersistentVolumeClaimList
@@ -123,8 +125,8 @@ func (r *Reconciler) readClaims(ctx context.Context, from client.Reader, o *obse
 }
 
 func (r *Reconciler) readVolumes(ctx context.Context, from client.Reader, o *observed.Observation) error {
-	// A list past the cache reads every volume of Kubernetes. So only those ask for one that must overlook no kept volume:
-	// a deletion, and a cluster that is about to make a claim for its backups.
+	// A list past the cache reads every PersistentVolume. It is therefore made only when no kept volume may be missed:
+	// for a deletion, and for a cluster that is about to create its backup claim.
 	var kept corev1.PersistentVolumeList
 	lister, which := client.Reader(r.Client), client.ListOption(client.MatchingFields{keptIndex: render.NamesOf(o.Cluster).String()})
 	if from == r.Live && (o.Cluster.DeletionTimestamp != nil || o.Cluster.Spec.Backup != nil && o.BackupClaim == nil) {
@@ -157,6 +159,7 @@ func (r *Reconciler) readVolumes(ctx context.Context, from client.Reader, o *obs
 	return nil
 }
 
+// readVolumeNodes finds, for each unschedulable pod, the nodes that its volume's node affinity allows.
 func (r *Reconciler) readVolumeNodes(ctx context.Context, _ client.Reader, o *observed.Observation) error {
 	o.VolumeNodes = map[string][]corev1.Node{}
 	for _, pod := range o.Pods {
@@ -193,6 +196,7 @@ func (r *Reconciler) readClasses(ctx context.Context, _ client.Reader, o *observ
 	return err
 }
 
+// probe asks all the cluster's pods in parallel, and returns their answers by pod UID.
 func (r *Reconciler) probe(ctx context.Context, o observed.Observation) map[types.UID]observed.Probe {
 	pods := slices.DeleteFunc(slices.Collect(maps.Values(o.Pods)), func(pod *corev1.Pod) bool {
 		return pod.Status.PodIP == "" || pod.DeletionTimestamp != nil

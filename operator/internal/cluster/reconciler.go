@@ -1,4 +1,5 @@
-// Package cluster is the controller of EtcdClusters: it observes, has package decide decide, and acts.
+// Package cluster is the controller of EtcdClusters. It observes a cluster, passes the observation to package decide,
+// and carries out the decision.
 package cluster
 
 import (
@@ -22,9 +23,9 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
-// Reconciler needs all of its fields.
+// Reconciler brings each EtcdCluster to the state that its spec describes. All fields must be set.
 type Reconciler struct {
-	// Client reads from the cache, and Live past it.
+	// Client writes and reads from the cache. Live reads from the API server directly.
 	Client   client.Client
 	Live     client.Reader
 	Recorder events.EventRecorder
@@ -81,13 +82,15 @@ func sameStatus(c *v1alpha1.EtcdCluster, d decide.Decision) bool {
 	return equality.Semantic.DeepEqual(c.Status, d.Status)
 }
 
+// outcome is what came of carrying out a decision.
 type outcome struct {
-	// recorded is false if the decision could not be written down, and so was not carried out.
+	// recorded is false if the decision's first writes, which store it, failed. The rest was then not carried out.
 	recorded bool
 	refusals []observed.Refusal
 }
 
-// act returns no error: whatever has failed is decided again at the next look, which is soon.
+// act carries out a decision. It returns no error, because whatever has failed is decided again at the next reconcile,
+// which comes soon.
 func (r *Reconciler) act(ctx context.Context, o observed.Observation, d decide.Decision) outcome {
 	var result outcome
 	run := func(chain action.Chain) bool {

@@ -17,14 +17,15 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/legacy"
 )
 
-// readSecrets asks for each by name. The operator has no right to list or watch Secrets, and so no cache of them.
+// readSecrets gets each Secret that the cluster may need by its name. The operator has no right to list or watch
+// Secrets, and so has no cache of them.
 func (r *Reconciler) readSecrets(ctx context.Context, _ client.Reader, o *observed.Observation) error {
 	n, spec := render.NamesOf(o.Cluster), o.Cluster.Spec
 	names := []string{spec.CredentialsSecretName}
 	stored := storedState(*o)
 	tls := cmp.Or(spec.TLS, stored.Applied.TLSSpec)
 	asked := spec.TLS != nil && !spec.TLS.Refused()
-	// A cluster that has yet to serve may get TLS by default, or from the data that it takes up.
+	// A cluster that has yet to serve may get TLS by default, or from the data that it adopts.
 	encrypted := asked || stored.ClusterID == "" || stored.Applied.Process.TLS != nil || o.Cluster.Status.TLS.ClientSecretName != ""
 	for _, pod := range o.Pods {
 		encrypted = encrypted || render.TLSOf(pod) != nil
@@ -51,7 +52,8 @@ func (r *Reconciler) readSecrets(ctx context.Context, _ client.Reader, o *observ
 	return nil
 }
 
-// target is how to reach a pod. With a Secret missing or garbled it has less to show, and the member's refusal says so.
+// target returns the address and the credentials with which to reach a pod. If a Secret is missing or garbled, its
+// credentials are left out, and the member's refusal then reports the problem.
 func target(o observed.Observation, pod *corev1.Pod) members.Target {
 	t := members.Target{IP: pod.Status.PodIP}
 	var certificate map[string][]byte

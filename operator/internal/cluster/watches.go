@@ -21,13 +21,14 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 )
 
-// workers is high because a reconcile mostly waits for pods' answers, and a sick cluster must not hold up the others.
+// workers is the number of concurrent reconciles. It is high because a reconcile mostly waits for pods' answers, and a
+// sick cluster must not hold up the others.
 const workers = 32
 
 // volumeIndex finds the clusters of a volume, and keptIndex the kept volumes of a cluster.
 const volumeIndex, keptIndex = "status.volumes.name", "keptFor"
 
-// Labelled are the kinds of which only objects with the cluster label need to be cached.
+// Labelled returns the kinds of which only the objects with the cluster label need to be cached.
 func Labelled() []client.Object {
 	return []client.Object{
 		&corev1.Pod{}, &corev1.PersistentVolumeClaim{}, &corev1.ConfigMap{}, &corev1.Service{},
@@ -79,7 +80,7 @@ func (r *Reconciler) every(ctx context.Context, _ client.Object) []reconcile.Req
 func (r *Reconciler) requests(ctx context.Context, which ...client.ListOption) []reconcile.Request {
 	var list v1alpha1.EtcdClusterList
 	if err := r.Client.List(ctx, &list, append(which, client.UnsafeDisableDeepCopy)...); err != nil {
-		log.FromContext(ctx).Error(err, "Cannot list clusters; each is looked at again at its next poll")
+		log.FromContext(ctx).Error(err, "Cannot list clusters; each is reconciled again at its next poll")
 	}
 	var requests []reconcile.Request
 	for _, c := range list.Items {

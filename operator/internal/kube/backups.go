@@ -18,8 +18,8 @@ func IndexBackups(ctx context.Context, cache client.FieldIndexer) error {
 	})
 }
 
-// Backups are those that name a cluster. Only a cache is asked to select them, which an API server before 1.31 cannot.
-// They share their maps and slices with the cache, and so must not be changed.
+// Backups lists the EtcdBackups of a cluster. Only a cache is asked to select them by field, which an API server before
+// 1.31 cannot do. They share their maps and slices with the cache, and so must not be changed.
 func Backups(ctx context.Context, from client.Reader, cached bool, cluster client.ObjectKey, options ...client.ListOption) ([]v1alpha1.EtcdBackup, error) {
 	options = append(options, client.InNamespace(cluster.Namespace))
 	if cached {

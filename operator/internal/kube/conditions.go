@@ -14,7 +14,7 @@ type Conditions struct {
 	Now        time.Time
 }
 
-// Set keeps the time of the last transition unless the condition has changed sides.
+// Set adds or updates a condition. Its transition time changes only if its status does.
 func (c Conditions) Set(kind string, is bool, reason, message string) {
 	status := metav1.ConditionFalse
 	if is {

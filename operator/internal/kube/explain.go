@@ -12,8 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// LastWarning is the message of an object's latest event, if that is a warning. A workload's warning is out of date
-// once it has told of a success; claims and pods are chatty, and repeat routine news that is to be passed over.
+// LastWarning returns the message of an object's latest event, if that is a warning. A workload's warning is out of
+// date once a normal event follows it. Claims and pods repeat routine events, so for them set chatty, which ignores
+// normal events.
 func LastWarning(ctx context.Context, live client.Reader, object client.Object, chatty bool) (string, error) {
 	var list corev1.EventList
 	err := live.List(ctx, &list, client.InNamespace(object.GetNamespace()), client.MatchingFields{"involvedObject.uid": string(object.GetUID())})
@@ -32,7 +33,7 @@ func LastWarning(ctx context.Context, live client.Reader, object client.Object, 
 	return latest.Message, nil
 }
 
-// Unschedulable is why no node takes a pod, or empty.
+// Unschedulable returns the scheduler's message for a pod that no node takes, or "".
 func Unschedulable(pod *corev1.Pod) string {
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
@@ -42,7 +43,8 @@ func Unschedulable(pod *corev1.Pod) string {
 	return ""
 }
 
-// Exit is the end of one container of a pod, or nil. A webhook may have added others, which need never end.
+// Exit returns how the named container of a pod terminated, or nil if it has not. The pod's phase would not do, since a
+// webhook may have added containers that never end.
 func Exit(pod *corev1.Pod, container string) *corev1.ContainerStateTerminated {
 	for _, c := range pod.Status.ContainerStatuses {
 		if c.Name == container {
@@ -52,7 +54,7 @@ func Exit(pod *corev1.Pod, container string) *corev1.ContainerStateTerminated {
 	return nil
 }
 
-// JobEnding is the condition with which a Job has ended, or nil.
+// JobEnding returns the condition with which a Job has ended, or nil.
 func JobEnding(job *batchv1.Job) *batchv1.JobCondition {
 	for _, c := range job.Status.Conditions {
 		if (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue {
@@ -62,7 +64,7 @@ func JobEnding(job *batchv1.Job) *batchv1.JobCondition {
 	return nil
 }
 
-// Truncate bounds text that others wrote, for use inside a sentence.
+// Truncate shortens a message from elsewhere and drops its final full stop, so that it can be quoted inside a sentence.
 func Truncate(text string) string {
 	const most = 400
 	text = strings.TrimSuffix(strings.TrimSpace(text), ".")

@@ -20,7 +20,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/render"
 )
 
-// Find is Get with nil for an object that does not exist.
+// Find gets an object by name. It returns nil, and no error, if the object does not exist.
 func Find[T any, P interface {
 	*T
 	client.Object
@@ -32,7 +32,7 @@ func Find[T any, P interface {
 	return object, nil
 }
 
-// ToCluster leads from a backup, or from an object of the operator's, to the cluster that it is for.
+// ToCluster maps an EtcdBackup, or an object with the cluster label, to a reconcile request for its cluster.
 func ToCluster(_ context.Context, o client.Object) []reconcile.Request {
 	name := render.ClusterOf(o)
 	if b, ok := o.(*v1alpha1.EtcdBackup); ok {

@@ -1,4 +1,5 @@
-// Package localvolume is the controller of LocalVolumeSets.
+// Package localvolume is the controller of LocalVolumeSets. It offers directories on nodes as local PersistentVolumes,
+// and wipes them when they are released.
 package localvolume
 
 import (
@@ -19,13 +20,13 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/reclaim"
 )
 
-// Settings are the same for every set.
+// Settings are the manager's options that apply to every LocalVolumeSet.
 type Settings struct {
 	// Roots are the clean, absolute paths under which volumes may lie. With none, the feature is off.
 	Roots []string
 	// Namespace is where Jobs run, with the agent's Image.
 	Namespace, Image string
-	// Poll is the time between looks at a set. The result of a Job stands for two of them.
+	// Poll is the time between reconciles of a set. The result of a Job stays valid for two polls.
 	Poll time.Duration
 }
 
@@ -34,11 +35,11 @@ type observation struct {
 	now          time.Time
 	set          *v1alpha1.LocalVolumeSet
 	uninstalling bool
-	// sets, nodes and volumes are all that there are, since paths must not overlap those of others.
+	// sets, nodes and volumes are all those in Kubernetes, since this set's paths must not overlap those of others.
 	sets    []v1alpha1.LocalVolumeSet
 	nodes   []corev1.Node
 	volumes []corev1.PersistentVolume
-	// jobs are the set's, by name. failures holds the last words of those that have failed.
+	// jobs holds the set's Jobs by name, and failures the termination messages of those that have failed.
 	jobs     map[string]*batchv1.Job
 	failures map[string]string
 }
@@ -46,11 +47,13 @@ type observation struct {
 // slot is one path on one node.
 type slot struct{ node, path string }
 
+// decision is the writes and the status that one reconcile wants.
 type decision struct {
 	chains []action.Chain
 	status v1alpha1.LocalVolumeSetStatus
 }
 
+// decider holds the working state of one call of decide.
 type decider struct {
 	observation
 	Settings
@@ -63,7 +66,7 @@ type decider struct {
 	blockers []reclaim.Volume
 }
 
-// decide does no I/O.
+// decide works out which volumes and Jobs to create or delete for a set, and its status. It does no I/O.
 func decide(o observation, s Settings) decision {
 	d := &decider{observation: o, Settings: s, needed: map[string]bool{}}
 	deleting := o.set.DeletionTimestamp != nil
@@ -73,11 +76,11 @@ func decide(o observation, s Settings) decision {
 			d.running++
 		}
 	}
-	switch held := controllerutil.ContainsFinalizer(o.set, v1alpha1.Finalizer); {
-	case !held && !deleting:
+	switch hasFinalizer := controllerutil.ContainsFinalizer(o.set, v1alpha1.Finalizer); {
+	case !hasFinalizer && !deleting:
 		d.editSet(controllerutil.AddFinalizer)
 		d.busy = true
-	case !held:
+	case !hasFinalizer:
 	case o.uninstalling:
 		d.editSet(controllerutil.RemoveFinalizer)
 	default:

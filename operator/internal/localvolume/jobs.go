@@ -19,14 +19,14 @@ import (
 )
 
 const (
-	// maxRunning bounds the Jobs of one set.
+	// maxRunning is the most Jobs that one set runs at a time.
 	maxRunning = 32
 	// startSeconds is how long a Job may take to start. It also ends a check, while a wipe may run for any time.
 	startSeconds = 120
 )
 
-// run has the agent do a verb on a path, and is true once that has succeeded. A failure is reported for as long as it
-// stands, which includes the time of the next attempt.
+// run ensures a Job in which the agent checks or wipes a path, and returns true once that has succeeded. A failure
+// stays in the status until then, even while the next attempt runs.
 func (d *decider) run(name, verb string, at slot, failure string) bool {
 	job := d.jobs[name]
 	d.needed[name] = true
@@ -69,7 +69,8 @@ func (d *decider) dropJobs() {
 	}
 }
 
-// noteExit takes the end of the agent for that of its Job, which a sidecar that a webhook has added can keep running.
+// noteExit records why a Job's agent failed, and counts the Job as ended once the agent has exited. A sidecar that a
+// webhook has added could otherwise keep the Job running.
 func (o observation) noteExit(pod *corev1.Pod) {
 	job := o.jobs[pod.Labels[batchv1.JobNameLabel]]
 	if job == nil || !metav1.IsControlledBy(pod, job) {
@@ -97,7 +98,8 @@ func (d *decider) expired(job *batchv1.Job) bool {
 	return d.now.Sub(kube.JobEnding(job).LastTransitionTime.Time) > 2*d.Poll
 }
 
-// job mounts the allowed root and not the path itself: the kubelet would follow a symbolic link, and the agent does not.
+// job builds the Job that checks or wipes a path. It mounts the allowed root and not the path itself, because the
+// kubelet would follow a symbolic link, and the agent does not.
 func (d *decider) job(name, verb string, at slot) *batchv1.Job {
 	const mount = "/root-of-volumes"
 	root := d.rootOf(at.path)

@@ -18,13 +18,14 @@ import (
 
 const (
 	annotationNode = "etcd.holdfast.dev/node"
-	// annotationUsed outlasts claimRef, which a user may clear.
+	// annotationUsed marks a volume that has been bound. It outlasts claimRef, which a user may clear.
 	annotationUsed = "etcd.holdfast.dev/used"
-	// provisioner keeps Kubernetes from marking a released volume Failed for want of a deleter.
+	// provisioner is named as the volumes' provisioner, so that Kubernetes does not mark a released one Failed for lack
+	// of a plugin that can delete it.
 	provisioner = "etcd.holdfast.dev/local"
 )
 
-// offer makes a volume of a path, once a Job has found it there and empty.
+// offer creates the PersistentVolume for a path, once a Job has found that the directory exists and is empty.
 func (d *decider) offer(at slot) {
 	if !d.allowed(at) {
 		return
@@ -35,7 +36,7 @@ func (d *decider) offer(at slot) {
 	}
 	name := d.set.Name + "-" + protocol.Digest(at.node, at.path)
 	job := d.jobs[name+"-check"]
-	// An old success says nothing: a volume may have been made, used and deleted since.
+	// An old successful check proves nothing: a volume may have been created, used and deleted since.
 	if job != nil && succeeded(job) && d.expired(job) {
 		d.busy = true
 		return
@@ -71,7 +72,8 @@ func overlapping(a, b string) bool {
 	return a == b || below(a, b) || below(b, a)
 }
 
-// overlap names what else has a claim to the path: a volume that exists, this set, or an older one.
+// overlap names whatever already uses the path or one that overlaps it: an existing volume, another path of this set,
+// or an older set. It returns "" if nothing does.
 func (d *decider) overlap(at slot) string {
 	node := d.node(at.node)
 	for _, v := range d.volumes {

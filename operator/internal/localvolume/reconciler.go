@@ -22,9 +22,10 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
-// Reconciler needs all of its fields. It works on one set at a time, so two sets cannot both take a path.
+// Reconciler keeps a PersistentVolume for each path of each LocalVolumeSet. It works on one set at a time, so that two
+// sets cannot both take a path. All fields must be set.
 type Reconciler struct {
-	// Client reads from the cache, and Live past it.
+	// Client writes and reads from the cache. Live reads from the API server directly.
 	Client   client.Client
 	Live     client.Reader
 	Recorder events.EventRecorder
@@ -51,7 +52,7 @@ func (r *Reconciler) Register(m manager.Manager) error {
 func (r *Reconciler) every(ctx context.Context, _ client.Object) []reconcile.Request {
 	var list v1alpha1.LocalVolumeSetList
 	if err := r.Client.List(ctx, &list); err != nil {
-		log.FromContext(ctx).Error(err, "Cannot list sets; each is looked at again at its next poll")
+		log.FromContext(ctx).Error(err, "Cannot list sets; each is reconciled again at its next poll")
 	}
 	var requests []reconcile.Request
 	for _, set := range list.Items {
@@ -60,7 +61,8 @@ func (r *Reconciler) every(ctx context.Context, _ client.Object) []reconcile.Req
 	return requests
 }
 
-// Reconcile acts only on what it has read past the cache.
+// Reconcile brings one set's volumes in line with its spec. It decides on the cache first and, if there is anything to
+// do, again on fresh reads. Only the second decision is carried out.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	again := reconcile.Result{RequeueAfter: r.Settings.Poll}
 	var o observation

@@ -16,6 +16,7 @@ import (
 
 const maxProblems = 100
 
+// report fills in the set's status: its counts of volumes, and its conditions.
 func (d *decider) report(own map[slot]*corev1.PersistentVolume) {
 	s := &d.status
 	s.ObservedGeneration, s.Conditions = d.set.Generation, slices.Clone(d.set.Status.Conditions)
@@ -55,7 +56,7 @@ func (d *decider) condition(kind string, is bool, why, message string) {
 	kube.Conditions{List: &d.status.Conditions, Generation: d.set.Generation, Now: d.now}.Set(kind, is, why, message)
 }
 
-// news are the warnings that a new status holds and the old one did not.
+// news returns, by reason, the warnings that a new status holds and the old one did not.
 func news(before, after v1alpha1.LocalVolumeSetStatus) map[string]string {
 	warnings := map[string]string{}
 	for _, p := range after.Problems {

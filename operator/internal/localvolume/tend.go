@@ -15,45 +15,46 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// finalizerWipe holds a deleted volume until its directory is empty.
+// finalizerWipe keeps a deleted volume from going until its directory has been wiped.
 const finalizerWipe = "etcd.holdfast.dev/wipe"
 
 type finalizerEdit func(client.Object, string) bool
 
-// tend looks after a volume that exists.
+// tend manages an existing volume: it wipes a released one, marks a used one, deletes an unused one that is no longer
+// wanted, and keeps the other unused ones in step with the set's spec.
 func (d *decider) tend(at slot, v *corev1.PersistentVolume, wanted bool) {
 	if d.reclaim(at, v) {
 		return
 	}
 	marked := metav1.HasAnnotation(v.ObjectMeta, annotationUsed)
-	verdict := reclaim.Classify(v, marked || metav1.HasAnnotation(v.ObjectMeta, volume.AnnBoundByController))
+	classified := reclaim.Classify(v, marked || metav1.HasAnnotation(v.ObjectMeta, volume.AnnBoundByController))
 	next := v.DeepCopy()
 	switch {
-	case verdict.Blocks() && !marked:
+	case classified.Blocks() && !marked:
 		metav1.SetMetaDataAnnotation(&next.ObjectMeta, annotationUsed, "true")
 		d.do(action.Patch{From: v, To: next})
-	case verdict.Status == reclaim.Reclaiming:
+	case classified.Status == reclaim.Reclaiming:
 		d.busy = true
-	case verdict.Status != reclaim.Unused:
+	case classified.Status != reclaim.Unused:
 	case !wanted:
 		d.busy = true
-		d.announce("VolumeRetired", fmt.Sprintf("Deleted volume %s, which was never used", v.Name), verdict.Delete())
+		d.announce("VolumeRetired", fmt.Sprintf("Deleted volume %s, which was never used", v.Name), classified.Delete())
 	case v.Spec.PersistentVolumeReclaimPolicy != d.set.Spec.ReclaimPolicy || !v.Spec.Capacity.Storage().Equal(d.set.Spec.Capacity):
 		next.Spec.PersistentVolumeReclaimPolicy, next.Spec.Capacity[corev1.ResourceStorage] = d.set.Spec.ReclaimPolicy, d.set.Spec.Capacity
 		d.do(action.Patch{From: v, To: next})
 	}
-	if verdict.Blocks() && !wanted {
-		d.blockers = append(d.blockers, verdict)
-		d.problem(at, reason.Retiring, "it is to be retired, but %s", verdict.Advice())
+	if classified.Blocks() && !wanted {
+		d.blockers = append(d.blockers, classified)
+		d.problem(at, reason.Retiring, "it is to be retired, but %s", classified.Advice())
 	}
 }
 
-// reclaim wipes a released volume whose policy is Delete, and says whether the volume is in its hands. The volume is
-// deleted first and held by a finalizer: nothing binds to a terminating volume, so nobody's new data can be wiped.
+// reclaim wipes a released volume whose policy is Delete, and says whether it is dealing with the volume. The volume is
+// deleted first, and kept by a finalizer: nothing binds to a terminating volume, so nobody's new data can be wiped.
 func (d *decider) reclaim(at slot, v *corev1.PersistentVolume) bool {
 	consented := v.Status.Phase == corev1.VolumeReleased && v.Spec.ClaimRef != nil && v.Spec.ClaimRef.UID != "" &&
 		v.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
-	held := controllerutil.ContainsFinalizer(v, finalizerWipe)
+	hasFinalizer := controllerutil.ContainsFinalizer(v, finalizerWipe)
 	job := d.set.Name + "-" + protocol.Digest(string(v.UID)) + "-wipe"
 	edit := func(edit finalizerEdit) action.Action {
 		next := v.DeepCopy()
@@ -61,14 +62,14 @@ func (d *decider) reclaim(at slot, v *corev1.PersistentVolume) bool {
 		return action.Patch{From: v, To: next}
 	}
 	switch {
-	case !consented && !held, !held && v.DeletionTimestamp != nil:
+	case !consented && !hasFinalizer, !hasFinalizer && v.DeletionTimestamp != nil:
 		return false
 	case !consented:
 		if d.jobs[job] == nil {
 			d.do(edit(controllerutil.RemoveFinalizer))
 		}
 	case !d.allowed(at):
-	case !held:
+	case !hasFinalizer:
 		d.do(edit(controllerutil.AddFinalizer))
 	case v.DeletionTimestamp == nil:
 		d.do(action.Delete{Object: v})

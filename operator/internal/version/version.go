@@ -4,5 +4,5 @@ package version
 // Version is set at link time for a release. It is also the tag of the image.
 var Version = "dev"
 
-// Image is the operator's image of this version.
+// Image returns the operator's image of this version.
 func Image() string { return "ghcr.io/holdfast-etcd/holdfast:" + Version }

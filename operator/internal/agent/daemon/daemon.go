@@ -1,5 +1,5 @@
 // Package daemon is the part of the agent that stays beside etcd, as a second process in its container. It removes the
-// spent segments of the log, and serves the probe port.
+// segments of the write-ahead log that etcd no longer needs, and serves the probe port.
 package daemon
 
 import (
@@ -17,10 +17,11 @@ import (
 	etcdfiles "github.com/holdfast-etcd/holdfast/operator/internal/etcd/files"
 )
 
-// period is the time between looks at the log. etcd's own is 30 seconds, in which a client can write gigabytes.
+// period is the time between checks of the write-ahead log. etcd itself purges every 30 seconds, in which time a client
+// can write gigabytes.
 const period = 100 * time.Millisecond
 
-// Daemon looks after one member.
+// Daemon purges the write-ahead log and serves the probe port for one running member.
 type Daemon struct {
 	Dir datadir.Dir
 	// Plan is the path of the plan, which has the size of the volume.
@@ -32,14 +33,14 @@ type Daemon struct {
 	Log   io.Writer
 }
 
-func (k Daemon) files() etcdfiles.Dir { return etcdfiles.Dir(k.Dir.Data()) }
+func (d Daemon) files() etcdfiles.Dir { return etcdfiles.Dir(d.Dir.Data()) }
 
-// Run works until the context ends.
-func (k Daemon) Run(ctx context.Context, probes net.Listener) error {
-	server := &http.Server{Handler: k.handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 90 * time.Second}
+// Run serves the probe port and purges the log until the context ends.
+func (d Daemon) Run(ctx context.Context, probes net.Listener) error {
+	server := &http.Server{Handler: d.handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 90 * time.Second}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if k.Purge {
-		go k.purge(ctx)
+	if d.Purge {
+		go d.purge(ctx)
 	}
 	if err := server.Serve(probes); !errors.Is(err, http.ErrServerClosed) {
 		return err
@@ -47,23 +48,24 @@ func (k Daemon) Run(ctx context.Context, probes net.Listener) error {
 	return nil
 }
 
-func (k Daemon) purge(ctx context.Context) {
+func (d Daemon) purge(ctx context.Context) {
 	var before []etcdfiles.Segment
 	var told string
-	for looks := time.Tick(period); ; {
+	for ticks := time.Tick(period); ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-looks:
+		case <-ticks:
 		}
-		spent, err := k.files().SpentSegments()
-		// An etcd that stops unlocks its segments one by one, so a single look could mistake them.
+		spent, err := d.files().SpentSegments()
+		// A segment is removed only if two checks in a row find it spent. An etcd that is stopping unlocks its segments
+		// one by one, which could mislead a single check.
 		for i := 0; i < len(spent) && err == nil && slices.Contains(before, spent[i]); i++ {
 			err = spent[i].Remove()
 		}
 		if before = spent; err != nil && err.Error() != told {
 			told = err.Error()
-			fmt.Fprintln(k.Log, "holdfast-agent: cannot purge the log:", told)
+			fmt.Fprintln(d.Log, "holdfast-agent: cannot purge the log:", told)
 		}
 	}
 }

@@ -12,18 +12,18 @@ import (
 // metricsPath is where etcd answers even while a defragmentation blocks its reads.
 const metricsPath = "/metrics"
 
-// handler passes on to etcd all but the question for the usage.
-func (k Daemon) handler() http.Handler {
+// handler answers requests for the volume's usage itself, and proxies all others to etcd.
+func (d Daemon) handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc(protocol.UsagePath, k.serveUsage)
+	mux.HandleFunc(protocol.UsagePath, d.serveUsage)
 	mux.Handle("/", &httputil.ReverseProxy{
 		// This transport ignores a proxy that the environment names.
 		Transport: &http.Transport{DisableCompression: true},
 		Rewrite: func(r *httputil.ProxyRequest) {
-			r.SetURL(k.Etcd)
+			r.SetURL(d.Etcd)
 			// A defragmentation blocks every read, for as long as it takes. To kill etcd then would only make it begin
 			// again, so it is enough for liveness that etcd answers at all.
-			if liveness(r.In) && k.files().Defragmenting() {
+			if liveness(r.In) && d.files().Defragmenting() {
 				r.Out.URL.Path = metricsPath
 			}
 		},
@@ -38,11 +38,11 @@ func liveness(r *http.Request) bool {
 	return r.URL.Path == "/health" && r.URL.Query().Get("serializable") == "true"
 }
 
-func (k Daemon) serveUsage(w http.ResponseWriter, _ *http.Request) {
+func (d Daemon) serveUsage(w http.ResponseWriter, _ *http.Request) {
 	// Without a plan that can be read, only the file system bounds the volume.
-	content, _ := os.ReadFile(k.Plan)
+	content, _ := os.ReadFile(d.Plan)
 	p, _ := protocol.ParsePlan(content)
-	usage, err := k.Dir.Usage(p.VolumeBytes)
+	usage, err := d.Dir.Usage(p.VolumeBytes)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return

@@ -52,7 +52,7 @@ func TestOnlyADefragmentationExcusesAMemberThatCannotRead(t *testing.T) {
 	expect("with etcd gone", alive, http.StatusServiceUnavailable)
 }
 
-func TestUsageIsHeldAgainstThePlansSize(t *testing.T) {
+func TestUsageIsMeasuredAgainstThePlansSize(t *testing.T) {
 	k := Daemon{Dir: datadir.Dir(t.TempDir()), Plan: filepath.Join(t.TempDir(), protocol.PlanFile)}
 	k.put(t, "data/member/snap/db", []byte("0123456789"))
 	k.put(t, "set-aside/earlier/data/member/snap/db", []byte("01234"))

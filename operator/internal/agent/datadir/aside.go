@@ -18,7 +18,7 @@ func (d Dir) SetAside(label string) error {
 	if err != nil {
 		return err
 	}
-	// The identity goes last: until then the volume keeps its nonce, and so its grant.
+	// The identity is moved last. Until then the volume keeps its nonce, by which the plan asks for it to be set aside.
 	for _, from := range []string{d.Data(), d.LegacyData(), d.identityPath()} {
 		if err := ignoreMissing(rename(from, filepath.Join(to, filepath.Base(from)))); err != nil {
 			return err
@@ -57,13 +57,13 @@ func (d Dir) CopyAside(label string) error {
 	return rename(partial, whole)
 }
 
-// Folder is what was set aside at one time.
+// Folder is one folder in set-aside/, which holds the data that was set aside on one occasion.
 type Folder struct {
 	Name  string
 	Bytes int64
 }
 
-// ListAside gives the oldest first.
+// ListAside returns the folders in set-aside/, oldest first.
 func (d Dir) ListAside() ([]Folder, error) {
 	entries, err := os.ReadDir(d.aside())
 	var folders []Folder
@@ -73,7 +73,7 @@ func (d Dir) ListAside() ([]Folder, error) {
 	return folders, ignoreMissing(err)
 }
 
-// EraseAside takes only a name that ListAside gives.
+// EraseAside deletes one folder in set-aside/ for good. It accepts only a name that ListAside returns.
 func (d Dir) EraseAside(name string) error {
 	folders, err := d.ListAside()
 	if !slices.ContainsFunc(folders, func(f Folder) bool { return f.Name == name }) {

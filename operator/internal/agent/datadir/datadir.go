@@ -22,20 +22,20 @@ import (
 // identityVersion is the format of identity.json.
 const identityVersion = 1
 
-// Dir is a member's directory.
+// Dir is the path of a member's directory on its volume.
 type Dir string
 
-// Identity is stored on a volume before anything else.
+// Identity says which cluster and member a volume belongs to. It is stored on the volume before anything else.
 type Identity struct {
 	Version int `json:"version"`
 	// Cluster is namespace/name.
 	Cluster string `json:"cluster"`
 	Member  string `json:"member"`
-	// Nonce tells this volume from every other, and from itself after a wipe.
+	// Nonce is a random value that distinguishes this volume from every other, and from itself after a wipe.
 	Nonce string `json:"nonce"`
 	// Token names the history of the data. It is stored before etcd first runs.
 	Token string `json:"token,omitempty"`
-	// RestoreID stands for the restore that the history began with, if it did.
+	// RestoreID identifies the restore that the data's history began with. It is empty if there was none.
 	RestoreID string `json:"origin,omitempty"`
 }
 
@@ -44,18 +44,18 @@ func NewIdentity(cluster, member string) Identity {
 	return Identity{Version: identityVersion, Cluster: cluster, Member: member, Nonce: rand.Text()}
 }
 
-// GarbledError is an identity file that cannot be understood.
+// GarbledError is the error for an identity.json that cannot be parsed.
 type GarbledError struct{ Content []byte }
 
 func (*GarbledError) Error() string { return "identity.json is garbled" }
 
-// Data is etcd's data directory.
+// Data returns the path of etcd's data directory.
 func (d Dir) Data() string { return filepath.Join(string(d), "data") }
 
-// Staging is where a data directory is made that does not count until it is whole.
+// Staging returns the path where a restore builds a data directory, which is not used until [Dir.Commit].
 func (d Dir) Staging() string { return filepath.Join(string(d), "staging") }
 
-// Commit makes the staged directory the data.
+// Commit syncs the staging directory to disk, and renames it to be etcd's data directory.
 func (d Dir) Commit() error {
 	if err := syncTree(d.Staging()); err != nil {
 		return err
@@ -99,7 +99,7 @@ func (d Dir) WriteIdentity(id Identity) error {
 	return rename(temp, d.identityPath())
 }
 
-// rename is durable once it returns.
+// rename renames a file and syncs both directories, so that the change survives a crash.
 func rename(from, to string) error {
 	if err := os.Rename(from, to); err != nil {
 		return err

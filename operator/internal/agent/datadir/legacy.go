@@ -10,10 +10,12 @@ import (
 // memberFolder is all that etcd keeps in its data directory.
 const memberFolder = "member"
 
-// LegacyData is where etcd's files lie if the directory itself was its data directory, as under an older operator.
+// LegacyData returns the path where an older operator's pod kept etcd's files. Such a pod used the member's directory
+// itself as etcd's data directory.
 func (d Dir) LegacyData() string { return filepath.Join(string(d), memberFolder) }
 
-// MoveLegacyData moves such files to where they belong, in one step. It does nothing if they have been moved.
+// MoveLegacyData moves an older operator's etcd files into the data directory, with one rename. It does nothing if they
+// have been moved already.
 func (d Dir) MoveLegacyData() error {
 	if err := os.MkdirAll(d.Data(), 0o700); err != nil {
 		return err
@@ -21,8 +23,8 @@ func (d Dir) MoveLegacyData() error {
 	return ignoreMissing(rename(d.LegacyData(), filepath.Join(d.Data(), memberFolder)))
 }
 
-// MoveToMemberDir moves etcd's files from an older operator's data directory to a member's directory, unless that is in use.
-// Both are relative to the volume's root, and cannot lead out of it.
+// MoveToMemberDir moves etcd's files from an older operator's data directory to a member's directory, unless that is in
+// use. Both are relative to the volume's root, and cannot lead out of it.
 func MoveToMemberDir(root *os.Root, from, to string) error {
 	if err := root.MkdirAll(to, 0o770); err != nil {
 		return err

@@ -8,11 +8,12 @@ import (
 	"syscall"
 )
 
-// ErrLocked is a directory in which another process works, or whose lock a file server has not yet given up.
+// ErrLocked means that another process is working in the directory, or that a file server has not yet released its
+// lock.
 var ErrLocked = errors.New("another process holds a lock")
 
-// Lock takes the directory without waiting. The lock survives an exec, so etcd goes on holding it.
-// It also fails while one of the further files is locked: etcd would wait for those for ever, and in silence.
+// Lock locks the directory without waiting. The lock survives an exec, so etcd goes on holding it. It also fails while
+// one of the further files is locked: etcd would wait for those for ever, and in silence.
 func (d Dir) Lock(further ...string) (unlock func(), err error) {
 	unlock, err = flock(filepath.Join(string(d), "lock"), syscall.O_CREAT)
 	if err != nil {
@@ -30,7 +31,8 @@ func (d Dir) Lock(further ...string) (unlock func(), err error) {
 	return unlock, nil
 }
 
-// flock uses a bare descriptor, because os.File would close it on exec.
+// flock takes an exclusive lock on a file, without waiting. It uses a bare descriptor, because that of an os.File would
+// be closed on exec.
 func flock(path string, flags int) (release func(), err error) {
 	fd, err := syscall.Open(path, syscall.O_RDWR|flags, 0o660)
 	if err != nil {

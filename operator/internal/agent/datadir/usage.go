@@ -8,7 +8,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
 )
 
-// Usage measures the directory. A size other than zero bounds it, even where its file system would take more.
+// Usage measures the used and free space of the directory. A size other than zero limits the total, even if the file
+// system has more room.
 func (d Dir) Usage(size int64) (protocol.Usage, error) {
 	var stat syscall.Statfs_t
 	if err := syscall.Statfs(string(d), &stat); err != nil {
@@ -21,7 +22,8 @@ func (d Dir) Usage(size int64) (protocol.Usage, error) {
 	return u, nil
 }
 
-// occupied passes over what it may not read, such as lost+found, and over files that go meanwhile. Holes are free.
+// occupied returns the bytes that the files below a directory take on disk, not counting holes. It skips what it may
+// not read, such as lost+found, and files that are deleted meanwhile.
 func occupied(dir string) (bytes int64) {
 	const block = 512
 	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {

@@ -18,7 +18,8 @@ type Snapshot struct {
 	Origin
 }
 
-// Origin is what a snapshot does not say of itself. Of one that was uploaded, only the time of that is known.
+// Origin says where and when a snapshot was taken, which the file itself does not record. For an uploaded snapshot,
+// only the time of the upload is known.
 type Origin struct {
 	// Cluster is namespace/name.
 	Cluster     string    `json:"cluster,omitempty"`
@@ -34,7 +35,7 @@ type JobResult struct {
 	Failure  *Failure  `json:"failure,omitempty"`
 }
 
-// Failure is why that work was not done.
+// Failure says why the work of a backup Job failed.
 type Failure struct {
 	Cause  Cause  `json:"cause"`
 	Detail string `json:"detail"`
@@ -44,35 +45,35 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Detail }
 
-// Failuref makes a failure.
+// Failuref returns a Failure with the given cause and a formatted detail.
 func Failuref(cause Cause, format string, args ...any) *Failure {
 	return &Failure{Cause: cause, Detail: fmt.Sprintf(format, args...)}
 }
 
-// Cause is the class of a failure, and the reason of the condition that tells of it.
+// Cause classifies a Failure. It is also used as the reason of the condition that reports the failure.
 type Cause string
 
-// The causes.
+// These are the causes of a failure.
 const (
 	DoesNotFit      Cause = "DoesNotFit"
 	SnapshotMissing Cause = "SnapshotMissing"
 	SnapshotDamaged Cause = "SnapshotDamaged"
-	// Vacant is a volume that the agent may not write to, and that holds no file.
+	// Vacant means that the agent may not write to the volume, and that the volume holds no file yet.
 	Vacant Cause = "Vacant"
-	// Interrupted is any other, and the only one that a second attempt is likely to get past.
+	// Interrupted covers every other failure. It is the only cause that a second attempt is likely to get past.
 	Interrupted Cause = "Interrupted"
 )
 
-// OfferPath is where an agent that serves a backup volume shows its offer, on the probe port.
+// OfferPath is the HTTP path, on the probe port, of the [Offer] of an agent that serves a backup volume.
 const OfferPath = "/holdfast/offer"
 
-// Offer says how to know an agent that serves a backup volume, and what it gives.
+// Offer is what an agent that serves a backup volume publishes: the keys of both ends, and the snapshot that it serves.
 type Offer struct {
 	Version int `json:"version"`
 	// Key is the fingerprint of the agent's own key, and Client that of the only key that it admits.
 	Key    string `json:"key"`
 	Client string `json:"client"`
-	// Snapshot has been read in full and verified.
+	// Snapshot describes the snapshot that is served, if any. The agent has read it in full and verified it.
 	Snapshot *Snapshot `json:"snapshot,omitempty"`
 }
 

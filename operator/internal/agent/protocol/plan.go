@@ -1,5 +1,5 @@
-// Package protocol is the language between the operator and the agent in each pod: the plan that goes to the agent in a
-// mounted ConfigMap, and the report that comes back over the probe port.
+// Package protocol defines the messages between the operator and the agent in each pod: the plan that goes to the agent
+// in a mounted ConfigMap, and the report that comes back over the probe port.
 package protocol
 
 import (
@@ -17,14 +17,15 @@ const Version = 1
 // PlanFile is the plan's key in the ConfigMap, and so its name in the pod.
 const PlanFile = "plan.json"
 
-// Plan says which volumes may run etcd.
+// Plan is the operator's instruction to the agents of a cluster. It says which volumes may run etcd, and how.
 type Plan struct {
 	Version int `json:"version"`
-	// Token names the cluster's one history. It is empty until the cluster is founded.
+	// Token identifies the cluster's history, and is etcd's --initial-cluster-token. It is empty until the cluster is
+	// founded.
 	Token string `json:"token,omitempty"`
-	// RestoreID stands for the restore that the history began with. A volume stores it together with the token.
+	// RestoreID identifies the restore that the history began with, if any. A volume stores it together with the token.
 	RestoreID string `json:"origin,omitempty"`
-	// Assignments holds, by pod name, the volume that is each member.
+	// Assignments says, by pod name, which volume each member runs on.
 	Assignments map[string]Assignment `json:"seats,omitempty"`
 	// SetAside holds, by pod name, a volume whose data is to be moved out of the way.
 	SetAside map[string]string `json:"setAside,omitempty"`
@@ -50,7 +51,7 @@ type Assignment struct {
 	Authorization *Authorization `json:"grant,omitempty"`
 }
 
-// Authorization is leave to do one thing on the volume of its seat.
+// Authorization permits one bootstrap action on the volume that its assignment names.
 type Authorization struct {
 	Kind AuthorizationKind `json:"kind"`
 	// InitialCluster is etcd's --initial-cluster.
@@ -60,10 +61,10 @@ type Authorization struct {
 	Source *Source `json:"source,omitempty"`
 }
 
-// AuthorizationKind is what a grant allows.
+// AuthorizationKind is the bootstrap action that an Authorization permits.
 type AuthorizationKind string
 
-// The kinds of grant.
+// These are the kinds of authorization.
 const (
 	// Found starts a blank volume as a founder of the cluster.
 	Found AuthorizationKind = "Found"
@@ -87,7 +88,8 @@ func ParsePlan(data []byte) (Plan, error) {
 	return p, nil
 }
 
-// Revision changes whenever the part of the plan that concerns one pod does.
+// Revision returns a hash of the part of the plan that concerns one pod. The agent reports it, so that the operator can
+// tell whether a change has reached the pod.
 func (p Plan) Revision(pod string) string {
 	assignment := p.Assignments[pod]
 	var authorization Authorization
@@ -100,7 +102,7 @@ func (p Plan) Revision(pod string) string {
 	return Digest(p.Token, assignment.Volume, string(authorization.Kind), authorization.InitialCluster, p.SetAside[pod], fmt.Sprint(p.QuotaBytes, p.KeepStopped))
 }
 
-// Digest is a short, stable hash of its parts.
+// Digest returns a short, stable hash of its parts.
 func Digest(parts ...string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 	return hex.EncodeToString(sum[:8])

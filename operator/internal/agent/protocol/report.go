@@ -22,11 +22,11 @@ type Report struct {
 	PlanRevision string `json:"planRevision,omitempty"`
 	// Key is the fingerprint of the key with which this agent would fetch a snapshot.
 	Key string `json:"key,omitempty"`
-	// RestoreID stands for the restore that the history began with, if it did.
+	// RestoreID identifies the restore that the data's history began with. It is empty if there was none.
 	RestoreID string `json:"origin,omitempty"`
 	// Summary is set in the state Data, if the database could be read.
 	Summary *Summary `json:"summary,omitempty"`
-	// Log is read from the stopped files while the plan holds etcd.
+	// Log is the end of the raft log. It is set only while the plan has KeepStopped.
 	Log *Log `json:"log,omitempty"`
 }
 
@@ -38,7 +38,7 @@ type Summary struct {
 	LastWrite time.Time `json:"lastWrite"`
 	// Version is etcd's cluster version, such as 3.6.0.
 	Version string `json:"version,omitempty"`
-	// Scheme is http or https: one under which the members can all call each other.
+	// Scheme is http or https, whichever lets all the members reach each other.
 	Scheme string `json:"scheme,omitempty"`
 }
 
@@ -51,10 +51,11 @@ type Log struct {
 	Commit uint64 `json:"commit"`
 }
 
-// VolumeState is the class of a report.
+// VolumeState says in one word what an agent found on its volume.
 type VolumeState string
 
-// The states. Only Blank, Data, Foreign and Damaged say what the volume holds; the rest say that it is not known.
+// These are the states of a volume. Only Blank, Data, Foreign and Damaged say what the volume holds; the rest say that
+// it is not known.
 const (
 	// Blank is a volume with no data.
 	Blank VolumeState = "Blank"

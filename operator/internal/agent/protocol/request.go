@@ -1,7 +1,7 @@
 package protocol
 
-// Annotations on an EtcdCluster by which the kubectl plugin asks for what the operator never does unasked. The
-// operator removes each when it is done with it.
+// Annotations on an EtcdCluster by which the kubectl plugin asks for actions that the operator never takes by itself.
+// The operator removes each when it is done with it.
 const (
 	// AnnotationReplace holds "POD/UID": the pod to replace, and the UID of its claim or, with no claim, its own.
 	AnnotationReplace = "etcd.holdfast.dev/replace"

@@ -1,6 +1,7 @@
 package protocol
 
-// UsagePath is where a pod in which etcd runs tells its [Usage], on the probe port. Older agents do not know it.
+// UsagePath is the HTTP path, on the probe port, where a running member's agent reports its [Usage]. Older agents do
+// not serve it.
 const UsagePath = "/holdfast/usage"
 
 // Usage is the use of a member's volume, in bytes.

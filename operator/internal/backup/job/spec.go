@@ -1,4 +1,4 @@
-// Package job is the Jobs in which the agent works on a backup volume: what they look like, and what came of them.
+// Package job builds the Jobs in which the agent works on a backup volume, and reads their results.
 package job
 
 import (
@@ -20,7 +20,7 @@ import (
 // Kind is a subcommand of `holdfast-agent backup`.
 type Kind string
 
-// The kinds.
+// These are the kinds of Job.
 const (
 	Check   Kind = "check"
 	Take    Kind = "take"
@@ -30,26 +30,27 @@ const (
 	List    Kind = "list"
 )
 
-// StreamPort is where a pod that gives, accepts or lists listens.
+// StreamPort is the port on which the pod of a Serve, Receive or List Job listens.
 const StreamPort = render.PeerPort
 
 const (
 	labelKind = "app.kubernetes.io/component"
 	mount     = "/backup"
-	// gateMember is never met, so a Service that selects the members' labels sends no client to a Job's pod.
+	// gateMember is a readiness gate that is never met, so a Service that selects the members' labels sends no client
+	// to a Job's pod.
 	gateMember = "etcd.holdfast.dev/member"
 )
 
-// Spec is one errand.
+// Spec describes one Job that works on a backup volume.
 type Spec struct {
 	render.Names
 	Kind Kind
-	// ID tells the order from others of its kind. When it changes, the Job is another.
+	// ID distinguishes the Job from others of its kind. It is hashed into the name, so a new ID gives a new Job.
 	ID          string
 	Image       string
 	Claim, Path string
-	// OnlyBackups is true if the claim holds nobody else's files. Only then does the pod have an fsGroup, for which the kubelet
-	// changes the owner of every file on the volume.
+	// OnlyBackups is true if the claim holds nobody else's files. Only then does the pod have an fsGroup, for which the
+	// kubelet changes the owner of every file on the volume.
 	OnlyBackups bool
 	// Capacity, unless it is zero, bounds what the volume may hold.
 	Capacity int64
@@ -58,47 +59,48 @@ type Spec struct {
 	Args      []string
 	// Secrets are mounted, each with a flag that says where.
 	Secrets []Secret
-	// Cluster gives the pod its place, its user, its labels and its annotations. With none, it may run wherever the
-	// volume is.
+	// Cluster supplies the pod's scheduling constraints, security context, labels and annotations. If it is nil, the
+	// pod may run wherever the volume is.
 	Cluster *v1alpha1.EtcdCluster
 	Owners  []metav1.OwnerReference
 }
 
-// Secret need not exist.
+// Secret names a Secret to mount in the Job's pod, and the agent's flag that is given its path. The mount is optional,
+// so the pod starts even if the Secret does not exist.
 type Secret struct{ Flag, Name string }
 
-// JobName is the same for the same order.
-func (o Spec) JobName() string {
-	return fmt.Sprintf("%s-%s-%.10s", o.Name, o.Kind, protocol.Digest(o.ID, o.Claim, o.Path, o.ClientKey))
+// JobName returns the name of the Job. The same spec always gives the same name, so no Job is created twice.
+func (s Spec) JobName() string {
+	return fmt.Sprintf("%s-%s-%.10s", s.Name, s.Kind, protocol.Digest(s.ID, s.Claim, s.Path, s.ClientKey))
 }
 
-// Job is tried once. Whoever ordered it decides on another attempt.
-func (o Spec) Job() *batchv1.Job {
-	labels := o.BackupLabels()
-	labels[labelKind] = string(o.Kind)
+// Job builds the Kubernetes Job. Its pod is tried only once, and the caller decides whether to make another attempt.
+func (s Spec) Job() *batchv1.Job {
+	labels := s.BackupLabels()
+	labels[labelKind] = string(s.Kind)
 	template := &v1alpha1.PodTemplate{Spec: v1alpha1.PodSpec{Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}}}}
-	if o.Cluster != nil {
-		template = cmp.Or(o.Cluster.Spec.PodTemplate.DeepCopy(), &v1alpha1.PodTemplate{})
+	if s.Cluster != nil {
+		template = cmp.Or(s.Cluster.Spec.PodTemplate.DeepCopy(), &v1alpha1.PodTemplate{})
 	}
 	user := template.Spec
 	podMeta := metav1.ObjectMeta{Labels: k8slabels.Merge(template.Metadata.Labels, labels), Annotations: template.Metadata.Annotations}
-	readOnly := o.Kind == Serve || o.Kind == List
+	readOnly := s.Kind == Serve || s.Kind == List
 	pod := corev1.PodSpec{
 		RestartPolicy:  corev1.RestartPolicyNever,
 		ReadinessGates: []corev1.PodReadinessGate{{ConditionType: gateMember}},
 		Volumes: []corev1.Volume{{Name: "backup", VolumeSource: corev1.VolumeSource{
-			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: o.Claim},
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: s.Claim},
 		}}},
-		SecurityContext: o.security(user.SecurityContext),
+		SecurityContext: s.security(user.SecurityContext),
 		NodeSelector:    user.NodeSelector, Tolerations: user.Tolerations, ImagePullSecrets: user.ImagePullSecrets,
 		AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false),
 	}
 	if user.Affinity != nil && user.Affinity.NodeAffinity != nil {
 		pod.Affinity = &corev1.Affinity{NodeAffinity: user.Affinity.NodeAffinity}
 	}
-	agent := render.RestrictedContainer(string(o.Kind), o.Image, resources(), corev1.VolumeMount{Name: "backup", MountPath: mount, ReadOnly: readOnly})
-	agent.Command = o.command()
-	for _, secret := range o.Secrets {
+	agent := render.RestrictedContainer(string(s.Kind), s.Image, resources(), corev1.VolumeMount{Name: "backup", MountPath: mount, ReadOnly: readOnly})
+	agent.Command = s.command()
+	for _, secret := range s.Secrets {
 		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: secret.Flag, VolumeSource: corev1.VolumeSource{
 			Secret: &corev1.SecretVolumeSource{SecretName: secret.Name, Optional: new(true)},
 		}})
@@ -107,37 +109,39 @@ func (o Spec) Job() *batchv1.Job {
 	}
 	pod.Containers = []corev1.Container{agent}
 	return &batchv1.Job{
-		ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace, Name: o.JobName(), Labels: labels, OwnerReferences: o.Owners},
+		ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: s.JobName(), Labels: labels, OwnerReferences: s.Owners},
 		Spec:       batchv1.JobSpec{BackoffLimit: new(int32(0)), Template: corev1.PodTemplateSpec{ObjectMeta: podMeta, Spec: pod}},
 	}
 }
 
-// WithFSGroup is the order to follow one that has found its volume [protocol.Vacant].
-func (o Spec) WithFSGroup() Spec {
-	o.OnlyBackups, o.ID = true, o.ID+"/own"
-	return o
-}
-
-func (o Spec) security(user *corev1.PodSecurityContext) *corev1.PodSecurityContext {
-	s := render.PodSecurity(user)
-	if !o.OnlyBackups {
-		render.KeepOwners(s)
-	}
+// WithFSGroup returns the spec for a second attempt, whose pod has an fsGroup. It is for a volume that the first
+// attempt found empty and not writable ([protocol.Vacant]).
+func (s Spec) WithFSGroup() Spec {
+	s.OnlyBackups, s.ID = true, s.ID+"/own"
 	return s
 }
 
-func (o Spec) command() []string {
+func (s Spec) security(user *corev1.PodSecurityContext) *corev1.PodSecurityContext {
+	security := render.PodSecurity(user)
+	if !s.OnlyBackups {
+		render.KeepOwners(security)
+	}
+	return security
+}
+
+func (s Spec) command() []string {
 	command := slices.Concat([]string{
-		render.AgentPath, "backup", string(o.Kind), "--volume=" + mount, "--result=" + corev1.TerminationMessagePathDefault,
-		"--path=" + render.EscapeArgument(o.Path), fmt.Sprint("--capacity=", o.Capacity),
-	}, o.Args)
-	if o.ClientKey != "" {
-		command = append(command, "--client="+render.EscapeArgument(o.ClientKey), "--listen="+render.Address("", StreamPort), "--probe="+render.Address("", render.ProbePort))
+		render.AgentPath, "backup", string(s.Kind), "--volume=" + mount, "--result=" + corev1.TerminationMessagePathDefault,
+		"--path=" + render.EscapeArgument(s.Path), fmt.Sprint("--capacity=", s.Capacity),
+	}, s.Args)
+	if s.ClientKey != "" {
+		command = append(command, "--client="+render.EscapeArgument(s.ClientKey), "--listen="+render.Address("", StreamPort), "--probe="+render.Address("", render.ProbePort))
 	}
 	return command
 }
 
-// resources are the same for every size of database, and satisfy a quota that demands requests and limits.
+// resources returns the requests and limits of a Job's container. They are the same for every size of database, and
+// satisfy a ResourceQuota that demands both.
 func resources() *corev1.ResourceRequirements {
 	return &corev1.ResourceRequirements{
 		Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("64Mi")},
@@ -145,7 +149,8 @@ func resources() *corev1.ResourceRequirements {
 	}
 }
 
-// Capacity is the bound for the claim that a spec describes. A claim of the user's may state any size for its volume.
+// Capacity returns how many bytes a backup claim may hold, or zero for no limit. For a claim that the user supplies,
+// only the spec's volumeSize counts, since such a claim may state any size for its volume.
 func Capacity(spec v1alpha1.Claim, claim *corev1.PersistentVolumeClaim) int64 {
 	switch {
 	case spec.ClaimName != "" && spec.VolumeSize == nil:
@@ -155,7 +160,7 @@ func Capacity(spec v1alpha1.Claim, claim *corev1.PersistentVolumeClaim) int64 {
 	case claim.Status.Phase != corev1.ClaimBound || slices.ContainsFunc(claim.Status.Conditions, func(c corev1.PersistentVolumeClaimCondition) bool {
 		return c.Type == corev1.PersistentVolumeClaimFileSystemResizePending
 	}):
-		// It has this size once the Job has mounted it.
+		// The volume will have the requested size once the Job has mounted it.
 		return claim.Spec.Resources.Requests.Storage().Value()
 	}
 	return claim.Status.Capacity.Storage().Value()

@@ -23,12 +23,12 @@ type Status struct {
 	Warning string
 }
 
-// Kind is empty for the zero value.
-func (r Status) Kind() Kind { return Kind(r.template().Labels[labelKind]) }
+// Kind returns the kind of the Job, or "" for the zero Status.
+func (s Status) Kind() Kind { return Kind(s.template().Labels[labelKind]) }
 
-// Claim is the one that the pod mounts.
-func (r Status) Claim() string {
-	for _, v := range r.template().Spec.Volumes {
+// Claim returns the name of the claim that the Job's pod mounts.
+func (s Status) Claim() string {
+	for _, v := range s.template().Spec.Volumes {
 		if v.PersistentVolumeClaim != nil {
 			return v.PersistentVolumeClaim.ClaimName
 		}
@@ -36,11 +36,11 @@ func (r Status) Claim() string {
 	return ""
 }
 
-// Path is the one that the agent was given.
-func (r Status) Path() string {
-	for _, c := range r.template().Spec.Containers {
+// Path returns the path of the snapshot that the Job works on, as given to the agent.
+func (s Status) Path() string {
+	for _, c := range s.template().Spec.Containers {
 		for _, arg := range c.Command {
-			if path, ok := strings.CutPrefix(arg, "--path="); ok && c.Name == string(r.Kind()) {
+			if path, ok := strings.CutPrefix(arg, "--path="); ok && c.Name == string(s.Kind()) {
 				return path
 			}
 		}
@@ -48,58 +48,60 @@ func (r Status) Path() string {
 	return ""
 }
 
-func (r Status) template() corev1.PodTemplateSpec {
+func (s Status) template() corev1.PodTemplateSpec {
 	switch {
-	case r.Job != nil:
-		return r.Job.Spec.Template
-	case r.Pod != nil:
-		return corev1.PodTemplateSpec{ObjectMeta: r.Pod.ObjectMeta, Spec: r.Pod.Spec}
+	case s.Job != nil:
+		return s.Job.Spec.Template
+	case s.Pod != nil:
+		return corev1.PodTemplateSpec{ObjectMeta: s.Pod.ObjectMeta, Spec: s.Pod.Spec}
 	}
 	return corev1.PodTemplateSpec{}
 }
 
-func (r Status) exit() *corev1.ContainerStateTerminated {
-	if r.Pod == nil {
+func (s Status) exit() *corev1.ContainerStateTerminated {
+	if s.Pod == nil {
 		return nil
 	}
-	return kube.Exit(r.Pod, string(r.Kind()))
+	return kube.Exit(s.Pod, string(s.Kind()))
 }
 
-// Result is false until the Job has ended. An end with no word from the agent is an interruption, whatever the Job says.
-func (r Status) Result() (result protocol.JobResult, ended time.Time, ok bool) {
+// Result returns the agent's result and when the Job ended; ok is false until then. A Job that ended with no result
+// from the agent counts as interrupted, whatever its own status says.
+func (s Status) Result() (result protocol.JobResult, ended time.Time, ok bool) {
 	var cause string
-	if exit := r.exit(); exit != nil {
+	if exit := s.exit(); exit != nil {
 		if json.Unmarshal([]byte(exit.Message), &result) == nil && result.Version == protocol.Version {
 			return result, exit.FinishedAt.Time, true
 		}
 		ended, cause = exit.FinishedAt.Time, strings.TrimSpace(fmt.Sprintf("its container ended with %s and code %d %s", exit.Reason, exit.ExitCode, exit.Message))
-	} else if r.Job != nil && kube.JobEnding(r.Job) != nil {
-		ended, cause = kube.JobEnding(r.Job).LastTransitionTime.Time, "its pod was deleted or evicted"
+	} else if s.Job != nil && kube.JobEnding(s.Job) != nil {
+		ended, cause = kube.JobEnding(s.Job).LastTransitionTime.Time, "its pod was deleted or evicted"
 	} else {
 		return result, ended, false
 	}
 	return protocol.JobResult{Failure: protocol.Failuref(protocol.Interrupted, "%s", cause)}, ended, true
 }
 
-// Active says whether the run has, or may yet get, a running agent.
-func (r Status) Active() bool {
-	_, _, ended := r.Result()
-	return !ended && (r.Job != nil || r.Pod != nil && r.Pod.Status.Phase != corev1.PodFailed)
+// Active says whether the Job has, or may yet get, a running agent.
+func (s Status) Active() bool {
+	_, _, ended := s.Result()
+	return !ended && (s.Job != nil || s.Pod != nil && s.Pod.Status.Phase != corev1.PodFailed)
 }
 
-// Obstacle says why the Job does not run: at once if its pod is refused, and else when it has had the given time.
-func (r Status) Obstacle(now time.Time, stallTimeout time.Duration) (why, message string) {
+// Obstacle returns a reason and a message if the Job cannot run: at once if its pod was refused, and otherwise if the
+// pod has not started within the stall timeout.
+func (s Status) Obstacle(now time.Time, stallTimeout time.Duration) (why, message string) {
 	switch {
-	case r.Job == nil || !r.Active():
+	case s.Job == nil || !s.Active():
 		return "", ""
-	case r.Pod == nil && r.Warning != "":
-		return reason.PodRefused, fmt.Sprintf("The pod of Job %s was not created: %s", r.Job.Name, kube.Truncate(r.Warning))
-	case r.Pod != nil && r.Pod.Status.Phase == corev1.PodRunning || now.Sub(r.Job.CreationTimestamp.Time) < stallTimeout:
+	case s.Pod == nil && s.Warning != "":
+		return reason.PodRefused, fmt.Sprintf("The pod of Job %s was not created: %s", s.Job.Name, kube.Truncate(s.Warning))
+	case s.Pod != nil && s.Pod.Status.Phase == corev1.PodRunning || now.Sub(s.Job.CreationTimestamp.Time) < stallTimeout:
 		return "", ""
 	}
-	cause := r.Warning
-	if r.Pod != nil {
-		cause = cmp.Or(kube.Unschedulable(r.Pod), cause)
+	cause := s.Warning
+	if s.Pod != nil {
+		cause = cmp.Or(kube.Unschedulable(s.Pod), cause)
 	}
-	return reason.PodStuck, fmt.Sprintf("The pod of Job %s has not started (%s): see that claim %s is bound and can be mounted", r.Job.Name, cmp.Or(kube.Truncate(cause), "no cause is given"), r.Claim())
+	return reason.PodStuck, fmt.Sprintf("The pod of Job %s has not started (%s): see that claim %s is bound and can be mounted", s.Job.Name, cmp.Or(kube.Truncate(cause), "no cause is given"), s.Claim())
 }

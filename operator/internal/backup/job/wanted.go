@@ -17,73 +17,74 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
-// Statuses are keyed by the name of the Job or, for a pod that has none, of the pod.
+// Statuses holds what is known of several Jobs, keyed by the name of the Job or, for a pod that has none, of the pod.
 type Statuses map[string]Status
 
-// Observe reads the runs of some kinds for one cluster. Events are read through live.
+// Observe reads one cluster's Jobs of the given kinds, with their pods. Events are read through live, past the cache.
 func Observe(ctx context.Context, from, live client.Reader, n render.Names, kinds ...Kind) (Statuses, error) {
 	own := []client.ListOption{client.InNamespace(n.Namespace), client.MatchingLabels(n.BackupSelector())}
 	var jobs batchv1.JobList
 	var pods corev1.PodList
-	// The Jobs are read first, so that one that has ended comes with its pod's last words.
+	// The Jobs are read before the pods, so that a Job that has ended comes with its pod's termination message.
 	if err := from.List(ctx, &jobs, own...); err != nil {
 		return nil, err
 	}
 	if err := from.List(ctx, &pods, own...); err != nil {
 		return nil, err
 	}
-	runs := Statuses{}
+	statuses := Statuses{}
 	for _, job := range jobs.Items {
-		runs[job.Name] = Status{Job: &job}
+		statuses[job.Name] = Status{Job: &job}
 	}
 	for _, pod := range pods.Items {
-		if job := runs[pod.Labels[batchv1.JobNameLabel]].Job; job != nil && metav1.IsControlledBy(&pod, job) {
-			runs[job.Name] = Status{Job: job, Pod: &pod}
+		if job := statuses[pod.Labels[batchv1.JobNameLabel]].Job; job != nil && metav1.IsControlledBy(&pod, job) {
+			statuses[job.Name] = Status{Job: job, Pod: &pod}
 		} else {
-			runs[pod.Name] = Status{Pod: &pod}
+			statuses[pod.Name] = Status{Pod: &pod}
 		}
 	}
-	maps.DeleteFunc(runs, func(_ string, r Status) bool { return !slices.Contains(kinds, r.Kind()) })
-	for name, r := range runs {
+	maps.DeleteFunc(statuses, func(_ string, status Status) bool { return !slices.Contains(kinds, status.Kind()) })
+	for name, status := range statuses {
 		var err error
 		switch {
 		// The first moments of a wait are normal, and not worth a request.
-		case r.Job == nil || !r.Active() || time.Since(r.Job.CreationTimestamp.Time) < 2*time.Second:
-		case r.Pod == nil:
-			r.Warning, err = kube.LastWarning(ctx, live, r.Job, false)
-		case r.Pod.Status.Phase == corev1.PodPending:
-			r.Warning, err = kube.LastWarning(ctx, live, r.Pod, true)
+		case status.Job == nil || !status.Active() || time.Since(status.Job.CreationTimestamp.Time) < 2*time.Second:
+		case status.Pod == nil:
+			status.Warning, err = kube.LastWarning(ctx, live, status.Job, false)
+		case status.Pod.Status.Phase == corev1.PodPending:
+			status.Warning, err = kube.LastWarning(ctx, live, status.Pod, true)
 		}
 		if err != nil {
 			return nil, err
 		}
-		runs[name] = r
+		statuses[name] = status
 	}
-	return runs, nil
+	return statuses, nil
 }
 
-// Wanted collects the orders of one decision. Every Job that none of them names is then deleted.
+// Wanted collects the Jobs that one decision wants to exist. Every other Job in Statuses is then deleted.
 type Wanted struct {
 	Statuses Statuses
 	specs    map[string]Spec
 }
 
-// Add orders a Job, and returns what is known of it.
-func (w *Wanted) Add(o Spec) Status {
-	w.keep(o.JobName(), o)
-	if r := w.Statuses[o.JobName()]; r.Job != nil && r.Job.DeletionTimestamp == nil {
-		return r
+// Add asks for a Job, and returns what is known of it. That is the zero Status if it is missing or being deleted.
+func (w *Wanted) Add(spec Spec) Status {
+	w.keep(spec.JobName(), spec)
+	if status := w.Statuses[spec.JobName()]; status.Job != nil && status.Job.DeletionTimestamp == nil {
+		return status
 	}
 	return Status{}
 }
 
-// AddWritable is Want for a claim that may be new, and so closed to all but root.
-func (w *Wanted) AddWritable(o Spec) Status {
-	run := w.Add(o)
-	if result, _, _ := run.Result(); !o.OnlyBackups && result.Failure != nil && result.Failure.Cause == protocol.Vacant {
-		return w.Add(o.WithFSGroup())
+// AddWritable is Add for a claim that may be new, and so writable only by root. If the Job finds it so, a second Job
+// with an fsGroup is added.
+func (w *Wanted) AddWritable(spec Spec) Status {
+	status := w.Add(spec)
+	if result, _, _ := status.Result(); !spec.OnlyBackups && result.Failure != nil && result.Failure.Cause == protocol.Vacant {
+		return w.Add(spec.WithFSGroup())
 	}
-	return run
+	return status
 }
 
 // Merge adds the Jobs that another set wants.
@@ -93,28 +94,28 @@ func (w *Wanted) Merge(other Wanted) {
 	}
 }
 
-// Keep leaves a Job as it is.
-func (w *Wanted) Keep(r Status) {
-	if r.Job != nil {
-		w.keep(r.Job.Name, Spec{})
+// Keep protects an existing Job from being deleted.
+func (w *Wanted) Keep(status Status) {
+	if status.Job != nil {
+		w.keep(status.Job.Name, Spec{})
 	}
 }
 
-func (w *Wanted) keep(name string, o Spec) {
+func (w *Wanted) keep(name string, spec Spec) {
 	if w.specs == nil {
 		w.specs = map[string]Spec{}
 	}
-	w.specs[name] = o
+	w.specs[name] = spec
 }
 
-// Retry has a Job that has ended made again, once it has rested.
-func (w *Wanted) Retry(r Status, now time.Time, rest time.Duration) {
-	if _, ended, ok := r.Result(); ok && now.Sub(ended) >= rest {
-		delete(w.specs, r.Job.Name)
+// Retry has a Job deleted, and so created anew, once the given time has passed since it ended.
+func (w *Wanted) Retry(status Status, now time.Time, rest time.Duration) {
+	if _, ended, ok := status.Result(); ok && now.Sub(ended) >= rest {
+		delete(w.specs, status.Job.Name)
 	}
 }
 
-// Chains makes and deletes the Jobs.
+// Chains returns the actions that delete the unwanted Jobs and create the missing ones.
 func (w *Wanted) Chains() []action.Chain {
 	var chains []action.Chain
 	for _, name := range slices.Sorted(maps.Keys(w.Statuses)) {

@@ -1,4 +1,4 @@
-// Package schedule reads when backups are due.
+// Package schedule parses cron expressions, and works out when backups are due.
 package schedule
 
 import (
@@ -11,7 +11,7 @@ import (
 	"github.com/robfig/cron/v3"
 )
 
-// Schedule is a series of times.
+// Schedule is the series of times at which backups are due.
 type Schedule struct{ cron.Schedule }
 
 // Parse reads a cron expression in a time zone, or in UTC if that is empty.
@@ -44,14 +44,15 @@ func Parse(expression, zone string, now time.Time) (Schedule, error) {
 	return Schedule{parsed}, err
 }
 
-// every falls on multiples of its period, so that its times do not depend on when it is asked.
+// every is the schedule of "@every". Its times are multiples of its period, so they do not depend on when it is asked.
 type every time.Duration
 
 func (e every) Next(after time.Time) time.Time {
 	return after.Truncate(time.Duration(e)).Add(time.Duration(e))
 }
 
-// Due is the latest time that is after since and not after now. Of many that were missed, only that one is made up.
+// Due returns the latest scheduled time that is after since and not after now. If several were missed, only that one is
+// made up for.
 func (s Schedule) Due(since, now time.Time) (due time.Time, ok bool) {
 	// Looking back in widening steps is quick however long the gap.
 	for back := time.Second; ; back *= 2 {

@@ -12,7 +12,8 @@ var (
 	dayRange = regexp.MustCompile(`^(\w+)(?:-(\w+)(?:/([1-9][0-9]?))?)?$`)
 )
 
-// sundayAsZero rewrites the days of the week for the library, which lacks cron's second Sunday, the 7 that may end a range.
+// sundayAsZero rewrites the days of the week for the library, which lacks cron's second Sunday, the 7 that may end a
+// range.
 func sundayAsZero(field string) string {
 	items := strings.Split(field, ",")
 	for i, item := range items {
@@ -40,7 +41,7 @@ func sundayAsZero(field string) string {
 	return strings.Join(items, ",")
 }
 
-// dayNumber is negative for what is neither a number nor a day's name.
+// dayNumber returns the number of a day of the week, given as a number or a name. It is negative for anything else.
 func dayNumber(day string) int {
 	if number, err := strconv.Atoi(day); err == nil {
 		return number

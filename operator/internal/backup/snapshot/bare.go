@@ -25,7 +25,8 @@ func IsBare(f *os.File, size int64) bool {
 	return bare(head[:n], size)
 }
 
-// CheckBare reads every key, since there is no hash to go by.
+// CheckBare checks a member's database file, and computes the hash that makes it a snapshot. It reads every key, since
+// the file has no hash to check against.
 func CheckBare(f *os.File) (Bare, error) {
 	revision, size, err := etcdfiles.CheckDatabase(f.Name())
 	if err != nil {
@@ -36,7 +37,7 @@ func CheckBare(f *os.File) (Bare, error) {
 	return Bare{Revision: revision, Size: size + Trailer, file: f, hash: hash.Sum(nil)}, err
 }
 
-// Snapshot reads the database as etcd would have sent it.
+// Snapshot returns the database followed by its hash, as etcd would have sent it.
 func (b Bare) Snapshot() io.Reader {
 	return io.MultiReader(io.NewSectionReader(b.file, 0, b.Size-Trailer), bytes.NewReader(b.hash))
 }

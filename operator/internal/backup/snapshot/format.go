@@ -12,7 +12,7 @@ const (
 	databaseMark, databaseMarkAt = "\xed\xda\x0c\xed", 16
 )
 
-// wrappers are the formats in which people keep snapshots.
+// wrappers are the signatures of the compression and archive formats in which people keep snapshots.
 var wrappers = []struct {
 	at         int
 	mark, what string
@@ -33,7 +33,8 @@ func bare(head []byte, size int64) bool {
 	return marked(head, databaseMarkAt, databaseMark) && size%sector == 0
 }
 
-// checkFormat says what a file is, unless its first sector and its size are those of a snapshot.
+// checkFormat returns an error that says what a file seems to be, unless its first sector and its size are those of a
+// snapshot.
 func checkFormat(head []byte, size int64) error {
 	for _, w := range wrappers {
 		if marked(head, w.at, w.mark) && !marked(head, databaseMarkAt, databaseMark) {

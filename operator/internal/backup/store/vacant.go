@@ -8,7 +8,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
 )
 
-// explainRefusal tells a new volume, whose root only root may write to, from one that is someone else's.
+// explainRefusal turns a permission error into [protocol.Vacant] if the volume is new and empty. That distinguishes it
+// from a volume that holds someone else's files.
 func (s Volume) explainRefusal(err error) error {
 	if errors.Is(err, fs.ErrPermission) && s.vacant() {
 		return protocol.Failuref(protocol.Vacant, "%v", err)
@@ -16,7 +17,8 @@ func (s Volume) explainRefusal(err error) error {
 	return err
 }
 
-// vacant allows lost+found, and the empty directories that the kubelet makes for pods.
+// vacant says whether the volume holds nothing but lost+found and the empty directories that the kubelet makes for
+// pods.
 func (s Volume) vacant() bool {
 	root, err := s.root.Stat(".")
 	if err != nil {

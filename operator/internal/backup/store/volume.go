@@ -17,7 +17,8 @@ import (
 const (
 	metadataVersion = 1
 	metadataSuffix  = ".json"
-	// largestMetadata is far above the few hundred bytes that are written.
+	// largestMetadata limits the size of a metadata file that is read. It is far above the few hundred bytes that are
+	// written.
 	largestMetadata = 64 << 10
 )
 
@@ -62,7 +63,7 @@ func (s Volume) Get(_ context.Context, path string) (io.ReadCloser, int64, error
 	return f, info.Size(), err
 }
 
-// Verify reads all of a snapshot, and holds it against its own trailer and against its metadata, if it has any.
+// Verify reads all of a snapshot, and checks it against its own trailer and against its metadata, if it has any.
 func (s Volume) Verify(ctx context.Context, path string) (protocol.Snapshot, error) {
 	f, size, err := s.Get(ctx, path)
 	if err != nil {
@@ -115,7 +116,7 @@ func (s Volume) metadata(path string) (protocol.Snapshot, error) {
 	return m.Snapshot, nil
 }
 
-// List tells of every file that has metadata or ends in .db, and verifies none. One without metadata has no hash.
+// List describes every file that has metadata or ends in .db, and verifies none. A file without metadata gets no hash.
 func (s Volume) List(context.Context) ([]protocol.Snapshot, error) {
 	var all []protocol.Snapshot
 	err := s.walk(func(path string, info fs.FileInfo) {

@@ -21,9 +21,10 @@ import (
 )
 
 const (
-	// slack is kept free for the metadata file and the directory.
+	// slack is the room that is kept free for the metadata file and the directory.
 	slack = 16 << 10
-	// syncEvery bounds the dirty pages, which count against a container's memory, and leaves little for the last sync.
+	// syncEvery is how many bytes are written between syncs. It limits the dirty pages, which count against a
+	// container's memory, and leaves little for the last sync.
 	syncEvery = 16 << 20
 )
 
@@ -65,7 +66,7 @@ func (s Volume) Check(ctx context.Context, name string, size int64) error {
 	return w.check(size)
 }
 
-// writer has the lock of one directory of a volume.
+// writer writes in one directory of a volume, whose lock it holds.
 type writer struct {
 	Volume
 	dir    string
@@ -123,7 +124,7 @@ func (w *writer) store(name string, from io.Reader, size int64, origin protocol.
 	if err != nil {
 		return s, err
 	}
-	// The metadata goes first, so that no snapshot lacks it. Alone, it counts for nothing.
+	// The metadata is written first, so that no snapshot lacks it. Metadata without a snapshot is ignored.
 	content, err := json.MarshalIndent(metadata{metadataVersion, s}, "", "  ")
 	if err == nil {
 		err = w.write(s.Path+metadataSuffix, func(to io.Writer) error {
@@ -172,7 +173,7 @@ func (w *writer) fill(size int64, content func(io.Writer) error) error {
 	return w.explain(err, size)
 }
 
-// explain gives both sizes for a lack of room.
+// explain turns an out-of-space error into a failure that gives both the snapshot's size and the room that is left.
 func (w *writer) explain(err error, size int64) error {
 	if !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
 		return err
@@ -218,7 +219,8 @@ func (w *writer) sync(dir string) error {
 	return errors.Join(f.Sync(), f.Close())
 }
 
-// syncing has one sync under way while the next bytes are written. done holds the outcome of the last.
+// syncing is a writer that syncs its file in the background while the next bytes are written. done holds the result of
+// the last sync.
 type syncing struct {
 	file     *os.File
 	unsynced int

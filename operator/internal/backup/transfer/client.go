@@ -16,7 +16,7 @@ import (
 // stallTimeout is how long the other end of a stream may send nothing.
 const stallTimeout = time.Minute
 
-// Client talks to one server.
+// Client fetches, sends or lists snapshots through one [Server].
 type Client struct {
 	http *http.Client
 	url  string
@@ -37,7 +37,7 @@ func (k Key) client(address, server string, t *http.Transport) Client {
 	return Client{url: "https://" + address, http: &http.Client{Transport: t}}
 }
 
-// Fetch writes the snapshot that the server gives, and fails unless it has this SHA-256.
+// Fetch downloads the server's snapshot into to, and fails unless it has the given SHA-256.
 func (c Client) Fetch(ctx context.Context, to io.Writer, sha256 string) error {
 	ctx, heard, stop := Watchdog(ctx)
 	defer stop()
@@ -64,7 +64,7 @@ func (c Client) do(ctx context.Context, body io.Reader, size int64, read func(*h
 		return err
 	}
 	if body != nil {
-		// The server can then refuse before any of the body is on its way.
+		// With Expect: 100-continue, the server can refuse before any of the body is on its way.
 		request.Method, request.ContentLength, request.Header = http.MethodPut, size, http.Header{"Expect": {"100-continue"}}
 	}
 	response, err := c.http.Do(request)
@@ -79,7 +79,7 @@ func (c Client) do(ctx context.Context, body io.Reader, size int64, read func(*h
 	return read(response)
 }
 
-// Watchdog ends the context once nothing has been written to heard for the time of [Silence].
+// Watchdog returns a context that is cancelled once nothing has been written to heard for stallTimeout.
 func Watchdog(ctx context.Context) (_ context.Context, heard io.Writer, stop func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	timer := time.AfterFunc(stallTimeout, func() { cancel(errors.New("the stream has stalled")) })

@@ -13,14 +13,14 @@ import (
 	"errors"
 )
 
-// Key is one end's identity.
+// Key is the TLS key with which one end of a transfer proves who it is.
 type Key struct {
 	certificate tls.Certificate
 	// Fingerprint is the SHA-256 of the public key.
 	Fingerprint string
 }
 
-// NewKey makes a key.
+// NewKey generates a key and a self-signed certificate for it.
 func NewKey() (Key, error) {
 	public, private, err := ed25519.GenerateKey(nil)
 	if err != nil {
@@ -38,7 +38,8 @@ func fingerprint(public ed25519.PublicKey) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// config serves both ends. The handshake proves that the other holds its key, and the pin stands in for a chain.
+// config returns the TLS configuration for either end. The handshake proves that the other end holds its key, and
+// comparing that key's fingerprint takes the place of verifying a certificate chain.
 func (k Key) config(other string) *tls.Config {
 	return &tls.Config{
 		MinVersion:         tls.VersionTLS13,

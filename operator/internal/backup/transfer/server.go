@@ -15,7 +15,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/backup/store"
 )
 
-// Server does one thing on a backup volume, for one client.
+// Server serves, receives or lists snapshots on a backup volume, for one client.
 type Server struct {
 	Store store.Store
 	// Client is the fingerprint of the key that is admitted.
@@ -46,7 +46,8 @@ func (s Server) Serve(ctx context.Context, name string) error {
 
 // Receive stores the snapshot that it is sent.
 func (s Server) Receive(ctx context.Context, name string) error {
-	// A volume that cannot be written ends the Job, so that its cause reaches whoever ordered it.
+	// The store is tried first. If it cannot be written, the Job fails now, and its creator learns the cause from its
+	// result.
 	trial, err := s.Store.Put(ctx, name)
 	if err != nil {
 		return err
@@ -66,7 +67,7 @@ func (s Server) Receive(ctx context.Context, name string) error {
 	})
 }
 
-// List tells what the volume holds.
+// List serves a list of the snapshots in the store until the context ends.
 func (s Server) List(ctx context.Context) error {
 	return s.listen(ctx, nil, func(w http.ResponseWriter, _ *http.Request) error {
 		all, err := s.Store.List(ctx)
@@ -82,7 +83,7 @@ func (s Server) listen(ctx context.Context, gives *protocol.Snapshot, handle fun
 	if err != nil {
 		return err
 	}
-	// The stream's port is open before the offer shows.
+	// The stream's port is opened before the offer is published, so that a client that sees the offer can connect.
 	stream, err := net.Listen("tcp", s.Listen)
 	if err != nil {
 		return err

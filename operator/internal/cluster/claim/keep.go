@@ -17,10 +17,12 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
-// keeping is retention.Keep or retention.Reserve. Nil lets the volume follow its reclaim policy.
+// keeping is a way to keep a volume: retention.Keep or retention.Reserve. Nil lets the volume follow its reclaim
+// policy.
 type keeping func(*corev1.PersistentVolume, *corev1.PersistentVolumeClaim) *corev1.PersistentVolume
 
-// keepVolume returns nil once a claim that is being deleted may go.
+// keepVolume protects the volume of a claim that is being deleted, if its data is still needed. It returns nil once the
+// claim may go.
 func (r *Reconciler) keepVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 	if claim.Spec.VolumeName == "" {
 		return nil
@@ -37,14 +39,16 @@ func (r *Reconciler) keepVolume(ctx context.Context, claim *corev1.PersistentVol
 	if !retention.BoundTo(volume, claim) || equality.Semantic.DeepEqual(keep(volume, claim), volume) {
 		return err
 	}
-	// In a namespace that stays, a claim that is held would keep its pod from ever starting again.
+	// If the patch is refused in a namespace that stays, the claim is let go anyway. Left terminating, it would keep
+	// its pod from ever starting again.
 	if err = (action.Patch{From: volume, To: keep(volume, claim)}).Do(ctx, r.Client); action.Refused(err) && !ending {
 		return nil
 	}
 	return err
 }
 
-// judge lets a claim that was deleted by itself go, unless its volume holds what nothing else can bring back.
+// judge decides how to keep the volume of a claim that is being deleted, and returns nil if it need not be kept.
+// Outside a terminating namespace, a volume is kept only if it holds data that nothing else can bring back.
 func (r *Reconciler) judge(ctx context.Context, claim *corev1.PersistentVolumeClaim, namespaceEnding bool) (keeping, error) {
 	names := render.Names{Namespace: claim.Namespace, Name: render.ClusterOf(claim)}
 	cluster, err := kube.Find[v1alpha1.EtcdCluster](ctx, r.Live, names.Namespace, names.Name)
@@ -81,7 +85,7 @@ func (r *Reconciler) holdsBackups(ctx context.Context, claim *corev1.PersistentV
 	}), err
 }
 
-// quorumNeeds says whether the claim is a voter's, and the voters whose claims stand are no majority. It goes by the
+// quorumNeeds says whether the claim is a voter's, and the voters whose claims remain are no majority. It goes by the
 // plan, which has dropped a member before the operator itself deletes that member's claim.
 func (r *Reconciler) quorumNeeds(ctx context.Context, names render.Names, claim *corev1.PersistentVolumeClaim) (bool, error) {
 	stored, err := kube.Find[corev1.ConfigMap](ctx, r.Live, names.Namespace, names.ConfigMapName())

@@ -1,6 +1,6 @@
 // Package claim is the controller of the claims that bear a cluster's label. Kubernetes deletes the claims of a
-// namespace that is being deleted, whatever the cluster's policy, and people delete claims by mistake. A finalizer on each
-// gives the operator the time to keep its volume.
+// namespace that is being deleted, whatever the cluster's policy, and people delete claims by mistake. A finalizer on
+// each gives the operator the time to keep its volume.
 package claim
 
 import (
@@ -25,12 +25,12 @@ import (
 
 const workers = 4
 
-// Reconciler needs all of its fields.
+// Reconciler keeps the volumes of deleted claims whose data is still needed. All fields must be set.
 type Reconciler struct {
-	// Client writes, and Live reads past the cache. Claims change seldom, so every decision can afford that.
+	// Client writes, and Live reads from the API server directly. Claims change seldom, so no decision needs the cache.
 	Client client.Client
 	Live   client.Reader
-	// Poll is the longest pause before another attempt.
+	// Poll is the longest pause before a failed reconcile is tried again.
 	Poll time.Duration
 }
 
@@ -39,7 +39,7 @@ func (r *Reconciler) Register(m manager.Manager) error {
 	return builder.ControllerManagedBy(m).For(&corev1.PersistentVolumeClaim{}).WithOptions(kube.ControllerOptions(workers, r.Poll)).Complete(r)
 }
 
-// Reconcile gives a bound claim the finalizer, and takes it from one that is being deleted once its volume is safe.
+// Reconcile adds the finalizer to a bound claim, and removes it from one that is being deleted once its volume is safe.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	claim, err := kube.Find[corev1.PersistentVolumeClaim](ctx, r.Live, request.Namespace, request.Name)
 	if claim == nil || claim.Spec.VolumeName == "" && claim.DeletionTimestamp == nil {
@@ -68,7 +68,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{}, err
 }
 
-// restoreVolume gives a kept volume that is bound again its former reclaim policy.
+// restoreVolume gives a kept volume that is bound again its original reclaim policy.
 func (r *Reconciler) restoreVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 	volume, err := kube.Find[corev1.PersistentVolume](ctx, r.Live, "", claim.Spec.VolumeName)
 	if claim.Status.Phase != corev1.ClaimBound || !retention.Kept(volume) || !retention.BoundTo(volume, claim) {

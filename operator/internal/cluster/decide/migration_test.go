@@ -146,7 +146,7 @@ func TestTheRootContainerGoesBeforeFinishIsAnsweredAndStaysGone(t *testing.T) {
 	}
 }
 
-func TestTheAnnotationTakesNoStrangersStatefulSet(t *testing.T) {
+func TestTheAnnotationTakesNoUnrelatedStatefulSet(t *testing.T) {
 	m := adopted()
 	m.StatefulSet.Spec.Selector.MatchLabels = map[string]string{"app": "shop"}
 	m.ask(legacy.Finishing)

@@ -30,7 +30,7 @@ func TestNoClusterIsFoundedBesideRetainedClaims(t *testing.T) {
 	expectReason(t, Decide(o, settings), v1alpha1.ConditionReady, reason.StorageChangeRefused)
 }
 
-func TestAnEmptyMapInTheTemplateRestartsNothingWhileTheSpecIsHeld(t *testing.T) {
+func TestAnEmptyMapInTheTemplateRestartsNothingWhileTheSpecIsBlocked(t *testing.T) {
 	f := settled(3, onClaims())
 	f.Cluster.Spec.PodTemplate = &v1alpha1.PodTemplate{Metadata: v1alpha1.Metadata{Annotations: map[string]string{}}}
 	expectActions(t, f.decide())
@@ -72,7 +72,7 @@ func TestAdoptingAMinorityOfTheVolumesIsLostQuorum(t *testing.T) {
 	expectReason(t, f.decide(), v1alpha1.ConditionQuorumLost, reason.DataLost)
 }
 
-func TestWakingWhileTheSpecIsHeldReturnsToTheOldSize(t *testing.T) {
+func TestWakingWhileTheSpecIsBlockedReturnsToTheOldSize(t *testing.T) {
 	f := settled(3, onClaims())
 	f.Cluster.Spec.Storage.VolumeSize, f.Cluster.Spec.Size, f.Pods = new(resource.MustParse("512Mi")), new(int32(0)), nil
 	delete(f.stored.Plan.Assignments, "demo-1")

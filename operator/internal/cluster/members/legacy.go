@@ -12,8 +12,8 @@ import (
 	etcdclient "github.com/holdfast-etcd/holdfast/operator/internal/etcd/client"
 )
 
-// ProbeLegacy is Probe for another operator's pod, which has only the client port. The member list is read through a
-// quorum, and so stands in for the health check.
+// ProbeLegacy is Probe for an older operator's pod, which has only the client port. The member list is read through a
+// quorum, and so serves as the health check.
 func (c *Client) ProbeLegacy(ctx context.Context, t Target) observed.Probe {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
@@ -39,7 +39,8 @@ type Keyspace struct {
 	Hash                uint32
 }
 
-// Hash has a member hash its keyspace. The revision zero is its newest. Only the context bounds the time.
+// Hash asks a member for the hash of its keyspace at a revision, where zero means the newest. The client's timeout does
+// not apply, so only the context limits the time.
 func (c *Client) Hash(ctx context.Context, t Target, revision int64) (Keyspace, error) {
 	etcd, err := c.connect(ctx, t)
 	if err != nil {

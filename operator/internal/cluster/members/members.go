@@ -19,7 +19,8 @@ import (
 // Dialer opens a connection to a pod.
 type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
 
-// Client keeps no connection between calls, since the next pod at an address may be another's.
+// Client probes the pods of a cluster, and sends changes to their etcd. It keeps no connection between calls, since an
+// address may pass to another cluster's pod.
 type Client struct {
 	// Interceptors wrap each call to etcd's API.
 	Interceptors []grpc.UnaryClientInterceptor
@@ -37,10 +38,11 @@ func New(dial Dialer, timeout time.Duration) *Client {
 	}}
 }
 
-// Target is one pod.
+// Target says how to reach one pod, and with which credentials.
 type Target struct {
 	IP string
-	// SecureURL is the member's URL if it speaks TLS. Its name is what the certificate must cover, and is never looked up.
+	// SecureURL is the member's URL if it speaks TLS. Its name is what the certificate must cover, and is never looked
+	// up.
 	SecureURL string
 	etcdclient.Identity
 }

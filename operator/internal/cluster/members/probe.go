@@ -22,13 +22,15 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/etcd/gauges"
 )
 
-// largestAnswer is far above etcd's metrics, the largest thing that is read.
+// largestAnswer limits the size of an HTTP response. It is far above that of etcd's metrics, the largest thing that is
+// read.
 const largestAnswer = 4 << 20
 
 // hashTimeouts is how many times as long as a probe a hash may take, for which etcd reads its whole database.
 const hashTimeouts = 20
 
-// Probe asks a pod how it is. What does not answer in time is left out of the result.
+// Probe asks a pod for its agent's report or, if etcd runs, for etcd's health, status and member list. Whatever does
+// not answer in time is left out of the result.
 func (c *Client) Probe(ctx context.Context, t Target) observed.Probe {
 	p := c.probe(ctx, t)
 	if p.Status != nil && p.Status.Corrupt {
@@ -37,7 +39,8 @@ func (c *Client) Probe(ctx context.Context, t Target) observed.Probe {
 	return p
 }
 
-// hash is empty if etcd does not give it. No write commits under the alarm, so sound members are at one revision.
+// hash returns a member's keyspace hash, or "" if etcd does not give it. No write commits under the CORRUPT alarm, so
+// sound members are at one revision and have the same hash.
 func (c *Client) hash(ctx context.Context, t Target) string {
 	ctx, cancel := context.WithTimeout(ctx, hashTimeouts*c.timeout)
 	defer cancel()
@@ -108,7 +111,7 @@ func (c *Client) askEtcd(ctx context.Context, t Target, p *observed.Probe) error
 		NoSpace: raised("NOSPACE"), Corrupt: raised("CORRUPT"),
 	}
 	if p.Status.Quota == 0 {
-		// Older versions have it only in their metrics.
+		// Older versions of etcd report their quota only in their metrics.
 		_, body := c.get(ctx, t.IP, gauges.Path)
 		p.Status.Quota = gauges.Parse(body).Quota
 	}
@@ -144,7 +147,7 @@ func (c *Client) usage(ctx context.Context, ip string) *protocol.Usage {
 	return &usage
 }
 
-// Offer asks a pod that serves a backup volume. The zero value is no answer.
+// Offer asks a pod that serves a backup volume for its offer. It returns the zero value if there is no answer.
 func (c *Client) Offer(ctx context.Context, ip string) protocol.Offer {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
@@ -155,7 +158,7 @@ func (c *Client) Offer(ctx context.Context, ip string) protocol.Offer {
 	return offer
 }
 
-// get returns the code zero if there is no answer.
+// get makes an HTTP request to a pod's probe port. The code is zero if there is no answer.
 func (c *Client) get(ctx context.Context, ip, path string) (code int, body []byte) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+render.Address(ip, render.ProbePort)+path, nil)
 	if err != nil {

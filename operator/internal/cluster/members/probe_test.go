@@ -95,7 +95,7 @@ func TestProbesSeeWhatACompactionFreesUnderTheAlarm(t *testing.T) {
 	}
 }
 
-func TestAStockMemberServesThroughAChangeOfLeader(t *testing.T) {
+func TestALegacyMemberServesThroughAChangeOfLeader(t *testing.T) {
 	for refusal, serves := range map[error]bool{rpctypes.ErrGRPCLeaderChanged: true, rpctypes.ErrGRPCTimeout: false} {
 		var lists atomic.Int32
 		client := serve(t, grpc.ChainUnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {

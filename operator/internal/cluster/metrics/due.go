@@ -9,7 +9,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 )
 
-// backupDue is the first time of the schedule that no complete backup has answered. It is false where none is expected.
+// backupDue returns the first scheduled time for which there is no complete backup yet. It returns false if no backup
+// is expected.
 func backupDue(o observed.Observation) (time.Time, bool) {
 	c := o.Cluster
 	if c.Spec.Backup == nil || c.Spec.Backup.Schedule == "" || *c.Spec.Size == 0 {
@@ -22,7 +23,8 @@ func backupDue(o observed.Observation) (time.Time, bool) {
 	if b := c.Status.Backup; b != nil && b.LastBackupTime != nil {
 		return times.Next(b.LastBackupTime.Time), true
 	}
-	// A schedule that is added to an old cluster counts from then, which the record has until a backup is ordered.
+	// A schedule that is added to an existing cluster counts from when it was added. The stored state has that time
+	// until the first backup is created.
 	since := c.CreationTimestamp.Time
 	if o.ConfigMap != nil {
 		if stored, err := state.Read(o.ConfigMap); err == nil && !stored.Backup.Scheduled.IsZero() {

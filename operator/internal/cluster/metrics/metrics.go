@@ -16,17 +16,17 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
 )
 
-// Clusters holds the series of one manager. Each look at a cluster replaces all of its series, so none outlives the
-// member or the setting that it is about.
+// Clusters is the Prometheus collector for the clusters of one manager. Each reconcile replaces all of a cluster's
+// series, so none outlives the member or the setting that it is about.
 type Clusters struct {
 	mu     sync.Mutex
 	series map[types.NamespacedName][]prometheus.Metric
 }
 
-// New has no series.
+// New returns a collector that has no series yet.
 func New() *Clusters { return &Clusters{series: map[types.NamespacedName][]prometheus.Metric{}} }
 
-// Record takes the series of a cluster from an observation that has its probes.
+// Record replaces a cluster's series with those of an observation, which must include the probes.
 func (c *Clusters) Record(o observed.Observation) {
 	series := seriesOf(o)
 	c.mu.Lock()

@@ -25,12 +25,14 @@ var (
 	setAside  = gauge("member_set_aside_bytes", "The part of the member's files that is set aside.", "member")
 )
 
-// gauge avoids the label "cluster", which commonly names a Kubernetes cluster.
+// gauge describes one metric. The cluster's label is etcd_cluster, because "cluster" commonly names a Kubernetes
+// cluster.
 func gauge(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc("holdfast_"+name, help, append([]string{"namespace", "etcd_cluster"}, labels...), nil)
 }
 
-// seriesOf reads the stored status, so that alerts agree with kubectl. A change of it brings another look at once.
+// seriesOf computes a cluster's metrics. It uses the stored status, so that alerts agree with kubectl. They do not lag,
+// since a change of status triggers another reconcile at once.
 func seriesOf(o observed.Observation) []prometheus.Metric {
 	c := o.Cluster
 	var series []prometheus.Metric

@@ -11,10 +11,11 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 )
 
-// backupSuffix cannot be part of a cluster's name.
+// backupSuffix follows the cluster's name in the cluster label of backup claims and Jobs. No cluster's name can contain
+// it.
 const backupSuffix = ".backup"
 
-// ClusterOf is the name of the cluster that an object of the operator's is for, or empty.
+// ClusterOf returns the name of the cluster that an object is labelled for, or "".
 func ClusterOf(o metav1.Object) string {
 	return strings.TrimSuffix(o.GetLabels()[v1alpha1.LabelCluster], backupSuffix)
 }
@@ -24,7 +25,7 @@ func (n Names) BackupSelector() map[string]string {
 	return map[string]string{v1alpha1.LabelCluster: n.Name + backupSuffix}
 }
 
-// BackupLabels are the labels of those.
+// BackupLabels returns the labels of the backup claim and of the Jobs that work on it.
 func (n Names) BackupLabels() map[string]string {
 	return overlay(overlay(n.labels(), map[string]string{"app.kubernetes.io/name": "etcd-backup"}), n.BackupSelector())
 }
@@ -39,12 +40,12 @@ func HoldsOnlyBackups(claim *corev1.PersistentVolumeClaim) bool {
 	return claim != nil && strings.HasSuffix(claim.Labels[v1alpha1.LabelCluster], backupSuffix)
 }
 
-// BackupClaim is the name of the claim that backups go to.
+// BackupClaim returns the name of the claim that backups go to.
 func (n Names) BackupClaim(spec v1alpha1.Claim) string {
 	return cmp.Or(spec.ClaimName, n.Name+"-backup")
 }
 
-// NewBackupClaim has no owner, so that it outlives the cluster.
+// NewBackupClaim builds the claim for a cluster's backups. It has no owner, so that it outlives the cluster.
 func (n Names) NewBackupClaim(spec v1alpha1.Claim) *corev1.PersistentVolumeClaim {
 	claim := newClaim(spec, n.BackupLabels(), n.BackupSelector())
 	claim.Namespace, claim.Name = n.Namespace, n.BackupClaim(spec)
@@ -52,12 +53,12 @@ func (n Names) NewBackupClaim(spec v1alpha1.Claim) *corev1.PersistentVolumeClaim
 	return &claim
 }
 
-// MadeFrom says whether a backup claim is the one that this spec gives.
+// MadeFrom says whether a backup claim was built from this spec.
 func MadeFrom(claim *corev1.PersistentVolumeClaim, spec v1alpha1.Claim) bool {
 	return claim.Annotations[annotationClaims] == digest(state.Normalized(spec))
 }
 
-// MemberEndpoint is one member's URL for clients, with the scheme and the domain of the cluster's endpoint.
+// MemberEndpoint returns one member's URL for clients, with the scheme and the domain of the cluster's endpoint.
 func (n Names) MemberEndpoint(endpoint, pod string) string {
 	return strings.Replace(endpoint, "//"+n.ClientService()+".", "//"+pod+"."+n.Name+".", 1)
 }

@@ -12,12 +12,13 @@ import (
 // IsLegacyPod says whether a pod is another operator's, in which etcd runs with no agent and no probe port.
 func IsLegacyPod(pod *corev1.Pod) bool { return pod.Annotations[annotationRevision] == "" }
 
-// WithClusterLabel is an object's labels with the cluster's own added.
+// WithClusterLabel returns a copy of the labels with the cluster's label added.
 func (n Names) WithClusterLabel(labels map[string]string) map[string]string {
 	return overlay(labels, n.Selector())
 }
 
-// adoptLegacyPods is no part of a pod's revision, so the end of a migration restarts nothing.
+// adoptLegacyPods gives a StatefulSet the older operator's selector, and an init container that takes over the old
+// data. Neither is part of a pod's revision, so the end of a migration restarts nothing.
 func adoptLegacyPods(set *appsv1.StatefulSet, s state.AppliedSpec, agentImage string) {
 	if s.Legacy.Selector == nil {
 		return
@@ -28,7 +29,8 @@ func adoptLegacyPods(set *appsv1.StatefulSet, s state.AppliedSpec, agentImage st
 	if s.Legacy.DataDir == "" {
 		return
 	}
-	// The old pods ran as root, and no fsGroup reaches a host path or most shared volumes.
+	// An init container changes the data's owner, because the old pods ran as root, and no fsGroup reaches a host path
+	// or most shared volumes.
 	take := RestrictedContainer("take-over", agentImage, s.Process.Pod.Spec.Resources, corev1.VolumeMount{Name: DataVolume, MountPath: dataPath})
 	take.Command = []string{AgentPath, "take-over", "--volume=" + dataPath, "--from=" + s.Legacy.DataDir, "--to=$(POD_NAME)",
 		fmt.Sprint("--user=", *pod.Spec.SecurityContext.RunAsUser), fmt.Sprint("--group=", *pod.Spec.SecurityContext.RunAsGroup)}

@@ -39,7 +39,7 @@ func NamesOf(c metav1.Object) Names { return Names{Namespace: c.GetNamespace(), 
 
 func (n Names) String() string { return n.Namespace + "/" + n.Name }
 
-// Pod is the name of a pod, and of the member in it.
+// Pod returns the name of the pod with this ordinal, which is also the name of its etcd member.
 func (n Names) Pod(ordinal int) string { return fmt.Sprintf("%s-%d", n.Name, ordinal) }
 
 // IsPod says whether a name is one that the cluster's StatefulSet gives.
@@ -48,13 +48,13 @@ func (n Names) IsPod(name string) bool {
 	return err == nil && name == n.Pod(ordinal)
 }
 
-// Claim is the name of a member's own claim.
+// Claim returns the name of a member's own claim.
 func (n Names) Claim(ordinal int) string { return DataVolume + "-" + n.Pod(ordinal) }
 
-// ConfigMapName is the name of the ConfigMap.
+// ConfigMapName returns the name of the ConfigMap that holds the cluster's plan and stored state.
 func (n Names) ConfigMapName() string { return n.Name + "-plan" }
 
-// ClientService is the name of the Service for clients.
+// ClientService returns the name of the Service for clients.
 func (n Names) ClientService() string { return n.Name + "-client" }
 
 // Selector selects the cluster's pods and claims.
@@ -63,27 +63,28 @@ func (n Names) Selector() map[string]string { return map[string]string{v1alpha1.
 // Owns says whether an object is labelled as this cluster's.
 func (n Names) Owns(o metav1.Object) bool { return o.GetLabels()[v1alpha1.LabelCluster] == n.Name }
 
-// Host is a member's name in DNS.
+// Host returns a member's DNS name.
 func (n Names) Host(pod, domain string) string {
 	return n.qualify(pod+"."+n.Name, domain)
 }
 
-// qualify leaves an empty domain to the resolver's search list, as the CoreOS operator's certificates require.
+// qualify returns the full DNS name of a host in the cluster's namespace. An empty domain is left to the resolver's
+// search list, as the CoreOS operator's certificates require.
 func (n Names) qualify(host, domain string) string {
 	return strings.TrimSuffix(host+"."+n.Namespace+".svc."+domain, ".")
 }
 
-// ClientURL is where clients reach one member.
+// ClientURL returns the URL at which clients reach one member.
 func (n Names) ClientURL(scheme, pod, domain string) string {
 	return scheme + "://" + Address(n.Host(pod, domain), ClientPort)
 }
 
-// PeerURL is where the other members reach a member.
+// PeerURL returns the URL at which the other members reach a member.
 func (n Names) PeerURL(scheme, pod, domain string) string {
 	return scheme + "://" + Address(n.Host(pod, domain), PeerPort)
 }
 
-// Endpoint is where clients reach the cluster.
+// Endpoint returns the URL at which clients reach the cluster.
 func (n Names) Endpoint(scheme, domain string) string {
 	return scheme + "://" + Address(n.qualify(n.ClientService(), domain), ClientPort)
 }

@@ -9,7 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// ClaimOfSet is the claim that the controller of a StatefulSet with a claim template would make for the ordinal.
+// ClaimOfSet returns the claim that the StatefulSet controller would create for the ordinal. The set must have a claim
+// template.
 func (n Names) ClaimOfSet(set *appsv1.StatefulSet, ordinal int) *corev1.PersistentVolumeClaim {
 	template := set.Spec.VolumeClaimTemplates[0].DeepCopy()
 	return &corev1.PersistentVolumeClaim{
@@ -18,7 +19,8 @@ func (n Names) ClaimOfSet(set *appsv1.StatefulSet, ordinal int) *corev1.Persiste
 	}
 }
 
-// PodOfSet is the pod that the controller of a StatefulSet with a claim template would make for the ordinal.
+// PodOfSet returns the pod that the StatefulSet controller would create for the ordinal. The set must have a claim
+// template.
 func (n Names) PodOfSet(set *appsv1.StatefulSet, ordinal int) *corev1.Pod {
 	template, name := set.Spec.Template.DeepCopy(), n.Pod(ordinal)
 	pod := &corev1.Pod{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{

@@ -23,7 +23,7 @@ const (
 	binPath   = "/holdfast/bin"
 	planPath  = "/holdfast/plan"
 	nonRootID = int64(65532)
-	// etcdMetricsPort is reached only through the agent, which has the probe port.
+	// etcdMetricsPort is where etcd serves metrics and health, on loopback. The agent proxies the probe port to it.
 	etcdMetricsPort = 2382
 )
 
@@ -91,7 +91,8 @@ func podTemplate(n Names, s state.AppliedSpec, agentImage string) corev1.PodTemp
 			SchedulerName:                user.Spec.SchedulerName,
 			ImagePullSecrets:             user.Spec.ImagePullSecrets,
 			AutomountServiceAccountToken: new(false),
-			// A Service named etcd-anything would give variables that etcd reads as its own settings.
+			// Service links are off because a Service named etcd-anything would add variables that etcd reads as its
+			// own settings.
 			EnableServiceLinks: new(false),
 		},
 	}
@@ -102,7 +103,8 @@ func podTemplate(n Names, s state.AppliedSpec, agentImage string) corev1.PodTemp
 	return pod
 }
 
-// RestrictedContainer is a container that meets the restricted Pod Security level, with a root file system that is read-only.
+// RestrictedContainer returns a container that meets the restricted Pod Security level, with a root file system that is
+// read-only.
 func RestrictedContainer(name, image string, resources *corev1.ResourceRequirements, mounts ...corev1.VolumeMount) corev1.Container {
 	c := corev1.Container{
 		Name:                     name,
@@ -122,7 +124,8 @@ func RestrictedContainer(name, image string, resources *corev1.ResourceRequireme
 	return c
 }
 
-// command listens on 0.0.0.0, which in Go covers both address families.
+// command returns the command of etcd's container: the agent, followed by etcd and its flags. etcd listens on 0.0.0.0,
+// which in Go covers both address families.
 func command(n Names, s state.AppliedSpec) []string {
 	args := []string{
 		binPath + "/holdfast-agent", "run",
@@ -134,7 +137,7 @@ func command(n Names, s state.AppliedSpec) []string {
 		"--listen-metrics-urls=http://" + Address("127.0.0.1", etcdMetricsPort),
 		"--advertise-client-urls=" + s.Process.Scheme() + "://" + Address(n.Host("$(POD_NAME)", s.Domain), ClientPort),
 		"--initial-advertise-peer-urls=" + n.PeerURL(s.Process.Scheme(), "$(POD_NAME)", s.Domain),
-		// By itself etcd keeps every revision, until its quota stops it.
+		// Compaction is on by default, because etcd would otherwise keep every revision until its quota stops it.
 		"--auto-compaction-retention=1h",
 	}
 	args = append(args, listenFlags(s.Process)...)
@@ -147,7 +150,8 @@ func command(n Names, s state.AppliedSpec) []string {
 // EscapeArgument keeps the kubelet from expanding $(VAR) in an argument.
 func EscapeArgument(arg string) string { return strings.ReplaceAll(arg, "$", "$$") }
 
-// addProbes makes liveness depend on neither quorum nor alarms, and puts no limit on the time that a start may take.
+// addProbes gives etcd's container its startup, liveness and readiness probes. Liveness depends on neither quorum nor
+// alarms, and a start may take any time.
 func addProbes(c *corev1.Container, etcdVersion string) {
 	const alive = "/health?serializable=true&exclude=NOSPACE&exclude=CORRUPT"
 	const tenYears = 10 * 365 * 24 * 60 * 60
@@ -185,7 +189,8 @@ func volumes(n Names, s state.Storage) []corev1.Volume {
 	return append(all, data)
 }
 
-// PodSecurity fills in the defaults, in the value that it is given.
+// PodSecurity fills a pod's security context with non-root defaults, and returns it. It changes its argument, which may
+// be nil.
 func PodSecurity(user *corev1.PodSecurityContext) *corev1.PodSecurityContext {
 	s := cmp.Or(user, &corev1.PodSecurityContext{})
 	s.RunAsUser = cmp.Or(s.RunAsUser, new(nonRootID))
@@ -197,7 +202,8 @@ func PodSecurity(user *corev1.PodSecurityContext) *corev1.PodSecurityContext {
 	return s
 }
 
-// KeepOwners leaves a pod in its fsGroup, but keeps the kubelet from giving that group every file on its volumes.
+// KeepOwners turns a pod's fsGroup into a supplemental group, so that the kubelet does not change the group of every
+// file on the pod's volumes.
 func KeepOwners(s *corev1.PodSecurityContext) {
 	s.SupplementalGroups, s.FSGroup, s.FSGroupChangePolicy = append(s.SupplementalGroups, *s.FSGroup), nil, nil
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 )
 
-// NewHeadlessService gives each member its name. It publishes unready pods, since members must meet before any is ready.
+// NewHeadlessService builds the Service that gives each member its DNS name. It publishes unready pods, since members
+// must reach each other before any is ready.
 func (n Names) NewHeadlessService() *corev1.Service {
 	return &corev1.Service{
 		ObjectMeta: n.meta(n.Name),
@@ -25,7 +26,7 @@ func (n Names) NewHeadlessService() *corev1.Service {
 	}
 }
 
-// NewClientService leads to the members that serve.
+// NewClientService builds the Service through which clients reach the ready members.
 func (n Names) NewClientService() *corev1.Service {
 	return &corev1.Service{
 		ObjectMeta: n.meta(n.ClientService()),
@@ -54,7 +55,7 @@ func UpdatedService(have, want *corev1.Service) *corev1.Service {
 	return next
 }
 
-// Budget keeps evictions from leaving fewer than minAvailable members.
+// Budget builds the PodDisruptionBudget that keeps evictions from leaving fewer than minAvailable members.
 func (n Names) Budget(minAvailable int) *policyv1.PodDisruptionBudget {
 	return &policyv1.PodDisruptionBudget{
 		ObjectMeta: n.meta(n.Name),

@@ -13,7 +13,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 )
 
-// The API server adds defaults and webhooks may add more, so a StatefulSet is compared by what it was made from.
+// These annotations record what a StatefulSet was made from. They are compared instead of its spec, to which the API
+// server adds defaults and webhooks may add more.
 const (
 	annotationAppliedSpec = "etcd.holdfast.dev/shape"
 	annotationPods        = "etcd.holdfast.dev/pod-template"
@@ -21,7 +22,8 @@ const (
 	annotationGeneration  = "etcd.holdfast.dev/generation"
 )
 
-// StatefulSet is Parallel and OnDelete: pods come back without the operator, and only the operator restarts them.
+// StatefulSet builds the cluster's StatefulSet. It is Parallel and OnDelete, so that pods come back without the
+// operator, and only the operator restarts them.
 func (n Names) StatefulSet(s state.AppliedSpec, replicas int, agentImage string) *appsv1.StatefulSet {
 	set := &appsv1.StatefulSet{
 		ObjectMeta: n.meta(n.Name),
@@ -54,7 +56,8 @@ func claimTemplates(n Names, s state.AppliedSpec) []corev1.PersistentVolumeClaim
 	return []corev1.PersistentVolumeClaim{claim}
 }
 
-// newClaim has no name. The user's labels win over the usual ones, but not over the selector.
+// newClaim builds a claim, with no name yet, from its spec. The user's labels win over the usual ones, but not over the
+// selector.
 func newClaim(spec v1alpha1.Claim, usual, selector map[string]string) corev1.PersistentVolumeClaim {
 	user := cmp.Or(spec.VolumeClaimTemplate.DeepCopy(), &v1alpha1.ClaimTemplate{})
 	claim := corev1.PersistentVolumeClaim{
@@ -69,7 +72,7 @@ func newClaim(spec v1alpha1.Claim, usual, selector map[string]string) corev1.Per
 	return claim
 }
 
-// AppliedSpecOf reads back the shape that a StatefulSet was made from, for a cluster whose plan was deleted.
+// AppliedSpecOf reads back the applied spec that a StatefulSet was made from, for a cluster whose plan was deleted.
 func AppliedSpecOf(set *appsv1.StatefulSet) (state.AppliedSpec, bool) {
 	var s state.AppliedSpec
 	err := json.Unmarshal([]byte(set.Annotations[annotationAppliedSpec]), &s)

@@ -11,13 +11,13 @@ import (
 
 const (
 	tlsPath = "/holdfast/tls"
-	// The authorities are part of the pod, and so always those that its etcd has read.
+	// The trusted authorities are mounted from the pod's own annotations, so these always show what its etcd has read.
 	annotationPeerTrust   = "etcd.holdfast.dev/peer-authorities"
 	annotationClientTrust = "etcd.holdfast.dev/client-authorities"
 	annotationMixed       = "etcd.holdfast.dev/plain-text-too"
 )
 
-// TLSOf is nil for a pod that speaks only plain text.
+// TLSOf returns the TLS settings that a pod was created with, or nil if it speaks only plain text.
 func TLSOf(pod *corev1.Pod) *state.TLS {
 	a := pod.Annotations
 	if a[annotationPeerTrust] == "" {
@@ -26,16 +26,17 @@ func TLSOf(pod *corev1.Pod) *state.TLS {
 	return &state.TLS{Mixed: a[annotationMixed] != "", Peers: certs.Bundle(a[annotationPeerTrust]), Clients: certs.Bundle(a[annotationClientTrust])}
 }
 
-// AuthoritySecret is the name of the Secret with the authorities that the operator keeps.
+// AuthoritySecret returns the name of the Secret with the authorities that the operator keeps.
 func (n Names) AuthoritySecret() string { return n.Name + "-holdfast-ca" }
 
-// MemberSecret is the name of the Secret that members mount.
+// MemberSecret returns the name of the Secret that members mount.
 func (n Names) MemberSecret() string { return n.Name + "-holdfast-members" }
 
-// ClientSecret is the name of the Secret that is published for clients.
+// ClientSecret returns the name of the Secret that is published for clients.
 func (n Names) ClientSecret() string { return certs.ClientSecretName(n.Name) }
 
-// CertificateRequest names every way in which a member is reached from inside Kubernetes, and by a port-forward.
+// CertificateRequest returns the request for a cluster's certificates. It lists every name by which a member is reached
+// from inside Kubernetes, or through a port-forward.
 func (n Names) CertificateRequest(domain string, now time.Time, validity time.Duration, newKey certs.KeySource) certs.Request {
 	r := certs.Request{Cluster: n.String(), PeerNames: []string{n.Host("*", domain)}, ServerNames: []string{"localhost"}, Now: now, Validity: validity, NewKey: newKey}
 	for _, host := range []string{n.ClientService(), n.Name, "*." + n.Name} {
@@ -45,17 +46,17 @@ func (n Names) CertificateRequest(domain string, now time.Time, validity time.Du
 	return r
 }
 
-// NewAuthoritySecret holds the authorities.
+// NewAuthoritySecret builds the Secret that holds the cluster's certificate authorities and their keys.
 func (n Names) NewAuthoritySecret(a certs.Authorities) *corev1.Secret {
 	return n.secret(n.AuthoritySecret(), corev1.SecretTypeOpaque, map[string]certs.Pair{"peer": a.Peer, "client": a.Client})
 }
 
-// NewMemberSecret holds what members show.
+// NewMemberSecret builds the Secret that holds the members' peer and server certificates.
 func (n Names) NewMemberSecret(l certs.Leaves) *corev1.Secret {
 	return n.secret(n.MemberSecret(), corev1.SecretTypeOpaque, map[string]certs.Pair{"peer": l.Peer, "peer-client": l.PeerClient, "server": l.Server})
 }
 
-// NewClientSecret has cert-manager's layout.
+// NewClientSecret builds the Secret that clients use, in cert-manager's layout.
 func (n Names) NewClientSecret(l certs.Leaves, servers certs.Bundle) *corev1.Secret {
 	secret := n.secret(n.ClientSecret(), corev1.SecretTypeTLS, map[string]certs.Pair{"tls": l.Client})
 	if len(l.Gateway.Cert) > 0 {
@@ -73,7 +74,8 @@ func (n Names) secret(name string, kind corev1.SecretType, pairs map[string]cert
 	return secret
 }
 
-// ReadSecrets is the reverse of the three above. What is missing is empty.
+// ReadSecrets reads the authorities, the certificates and the clients' bundle back from the cluster's three Secrets.
+// Whatever is missing is left empty.
 func (n Names) ReadSecrets(byName map[string]*corev1.Secret) (certs.Authorities, certs.Leaves, certs.Bundle) {
 	value := func(name, key string) []byte {
 		if secret := byName[name]; secret != nil {
@@ -108,7 +110,8 @@ func mountCertificates(n Names, pod *corev1.PodTemplateSpec, t *state.TLS) {
 	}
 	mode := int32(0o440)
 	if pod.Spec.SecurityContext.FSGroup == nil {
-		// The files are then root's. Only etcd's container mounts them.
+		// Without an fsGroup the files belong to root, so they must be readable by all. Only etcd's container mounts
+		// them.
 		mode = 0o444
 	}
 	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "holdfast-tls", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
@@ -122,7 +125,7 @@ func mountCertificates(n Names, pod *corev1.PodTemplateSpec, t *state.TLS) {
 	etcd.VolumeMounts = append(etcd.VolumeMounts, corev1.VolumeMount{Name: "holdfast-tls", MountPath: tlsPath, ReadOnly: true})
 }
 
-// listenFlags are etcd's flags for its two main ports.
+// listenFlags returns etcd's flags for its client and peer ports, including those for TLS.
 func listenFlags(p state.Process) []string {
 	clients := p.Scheme() + "://" + Address("0.0.0.0", ClientPort)
 	if p.TLS != nil && p.TLS.Mixed {

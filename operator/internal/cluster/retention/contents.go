@@ -7,17 +7,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// annotationContents is on a member's claim, and on its volume while that is kept.
+// annotationContents holds the [Contents] on a member's claim, and on its volume while that is kept.
 const annotationContents = "etcd.holdfast.dev/contents"
 
-// formatVersion is that of both annotations.
+// formatVersion is the format of annotationContents and annotationClaim.
 const formatVersion = 1
 
 // Contents is what a member's volume was last seen to hold. It tells volumes apart when no pod can read them.
 type Contents struct {
 	Version int    `json:"version"`
 	History string `json:"history,omitempty"`
-	// MemberID is etcd's, in hexadecimal.
+	// MemberID is etcd's member ID, in hexadecimal.
 	MemberID string `json:"memberID,omitempty"`
 	// Revision was first seen at Time. The volume may hold later ones.
 	Revision int64     `json:"revision,omitempty"`
@@ -26,7 +26,8 @@ type Contents struct {
 	Removed bool `json:"removed,omitempty"`
 }
 
-// ContentsOf is the zero value where nothing is known. It is false for a later format, which must be left as it is.
+// ContentsOf reads the Contents from a claim or a volume, and returns the zero value if nothing is known. It returns
+// false for a later format, which must not be overwritten.
 func ContentsOf(o metav1.Object) (Contents, bool) {
 	var c Contents
 	if err := json.Unmarshal([]byte(o.GetAnnotations()[annotationContents]), &c); err != nil || c.Version != formatVersion {

@@ -19,14 +19,14 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 )
 
-// Labels of a kept volume, beside v1alpha1.LabelCluster, which it has from its claim.
+// A kept volume has these labels, and also v1alpha1.LabelCluster, which is copied from its claim.
 const (
-	LabelNamespace    = "etcd.holdfast.dev/namespace"
-	labelHistory      = "etcd.holdfast.dev/history"
-	labelFormerPolicy = "etcd.holdfast.dev/former-policy"
+	LabelNamespace      = "etcd.holdfast.dev/namespace"
+	labelHistory        = "etcd.holdfast.dev/history"
+	labelPreviousPolicy = "etcd.holdfast.dev/former-policy"
 )
 
-// annotationClaim holds a formerClaim.
+// annotationClaim holds a previousClaim, as JSON, on a kept volume.
 const annotationClaim = "etcd.holdfast.dev/claim"
 
 // AnnotationRefusal is set on a claim whose volume the operator was not allowed to keep, to the API server's answer.
@@ -36,8 +36,8 @@ const AnnotationRefusal = "etcd.holdfast.dev/keep-refused"
 // gone with the namespace, so its volume is kept even if none names it.
 const AnnotationRebound = "etcd.holdfast.dev/rebound"
 
-// formerClaim is what a kept volume remembers of its claim.
-type formerClaim struct {
+// previousClaim is what a kept volume remembers of its claim.
+type previousClaim struct {
 	Version     int               `json:"version"`
 	UID         types.UID         `json:"uid"`
 	Labels      map[string]string `json:"labels,omitempty"`
@@ -62,21 +62,22 @@ func BoundTo(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClai
 	return volume != nil && volume.Spec.ClaimRef != nil && volume.Spec.ClaimRef.UID == claim.UID
 }
 
-// Keep returns the volume as it must be before its claim may go.
+// Keep returns a copy of the volume that will survive its claim: its reclaim policy is Retain, and it records the
+// claim.
 func Keep(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolume {
-	former := formerClaim{Version: formatVersion, UID: claim.UID, Labels: claim.Labels, Annotations: maps.Clone(claim.Annotations)}
-	former.Request, former.AccessModes = *claim.Spec.Resources.Requests.Storage(), claim.Spec.AccessModes
-	if has := *volume.Spec.Capacity.Storage(); has.Cmp(former.Request) < 0 {
-		former.Request = has
+	previous := previousClaim{Version: formatVersion, UID: claim.UID, Labels: claim.Labels, Annotations: maps.Clone(claim.Annotations)}
+	previous.Request, previous.AccessModes = *claim.Spec.Resources.Requests.Storage(), claim.Spec.AccessModes
+	if has := *volume.Spec.Capacity.Storage(); has.Cmp(previous.Request) < 0 {
+		previous.Request = has
 	}
 	// Kubernetes's own annotations are about the old binding.
-	maps.DeleteFunc(former.Annotations, func(key, _ string) bool { return strings.Contains(key, "kubernetes.io/") || key == AnnotationRefusal })
-	text, _ := json.Marshal(former) // Its fields always marshal.
+	maps.DeleteFunc(previous.Annotations, func(key, _ string) bool { return strings.Contains(key, "kubernetes.io/") || key == AnnotationRefusal })
+	text, _ := json.Marshal(previous) // Its fields always marshal.
 	kept := volume.DeepCopy()
 	metav1.SetMetaDataAnnotation(&kept.ObjectMeta, annotationClaim, string(text))
 	metav1.SetMetaDataLabel(&kept.ObjectMeta, LabelNamespace, claim.Namespace)
 	kept.Labels[v1alpha1.LabelCluster] = claim.Labels[v1alpha1.LabelCluster]
-	kept.Labels[labelFormerPolicy] = cmp.Or(kept.Labels[labelFormerPolicy], string(volume.Spec.PersistentVolumeReclaimPolicy))
+	kept.Labels[labelPreviousPolicy] = cmp.Or(kept.Labels[labelPreviousPolicy], string(volume.Spec.PersistentVolumeReclaimPolicy))
 	if contents, _ := ContentsOf(claim); contents.Version != 0 {
 		contents.Annotate(&kept.ObjectMeta)
 		kept.Labels[labelHistory] = contents.History
@@ -85,15 +86,17 @@ func Keep(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) 
 	return kept
 }
 
-// Reserve is Keep in a namespace that stays, for a volume whose next claim a StatefulSet may make.
+// Reserve is like Keep, but lets the next claim of the same name bind the volume. It is for a namespace that stays,
+// where a StatefulSet may create that claim.
 func Reserve(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolume {
 	return PointAt(Keep(volume, claim), "")
 }
 
-// Unreserve is for a namespace that is being deleted, since the next one of its name may be someone else's.
+// Unreserve returns a copy of a reserved volume that no claim can bind by name. It is for a namespace that is being
+// deleted, since the next one of its name may be someone else's.
 func Unreserve(volume *corev1.PersistentVolume) *corev1.PersistentVolume {
-	former, _ := formerClaimOf(volume) // Any UID serves, and the volume's own is no claim's.
-	return PointAt(volume, cmp.Or(former.UID, volume.UID))
+	previous, _ := previousClaimOf(volume) // Any UID serves, and the volume's own is no claim's.
+	return PointAt(volume, cmp.Or(previous.UID, volume.UID))
 }
 
 // PointAt returns a kept volume with another UID in its claimRef.
@@ -106,10 +109,10 @@ func PointAt(volume *corev1.PersistentVolume, claim types.UID) *corev1.Persisten
 // Restore returns a kept volume as it was before. It is for one that is bound again.
 func Restore(volume *corev1.PersistentVolume) *corev1.PersistentVolume {
 	volume = volume.DeepCopy()
-	if policy := volume.Labels[labelFormerPolicy]; policy != "" {
+	if policy := volume.Labels[labelPreviousPolicy]; policy != "" {
 		volume.Spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimPolicy(policy)
 	}
-	for _, key := range []string{LabelNamespace, labelHistory, labelFormerPolicy, v1alpha1.LabelCluster} {
+	for _, key := range []string{LabelNamespace, labelHistory, labelPreviousPolicy, v1alpha1.LabelCluster} {
 		delete(volume.Labels, key)
 	}
 	delete(volume.Annotations, annotationClaim)
@@ -117,31 +120,31 @@ func Restore(volume *corev1.PersistentVolume) *corev1.PersistentVolume {
 	return volume
 }
 
-// NewClaim is the claim for a kept volume, under the name and in the namespace that the old one had.
+// NewClaim builds the claim for a kept volume, under the name and in the namespace that the old one had.
 func NewClaim(volume *corev1.PersistentVolume) (*corev1.PersistentVolumeClaim, error) {
-	former, err := formerClaimOf(volume)
+	previous, err := previousClaimOf(volume)
 	if err != nil {
 		return nil, err
 	}
 	ref := volume.Spec.ClaimRef
 	return &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: ref.Namespace, Name: ref.Name, Labels: former.Labels, Annotations: former.Annotations, Finalizers: []string{v1alpha1.Finalizer},
+			Namespace: ref.Namespace, Name: ref.Name, Labels: previous.Labels, Annotations: previous.Annotations, Finalizers: []string{v1alpha1.Finalizer},
 		},
 		Spec: corev1.PersistentVolumeClaimSpec{
-			VolumeName: volume.Name, StorageClassName: new(volume.Spec.StorageClassName), AccessModes: former.AccessModes, VolumeMode: volume.Spec.VolumeMode,
-			Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: former.Request}},
+			VolumeName: volume.Name, StorageClassName: new(volume.Spec.StorageClassName), AccessModes: previous.AccessModes, VolumeMode: volume.Spec.VolumeMode,
+			Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: previous.Request}},
 		},
 	}, nil
 }
 
-func formerClaimOf(volume *corev1.PersistentVolume) (formerClaim, error) {
-	var former formerClaim
-	if err := json.Unmarshal([]byte(volume.Annotations[annotationClaim]), &former); err != nil {
-		return former, fmt.Errorf("the annotation %s of volume %s cannot be read: %w", annotationClaim, volume.Name, err)
+func previousClaimOf(volume *corev1.PersistentVolume) (previousClaim, error) {
+	var previous previousClaim
+	if err := json.Unmarshal([]byte(volume.Annotations[annotationClaim]), &previous); err != nil {
+		return previous, fmt.Errorf("the annotation %s of volume %s cannot be read: %w", annotationClaim, volume.Name, err)
 	}
-	if former.Version != formatVersion {
-		return former, fmt.Errorf("volume %s was kept in format version %d, and this program reads version %d", volume.Name, former.Version, formatVersion)
+	if previous.Version != formatVersion {
+		return previous, fmt.Errorf("volume %s was kept in format version %d, and this program reads version %d", volume.Name, previous.Version, formatVersion)
 	}
-	return former, nil
+	return previous, nil
 }

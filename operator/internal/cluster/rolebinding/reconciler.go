@@ -26,10 +26,12 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
-// name is that of the RoleBinding in the manifests. The chart adds the operator's namespace, unless that is the usual one.
+// name is the RoleBinding's name in the manifests. The chart appends the operator's namespace, unless that is the
+// default one.
 const name = "holdfast-operator-clusters"
 
-// Reconciler needs all of its fields.
+// Reconciler keeps the operator's RoleBinding in a terminating namespace until the operator is done there. All fields
+// must be set.
 type Reconciler struct {
 	// Client writes, and Live reads past the cache.
 	Client client.Client
@@ -49,7 +51,8 @@ func (r *Reconciler) Register(m manager.Manager) error {
 		WithOptions(kube.ControllerOptions(len(r.Served), r.Poll)).Complete(r)
 }
 
-// Reconcile holds the RoleBinding for as long as the namespace has a cluster, a backup or a claim of the operator's.
+// Reconcile keeps a finalizer on the RoleBinding for as long as the terminating namespace has a cluster, a backup or a
+// claim of the operator's.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	if ending, err := kube.NamespaceTerminating(ctx, r.Live, request.Name); !ending {
 		return reconcile.Result{}, err
@@ -76,7 +79,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: r.Poll / 10}, nil
 }
 
-// find is nil once the rights have gone, and where they come from a binding of another name.
+// find returns the operator's RoleBinding in a namespace. It returns nil if the rights have gone already, or come from
+// a binding of another name.
 func (r *Reconciler) find(ctx context.Context, namespace string) (*rbacv1.RoleBinding, error) {
 	for _, candidate := range []string{name + "-" + r.Namespace, name} {
 		if binding, err := kube.Find[rbacv1.RoleBinding](ctx, r.Live, namespace, candidate); binding != nil || err != nil && !apierrors.IsForbidden(err) {

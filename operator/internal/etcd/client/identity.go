@@ -7,14 +7,14 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/certs"
 )
 
-// Identity is what a member may ask of a client. The zero value is nothing.
+// Identity holds the credentials that a client presents to etcd. The zero value presents none.
 type Identity struct {
 	Username, Password string
 	// TLS is used for an endpoint that begins with https.
 	TLS *tls.Config
 }
 
-// ReadIdentity takes the values of the Secret with the credentials, and those of the Secret with the client's
+// ReadIdentity builds an Identity from the data of two Secrets: one with a username and password, and one with a client
 // certificate. Either may be empty.
 func ReadIdentity(credentials, certificate map[string][]byte) (Identity, error) {
 	a := Identity{Username: string(credentials["username"]), Password: string(credentials["password"])}

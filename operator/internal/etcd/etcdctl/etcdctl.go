@@ -34,8 +34,9 @@ type Streams struct {
 	Out, ErrOut io.Writer
 }
 
-// Run gives etcdctl one endpoint, whose connections dial makes. That is a socket which only this user can open, so no
-// key is written to disk, and nobody else on the machine can borrow it. etcdctl's exit code is in an *exec.ExitError.
+// Run runs etcdctl against one endpoint, whose connections dial makes. The endpoint is a Unix socket that only this
+// user can open, so no key is written to disk, and nobody else on the machine can use it. etcdctl's exit code is
+// returned in an *exec.ExitError.
 func Run(ctx context.Context, args []string, streams Streams, dial func(context.Context) (net.Conn, error)) error {
 	program, err := os.Executable()
 	if err != nil {
@@ -58,7 +59,7 @@ func Run(ctx context.Context, args []string, streams Streams, dial func(context.
 
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Args[0], cmd.Stdin, cmd.Stdout, cmd.Stderr = name, streams.In, streams.Out, streams.ErrOut
-	// A lock or an election is given up in good order on an interrupt.
+	// etcdctl is interrupted and not killed, so that it can release a lock or resign from an election.
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), choosesEndpoint), "ETCDCTL_ENDPOINTS=unix://"+listener.Addr().String())
 	if err = cmd.Run(); cmd.ProcessState != nil && cmd.ProcessState.Success() {
@@ -72,7 +73,7 @@ func choosesEndpoint(variable string) bool {
 	return slices.Contains([]string{"ETCDCTL_ENDPOINTS", "ETCDCTL_DISCOVERY_SRV", "ETCDCTL_CACERT", "ETCDCTL_CERT", "ETCDCTL_KEY"}, name)
 }
 
-// serve ends when the listener is closed.
+// serve forwards each connection of the listener to one that dial makes, until the listener is closed.
 func serve(ctx context.Context, listener net.Listener, dial func(context.Context) (net.Conn, error)) {
 	for {
 		near, err := listener.Accept()

@@ -11,7 +11,8 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// The names in etcd's database, which are the same from 3.5 to 3.7. Importing them would link all of etcd's server.
+// These are the names of buckets and keys in etcd's database, which are the same from 3.5 to 3.7. Importing them would
+// link all of etcd's server.
 var (
 	keyBucket        = []byte("key")
 	metaBucket       = []byte("meta")
@@ -25,7 +26,7 @@ var (
 
 const lockTimeout = time.Second
 
-// errBusy is a database that another process has open.
+// errBusy means that another process has the database open.
 var errBusy = bolterrors.ErrTimeout
 
 func (d Dir) open(readOnly bool) (*bolt.DB, error) {
@@ -81,7 +82,7 @@ func (d Dir) RaiseRevision(by uint64) error {
 	return errors.Join(err, db.Close())
 }
 
-// newestRevision is 1 for a database that was never written, as etcd has it.
+// newestRevision returns the newest revision in a database. As in etcd, that is 1 if it was never written to.
 func newestRevision(tx *bolt.Tx) (uint64, error) {
 	keys, meta := tx.Bucket(keyBucket), tx.Bucket(metaBucket)
 	if keys == nil || meta == nil {

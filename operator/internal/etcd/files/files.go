@@ -25,7 +25,7 @@ var ErrDamaged = errors.New("damaged")
 // Dir is etcd's --data-dir.
 type Dir string
 
-// Database is the path of the bbolt file.
+// Database returns the path of the bbolt file.
 func (d Dir) Database() string { return filepath.Join(string(d), "member", "snap", "db") }
 
 func (d Dir) wal() string { return filepath.Join(string(d), "member", "wal") }
@@ -64,7 +64,8 @@ func (d Dir) Verify() (protocol.Log, error) {
 	return log, nil
 }
 
-// judge runs a reader of files that may hold anything. Whatever goes wrong is damage, unless the system says so.
+// judge calls a function that reads files which may be corrupt. It turns any panic or error into ErrDamaged, except an
+// error of the operating system or a database that is in use.
 func judge(what string, read func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {

@@ -7,7 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// Owner reads from the log whose data this is.
+// Owner returns the cluster ID and the member ID that the write-ahead log records.
 func (d Dir) Owner() (cluster, member uint64, err error) {
 	var owner pb.Metadata
 	err = judge("the write-ahead log", func() error {

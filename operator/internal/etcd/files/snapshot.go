@@ -47,7 +47,7 @@ func decidedVersion(tx *bolt.Tx) string {
 	return version
 }
 
-// storedVersion is the format of the database, which etcd has recorded since 3.6. It can be ahead of the cluster's
+// storedVersion returns the format of the database, which etcd has recorded since 3.6. It can be ahead of the cluster's
 // version, as at the start of a downgrade.
 func storedVersion(tx *bolt.Tx) string {
 	if meta := tx.Bucket(metaBucket); meta != nil {
@@ -92,8 +92,8 @@ func CheckDatabase(path string) (revision, size int64, err error) {
 	return revision, size, err
 }
 
-// RemoveMembership makes the database, which came from a snapshot, fit for a cluster that is yet to be founded: it forgets the
-// old members, their alarms and its place in their log.
+// RemoveMembership makes the database, which came from a snapshot, fit for a cluster that is yet to be founded: it
+// forgets the old members, their alarms and its place in their log.
 func (d Dir) RemoveMembership() error {
 	db, err := d.open(false)
 	if err != nil {

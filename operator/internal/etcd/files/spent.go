@@ -15,8 +15,8 @@ import (
 // Segment is the path of one file of the log.
 type Segment string
 
-// SpentSegments are the oldest files of a running etcd's log that it will never read again: it has unlocked them, and
-// its newest snapshot lies in a later one. There are none while etcd does not have the log open.
+// SpentSegments returns the oldest files of a running etcd's log that it will never read again: it has unlocked them,
+// and its newest snapshot lies in a later one. There are none while etcd does not have the log open.
 func (d Dir) SpentSegments() ([]Segment, error) {
 	segments, err := indexed(d.wal(), ".wal")
 	if err != nil || len(segments) < 2 {
@@ -40,7 +40,8 @@ func (d Dir) SpentSegments() ([]Segment, error) {
 	return spent, nil
 }
 
-// Remove takes the file's lock first, as etcd's own purge does, which ends etcd if a file goes from under it.
+// Remove deletes the segment. It takes the file's lock first, as etcd's own purge does, because etcd exits if a file
+// vanishes in the middle of that purge.
 func (s Segment) Remove() error {
 	f, err := fileutil.TryLockFile(string(s), os.O_WRONLY, fileutil.PrivateFileMode)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -66,7 +67,8 @@ func (d Dir) DropPartialCopies() error {
 
 func (d Dir) snap() string { return filepath.Dir(d.Database()) }
 
-// inSnap is empty for a directory that cannot be read.
+// inSnap returns the paths of the files in etcd's snap directory whose names have the prefix. It returns none if the
+// directory cannot be read.
 func (d Dir) inSnap(prefix string) (paths []string) {
 	entries, _ := os.ReadDir(d.snap())
 	for _, entry := range entries {
@@ -99,7 +101,8 @@ func indexed(dir, suffix string) ([]indexedFile, error) {
 	return files, nil
 }
 
-// locked only asks, since a lock that it took for a moment could make etcd's start fail. In doubt, a file is locked.
+// locked says whether a process has locked the file, and says yes if in doubt. It only queries the lock, since taking
+// it even for a moment could make etcd's start fail.
 func locked(path string) bool {
 	f, err := os.Open(path)
 	if err != nil {

@@ -14,7 +14,8 @@ import (
 
 var membersBucket = []byte("members")
 
-// Summarize reads a few pages of the database. It lacks whatever is only in the log.
+// Summarize returns the database's revision, applied index and version, from only a few of its pages. Writes that are
+// only in the log are not counted.
 func (d Dir) Summarize() (s protocol.Summary, err error) {
 	info, err := os.Stat(d.Database())
 	if err != nil {
@@ -41,7 +42,7 @@ func (d Dir) Summarize() (s protocol.Summary, err error) {
 	return s, err
 }
 
-// peerScheme is one under which every member has a peer URL, or empty if there are no members.
+// peerScheme returns "https" if every member has an https peer URL, "http" if not, and "" if there are no members.
 func peerScheme(tx *bolt.Tx) (scheme string, err error) {
 	err = tx.Bucket(membersBucket).ForEach(func(_, value []byte) error {
 		var member struct {

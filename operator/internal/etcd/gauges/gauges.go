@@ -8,10 +8,10 @@ import (
 	"github.com/prometheus/common/model"
 )
 
-// Path is where etcd serves them.
+// Path is the HTTP path of etcd's metrics.
 const Path = "/metrics"
 
-// Gauges are zero where the metrics have no such number.
+// Gauges are the numbers that are read from a member's metrics. One that the metrics lack is zero.
 type Gauges struct {
 	Leader bool
 	// Applied is the index of the last entry that the member has applied.

@@ -15,7 +15,7 @@ import (
 // Action is one write, to Kubernetes or to etcd. Its text completes "could not ...".
 type Action interface{ fmt.Stringer }
 
-// Chain is a run of actions that ends at the first one that fails.
+// Chain is a sequence of actions that are carried out in order, until one fails.
 type Chain struct {
 	Actions []Action
 	// Reason and Message, if set, make an event once the whole chain has succeeded.
@@ -36,7 +36,7 @@ func (c Chain) Run(ctx context.Context, do func(context.Context, Action) error) 
 	return nil, nil
 }
 
-// Writes does the actions of chains that go only to Kubernetes.
+// Writes returns the function that [Chain.Run] needs for chains whose actions all go to Kubernetes.
 func Writes(c client.Writer) func(context.Context, Action) error {
 	return func(ctx context.Context, a Action) error { return a.(Write).Do(ctx, c) }
 }
@@ -120,5 +120,5 @@ func Refused(err error) bool {
 
 func describe(o client.Object) string { return reflect.TypeOf(o).Elem().Name() + " " + o.GetName() }
 
-// clone keeps the server's answer out of the observation that the object came from.
+// clone copies an object before a write, so that the server's answer does not change the observation that it came from.
 func clone(o client.Object) client.Object { return o.DeepCopyObject().(client.Object) }

@@ -12,7 +12,7 @@ type Change interface {
 // Via is the name of the pod that a change is sent to.
 type Via string
 
-// Pod returns the name.
+// Pod returns the name of the pod that the change is sent to.
 func (v Via) Pod() string { return string(v) }
 
 // AddLearner adds a member that has no vote yet.
@@ -50,7 +50,7 @@ type SetPeerURLs struct {
 	URLs   []string
 }
 
-// Defragment has Via rewrite its database. That goes on after the call has been given up.
+// Defragment has the member Via rewrite its database. etcd carries on with that even if the call times out.
 type Defragment struct{ Via }
 
 // Disarm clears every NOSPACE alarm, or else every CORRUPT alarm.
@@ -59,7 +59,7 @@ type Disarm struct {
 	Corrupt bool
 }
 
-// Alarm is etcd's name of the alarm.
+// Alarm returns etcd's name for the alarm that is cleared.
 func (a Disarm) Alarm() string {
 	if a.Corrupt {
 		return "CORRUPT"

@@ -1,4 +1,5 @@
-// Package reclaim is the one rule for a PersistentVolume whose owner is going away.
+// Package reclaim decides what happens to a PersistentVolume whose owner is going away: whether it is deleted, is
+// waited for, or blocks the owner's deletion.
 package reclaim
 
 import (
@@ -10,51 +11,51 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
-// Status is what the owner does about a volume.
+// Status classifies a volume by what its owner must do about it before going away.
 type Status int
 
 const (
-	// Unused holds no data, and is deleted.
+	// Unused is a volume that holds no data. The owner deletes it.
 	Unused Status = iota
-	// Reclaiming is being reclaimed or deleted, and is waited for.
+	// Reclaiming is a volume that is being reclaimed or deleted. The owner waits for it.
 	Reclaiming
-	// InUse is bound, and blocks.
+	// InUse is a volume that is bound to a claim. It blocks the owner's deletion.
 	InUse
-	// Retained holds data that no claim uses, and blocks.
+	// Retained is a volume with data that no claim uses. It blocks the owner's deletion.
 	Retained
 )
 
-// Volume is the fate of one volume.
+// Volume is a PersistentVolume together with its Status.
 type Volume struct {
 	Object *corev1.PersistentVolume
 	Status Status
 }
 
-// Classify applies the rule. An Available volume need not be empty, since clearing claimRef is how people rescue a
-// retained one: used says that it has been bound, and not wiped since.
+// Classify works out a volume's Status. used says that it has been bound, and not wiped since. The phase cannot tell
+// that: an Available volume need not be empty, since clearing claimRef is how people rescue a retained one.
 func Classify(v *corev1.PersistentVolume, used bool) Volume {
-	verdict := Volume{Object: v}
+	volume := Volume{Object: v}
 	released := v.Status.Phase == corev1.VolumeReleased || v.Status.Phase == corev1.VolumeFailed
 	// The binder's first write sets claimRef with a UID. The phase follows later.
 	claimed := v.Spec.ClaimRef != nil && v.Spec.ClaimRef.UID != ""
 	switch {
 	case claimed && !released:
-		verdict.Status = InUse
+		volume.Status = InUse
 	case v.DeletionTimestamp != nil:
-		verdict.Status = Reclaiming
+		volume.Status = Reclaiming
 	case claimed && v.Status.Phase == corev1.VolumeReleased && v.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete:
-		verdict.Status = Reclaiming
+		volume.Status = Reclaiming
 	case released || used || v.Status.Phase == corev1.VolumeBound:
-		verdict.Status = Retained
+		volume.Status = Retained
 	}
-	return verdict
+	return volume
 }
 
 // Blocks says whether only the user can remove the volume.
 func (v Volume) Blocks() bool { return v.Status == InUse || v.Status == Retained }
 
-// Delete deletes an Unused volume. It names the version that was judged, so it fails if a bind has begun since; and a
-// bind that begins later finds the volume terminating.
+// Delete returns the action that deletes an Unused volume. It names the version that was judged, so it fails if a bind
+// has begun since; and a bind that begins later finds the volume terminating.
 func (v Volume) Delete() action.Action { return action.Delete{Object: v.Object} }
 
 // Advice names a blocking volume, and what the user can do about it.
@@ -73,13 +74,13 @@ func (v Volume) Advice() string {
 	return fmt.Sprintf("volume %s %s: save the data, then delete the volume", name, state)
 }
 
-// maxNamed keeps a message within the 32 KiB of a condition.
+// maxNamed is the most volumes that a message names, which keeps it within the 32 KiB that a condition allows.
 const maxNamed = 50
 
-// Explain lists the blocking volumes with their ways out. It is empty if none blocks.
-func Explain(verdicts []Volume) string {
+// Explain lists the blocking volumes, each with what the user can do about it. It returns "" if none blocks.
+func Explain(volumes []Volume) string {
 	var lines []string
-	for _, v := range verdicts {
+	for _, v := range volumes {
 		if v.Blocks() {
 			lines = append(lines, v.Advice())
 		}

@@ -1,4 +1,4 @@
-// Package wipe checks and wipes the directory of a local volume, and never leaves it.
+// Package wipe checks and wipes the directory of a local volume. It never touches anything outside that directory.
 package wipe
 
 import (
@@ -81,7 +81,8 @@ func empty(dir *os.Root, name string, top fs.FileInfo) error {
 
 func isLostAndFound(entry fs.DirEntry) bool { return entry.IsDir() && entry.Name() == "lost+found" }
 
-// open refuses every symbolic link on the way: even one that stays below the root could lead into another volume.
+// open opens the directory at path, below root. It refuses every symbolic link on the way, since even one that stays
+// below the root could lead into another volume.
 func open(root, path string) (*os.Root, error) {
 	if !filepath.IsLocal(path) || filepath.Clean(path) != path || path == "." {
 		return nil, fmt.Errorf("%q is not a plain path below the root", path)

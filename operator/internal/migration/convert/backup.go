@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// defaultInterval is the old operator's, in seconds.
+	// defaultInterval is the old operator's default time between backups, in seconds.
 	defaultInterval = 1800
-	// mostBackups is the most that the CRD admits.
+	// mostBackups is the largest maxBackups that the CRD admits.
 	mostBackups = 1000
 )
 
@@ -51,7 +51,7 @@ func (c *conversion) backup(f fields) {
 	c.out.Spec.Backup = b
 }
 
-// shortDuration writes 1h, and not 1h0m0s.
+// shortDuration formats a duration without its trailing zero units, as in "1h" for "1h0m0s".
 func shortDuration(d time.Duration) string {
 	return strings.Replace(strings.Replace(d.String(), "m0s", "m", 1), "h0m", "h", 1)
 }

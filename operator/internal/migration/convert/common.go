@@ -37,7 +37,8 @@ func (c *conversion) checkSize(field string, size *resource.Quantity) {
 	}
 }
 
-// roomForMember raises a size that can have served only where nothing enforced it.
+// roomForMember raises a volume size that is below the CRD's minimum. Such a size can have worked only where nothing
+// enforced it.
 func (c *conversion) roomForMember(field string, size *resource.Quantity) {
 	if least := resource.MustParse(leastVolume); size != nil && size.Sign() > 0 && size.Cmp(least) < 0 {
 		c.lose(field, "%s has no room for etcd's log, so the members get %s", size, leastVolume)
@@ -54,7 +55,8 @@ func (c *conversion) accessMode(field string, mode corev1.PersistentVolumeAccess
 	return mode
 }
 
-// className is nil for a class that is left out, which the old APIs could not tell from an empty one.
+// className returns a pointer to a storage class's name, or nil if it is empty. The old APIs could not tell an empty
+// class from one that was left out.
 func className(name string) *string {
 	if name == "" {
 		return nil

@@ -40,10 +40,11 @@ func (n Note) String() string {
 	return n.Field + ": " + n.Text
 }
 
+// conversion is the state of converting one cluster: the result so far, and its notes and errors.
 type conversion struct {
 	Options
 	api legacy.API
-	// minor is that of the result's version, once that has been read.
+	// minor is the minor number of the result's etcd version, once that has been read.
 	minor int
 	out   *v1alpha1.EtcdCluster
 	notes []Note
@@ -88,14 +89,17 @@ func Cluster(old *unstructured.Unstructured, o Options) (*v1alpha1.EtcdCluster, 
 	return c.out, c.notes, nil
 }
 
+// fail records an error in a field, which stops the cluster from being converted.
 func (c *conversion) fail(field, format string, args ...any) {
 	c.errs = append(c.errs, fmt.Errorf("%s: %s", field, fmt.Sprintf(format, args...)))
 }
 
+// lose notes a setting that is not carried over.
 func (c *conversion) lose(field, format string, args ...any) {
 	c.notes = append(c.notes, Note{Field: field, Text: fmt.Sprintf(format, args...), Lost: true})
 }
 
+// remark notes something that the user should know about a field, though nothing is lost.
 func (c *conversion) remark(field, format string, args ...any) {
 	c.notes = append(c.notes, Note{Field: field, Text: fmt.Sprintf(format, args...)})
 }
@@ -129,7 +133,7 @@ func (c *conversion) metadata(f fields) {
 	f.drop("generateName", "a cluster needs a name of its own")
 }
 
-// pod is the pod template, which is made on first use.
+// pod returns the result's pod template, which it creates on first use.
 func (c *conversion) pod() *v1alpha1.PodTemplate {
 	if c.out.Spec.PodTemplate == nil {
 		c.out.Spec.PodTemplate = &v1alpha1.PodTemplate{}

@@ -107,7 +107,7 @@ func (c *conversion) claimSpec(field string, spec corev1.PersistentVolumeClaimSp
 	return claim
 }
 
-// megabyteClaim reads a pv, whose megabytes the old operator asked for as mebibytes.
+// megabyteClaim converts the old operator's pv field to a claim. That operator treated volumeSizeInMB as mebibytes.
 func (c *conversion) megabyteClaim(f fields) v1alpha1.Claim {
 	size := resource.NewQuantity(int64(take[int32](f, "volumeSizeInMB"))<<20, resource.BinarySI)
 	c.checkSize(f.at("volumeSizeInMB"), size)

@@ -14,7 +14,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 )
 
-// fields is what is left to deal with of one mapping in the old object.
+// fields holds the entries of one mapping in the old object that have not been converted yet.
 type fields struct {
 	*conversion
 	path string
@@ -23,8 +23,8 @@ type fields struct {
 
 func (f fields) at(key string) string { return strings.TrimPrefix(f.path+"."+key, ".") }
 
-// remove takes a field out. Case does not count, as it did not for the CoreOS operator: its `tls` was as good as `TLS`.
-// A field that is null is absent.
+// remove takes a field out of the mapping, and returns its value. It ignores case, as the CoreOS operator did, for
+// which `tls` was as good as `TLS`. A field that is null counts as absent.
 func (f fields) remove(key string) (value any, ok bool) {
 	for _, written := range slices.Sorted(maps.Keys(f.left)) {
 		if !strings.EqualFold(written, key) {
@@ -52,7 +52,8 @@ func blank(value any) bool {
 	return value == nil || v.IsZero() || (v.Kind() == reflect.Map || v.Kind() == reflect.Slice) && v.Len() == 0
 }
 
-// within hands a nested mapping to read, and says whether there was one.
+// within passes a nested mapping to read, reports the fields that read did not take, and says whether there was such a
+// mapping.
 func (f fields) within(key string, read func(fields)) bool {
 	value, ok := f.remove(key)
 	if !ok {
@@ -138,7 +139,7 @@ func describe(value any) string {
 	return strconv.Quote(clip(fmt.Sprint(value)))
 }
 
-// printable keeps what users wrote from steering a terminal.
+// printable shortens and escapes text from the input, so that it cannot send control codes to a terminal.
 func printable(text string) string {
 	quoted := strconv.Quote(clip(text))
 	return quoted[1 : len(quoted)-1]

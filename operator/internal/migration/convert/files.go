@@ -16,17 +16,18 @@ import (
 const (
 	// mostErrors bounds the report on input that is wrong throughout.
 	mostErrors = 20
-	// mostOutput bounds the result with its notes, which indentation and unknown fields can make far larger than the input.
+	// mostOutput bounds the result with its notes, which indentation and unknown fields can make far larger than the
+	// input.
 	mostOutput = 4 * MaxBytes
 )
 
-// File is manifests in YAML or JSON, with the name that messages call them by.
+// File is one input file of manifests in YAML or JSON, with the name that messages call it by.
 type File struct {
 	Name    string
 	Content []byte
 }
 
-// Result is converted files.
+// Result is the output of converting files.
 type Result struct {
 	// YAML has one document for each object, in the order of the input.
 	YAML []byte
@@ -36,6 +37,7 @@ type Result struct {
 	Clusters int
 }
 
+// batch is the state of converting a list of files.
 type batch struct {
 	Options
 	Result
@@ -44,10 +46,11 @@ type batch struct {
 	written int
 }
 
-// open is false once nothing more is worth reading.
+// open says whether to go on reading, which is so until there are too many errors or too much output.
 func (b *batch) open() bool { return len(b.errs) <= mostErrors && b.written <= mostOutput }
 
-// fits counts bytes toward the result, and fails at the first that are too many.
+// fits adds to the size of the output, and says whether that is still within the limit. It records an error the first
+// time that it is not.
 func (b *batch) fits(place string, size int) bool {
 	if b.written <= mostOutput && b.written+size > mostOutput {
 		b.fail(place, fmt.Errorf("the result is larger than %d MiB: convert the input in parts", mostOutput>>20))
@@ -95,7 +98,7 @@ func (b *batch) fail(place string, err error) {
 	}
 }
 
-// file does not count empty documents, so that a stray --- changes no message.
+// file converts each document of a file. Empty documents are not numbered, so that a stray --- changes no message.
 func (b *batch) file(file File) {
 	r, err := newReader(file.Content)
 	if err != nil {
@@ -146,7 +149,8 @@ func (b *batch) object(place string, document any) {
 	}
 }
 
-// list writes the items as documents. Those of a typed list, as the API serves it, may leave their kind to the list.
+// list converts the items of a List, each to a document of its own. The items of a typed list, as the API serves it,
+// may omit their kind, and then take it from the list.
 func (b *batch) list(place string, list *unstructured.Unstructured) {
 	for i, item := range list.Object["items"].([]any) {
 		if content, ok := item.(map[string]any); ok && list.GetKind() != "List" {

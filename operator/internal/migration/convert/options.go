@@ -11,7 +11,7 @@ import (
 // These repeat the CRD's rules, so that a note can name the old field.
 var (
 	ownedFlag = regexp.MustCompile(`^((name|data-dir|wal-dir|config-file|force-new-cluster)$|listen-|advertise-|initial-advertise-|initial-cluster|discovery|proxy)`)
-	// unsafeOptions each undo one of the operator's promises.
+	// unsafeOptions are the etcd flags that would each break one of the operator's promises.
 	unsafeOptions = []struct {
 		pattern *regexp.Regexp
 		harm    string
@@ -38,7 +38,8 @@ var (
 // SetByOperator says whether the operator chooses a flag's value, as the older operators did.
 func SetByOperator(flag string) bool { return ownedFlag.MatchString(flag) || isTLSFlag(flag) }
 
-// variable carries over one that etcd reads. It ignores the others, which would be fatal as flags.
+// variable converts an environment variable that etcd reads into a flag. Any other is reported as lost, since an
+// unknown flag would stop etcd from starting.
 func (c *conversion) variable(field string, v corev1.EnvVar) {
 	parts := variablePattern.FindStringSubmatch(v.Name)
 	if parts == nil {

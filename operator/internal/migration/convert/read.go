@@ -20,7 +20,7 @@ import (
 const (
 	// MaxBytes bounds all the input of one conversion.
 	MaxBytes = 8 << 20
-	// A file's aliases may expand it to twice its size, and aliasRoom more.
+	// aliasRoom limits YAML aliases, which may expand a file to twice its size plus this many bytes.
 	aliasRoom = 1 << 20
 	maxDepth  = 100
 	// mostEntries bounds the items and fields of one document, each of which takes most of a kilobyte on its way through.
@@ -34,7 +34,7 @@ type reader struct {
 	next func() (any, error)
 	// room is how much more the documents may hold, counted as one for each node and for each byte of text.
 	room int
-	// nodes counts those of the present document, with its aliases expanded.
+	// nodes counts the nodes of the current document, with its aliases expanded.
 	nodes int
 }
 

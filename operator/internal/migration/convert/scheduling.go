@@ -46,7 +46,8 @@ func (c *conversion) scheduling(f fields) {
 // relabel points a selector of the old operator's pods at ours, and says whether it was one.
 func (c *conversion) relabel(s *metav1.LabelSelector) (changed bool) {
 	old := c.api.Selector(c.out.Name)
-	// counterpart gives our label for one of the old ones, if the values include the one that the old pods had.
+	// counterpart returns our label key for one of the old operator's, if the values include the one that the old pods
+	// had. Otherwise it returns the key unchanged.
 	counterpart := func(key string, values ...string) string {
 		if value, ok := old[key]; !ok || !slices.Contains(values, value) {
 			return key
@@ -76,7 +77,7 @@ func (c *conversion) relabel(s *metav1.LabelSelector) (changed bool) {
 // Without it, members that must keep apart would need twice the nodes then.
 var ofStatefulSet = metav1.LabelSelectorRequirement{Key: appsv1.StatefulSetPodNameLabel, Operator: metav1.LabelSelectorOpExists}
 
-// keepApart is the CoreOS operator's antiAffinity: never two members on one node.
+// keepApart converts the CoreOS operator's antiAffinity to a rule that no two members share a node.
 func (c *conversion) keepApart() {
 	c.pod().Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
 		RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{

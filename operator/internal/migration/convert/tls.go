@@ -7,9 +7,10 @@ import (
 )
 
 // The result has TLS where the old members spoke it, and refuses it where they did not. So no conversion opens a
-// cluster to strangers, and none shuts its clients out.
+// cluster to clients that have no certificate, and none shuts its clients out.
 
-// plainUnlessSecured comes last, since a new cluster with no spec.tls would get TLS.
+// plainUnlessSecured turns TLS off unless something has turned it on, since a new cluster with no spec.tls would get
+// TLS. It must be the last step of a conversion.
 func (c *conversion) plainUnlessSecured() {
 	if c.out.Spec.TLS == nil {
 		c.out.Spec.TLS = &v1alpha1.TLS{Enabled: new(false)}
@@ -23,13 +24,14 @@ func (c *conversion) issueCertificates(field string) {
 	}
 }
 
-// providedTLS reads the tls of operator.etcd.io, whose releases issue certificates and never give them to etcd.
+// providedTLS reports the tls field of operator.etcd.io as lost. That operator's releases issue certificates, but never
+// give them to etcd.
 func (c *conversion) providedTLS(f fields) {
 	clear(f.left)
 	c.lose(f.path, "the old operator's releases speak plain text whatever this says: for mutual TLS, set tls.enabled to true, and give clients the Secret that status.tls.clientSecretName names")
 }
 
-// staticTLS reads the TLS of the CoreOS operator.
+// staticTLS converts the CoreOS operator's TLS field, which names three Secrets.
 func (c *conversion) staticTLS(f fields) {
 	var secrets v1alpha1.TLSSecrets
 	var asked bool
@@ -72,7 +74,8 @@ func isTLSFlag(name string) bool {
 	return false
 }
 
-// turnsTLSOn goes by the scheme of the members' URLs, as etcd does: it uses no certificate for an http URL.
+// turnsTLSOn says whether a flag gives the members an https URL. Only that turns TLS on, since etcd uses no certificate
+// for an http URL.
 func turnsTLSOn(name, value string) bool {
 	ofMembers := strings.HasSuffix(name, "-client-urls") || strings.HasSuffix(name, "-peer-urls")
 	return ofMembers && strings.Contains(value, "https://")

@@ -25,7 +25,8 @@ import (
 
 var namePattern = regexp.MustCompile(`^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$`)
 
-// crdSchema checks types, lengths and required fields. The CRD's CEL rules are checked where the old fields are read.
+// crdSchema returns the CRD's OpenAPI schema, which checks types, lengths and required fields. The CRD's CEL rules are
+// checked where the old fields are read.
 var crdSchema = sync.OnceValues(func() (*spec.Schema, error) {
 	var crd struct {
 		Spec struct {
@@ -41,7 +42,7 @@ var crdSchema = sync.OnceValues(func() (*spec.Schema, error) {
 	return &crd.Spec.Versions[0].Schema.OpenAPIV3Schema, nil
 })
 
-// validate keeps back what the API server would refuse.
+// validate records an error for anything in the result that the API server would refuse.
 func (c *conversion) validate() {
 	meta := c.out.ObjectMeta
 	if !namePattern.MatchString(meta.Name) {
@@ -78,7 +79,7 @@ func (c *conversion) checkMetadata(path string, meta metav1.ObjectMeta) {
 	}
 }
 
-// asDocument is a cluster as a person would write it, with no status and no null.
+// asDocument returns a cluster as a person would write it, with no status and no nulls.
 func asDocument(c *v1alpha1.EtcdCluster) (map[string]any, error) {
 	document, err := runtime.DefaultUnstructuredConverter.ToUnstructured(c)
 	delete(document, "status")

@@ -18,7 +18,8 @@ var releasePattern = regexp.MustCompile(`^v?(0|[1-9][0-9]?)\.(0|[1-9][0-9]?)\.(0
 // those have left in their member lists, and can be upgraded.
 var successor = "v" + release.LeastForUpgrade(release.Oldest.Minor()).String()
 
-// version takes implied for a version that is left out.
+// version converts the etcd version, and replaces a release that is too old. implied is the old operator's default, for
+// an object that gives none.
 func (c *conversion) version(f fields, implied string) {
 	field := f.at("version")
 	var given string

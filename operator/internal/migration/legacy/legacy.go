@@ -7,7 +7,7 @@ import "k8s.io/apimachinery/pkg/runtime/schema"
 // API is the API group of an older operator.
 type API string
 
-// The older APIs.
+// These are the API groups of the older operators.
 const (
 	// EtcdIO is that of etcd-io/etcd-operator.
 	EtcdIO API = "operator.etcd.io"
@@ -17,7 +17,7 @@ const (
 	ThirdParty API = "etcd.coreos.com"
 )
 
-// Kind is the API's kind for a cluster. It is the zero value for a group that is none of the three.
+// Kind returns the kind that the API uses for a cluster. It is the zero value for a group that is none of the three.
 func (a API) Kind() schema.GroupVersionKind {
 	switch a {
 	case EtcdIO:

@@ -17,42 +17,44 @@ const Annotation = "etcd.holdfast.dev/migration"
 // Version is the format of a [Migration].
 const Version = 1
 
-// Phase is how far a migration has come. The plugin asks, and the operator answers.
+// Phase is how far a migration has come. The plugin sets a phase to ask for a step, and the operator sets another once
+// the step is done.
 type Phase string
 
-// The phases.
+// These are the phases of a migration.
 const (
-	// Started is asked for by `start`. The old members run on, and are not touched.
+	// Started is set by `migrate start`. The old members keep running, and are not touched.
 	Started Phase = "Started"
-	// Reverting is asked for by `revert`, and answered with Reverted once only the old members are left.
+	// Reverting is set by `migrate revert`. The operator changes it to Reverted once only the old members are left.
 	Reverting Phase = "Reverting"
 	Reverted  Phase = "Reverted"
-	// Finishing is asked for by `finish`, and answered with Finished once no old pod is left. There is no way back.
+	// Finishing is set by `migrate finish`, and cannot be undone. The operator changes it to Finished once no old pod
+	// is left.
 	Finishing Phase = "Finishing"
 	Finished  Phase = "Finished"
 )
 
-// Migration is the old cluster as `start` found it, and the phase.
+// Migration describes the old cluster as `migrate start` found it, and says how far the migration has come.
 type Migration struct {
 	Version int   `json:"version"`
 	Phase   Phase `json:"phase"`
 	From    API   `json:"from"`
-	// ClusterID is etcd's, in hexadecimal.
+	// ClusterID is etcd's cluster ID, in hexadecimal.
 	ClusterID string `json:"clusterID"`
 	// Peers holds each old member's peer URL, by the name of its pod.
 	Peers map[string]string `json:"peers"`
 	// Domain is the DNS domain in those URLs, if they have one. It counts only where [Migration.KeepsDomain].
 	Domain string `json:"domain,omitempty"`
-	// DataDir is where such a member has its data, relative to the root of its volume, with $(POD_NAME) for its name.
+	// DataDir is where an old member has its data, relative to the root of its volume, with $(POD_NAME) for its name.
 	// It is empty if the data is on no volume.
 	DataDir string `json:"dataDir,omitempty"`
 	// QuotaBytes is the quota that was written into etcdOptions, since the one for volumeSize would have been too small.
 	QuotaBytes int64 `json:"quotaBytes,omitempty"`
-	// TLS names the Secrets of old members that speak it.
+	// TLS names the old members' Secrets. It is nil if they speak plain text.
 	TLS *v1alpha1.TLSSecrets `json:"tls,omitempty"`
 }
 
-// Of reads an EtcdCluster's migration. It is nil if there is none.
+// Of reads the migration from an EtcdCluster's annotation. It returns nil if there is none.
 func Of(cluster metav1.Object) (*Migration, error) {
 	text, ok := cluster.GetAnnotations()[Annotation]
 	if !ok {
@@ -90,7 +92,7 @@ func (m Migration) Encode(phase Phase) string {
 // KeepsDomain says whether our members must have names like the old ones', for their identities or their certificates.
 func (m Migration) KeepsDomain() bool { return m.From.InPlace() || m.TLS != nil }
 
-// Scheme is that of the members' URLs.
+// Scheme returns the scheme of the members' URLs, http or https.
 func (m Migration) Scheme() string {
 	if m.TLS != nil {
 		return "https"

@@ -56,6 +56,8 @@ func Start(ctx context.Context, m *objects.Pair) error {
 	return err
 }
 
+// begin starts a new migration: it checks the old cluster, freezes its object, detaches what that owns, and creates the
+// EtcdCluster.
 func begin(ctx context.Context, m *objects.Pair) error {
 	s, err := survey.Take(ctx, m)
 	if err := errors.Join(err, s.Refusal()); err != nil {
@@ -65,7 +67,7 @@ func begin(ctx context.Context, m *objects.Pair) error {
 	if err := m.Freeze(ctx); err != nil {
 		return err
 	}
-	// Only now can the old object no longer change, so it is read again.
+	// The old object could still change before the freeze, so it is read and checked again.
 	if err := m.Load(ctx); err != nil {
 		return err
 	}
@@ -83,7 +85,8 @@ func begin(ctx context.Context, m *objects.Pair) error {
 	return nil
 }
 
-// resume also protects an old object that has been made again since, and calls off a revert.
+// resume continues a migration that has begun. It freezes the old object again, which may have been recreated since,
+// and calls off a revert.
 func resume(ctx context.Context, m *objects.Pair) error {
 	if m.Old != nil {
 		if err := m.Freeze(ctx); err != nil {
@@ -140,7 +143,7 @@ func Revert(ctx context.Context, m *objects.Pair) error {
 	return nil
 }
 
-// withdraw returns once only the old members are left.
+// withdraw asks the operator to remove its members, and waits until only the old ones are left.
 func withdraw(ctx context.Context, m *objects.Pair) error {
 	// The operator does nothing before it has set its finalizer, so one that has never run is not waited for.
 	if !controllerutil.ContainsFinalizer(m.Cluster, v1alpha1.Finalizer) {
@@ -181,7 +184,8 @@ func removeCluster(ctx context.Context, m *objects.Pair) error {
 	return m.Follow(ctx, "the EtcdCluster to go", func(string) (bool, error) { return m.Cluster == nil, nil })
 }
 
-// Finish is the one-way step. It calls confirm after its checks, and before its first write.
+// Finish completes a migration, which cannot be undone: the operator replaces the old pods, and the old object is
+// deleted. It calls confirm after its checks, and before its first write.
 func Finish(ctx context.Context, m *objects.Pair, confirm func() error) error {
 	if err := m.Load(ctx); err != nil {
 		return err
@@ -226,6 +230,7 @@ func Finish(ctx context.Context, m *objects.Pair, confirm func() error) error {
 	return printManifest(m)
 }
 
+// commit makes the last checks, asks for the user's consent, and sets the phase Finishing.
 func commit(ctx context.Context, m *objects.Pair, confirm func() error) error {
 	s := &survey.Survey{Cluster: m.Cluster, Migration: *m.Migration}
 	if err := errors.Join(survey.CheckOperator(ctx, m, s), survey.CheckPodSecurity(ctx, m, s)); err != nil {
@@ -246,7 +251,7 @@ func commit(ctx context.Context, m *objects.Pair, confirm func() error) error {
 	return m.RequestPhase(ctx, legacy.Finishing)
 }
 
-// removeOld orphans whatever the old object may still own.
+// removeOld deletes the old object, and waits for it to go. Whatever that may still own is orphaned, and not deleted.
 func removeOld(ctx context.Context, m *objects.Pair) error {
 	if m.Old == nil {
 		return nil

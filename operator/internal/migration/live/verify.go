@@ -118,7 +118,8 @@ func flatten(spec v1alpha1.EtcdClusterSpec) (map[string]string, error) {
 	return flat, err
 }
 
-// compareMembers asks etcd, and not the operator.
+// compareMembers checks that every member serves, belongs to the old cluster, and has the same keyspace. It asks etcd
+// itself, and does not rely on the operator's status.
 func compareMembers(ctx context.Context, m *objects.Pair) error {
 	pods, err := survey.LivePods(ctx, m, m.From.Selector(m.Name), m.Selector())
 	if err != nil {
@@ -170,7 +171,8 @@ func compareMembers(ctx context.Context, m *objects.Pair) error {
 	return errors.Join(append(problems, table.Flush())...)
 }
 
-// expectedMembers are those that must serve before `finish`. An old member whose pod has ended is not among them.
+// expectedMembers returns the members that must serve before `finish`. An old member whose pod has ended is not among
+// them.
 func expectedMembers(m *objects.Pair) (names []string) {
 	if m.From.InPlace() && !m.Migration.Committed() {
 		return slices.Sorted(maps.Keys(m.Migration.Peers))
@@ -181,8 +183,8 @@ func expectedMembers(m *objects.Pair) (names []string) {
 	return names
 }
 
-// hashKeyspaces has each member hash its keyspace at one revision. It begins again while a member lags behind that revision, or
-// a compaction comes between them.
+// hashKeyspaces has each member hash its keyspace at one revision. It begins again while a member lags behind that
+// revision, or a compaction comes between them.
 func hashKeyspaces(ctx context.Context, m *objects.Pair, access survey.TargetOf, pods []string) (hashes map[string]members.Keyspace, err error) {
 	ask := func(pod string, revision int64) (members.Keyspace, error) {
 		ctx, cancel := context.WithTimeout(ctx, m.Timeout)

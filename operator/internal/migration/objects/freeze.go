@@ -19,10 +19,12 @@ import (
 // AnnotationPaused is on an old object whose spec.paused was set by `start`.
 const AnnotationPaused = "etcd.holdfast.dev/paused-for-migration"
 
-// FreezeName is unique, since the name of a namespace has no dot.
+// FreezeName returns the name of the admission policy that freezes the old object, and of its binding. It is unique,
+// since the name of a namespace has no dot.
 func (m *Pair) FreezeName() string { return "holdfast-freeze." + m.Namespace + "." + m.Name }
 
-// FreezeObjects refuse every change of the old object, until its namespace is deleted. They go with that namespace.
+// FreezeObjects builds the ValidatingAdmissionPolicy and the binding that refuse every change of the old object, unless
+// its namespace is being deleted. They are owned by that namespace, and so go with it.
 func (m *Pair) FreezeObjects(ctx context.Context) ([]client.Object, error) {
 	var namespace corev1.Namespace
 	err := m.Client.Get(ctx, client.ObjectKey{Name: m.Namespace}, &namespace)
@@ -39,7 +41,8 @@ func (m *Pair) FreezeObjects(ctx context.Context) ([]client.Object, error) {
 				Rule:       admission.Rule{APIGroups: []string{string(m.From)}, APIVersions: []string{"*"}, Resources: []string{"etcdclusters", "etcdclusters/status"}},
 			}}},
 		},
-		// resourceNames would let the deletion of a collection through.
+		// The object is matched by a condition, because resourceNames would let the deletion of a whole collection
+		// through.
 		MatchConditions: []admission.MatchCondition{{Name: "cluster", Expression: fmt.Sprintf("oldObject.metadata.name == %q", m.Name)}},
 		Validations: []admission.Validation{{
 			Expression: "has(namespaceObject.metadata.deletionTimestamp)", Reason: new(metav1.StatusReasonForbidden),
@@ -52,12 +55,14 @@ func (m *Pair) FreezeObjects(ctx context.Context) ([]client.Object, error) {
 	return []client.Object{policy, binding}, err
 }
 
-// Exists reads an object into a copy of it.
+// Exists says whether an object of this kind and name exists. It does not change its argument.
 func (m *Pair) Exists(ctx context.Context, o client.Object) (bool, error) {
 	err := m.Client.Get(ctx, client.ObjectKeyFromObject(o), o.DeepCopyObject().(client.Object))
 	return err == nil, client.IgnoreNotFound(err)
 }
 
+// Freeze makes the API server refuse every change and deletion of the old object, and waits until it does. It first
+// pauses a CoreOS cluster.
 func (m *Pair) Freeze(ctx context.Context) error {
 	objects, err := m.FreezeObjects(ctx)
 	if err != nil {
@@ -82,6 +87,7 @@ func (m *Pair) Freeze(ctx context.Context) error {
 	return nil
 }
 
+// Unfreeze deletes the admission policy and its binding, and waits until the old object can be changed again.
 func (m *Pair) Unfreeze(ctx context.Context) error {
 	meta := metav1.ObjectMeta{Name: m.FreezeName()}
 	for _, o := range []client.Object{&admission.ValidatingAdmissionPolicyBinding{ObjectMeta: meta}, &admission.ValidatingAdmissionPolicy{ObjectMeta: meta}} {
@@ -99,7 +105,8 @@ func (m *Pair) Unfreeze(ctx context.Context) error {
 	return m.awaitFreeze(ctx, false)
 }
 
-// awaitFreeze tries dry runs, since a policy comes into force, and out of it, some time after it is written.
+// awaitFreeze waits until dry runs show that the freeze is, or is no longer, in force. A policy takes effect only some
+// time after it is written or deleted.
 func (m *Pair) awaitFreeze(ctx context.Context, frozen bool) error {
 	what := map[bool]string{true: "the freeze to hold", false: "the freeze to end"}[frozen]
 	return m.Poll(ctx, what, func() (bool, error) {
@@ -119,6 +126,7 @@ func (m *Pair) awaitFreeze(ctx context.Context, frozen bool) error {
 	})
 }
 
+// Paused says whether the old object is a CoreOS cluster with spec.paused set.
 func (m *Pair) Paused() bool {
 	if m.Old == nil || m.From != legacy.CoreOS {
 		return false
@@ -127,7 +135,8 @@ func (m *Pair) Paused() bool {
 	return paused
 }
 
-// pause keeps a CoreOS operator that comes back by mishap from removing our members.
+// pause sets spec.paused on a CoreOS cluster, so that its operator does not remove our members if it is started again
+// by accident.
 func (m *Pair) pause(ctx context.Context) error {
 	if m.From != legacy.CoreOS || m.Paused() {
 		return nil
@@ -139,6 +148,7 @@ func (m *Pair) pause(ctx context.Context) error {
 	return err
 }
 
+// Unpause removes spec.paused from the old object, if it was the migration that set it.
 func (m *Pair) Unpause(ctx context.Context) error {
 	if m.Old.GetAnnotations()[AnnotationPaused] == "" {
 		return nil

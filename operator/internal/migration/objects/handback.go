@@ -16,7 +16,7 @@ import (
 // deletes every pod of the object's that is no member of the new cluster, and with it the data. An object that was made
 // again from its manifest is such a one.
 
-// phaseRunning tells that operator that the object has its cluster.
+// phaseRunning is the status.phase that tells the CoreOS operator that the object has its cluster already.
 const phaseRunning = "Running"
 
 func (m *Pair) oldPhase() string {
@@ -24,7 +24,8 @@ func (m *Pair) oldPhase() string {
 	return phase
 }
 
-// PrepareHandBack returns nil only if the old object can be given its pods with no harm to them.
+// PrepareHandBack makes sure that the old operator will not found a new cluster once it gets its pods back. It returns
+// an error if the pods cannot be handed back safely.
 func (m *Pair) PrepareHandBack(ctx context.Context) error {
 	if m.From != legacy.CoreOS {
 		return nil
@@ -36,11 +37,11 @@ func (m *Pair) PrepareHandBack(ctx context.Context) error {
 	var due, remade bool
 	var later []Dependent
 	for _, d := range slices.DeleteFunc(all, func(d Dependent) bool { return d.Kind != "Pod" }) {
-		f, ours, err := m.previousOf(d)
+		before, ours, err := m.previousOf(d)
 		if err != nil {
 			return err
 		}
-		due, remade = due || ours, remade || ours && f.Owner != nil && !m.OwnedByOld(*f.Owner)
+		due, remade = due || ours, remade || ours && before.Owner != nil && !m.OwnedByOld(*before.Owner)
 		// Each of the old cluster's own pods is older than an object that was made again.
 		if slices.ContainsFunc(d.GetOwnerReferences(), m.OwnedByOld) && !d.GetCreationTimestamp().Time.Before(m.Old.GetCreationTimestamp().Time) {
 			later = append(later, d)
@@ -55,7 +56,8 @@ func (m *Pair) PrepareHandBack(ctx context.Context) error {
 	return m.markRunning(ctx)
 }
 
-// markRunning also pauses the object, since an operator that saw only some of the pods would remove the other members.
+// markRunning sets the old object's status.phase to Running. It also pauses the object, since an operator that saw only
+// some of the pods would remove the other members.
 func (m *Pair) markRunning(ctx context.Context) error {
 	if err := m.Unfreeze(ctx); err != nil {
 		return err

@@ -23,9 +23,10 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/legacy"
 )
 
-// The freeze does not keep the old object from going with its CRD. So from `start` on, it owns nothing.
+// The freeze does not stop the old object from being deleted along with its CRD. So `start` removes it as the owner of
+// everything, and the garbage collector then deletes nothing with it.
 
-// annotationPrevious holds a [former]. It is written with the change that it can undo.
+// annotationPrevious holds a [previous], as JSON. It is written in the same patch as the change that it can undo.
 const annotationPrevious = "etcd.holdfast.dev/before-migration"
 
 // previous is what an object had before `start`.
@@ -33,11 +34,12 @@ type previous struct {
 	Version int                    `json:"version"`
 	Cluster string                 `json:"cluster"`
 	Owner   *metav1.OwnerReference `json:"owner,omitempty"`
-	// Service has the fields that the operator sets.
+	// Service holds the earlier values of the Service's fields that the operator changes.
 	Service *corev1.ServiceSpec `json:"service,omitempty"`
 }
 
-// Dependent is an object in the cluster's namespace. Only of a Service is more than the metadata read.
+// Dependent is an object in the cluster's namespace that an old operator may have made. A Service is read in full, and
+// any other kind only as metadata.
 type Dependent struct {
 	Kind string
 	client.Object
@@ -70,7 +72,7 @@ func (m *Pair) Dependents(ctx context.Context) ([]Dependent, error) {
 	return all, nil
 }
 
-// patchDependents patches each object that change changes, and returns those. Change works on a copy.
+// patchDependents calls change on a copy of each dependent, patches those that it has changed, and returns them.
 func (m *Pair) patchDependents(ctx context.Context, change func(Dependent) error) (changed []Dependent, err error) {
 	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		all, err := m.Dependents(ctx)
@@ -92,6 +94,7 @@ func (m *Pair) patchDependents(ctx context.Context, change func(Dependent) error
 	return changed, err
 }
 
+// OwnedByOld says whether an owner reference points at the old object.
 func (m *Pair) OwnedByOld(ref metav1.OwnerReference) bool { return ref.UID == m.Old.GetUID() }
 
 // shared says whether old members and ours use an object together. It gets our label at `start`.
@@ -99,21 +102,24 @@ func (m *Pair) shared(d Dependent, migration legacy.Migration) bool {
 	return !m.From.InPlace() && (m.IsService(d) || d.Kind == "Pod" && migration.Peers[d.GetName()] != "")
 }
 
+// IsService says whether an object is one of the old cluster's Services, which the new cluster takes over.
 func (m *Pair) IsService(d Dependent) bool {
 	return d.Kind == "Service" && (d.GetName() == m.Name || !m.From.InPlace() && d.GetName() == m.ClientService())
 }
 
-func (m *Pair) previousOf(d Dependent) (f previous, ok bool, err error) {
+func (m *Pair) previousOf(d Dependent) (before previous, ok bool, err error) {
 	text := d.GetAnnotations()[annotationPrevious]
 	if text == "" {
-		return f, false, nil
+		return before, false, nil
 	}
-	if err := json.Unmarshal([]byte(text), &f); err != nil || f.Version != legacy.Version {
-		return f, false, fmt.Errorf("%s has an annotation %s that this plugin cannot read: use the plugin that ran `start`", d, annotationPrevious)
+	if err := json.Unmarshal([]byte(text), &before); err != nil || before.Version != legacy.Version {
+		return before, false, fmt.Errorf("%s has an annotation %s that this plugin cannot read: use the plugin that ran `start`", d, annotationPrevious)
 	}
-	return f, f.Cluster == m.Name, nil
+	return before, before.Cluster == m.Name, nil
 }
 
+// RemoveOwner removes the old object's owner reference from its dependents, and labels those that old and new members
+// share. It records on each what [Pair.RestoreOwner] needs to undo that.
 func (m *Pair) RemoveOwner(ctx context.Context, migration legacy.Migration) error {
 	changed, err := m.patchDependents(ctx, func(d Dependent) error {
 		refs := d.GetOwnerReferences()
@@ -121,18 +127,18 @@ func (m *Pair) RemoveOwner(ctx context.Context, migration legacy.Migration) erro
 		if owner < 0 && (!m.shared(d, migration) || m.Owns(d)) {
 			return nil
 		}
-		f := previous{Version: legacy.Version, Cluster: m.Name}
+		before := previous{Version: legacy.Version, Cluster: m.Name}
 		if owner >= 0 {
-			f.Owner = new(refs[owner])
+			before.Owner = new(refs[owner])
 			d.SetOwnerReferences(slices.Delete(refs, owner, owner+1))
 		}
 		if m.shared(d, migration) {
 			d.SetLabels(m.WithClusterLabel(d.GetLabels()))
 		}
 		if s, ok := d.Object.(*corev1.Service); ok && m.shared(d, migration) {
-			f.Service = &corev1.ServiceSpec{Selector: s.Spec.Selector, Ports: s.Spec.Ports, PublishNotReadyAddresses: s.Spec.PublishNotReadyAddresses}
+			before.Service = &corev1.ServiceSpec{Selector: s.Spec.Selector, Ports: s.Spec.Ports, PublishNotReadyAddresses: s.Spec.PublishNotReadyAddresses}
 		}
-		text, err := json.Marshal(f)
+		text, err := json.Marshal(before)
 		annotations := map[string]string{annotationPrevious: string(text)}
 		maps.Insert(annotations, maps.All(without(d.GetAnnotations(), annotationPrevious)))
 		d.SetAnnotations(annotations)
@@ -142,25 +148,25 @@ func (m *Pair) RemoveOwner(ctx context.Context, migration legacy.Migration) erro
 	return err
 }
 
-// RestoreOwner is the reverse of disown. The old object may have been made again since.
+// RestoreOwner undoes [Pair.RemoveOwner]. It uses the old object's present UID, since that may have been recreated.
 func (m *Pair) RestoreOwner(ctx context.Context) error {
 	changed, err := m.patchDependents(ctx, func(d Dependent) error {
-		f, ok, err := m.previousOf(d)
+		before, ok, err := m.previousOf(d)
 		if !ok && m.IsService(d) && m.Owns(d) {
 			// The Service was deleted meanwhile, and the operator has made this one.
-			f.Owner, f.Service = metav1.NewControllerRef(m.Old, m.From.Kind()), d.Object.(*corev1.Service).Spec.DeepCopy()
-			f.Service.Selector = m.From.Selector(m.Name)
+			before.Owner, before.Service = metav1.NewControllerRef(m.Old, m.From.Kind()), d.Object.(*corev1.Service).Spec.DeepCopy()
+			before.Service.Selector = m.From.Selector(m.Name)
 			d.SetLabels(m.From.Selector(m.Name))
 		} else if !ok {
 			return err
 		}
-		if f.Owner != nil && !slices.ContainsFunc(d.GetOwnerReferences(), m.OwnedByOld) {
-			f.Owner.UID = m.Old.GetUID()
+		if before.Owner != nil && !slices.ContainsFunc(d.GetOwnerReferences(), m.OwnedByOld) {
+			before.Owner.UID = m.Old.GetUID()
 			// The CoreOS operator looks only at the first owner.
-			d.SetOwnerReferences(slices.Insert(d.GetOwnerReferences(), 0, *f.Owner))
+			d.SetOwnerReferences(slices.Insert(d.GetOwnerReferences(), 0, *before.Owner))
 		}
-		if s, ok := d.Object.(*corev1.Service); ok && f.Service != nil {
-			s.Spec.Selector, s.Spec.Ports, s.Spec.PublishNotReadyAddresses = f.Service.Selector, f.Service.Ports, f.Service.PublishNotReadyAddresses
+		if s, ok := d.Object.(*corev1.Service); ok && before.Service != nil {
+			s.Spec.Selector, s.Spec.Ports, s.Spec.PublishNotReadyAddresses = before.Service.Selector, before.Service.Ports, before.Service.PublishNotReadyAddresses
 		}
 		d.SetLabels(without(d.GetLabels(), v1alpha1.LabelCluster))
 		d.SetAnnotations(without(d.GetAnnotations(), annotationPrevious))
@@ -199,6 +205,7 @@ func (m *Pair) listObjects(what string, objects []Dependent) {
 	}
 }
 
+// Join lists the objects' kinds and names for a message.
 func Join(objects []Dependent) string {
 	var names []string
 	for _, d := range objects {

@@ -25,23 +25,25 @@ import (
 
 const pollInterval = 200 * time.Millisecond
 
-// Pair runs one command on one cluster.
+// Pair is an older operator's cluster object and the EtcdCluster of the same name, with the clients and the options
+// that one `migrate` command needs to work on them.
 type Pair struct {
 	render.Names
 	Client client.Client
-	// Members takes a pod's name for its address.
+	// Members talks to the members' etcd. It takes a pod's name in place of an IP address.
 	Members *members.Client
 	Out     io.Writer
 	// Timeout bounds each wait.
 	Timeout time.Duration
-	// CredentialsSecret is for a cluster that has etcd's authentication on.
+	// CredentialsSecret names the Secret with a root user's name and password, if etcd's authentication is on.
 	CredentialsSecret string
-	// ClientSecretName is for a cluster that speaks TLS, and keeps its client's certificate in no usual place.
+	// ClientSecretName names the Secret with a client certificate, if the cluster speaks TLS and has it in no usual
+	// place.
 	ClientSecretName string
-	// OperatorStopped is the user's word that whatever looks like the old operator is not.
+	// OperatorStopped skips the search for a running old operator, because the user has said that it is stopped.
 	OperatorStopped bool
 
-	// What load has found. Each is nil if there is none.
+	// Cluster, Migration and Old are set by Load. Each is nil if there is none.
 	Cluster   *v1alpha1.EtcdCluster
 	Migration *legacy.Migration
 	Old       *unstructured.Unstructured
@@ -49,17 +51,20 @@ type Pair struct {
 	From legacy.API
 }
 
+// Key returns the namespace and name that both objects have.
 func (m *Pair) Key() client.ObjectKey {
 	return client.ObjectKey{Namespace: m.Namespace, Name: m.Name}
 }
 
+// Say prints one line for the user.
 func (m *Pair) Say(format string, args ...any) { fmt.Fprintf(m.Out, format+"\n", args...) }
 
-// Command is a subcommand as a message names it.
+// Command returns the command line of a `migrate` subcommand for this cluster, quoted for a message.
 func (m *Pair) Command(verb string) string {
 	return "`kubectl holdfast migrate " + verb + " " + m.Name + "`"
 }
 
+// Load reads the EtcdCluster, its migration and the old object. It is no error if any of them is missing.
 func (m *Pair) Load(ctx context.Context) error {
 	if err := m.LoadCluster(ctx); err != nil {
 		return err
@@ -84,6 +89,7 @@ func (m *Pair) Load(ctx context.Context) error {
 	return nil
 }
 
+// LoadCluster reads only the EtcdCluster and its migration.
 func (m *Pair) LoadCluster(ctx context.Context) (err error) {
 	m.Migration = nil
 	if m.Cluster, err = kube.Find[v1alpha1.EtcdCluster](ctx, m.Client, m.Namespace, m.Name); meta.IsNoMatchError(err) {
@@ -97,6 +103,7 @@ func (m *Pair) LoadCluster(ctx context.Context) (err error) {
 	return nil
 }
 
+// NoOldCluster returns the error that says that no older operator has a cluster of this name.
 func (m *Pair) NoOldCluster() error {
 	return fmt.Errorf("neither %s nor %s has a cluster %s in namespace %s", legacy.EtcdIO, legacy.CoreOS, m.Name, m.Namespace)
 }
@@ -117,11 +124,12 @@ func (m *Pair) RequestPhase(ctx context.Context, phase legacy.Phase) error {
 	})
 }
 
+// Patch sends the difference between two states of an object, and fails if the object has changed since it was read.
 func (m *Pair) Patch(ctx context.Context, from, to client.Object) error {
 	return m.Client.Patch(ctx, to, client.MergeFromWithOptions(from, client.MergeFromWithOptimisticLock{}))
 }
 
-// Poll waits for a check. If time runs out, the error says what was waited for.
+// Poll calls check until it returns true or an error. If time runs out, the error says what was waited for.
 func (m *Pair) Poll(ctx context.Context, what string, check func() (bool, error)) error {
 	err := wait.PollUntilContextTimeout(ctx, pollInterval, m.Timeout, true, func(context.Context) (bool, error) { return check() })
 	if wait.Interrupted(err) && ctx.Err() == nil {
@@ -130,7 +138,8 @@ func (m *Pair) Poll(ctx context.Context, what string, check func() (bool, error)
 	return err
 }
 
-// Follow prints what the operator says, until done is true. The reason is that of the condition Progressing.
+// Follow prints the messages of the cluster's Progressing condition until done, which is given its reason, returns
+// true.
 func (m *Pair) Follow(ctx context.Context, what string, done func(why string) (bool, error)) error {
 	var said string
 	return m.Poll(ctx, what+" (see that the operator runs, and `kubectl holdfast status "+m.Name+"`)", func() (bool, error) {

@@ -30,7 +30,8 @@ func flagValue(c corev1.Container, name string) string {
 	return found[len(found)-1][1]
 }
 
-// setting is a flag, or else the variable that etcd reads in its place.
+// setting returns the value of one of etcd's flags in a container, or else of the variable that etcd reads in its
+// place.
 func setting(ctx context.Context, m *objects.Pair, c corev1.Container, flag string) (value string, err error) {
 	if value := flagValue(c, flag); value != "" {
 		return value, nil
@@ -56,6 +57,8 @@ func setting(ctx context.Context, m *objects.Pair, c corev1.Container, flag stri
 	return value, nil
 }
 
+// checkLayout checks that the old pods run one version and, where they are adopted in place, that our pods can use
+// their data and peer URLs.
 func checkLayout(ctx context.Context, m *objects.Pair, s *Survey) error {
 	if s.Cluster == nil {
 		return nil
@@ -106,7 +109,8 @@ func learnDomain(m *objects.Pair, s *Survey, pod *corev1.Pod) (problem string) {
 	return ""
 }
 
-// dataDir is where a pod has its data within its volume. It is empty for data that goes with the pod.
+// dataDir returns where a pod has its data within its volume, or the problem that keeps it from being adopted. The
+// directory is empty for data that goes with the pod.
 func dataDir(ctx context.Context, m *objects.Pair, pod *corev1.Pod, storage state.Storage) (dir, problem string, err error) {
 	c := etcdContainer(pod)
 	data, err := setting(ctx, m, c, "data-dir")

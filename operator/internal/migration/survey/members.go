@@ -26,7 +26,7 @@ type Member struct {
 	Probe observed.Probe
 }
 
-// PodOf is the pod that a peer URL leads to.
+// PodOf returns the name of the pod that a member's peer URL leads to.
 func PodOf(peer observed.Peer) string {
 	u, err := url.Parse(peer.URL)
 	if err != nil {
@@ -46,6 +46,8 @@ func credentialsSecret(m *objects.Pair) string {
 // TargetOf says how to ask the member in a pod.
 type TargetOf func(pod string) members.Target
 
+// Access reads the Secrets with the credentials and the client certificate, and returns how to reach each member with
+// them.
 func Access(ctx context.Context, m *objects.Pair, migration legacy.Migration) (TargetOf, error) {
 	var credentials corev1.Secret
 	if name := credentialsSecret(m); name != "" {
@@ -74,7 +76,7 @@ func Access(ctx context.Context, m *objects.Pair, migration legacy.Migration) (T
 	}, nil
 }
 
-// LivePods are those that any of the selectors selects, by name.
+// LivePods returns the pods that any of the selectors selects and that have not ended, sorted by name.
 func LivePods(ctx context.Context, m *objects.Pair, selectors ...map[string]string) ([]Member, error) {
 	var found []Member
 	for _, selector := range selectors {
@@ -92,7 +94,8 @@ func LivePods(ctx context.Context, m *objects.Pair, selectors ...map[string]stri
 	return slices.CompactFunc(found, func(a, b Member) bool { return a.Pod.Name == b.Pod.Name }), nil
 }
 
-// Probe asks each pod, and returns etcd's member list, or else why there is none.
+// Probe asks each pod, and stores its answer in pods. It returns a healthy member's answer, which has etcd's member
+// list, or else why there is none.
 func Probe(ctx context.Context, m *objects.Pair, access TargetOf, pods []Member) (via observed.Probe, why string) {
 	var asking sync.WaitGroup
 	for i, member := range pods {
@@ -110,7 +113,7 @@ func Probe(ctx context.Context, m *objects.Pair, access TargetOf, pods []Member)
 	return via, why
 }
 
-// Trouble says why an entry of the member list is not a voter that serves, or is empty.
+// Trouble says why an entry of the member list is not a voter that serves. It returns "" if it is one.
 func Trouble(peer observed.Peer, pods []Member) string {
 	i := slices.IndexFunc(pods, func(p Member) bool { return p.Pod.Name == PodOf(peer) })
 	switch {
@@ -169,7 +172,7 @@ func checkMembers(ctx context.Context, m *objects.Pair, s *Survey) (err error) {
 	return nil
 }
 
-// etcdContainer is the one that is named so, or else the first.
+// etcdContainer returns the pod's container that is named etcd, or else its first.
 func etcdContainer(pod *corev1.Pod) corev1.Container {
 	return pod.Spec.Containers[max(0, slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == render.Container }))]
 }

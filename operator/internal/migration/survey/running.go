@@ -20,7 +20,8 @@ import (
 // The older operators apply most changes of their object late or never, and one has settings of its own. So the copy is
 // made from what a pod runs: nothing goes live with the migration, and nothing that was live is lost.
 
-// NewestOldPod is the one that has seen the most changes. It is nil if no old pod is left.
+// NewestOldPod returns the old operator's most recently created pod, which reflects the most changes of its object. It
+// returns nil if no old pod is left.
 func NewestOldPod(members []Member) (newest *corev1.Pod) {
 	for _, member := range members {
 		if render.IsLegacyPod(member.Pod) && (newest == nil || newest.CreationTimestamp.Before(&member.Pod.CreationTimestamp)) {
@@ -30,7 +31,8 @@ func NewestOldPod(members []Member) (newest *corev1.Pod) {
 	return newest
 }
 
-// imageOf leaves a digest out. The tag is empty if there is none.
+// imageOf returns the repository and the tag of a pod's etcd image, and ignores a digest. The tag is empty if there is
+// none.
 func imageOf(pod *corev1.Pod) (repository, tag string) {
 	image, _, _ := strings.Cut(etcdContainer(pod).Image, "@")
 	if i := strings.LastIndex(image, ":"); i > strings.LastIndex(image, "/") {
@@ -45,7 +47,7 @@ type fieldValue struct {
 	value any
 }
 
-// runningFields are those of the old object as they would be for the given pod.
+// runningFields returns the values that the old object's fields would need in order to describe the given pod.
 func runningFields(m *objects.Pair, pod *corev1.Pod) []fieldValue {
 	etcd := etcdContainer(pod)
 	repository, tag := imageOf(pod)
@@ -71,7 +73,8 @@ func isDefaultToleration(t corev1.Toleration) bool {
 
 var flagName = regexp.MustCompile(`^--?([^= ]+)`)
 
-// chosenOptions are the arguments that the old operator has not set by itself. A value may be an item of its own.
+// chosenOptions returns the arguments of etcd that the user chose, without those that the old operator sets by itself.
+// A flag's value may be an item of its own.
 func chosenOptions(args []string) (options []string) {
 	chosen := true
 	for _, arg := range args {
@@ -85,14 +88,15 @@ func chosenOptions(args []string) (options []string) {
 	return options
 }
 
-// asItRuns is the old object with the pod's values in the place of its own. The notes say what that changes.
+// asItRuns returns a copy of the old object with the pod's values in the place of its own. The notes say what that
+// changes.
 func asItRuns(m *objects.Pair, pod *corev1.Pod) (old *unstructured.Unstructured, notes []string, err error) {
 	old = m.Old.DeepCopy()
 	unstructured.RemoveNestedField(old.Object, "spec", "paused")
 	if pod == nil {
 		return old, nil, nil
 	}
-	// The pod's affinity has this, if it took effect.
+	// antiAffinity is dropped because the pod's own affinity includes it, if it took effect.
 	unstructured.RemoveNestedField(old.Object, "spec", "pod", "antiAffinity")
 	for _, field := range runningFields(m, pod) {
 		text, err := json.Marshal(field.value)

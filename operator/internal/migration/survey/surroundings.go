@@ -24,8 +24,9 @@ import (
 // operatorName is what both old operators call their image, their program and their Deployment.
 const operatorName = "etcd-operator"
 
-// CheckOperator looks for a workload with that name whose account may watch the old object. A CoreOS operator leaves a
-// Cluster alone that its user has paused.
+// CheckOperator blocks the migration while the old operator runs. It looks for a workload with that operator's name
+// whose service account may watch the old object. It skips a CoreOS cluster that its user has paused, since that
+// operator then leaves it alone.
 func CheckOperator(ctx context.Context, m *objects.Pair, s *Survey) error {
 	if m.OperatorStopped || m.Paused() && m.Old.GetAnnotations()[objects.AnnotationPaused] == "" {
 		return nil
@@ -83,7 +84,7 @@ func isOperator(labels map[string]string, pod corev1.PodSpec) bool {
 	return slices.Contains([]string{labels["name"], labels["app"], labels["app.kubernetes.io/name"]}, operatorName)
 }
 
-// checkNames finds what has a name that the copy needs, and is not the old cluster's.
+// checkNames blocks the migration if an object that is not the old cluster's has a name that the new cluster needs.
 func checkNames(ctx context.Context, m *objects.Pair, s *Survey) error {
 	if m.Cluster != nil {
 		s.Block("The name is taken: Holdfast has an EtcdCluster %s already. If that is the converted manifest, delete it: `start` makes the copy", m.Name)
@@ -130,24 +131,25 @@ func checkNames(ctx context.Context, m *objects.Pair, s *Survey) error {
 	return err
 }
 
-// CheckPodSecurity tries a member's pod as a dry run, which also meets a level that no label of the namespace shows.
+// CheckPodSecurity blocks the migration if Pod Security would refuse the members' pods. It creates one as a dry run,
+// which also detects a level that no label of the namespace shows.
 func CheckPodSecurity(ctx context.Context, m *objects.Pair, s *Survey) error {
 	if s.Cluster == nil {
 		return nil
 	}
-	shape := state.AppliedSpec{Process: state.ProcessOf(s.Cluster.Spec)}
-	shape.Process.Repository = cmp.Or(shape.Process.Repository, "etcd")
+	applied := state.AppliedSpec{Process: state.ProcessOf(s.Cluster.Spec)}
+	applied.Process.Repository = cmp.Or(applied.Process.Repository, "etcd")
 	if m.From.InPlace() {
-		shape.Legacy = state.Legacy{Selector: m.From.Selector(m.Name), DataDir: s.Migration.DataDir}
+		applied.Legacy = state.Legacy{Selector: m.From.Selector(m.Name), DataDir: s.Migration.DataDir}
 	}
-	template := m.StatefulSet(shape, 1, version.Image()).Spec.Template
+	template := m.StatefulSet(applied, 1, version.Image()).Spec.Template
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, GenerateName: m.Name + "-"}, Spec: template.Spec}
 	err := m.Client.Create(ctx, pod, client.DryRunAll)
 	if err == nil {
 		return nil
 	}
 	switch _, violation, refused := strings.Cut(err.Error(), "violates PodSecurity "); {
-	case refused && shape.Legacy.DataDir != "":
+	case refused && applied.Legacy.DataDir != "":
 		level, _, _ := strings.Cut(violation, ": ")
 		s.Block("The Pod Security level %s would refuse the root init container that hands the data over: label namespace %s with pod-security.kubernetes.io/enforce=baseline until `finish` has ended", level, m.Namespace)
 	case refused:

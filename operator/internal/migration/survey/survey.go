@@ -1,5 +1,5 @@
-// Package survey examines a running cluster of an older operator, and changes nothing. It works out the EtcdCluster that a
-// migration would create, and everything that stands in its way.
+// Package survey examines a running cluster of an older operator, and changes nothing. It works out the EtcdCluster
+// that a migration would create, and everything that stands in its way.
 package survey
 
 import (
@@ -23,19 +23,21 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/objects"
 )
 
-// Survey is what `start` would create, and all that is to be said about it.
+// Survey is the EtcdCluster that `migrate start` would create, with the obstacles and the notes that were found.
 type Survey struct {
 	// Cluster is nil if the old object cannot be converted.
 	Cluster   *v1alpha1.EtcdCluster
 	Migration legacy.Migration
 	members   []Member
-	// unknownTLS is true if the members speak a TLS that the copy cannot, so that there is no copy to show.
+	// unknownTLS is true if the members use TLS in a way that the new cluster cannot, so that there is no EtcdCluster
+	// to show.
 	unknownTLS bool
 
 	obstacles, notes []string
 }
 
-// Take goes on past an obstacle, so that the user learns of all at once. Its result is never nil.
+// Take examines the old cluster. It goes on past an obstacle, so that the user learns of all at once. The Survey is
+// never nil.
 func Take(ctx context.Context, m *objects.Pair) (*Survey, error) {
 	s := &Survey{Migration: legacy.Migration{From: m.From, Peers: map[string]string{}}}
 	if m.Old == nil {
@@ -58,7 +60,8 @@ func Take(ctx context.Context, m *objects.Pair) (*Survey, error) {
 // a copy that had them.
 var trackers = []string{"argocd.argoproj.io/", "meta.helm.sh/", "kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/", "applyset.kubernetes.io/", "app.kubernetes.io/instance", "app.kubernetes.io/managed-by"}
 
-// Convert is the old object as `start` copies it. What the members really run and speak counts, and not what it says.
+// Convert returns the EtcdCluster that `migrate start` makes of the old object, and notes for the user. Where the
+// object and its running members differ, it follows the members.
 func Convert(m *objects.Pair, migration legacy.Migration, members []Member) (*v1alpha1.EtcdCluster, []string, error) {
 	old, said, err := asItRuns(m, NewestOldPod(members))
 	if err != nil {
@@ -113,7 +116,7 @@ func makeCopy(_ context.Context, m *objects.Pair, s *Survey) error {
 		}
 	}
 	s.Cluster, s.notes = c, append(s.notes, notes...)
-	// With a history from its first moment, the copy can never found a cluster.
+	// The copy has a history annotation from its first moment, so that the operator never founds a new cluster for it.
 	metav1.SetMetaDataAnnotation(&c.ObjectMeta, v1alpha1.AnnotationHistory, protocol.Digest(rand.Text()))
 	if c.Spec.Storage == nil {
 		s.note("the data is temporary, as it was. To keep it, move to persistent storage after `finish`")
@@ -124,7 +127,8 @@ func makeCopy(_ context.Context, m *objects.Pair, s *Survey) error {
 	return nil
 }
 
-// largerQuota is the most that the CRD admits if the members would otherwise come up with too little room, and else zero.
+// largerQuota returns the largest quota that the CRD admits if the default one would leave the database too little
+// room. Otherwise it returns zero.
 func (s *Survey) largerQuota(spec v1alpha1.EtcdClusterSpec) int64 {
 	if spec.Storage == nil || spec.Storage.VolumeSize == nil || state.ProcessOf(spec).SetsQuota() {
 		return 0
@@ -165,6 +169,7 @@ func checkWrites(ctx context.Context, m *objects.Pair, s *Survey) error {
 	return nil
 }
 
+// Block records an obstacle, which keeps the migration from going on.
 func (s *Survey) Block(format string, args ...any) {
 	s.obstacles = append(s.obstacles, fmt.Sprintf(format, args...))
 }
@@ -173,12 +178,14 @@ func (s *Survey) note(format string, args ...any) {
 	s.notes = append(s.notes, fmt.Sprintf(format, args...))
 }
 
+// PrintNotes prints the survey's notes for the user.
 func (s *Survey) PrintNotes(m *objects.Pair) {
 	for _, note := range s.notes {
 		m.Say("Note: %s.", note)
 	}
 }
 
+// Refusal returns an error that lists the obstacles, or nil if there are none.
 func (s *Survey) Refusal() error {
 	if len(s.obstacles) == 0 {
 		return nil

@@ -69,7 +69,8 @@ func transportOf(ctx context.Context, m *objects.Pair, pod *corev1.Pod) (t trans
 	return t, err
 }
 
-// checkTLS is false if the members cannot be asked.
+// checkTLS finds out whether the old members use TLS, and with which Secrets. It returns false if there is no way to
+// connect to them.
 func checkTLS(ctx context.Context, m *objects.Pair, s *Survey) (ok bool, err error) {
 	var t transport
 	for i, member := range s.members {
@@ -140,7 +141,7 @@ func readCertificates(ctx context.Context, m *objects.Pair, names v1alpha1.TLSSe
 	return c, cmp.Or(peerErr, serverErr, clientErr)
 }
 
-// forClient is the client's certificate, with the authority of the server's.
+// forClient returns the client's certificate and key, together with the authority that issued the server's certificate.
 func (c certificates) forClient() map[string][]byte {
 	return map[string][]byte{"tls.crt": c.client["tls.crt"], "tls.key": c.client["tls.key"], "ca.crt": c.server["ca.crt"]}
 }

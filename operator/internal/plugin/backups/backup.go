@@ -85,16 +85,16 @@ func createBackup(ctx context.Context, s *session.Session, cluster, name string,
 }
 
 func backupListCommand(s *session.Session) *cobra.Command {
-	var v claimAccess
+	var access claimAccess
 	cmd := &cobra.Command{
 		Use:   "list --claim CLAIM",
 		Short: "List the snapshots that are on a claim, with or without an EtcdBackup",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return withClaim(cmd.Context(), s, v, job.List, func(c transfer.Client, _ protocol.Offer) error { return listSnapshots(cmd.Context(), s, c) })
+			return withClaim(cmd.Context(), s, access, job.List, func(c transfer.Client, _ protocol.Offer) error { return listSnapshots(cmd.Context(), s, c) })
 		},
 	}
-	v.bind(cmd)
+	access.bind(cmd)
 	cobra.CheckErr(cmd.MarkFlagRequired("claim"))
 	return cmd
 }
@@ -118,7 +118,7 @@ func listSnapshots(ctx context.Context, s *session.Session, c transfer.Client) e
 	return table.Flush()
 }
 
-// printable quotes text from a volume that would act on a terminal.
+// printable quotes text from a volume if it has control codes, which would otherwise act on the terminal.
 func printable(text string) string {
 	if quoted := fmt.Sprintf("%q", text); quoted[1:len(quoted)-1] != text {
 		return quoted

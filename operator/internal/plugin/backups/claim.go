@@ -27,51 +27,53 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/podport"
 )
 
-// pseudoCluster stands for a cluster's name in the plugin's own Jobs. No cluster can have it, so the operator leaves them alone.
+// pseudoCluster stands for a cluster's name in the plugin's own Jobs. No cluster can have it, so the operator leaves
+// them alone.
 const pseudoCluster = "kubectl.holdfast"
 
-// claimAccess is a short-lived pod on a backup claim, which needs neither a cluster nor the operator.
+// claimAccess holds the flags for a short-lived pod that mounts a backup claim. That pod needs neither a cluster nor
+// the operator.
 type claimAccess struct {
 	claim, path, image string
 	timeout            time.Duration
 }
 
-func (v *claimAccess) bind(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&v.claim, "claim", "", "the claim")
-	cmd.Flags().StringVar(&v.image, "image", "", "the operator's image; by default the one that members in the namespace use, or else "+version.Image())
-	cmd.Flags().DurationVar(&v.timeout, "timeout", 10*time.Minute, "how long the pod on the claim may take to start and to verify a snapshot")
+func (access *claimAccess) bind(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&access.claim, "claim", "", "the claim")
+	cmd.Flags().StringVar(&access.image, "image", "", "the operator's image; by default the one that members in the namespace use, or else "+version.Image())
+	cmd.Flags().DurationVar(&access.timeout, "timeout", 10*time.Minute, "how long the pod on the claim may take to start and to verify a snapshot")
 }
 
-func (v claimAccess) checkPath() error {
-	if v.path != "" && !filepath.IsLocal(v.path) {
-		return fmt.Errorf("path %q leaves the volume: write it relative to the volume's root, with no %q in it", v.path, "..")
+func (access claimAccess) checkPath() error {
+	if access.path != "" && !filepath.IsLocal(access.path) {
+		return fmt.Errorf("path %q leaves the volume: write it relative to the volume's root, with no %q in it", access.path, "..")
 	}
 	return nil
 }
 
 // withClaim starts the pod, lets work talk to it through a port-forward, and removes it. If this process dies first, the
 // pod ends by itself.
-func withClaim(ctx context.Context, s *session.Session, v claimAccess, kind job.Kind, work func(transfer.Client, protocol.Offer) error) error {
+func withClaim(ctx context.Context, s *session.Session, access claimAccess, kind job.Kind, work func(transfer.Client, protocol.Offer) error) error {
 	key, err := transfer.NewKey()
-	if err = errors.Join(err, v.checkPath()); err != nil {
+	if err = errors.Join(err, access.checkPath()); err != nil {
 		return err
 	}
-	o := job.Spec{
-		Names: render.Names{Namespace: s.Namespace, Name: pseudoCluster}, Kind: kind, Image: v.image,
-		Claim: v.claim, Path: v.path, ClientKey: key.Fingerprint, Args: []string{"--idle=2m"},
+	spec := job.Spec{
+		Names: render.Names{Namespace: s.Namespace, Name: pseudoCluster}, Kind: kind, Image: access.image,
+		Claim: access.claim, Path: access.path, ClientKey: key.Fingerprint, Args: []string{"--idle=2m"},
 	}
-	if err := completeSpec(ctx, s, &o); err != nil {
+	if err := completeSpec(ctx, s, &spec); err != nil {
 		return err
 	}
-	err = runJob(ctx, s, o, key, v.timeout, work)
-	if failure, ok := errors.AsType[*protocol.Failure](err); ok && failure.Cause == protocol.Vacant && !o.OnlyBackups {
-		return runJob(ctx, s, o.WithFSGroup(), key, v.timeout, work)
+	err = runJob(ctx, s, spec, key, access.timeout, work)
+	if failure, ok := errors.AsType[*protocol.Failure](err); ok && failure.Cause == protocol.Vacant && !spec.OnlyBackups {
+		return runJob(ctx, s, spec.WithFSGroup(), key, access.timeout, work)
 	}
 	return err
 }
 
-func runJob(ctx context.Context, s *session.Session, o job.Spec, key transfer.Key, timeout time.Duration, work func(transfer.Client, protocol.Offer) error) error {
-	created := o.Job()
+func runJob(ctx context.Context, s *session.Session, spec job.Spec, key transfer.Key, timeout time.Duration, work func(transfer.Client, protocol.Offer) error) error {
+	created := spec.Job()
 	created.Spec.TTLSecondsAfterFinished = new(int32(60))
 	if err := s.Client.Create(ctx, created); err != nil {
 		return err
@@ -81,7 +83,7 @@ func runJob(ctx context.Context, s *session.Session, o job.Spec, key transfer.Ke
 		defer cancel()
 		_ = s.Client.Delete(ctx, created, client.PropagationPolicy(metav1.DeletePropagationBackground))
 	}()
-	pod, offer, err := awaitOffer(ctx, s, o, timeout)
+	pod, offer, err := awaitOffer(ctx, s, spec, timeout)
 	if err != nil {
 		return err
 	}
@@ -90,58 +92,59 @@ func runJob(ctx context.Context, s *session.Session, o job.Spec, key transfer.Ke
 	}, offer.Key), offer)
 }
 
-// completeSpec has the pod run as the cluster that backs up to the claim does, if there is one.
-func completeSpec(ctx context.Context, s *session.Session, o *job.Spec) error {
+// completeSpec fills in the Job's image, and gives its pod the settings of the cluster that backs up to the claim, if
+// there is one.
+func completeSpec(ctx context.Context, s *session.Session, spec *job.Spec) error {
 	var claim corev1.PersistentVolumeClaim
-	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: o.Claim}, &claim); err != nil {
+	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: spec.Claim}, &claim); err != nil {
 		return err
 	}
-	o.OnlyBackups = render.HoldsOnlyBackups(&claim)
+	spec.OnlyBackups = render.HoldsOnlyBackups(&claim)
 	// Neither list is needed, so a user who may not read them goes on without.
 	var clusters v1alpha1.EtcdClusterList
 	var pods corev1.PodList
 	_ = s.Client.List(ctx, &clusters, client.InNamespace(s.Namespace))
 	_ = s.Client.List(ctx, &pods, client.InNamespace(s.Namespace), client.HasLabels{v1alpha1.LabelCluster})
 	for _, c := range clusters.Items {
-		if spec := c.Spec.Backup; spec != nil && render.NamesOf(&c).BackupClaim(spec.Storage) == o.Claim {
-			o.Cluster, o.Capacity = &c, job.Capacity(spec.Storage, &claim)
+		if backup := c.Spec.Backup; backup != nil && render.NamesOf(&c).BackupClaim(backup.Storage) == spec.Claim {
+			spec.Cluster, spec.Capacity = &c, job.Capacity(backup.Storage, &claim)
 		}
 	}
 	for _, pod := range pods.Items {
 		for _, c := range pod.Spec.InitContainers {
 			if len(c.Command) > 0 && c.Command[0] == render.AgentPath {
-				o.Image = cmp.Or(o.Image, c.Image)
+				spec.Image = cmp.Or(spec.Image, c.Image)
 			}
 		}
 	}
-	o.Image = cmp.Or(o.Image, version.Image())
+	spec.Image = cmp.Or(spec.Image, version.Image())
 	return nil
 }
 
-func awaitOffer(ctx context.Context, s *session.Session, o job.Spec, timeout time.Duration) (pod *corev1.Pod, offer protocol.Offer, err error) {
+func awaitOffer(ctx context.Context, s *session.Session, spec job.Spec, timeout time.Duration) (pod *corev1.Pod, offer protocol.Offer, err error) {
 	const stallTimeout = 15 * time.Second
 	var told string
 	err = wait.PollUntilContextTimeout(ctx, session.PollInterval, timeout, false, func(context.Context) (bool, error) {
-		runs, err := job.Observe(ctx, s.Client, s.Client, o.Names, o.Kind)
-		run := runs[o.JobName()]
-		if result, _, _ := run.Result(); result.Failure != nil {
-			return false, fmt.Errorf("%s on claim %s: %w", cmp.Or(o.Path, "the volume"), o.Claim, result.Failure)
+		jobs, err := job.Observe(ctx, s.Client, s.Client, spec.Names, spec.Kind)
+		status := jobs[spec.JobName()]
+		if result, _, _ := status.Result(); result.Failure != nil {
+			return false, fmt.Errorf("%s on claim %s: %w", cmp.Or(spec.Path, "the volume"), spec.Claim, result.Failure)
 		}
-		if _, obstacle := run.Obstacle(time.Now(), stallTimeout); obstacle != "" && obstacle != told {
+		if _, obstacle := status.Obstacle(time.Now(), stallTimeout); obstacle != "" && obstacle != told {
 			told = obstacle
 			fmt.Fprintln(s.ErrOut, obstacle+".")
 		}
-		if pod = run.Pod; pod == nil || pod.Status.Phase != corev1.PodRunning {
+		if pod = status.Pod; pod == nil || pod.Status.Phase != corev1.PodRunning {
 			return false, err
 		}
 		body, err := s.Probe(ctx, s.Namespace, pod.Name, protocol.OfferPath)
 		if apierrors.IsForbidden(err) {
 			return false, err
 		}
-		return json.Unmarshal(body, &offer) == nil && offer.Client == o.ClientKey, nil
+		return json.Unmarshal(body, &offer) == nil && offer.Client == spec.ClientKey, nil
 	})
 	if wait.Interrupted(err) && ctx.Err() == nil {
-		err = fmt.Errorf("the pod on claim %s was not ready within %s", o.Claim, timeout)
+		err = fmt.Errorf("the pod on claim %s was not ready within %s", spec.Claim, timeout)
 	}
 	return pod, offer, err
 }

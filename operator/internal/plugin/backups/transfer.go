@@ -29,7 +29,7 @@ import (
 )
 
 func downloadCommand(s *session.Session) *cobra.Command {
-	var v claimAccess
+	var access claimAccess
 	cmd := &cobra.Command{
 		Use:   "download (BACKUP | --claim CLAIM --path PATH) FILE",
 		Short: "Copy a snapshot to a new file, and verify it",
@@ -37,23 +37,23 @@ func downloadCommand(s *session.Session) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			var expected string
 			switch {
-			case len(args) == 2 && v.claim == "" && v.path == "":
-				expected, err = locate(cmd.Context(), s, args[0], &v)
-			case len(args) == 2 || v.claim == "" || v.path == "":
+			case len(args) == 2 && access.claim == "" && access.path == "":
+				expected, err = locate(cmd.Context(), s, args[0], &access)
+			case len(args) == 2 || access.claim == "" || access.path == "":
 				err = errors.New("name one snapshot and a file: BACKUP FILE, or --claim CLAIM --path PATH FILE")
 			}
 			if err != nil {
 				return err
 			}
-			return download(cmd.Context(), s, v, expected, args[len(args)-1])
+			return download(cmd.Context(), s, access, expected, args[len(args)-1])
 		},
 	}
-	v.bind(cmd)
-	cmd.Flags().StringVar(&v.path, "path", "", "the snapshot, relative to the root of the claim's volume")
+	access.bind(cmd)
+	cmd.Flags().StringVar(&access.path, "path", "", "the snapshot, relative to the root of the claim's volume")
 	return cmd
 }
 
-func locate(ctx context.Context, s *session.Session, name string, v *claimAccess) (sha256 string, err error) {
+func locate(ctx context.Context, s *session.Session, name string, access *claimAccess) (sha256 string, err error) {
 	var b v1alpha1.EtcdBackup
 	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: name}, &b); err != nil {
 		return "", err
@@ -61,12 +61,13 @@ func locate(ctx context.Context, s *session.Session, name string, v *claimAccess
 	if !meta.IsStatusConditionTrue(b.Status.Conditions, v1alpha1.ConditionComplete) {
 		return "", fmt.Errorf("backup %s is not complete", name)
 	}
-	v.claim, v.path = b.Status.ClaimName, b.Status.Path
+	access.claim, access.path = b.Status.ClaimName, b.Status.Path
 	return b.Status.SHA256, nil
 }
 
-// download gives the file its name only once it is whole, and replaces none.
-func download(ctx context.Context, s *session.Session, v claimAccess, expected, file string) error {
+// download copies a snapshot to a new file. The file gets its name only once it is whole, and an existing one is never
+// replaced.
+func download(ctx context.Context, s *session.Session, access claimAccess, expected, file string) error {
 	if _, err := os.Lstat(file); !errors.Is(err, fs.ErrNotExist) {
 		return errors.Join(fmt.Errorf("%s exists already", file), err)
 	}
@@ -76,10 +77,10 @@ func download(ctx context.Context, s *session.Session, v claimAccess, expected, 
 	}
 	defer os.Remove(partial.Name())
 	defer partial.Close()
-	return withClaim(ctx, s, v, job.Serve, func(c transfer.Client, offer protocol.Offer) error {
+	return withClaim(ctx, s, access, job.Serve, func(c transfer.Client, offer protocol.Offer) error {
 		got := offer.Snapshot
 		if expected != "" && got.SHA256 != expected {
-			return fmt.Errorf("%s was altered: its SHA-256 is %s, and its EtcdBackup has %s", v.path, got.SHA256, expected)
+			return fmt.Errorf("%s was altered: its SHA-256 is %s, and its EtcdBackup has %s", access.path, got.SHA256, expected)
 		}
 		if err := c.Fetch(ctx, io.MultiWriter(partial, progressBar(s, "Downloading", got.Size)), got.SHA256); err != nil {
 			return err
@@ -96,7 +97,7 @@ func download(ctx context.Context, s *session.Session, v claimAccess, expected, 
 }
 
 func uploadCommand(s *session.Session) *cobra.Command {
-	var v claimAccess
+	var access claimAccess
 	var size, class string
 	var yes bool
 	cmd := &cobra.Command{
@@ -104,17 +105,17 @@ func uploadCommand(s *session.Session) *cobra.Command {
 		Short: "Verify a snapshot of `etcdctl snapshot save`, or a member's bare database, and copy it onto a claim",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if v.path == "" {
-				v.path = "uploads/" + filepath.Base(args[0])
+			if access.path == "" {
+				access.path = "uploads/" + filepath.Base(args[0])
 			}
 			if class != "" && size == "" {
 				return errors.New("--storage-class is for the claim that --create makes")
 			}
-			return upload(cmd.Context(), s, v, args[0], yes, func() error { return createClaim(cmd.Context(), s, v.claim, size, class) })
+			return upload(cmd.Context(), s, access, args[0], yes, func() error { return createClaim(cmd.Context(), s, access.claim, size, class) })
 		},
 	}
-	v.bind(cmd)
-	cmd.Flags().StringVar(&v.path, "path", "", "where to put it, relative to the root of the claim's volume; by default in uploads/")
+	access.bind(cmd)
+	cmd.Flags().StringVar(&access.path, "path", "", "where to put it, relative to the root of the claim's volume; by default in uploads/")
 	cmd.Flags().StringVar(&size, "create", "", "make the claim, with this `size`, unless it exists")
 	cmd.Flags().StringVar(&class, "storage-class", "", "class of the claim that is made; by default the cluster's default")
 	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask whether to take a bare database, which may lack the last writes")
@@ -122,9 +123,10 @@ func uploadCommand(s *session.Session) *cobra.Command {
 	return cmd
 }
 
-// upload makes nothing in the cluster until the file has been found sound.
-func upload(ctx context.Context, s *session.Session, v claimAccess, file string, yes bool, prepare func() error) error {
-	if err := v.checkPath(); err != nil {
+// upload verifies a local snapshot, and copies it onto a claim. It creates nothing in Kubernetes until the file has
+// been found sound.
+func upload(ctx context.Context, s *session.Session, access claimAccess, file string, yes bool, prepare func() error) error {
+	if err := access.checkPath(); err != nil {
 		return err
 	}
 	info, err := os.Stat(file)
@@ -138,7 +140,7 @@ func upload(ctx context.Context, s *session.Session, v claimAccess, file string,
 	defer f.Close()
 	size, content := info.Size(), func() io.Reader { return io.NewSectionReader(f, 0, info.Size()) }
 	if snapshot.IsBare(f, size) {
-		bare, err := agreeToBare(ctx, s, f, v.claim, yes)
+		bare, err := agreeToBare(ctx, s, f, access.claim, yes)
 		if err != nil {
 			return err
 		}
@@ -151,15 +153,15 @@ func upload(ctx context.Context, s *session.Session, v claimAccess, file string,
 	if err := prepare(); err != nil {
 		return err
 	}
-	return withClaim(ctx, s, v, job.Receive, func(c transfer.Client, _ protocol.Offer) error {
+	return withClaim(ctx, s, access, job.Receive, func(c transfer.Client, _ protocol.Offer) error {
 		stored, err := c.Send(ctx, io.TeeReader(content(), progressBar(s, "Uploading", size)), size)
 		if err != nil {
 			return err
 		}
 		if stored.SHA256 != sum {
-			return fmt.Errorf("%s changed while it was sent: %s has the SHA-256 %s, not %s", file, v.path, stored.SHA256, sum)
+			return fmt.Errorf("%s changed while it was sent: %s has the SHA-256 %s, not %s", file, access.path, stored.SHA256, sum)
 		}
-		fmt.Fprintf(s.Out, "Stored revision %d (%s). To start a cluster from it:\n  restore: {claimName: %s, path: %q}\n", stored.Revision, bytesize.Format(stored.Size), v.claim, stored.Path)
+		fmt.Fprintf(s.Out, "Stored revision %d (%s). To start a cluster from it:\n  restore: {claimName: %s, path: %q}\n", stored.Revision, bytesize.Format(stored.Size), access.claim, stored.Path)
 		return nil
 	})
 }
@@ -195,7 +197,7 @@ func createClaim(ctx context.Context, s *session.Session, name, size, class stri
 	return client.IgnoreAlreadyExists(s.Client.Create(ctx, claim))
 }
 
-// progressBar is a bar on a terminal, and one line elsewhere.
+// progressBar returns a writer that shows a progress bar on a terminal. Elsewhere it only prints one line.
 func progressBar(s *session.Session, what string, size int64) io.Writer {
 	if f, ok := s.ErrOut.(*os.File); !ok || !term.IsTerminal(int(f.Fd())) {
 		fmt.Fprintf(s.ErrOut, "%s %s...\n", what, bytesize.Format(size))

@@ -67,7 +67,7 @@ func runEtcdctl(ctx context.Context, s *session.Session, name, member string, ar
 		}
 		return secured, nil
 	}
-	// etcdctl would say only that it has timed out.
+	// The connection is tried once here, because etcdctl would report any failure only as a timeout.
 	first, err := dial(ctx)
 	if err != nil {
 		return fmt.Errorf("cannot reach etcd in pod %s: %w", pod.Name, err)
@@ -76,7 +76,8 @@ func runEtcdctl(ctx context.Context, s *session.Session, name, member string, ar
 	return etcdctl.Run(ctx, args, etcdctl.Streams{In: s.In, Out: s.Out, ErrOut: s.ErrOut}, dial)
 }
 
-// chooseMember prefers a ready pod. One that only runs can still serve a serializable read, or a snapshot.
+// chooseMember returns the pod for etcdctl to talk to, and prefers a ready one. One that only runs can still serve a
+// serializable read, or a snapshot.
 func chooseMember(ctx context.Context, s *session.Session, c *v1alpha1.EtcdCluster, wanted string) (*corev1.Pod, error) {
 	names := render.NamesOf(c)
 	var list corev1.PodList
@@ -104,7 +105,7 @@ func chooseMember(ctx context.Context, s *session.Session, c *v1alpha1.EtcdClust
 	return &pods[max(0, started)], nil
 }
 
-// clientTLS is nil for a member that speaks only plain text.
+// clientTLS returns the TLS configuration for connecting to a member, or nil if it speaks only plain text.
 func clientTLS(ctx context.Context, s *session.Session, c *v1alpha1.EtcdCluster, pod *corev1.Pod) (*tls.Config, error) {
 	if render.TLSOf(pod) == nil {
 		return nil, nil

@@ -77,14 +77,14 @@ func recoverCluster(ctx context.Context, s *session.Session, name string, f chan
 	return nil
 }
 
-// choose shows the findings, and returns the most advanced once the user has agreed.
+// choose prints what each member's volume holds, and returns the most advanced once the user has agreed.
 func choose(ctx context.Context, s *session.Session, c *v1alpha1.EtcdCluster, f changeFlags) (finding, error) {
 	var findings []finding
 	c, err := s.Await(ctx, c, f.timeout, func(c *v1alpha1.EtcdCluster) bool {
 		findings = inspect(ctx, s, c)
 		progress := meta.FindStatusCondition(c.Status.Conditions, v1alpha1.ConditionProgressing)
-		held := progress != nil && progress.Reason == reason.Recovering
-		return c.Annotations[protocol.AnnotationRecover] == "" || held && !slices.ContainsFunc(findings, finding.pending)
+		stopped := progress != nil && progress.Reason == reason.Recovering
+		return c.Annotations[protocol.AnnotationRecover] == "" || stopped && !slices.ContainsFunc(findings, finding.pending)
 	})
 	switch {
 	case ctx.Err() != nil, err != nil && !wait.Interrupted(err):

@@ -84,7 +84,8 @@ func replace(ctx context.Context, s *session.Session, pod string, f changeFlags)
 	return nil
 }
 
-// replaceable makes the check that the operator makes again, on fresher facts.
+// replaceable returns a member's status, and an error if it cannot safely be replaced now. The operator makes the same
+// check again, on fresher facts.
 func replaceable(c *v1alpha1.EtcdCluster, pod string) (v1alpha1.MemberStatus, error) {
 	members := c.Status.Members
 	i := slices.IndexFunc(members, func(m v1alpha1.MemberStatus) bool { return m.Name == pod })

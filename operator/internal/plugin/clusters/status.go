@@ -24,6 +24,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
+// clusterView is what `kubectl holdfast status` shows for one cluster.
 type clusterView struct {
 	Namespace string                 `json:"namespace"`
 	Name      string                 `json:"name"`
@@ -34,7 +35,7 @@ type clusterView struct {
 	Storage   v1alpha1.StorageStatus `json:"storage"`
 	TLS       v1alpha1.TLSStatus     `json:"tls"`
 	Members   []memberView           `json:"members"`
-	// Attention holds the conditions that are not as in a settled cluster.
+	// Attention holds the conditions that differ from those of a healthy cluster with nothing to do.
 	Attention []metav1.Condition `json:"attention,omitempty"`
 }
 
@@ -116,7 +117,7 @@ func viewOf(ctx context.Context, s *session.Session, c *v1alpha1.EtcdCluster) cl
 		asking.Go(func() { alarms[i] = alarmOf(ctx, s, c.Namespace, m.Name) })
 	}
 	asking.Wait()
-	// The operator learns of an alarm only at its next poll.
+	// The members are asked for alarms directly, because the operator learns of one only at its next poll.
 	if alarm := cmp.Or(alarms...); alarm != "" && v.Summary == reason.Ready {
 		v.Summary = alarmReasons[alarm]
 		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
@@ -150,7 +151,7 @@ func viewOf(ctx context.Context, s *session.Session, c *v1alpha1.EtcdCluster) cl
 // alarmReasons gives the operator's reason for each of etcd's alarms.
 var alarmReasons = map[string]string{"NOSPACE": reason.NoSpace, "CORRUPT": reason.Corrupt}
 
-// alarmOf is empty if the member has none, or does not answer.
+// alarmOf returns the name of the alarm that a member has raised, or "" if it has none or does not answer.
 func alarmOf(ctx context.Context, s *session.Session, namespace, pod string) string {
 	// The answer comes with an error if it names an alarm.
 	body, _ := s.Probe(ctx, namespace, pod, "/health")

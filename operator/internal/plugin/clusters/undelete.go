@@ -43,7 +43,8 @@ func undelete(ctx context.Context, s *session.Session, name string, timeout time
 	case !meta.IsStatusConditionTrue(c.Status.Conditions, v1alpha1.ConditionDeletionBlocked) && c.Annotations[protocol.AnnotationUndelete] == "":
 		return fmt.Errorf("refused: the deletion of %s is not blocked. Once it has ended, the same manifest takes up whatever claims its policy has retained", name)
 	}
-	// Not everyone may read namespaces. The operator does, and leaves the request unanswered.
+	// An error is ignored, since not everyone may read namespaces. The operator checks this too, and then does not act
+	// on the request.
 	if ending, _ := kube.NamespaceTerminating(ctx, s.Client, c.Namespace); ending {
 		return fmt.Errorf("refused: namespace %s is being deleted, which cannot be taken back. See `kubectl holdfast volumes list` for what is kept", c.Namespace)
 	}

@@ -62,7 +62,7 @@ func convertFiles(s *session.Session, paths []string, o convert.Options) error {
 	return err
 }
 
-// manifestsAt reads a directory as kubectl does, without those below it.
+// manifestsAt returns the manifest files that a path names. Like kubectl, it does not descend into subdirectories.
 func manifestsAt(path string) ([]string, error) {
 	if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
 		return []string{path}, nil
@@ -84,7 +84,8 @@ func manifestsAt(path string) ([]string, error) {
 	return names, nil
 }
 
-// readManifest reads at most room bytes, so that endless input ends.
+// readManifest reads a file, or standard input for "-". It stops after room bytes, so that endless input cannot hang
+// it.
 func readManifest(s *session.Session, name string, room int64) (convert.File, error) {
 	in := s.In
 	if name == "-" {

@@ -61,7 +61,7 @@ func Command(s *session.Session) *cobra.Command {
 	return cmd
 }
 
-// dialPod dials POD:PORT.
+// dialPod opens a port-forward to an address of the form POD:PORT.
 func dialPod(ctx context.Context, s *session.Session, address string) (net.Conn, error) {
 	pod, portText, err := net.SplitHostPort(address)
 	if err != nil {

@@ -111,7 +111,8 @@ func (s *Session) Await(ctx context.Context, c *v1alpha1.EtcdCluster, timeout ti
 	return c, err
 }
 
-// Confirm wants the name typed out, as a guard against the wrong terminal.
+// Confirm asks the user to type a name, and fails on any other answer. That guards against a command in the wrong
+// terminal.
 func (s *Session) Confirm(ctx context.Context, name string) error {
 	fmt.Fprintf(s.Out, "Type %s to go on: ", name)
 	answer := make(chan string, 1)

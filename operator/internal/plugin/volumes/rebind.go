@@ -40,7 +40,8 @@ func rebindCommand(s *session.Session) *cobra.Command {
 	return cmd
 }
 
-// rebind checks every volume before it changes any. It can be run again after it was interrupted.
+// rebind gives a cluster's kept volumes their claims again. It checks every volume before it changes any, and can be
+// run again after an interruption.
 func rebind(ctx context.Context, s *session.Session, name string, only []string, timeout time.Duration) error {
 	volumes, err := keptVolumes(ctx, s, s.Namespace)
 	if err != nil {
@@ -87,11 +88,12 @@ func checkRebind(ctx context.Context, s *session.Session, volume *corev1.Persist
 	if have != nil && (have.Spec.VolumeName != volume.Name || have.DeletionTimestamp != nil) {
 		return fmt.Errorf("claim %s %w", claim.Name, errClaimExists)
 	}
-	// Whoever may not patch volumes must not get as far as making a claim.
+	// The patch is tried as a dry run, so that a user who may not patch volumes fails before any claim is created.
 	return errors.Join(err, s.Client.Patch(ctx, volume.DeepCopy(), client.MergeFrom(volume), client.DryRunAll))
 }
 
-// bindAgain points the volume at the new claim's UID, so that at no moment could another claim take it.
+// bindAgain creates a kept volume's claim, and waits until the two are bound. It points the volume at the new claim's
+// UID, so that at no moment could another claim take it.
 func bindAgain(ctx context.Context, s *session.Session, volume *corev1.PersistentVolume, timeout time.Duration) error {
 	claim, err := retention.NewClaim(volume)
 	if err != nil {
@@ -134,7 +136,8 @@ func keepCommand(s *session.Session) *cobra.Command {
 	}
 }
 
-// keepVolumes does what the operator would, but under every policy.
+// keepVolumes keeps the volumes of a terminating namespace, and removes the operator's finalizers there. Unlike the
+// operator, it keeps them whatever the deletion policy.
 func keepVolumes(ctx context.Context, s *session.Session) error {
 	if ending, err := kube.NamespaceTerminating(ctx, s.Client, s.Namespace); err != nil {
 		return err
@@ -150,9 +153,9 @@ func keepVolumes(ctx context.Context, s *session.Session) error {
 		s.Client.List(ctx, &backups, in), s.Client.List(ctx, &bindings, in)); err != nil {
 		return err
 	}
-	var held []client.Object
+	var finalized []client.Object
 	for _, claim := range claims.Items {
-		if held = append(held, &claim); claim.Spec.VolumeName == "" {
+		if finalized = append(finalized, &claim); claim.Spec.VolumeName == "" {
 			continue
 		}
 		volume, err := kube.Find[corev1.PersistentVolume](ctx, s.Client, "", claim.Spec.VolumeName)
@@ -166,15 +169,15 @@ func keepVolumes(ctx context.Context, s *session.Session) error {
 		}
 	}
 	for _, c := range clusters.Items {
-		held = append(held, &c)
+		finalized = append(finalized, &c)
 	}
 	for _, b := range backups.Items {
-		held = append(held, &b)
+		finalized = append(finalized, &b)
 	}
 	for _, b := range bindings.Items {
-		held = append(held, &b)
+		finalized = append(finalized, &b)
 	}
-	for _, object := range held {
+	for _, object := range finalized {
 		if released := object.DeepCopyObject().(client.Object); controllerutil.RemoveFinalizer(released, v1alpha1.Finalizer) {
 			if err := (action.Patch{From: object, To: released}).Do(ctx, s.Client); client.IgnoreNotFound(err) != nil {
 				return err

@@ -22,7 +22,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/plugin/session"
 )
 
-// volumeView is a volume that a claim of a cluster's has, or that was kept when its claim went.
+// volumeView is one row of `volumes list`: a volume that is bound to a cluster's claim, or was kept when its claim
+// went.
 type volumeView struct {
 	volume, namespace, cluster, claim, state string
 	backups                                  bool
@@ -76,7 +77,8 @@ func listVolumes(ctx context.Context, s *session.Session, namespace, cluster str
 // raised is half of what a recovery or a restore adds to the revision. A cluster that was founded anew starts at 1.
 const raised = 500_000_000
 
-// judge compares a volume with the others of its cluster.
+// judge says, for the DATA column, whether a volume's data is current, by comparing it with the cluster's other
+// volumes.
 func (v volumeView) judge(all []volumeView) string {
 	superseded := slices.ContainsFunc(all, func(o volumeView) bool {
 		return o.namespace == v.namespace && o.cluster == v.cluster && !o.Removed && o.History != v.History && !o.Time.Before(v.Time) && o.Revision-v.Revision > raised
@@ -135,7 +137,7 @@ func volumeViews(ctx context.Context, s *session.Session, namespace string) ([]v
 	return views, nil
 }
 
-// keptVolumes takes an empty namespace for all.
+// keptVolumes lists the volumes that were kept for a namespace, or for all namespaces if that is empty.
 func keptVolumes(ctx context.Context, s *session.Session, namespace string) ([]corev1.PersistentVolume, error) {
 	var volumes corev1.PersistentVolumeList
 	err := s.Client.List(ctx, &volumes, client.HasLabels{retention.LabelNamespace})

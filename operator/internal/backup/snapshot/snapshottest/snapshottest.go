@@ -12,10 +12,11 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// Sample is a database at revision 7, with the trailer of a snapshot.
+// Sample returns a snapshot of etcd 3.6 at revision 7.
 func Sample(t *testing.T) []byte { return SampleOf(t, "3.6.0", true) }
 
-// SampleOf has the given cluster version, and the term that etcd has stored since 3.5 or none.
+// SampleOf is Sample with the given cluster version. If term is true, the database has the raft term that etcd has
+// stored since 3.5.
 func SampleOf(t *testing.T, clusterVersion string, term bool) []byte {
 	db, err := bolt.Open(filepath.Join(t.TempDir(), "db"), 0o600, nil)
 	must(t, err)
