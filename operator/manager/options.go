@@ -87,8 +87,8 @@ func (o *Options) BindFlags(flags *flag.FlagSet) {
 	flags.BoolVar(&o.LeaderElection, "leader-elect", o.LeaderElection, "work only while holding the Lease")
 	flags.StringVar(&o.HealthAddress, "health-probe-bind-address", o.HealthAddress, "address of /healthz and /readyz, or 0")
 	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", o.MetricsAddress, "address of /metrics, or 0")
-	flags.DurationVar(&o.Poll, "poll", o.Poll, "time between looks at a settled cluster")
-	flags.DurationVar(&o.BusyPoll, "busy-poll", o.BusyPoll, "time between looks at a cluster that is changing")
+	flags.DurationVar(&o.Poll, "poll", o.Poll, "time between reconciles of a settled cluster")
+	flags.DurationVar(&o.BusyPoll, "busy-poll", o.BusyPoll, "time between reconciles of a cluster that is changing")
 	flags.DurationVar(&o.ProbeTimeout, "probe-timeout", o.ProbeTimeout, "how long a member may take to answer")
 	flags.DurationVar(&o.Patience, "patience", o.Patience, "how long a resizer or a learner may stay silent")
 }

@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	lastSeen  = gauge("cluster_observed_timestamp_seconds", "When the operator last looked at the cluster.")
+	lastSeen  = gauge("cluster_observed_timestamp_seconds", "When the operator last reconciled the cluster.")
 	condition = gauge("cluster_condition", "1 if the condition is true, and 0 if not.", "condition")
 	wanted    = gauge("cluster_members_wanted", "The size in the spec. It is 0 for a paused cluster.")
 	ready     = gauge("cluster_members_ready", "The members that vote and serve.")
