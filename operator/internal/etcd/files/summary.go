@@ -34,7 +34,7 @@ func (d Dir) Summarize() (s protocol.Summary, err error) {
 				return err
 			}
 			s.Revision, s.Index = int64(revision), leadingNumber(tx.Bucket(metaBucket).Get(appliedIndex))
-			s.Version = string(tx.Bucket(clusterBucket).Get(clusterVersion))
+			s.Version = laterVersion(decidedVersion(tx), storedVersion(tx))
 			s.Scheme, err = peerScheme(tx)
 			return err
 		})
