@@ -129,6 +129,7 @@ linters:
             - "**/scenarios/internal/scene/**"
             - "**/scenarios/internal/step/**"
             - "**/scenarios/internal/promises/**"
+            - "!$test"
           deny:
             - {pkg: github.com/holdfast-etcd/holdfast/scenarios/internal/steps, desc: &scene "a scene does not know which steps there are"}
             - {pkg: github.com/holdfast-etcd/holdfast/scenarios/internal/feature, desc: *scene}

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestTheRunbookHasEveryReason(t *testing.T) {
+func TestTheRunbookHasEveryConditionAndReason(t *testing.T) {
 	read := func(name string) []byte {
 		content, err := os.ReadFile("../" + name)
 		if err != nil {
@@ -20,7 +20,11 @@ func TestTheRunbookHasEveryReason(t *testing.T) {
 	if len(reasons) == 0 {
 		t.Error("the operator's source has no reasons")
 	}
-	for _, reason := range reasons {
+	conditions := regexp.MustCompile(`Condition\w+ += "(\w+)"`).FindAllSubmatch(read("operator/api/v1alpha1/status.go"), -1)
+	if len(conditions) == 0 {
+		t.Error("the API's source has no conditions")
+	}
+	for _, reason := range append(reasons, conditions...) {
 		if !bytes.Contains(runbook, []byte("`"+string(reason[1])+"`")) {
 			t.Errorf("the runbook lacks %s", reason[1])
 		}

@@ -157,9 +157,9 @@ func ofTheRest() []Mutant {
 	}, {
 		Name: "early-release", Bug: "the finalizer goes before the last objects do",
 		Command: crashpoints("delete"), Signs: []string{"FAILED with a crash"},
-		Edits: []Edit{edit("cluster/decide/deletion/deletion.go", 
-"if !r.DeleteOwned(v.Names, lastObjects(v)...) {\n		r.RemoveFinalizer(v.Cluster)\n	}",
-"r.RemoveFinalizer(v.Cluster)\n	r.DeleteOwned(v.Names, lastObjects(v)...)")},
+		Edits: []Edit{edit("cluster/decide/deletion/deletion.go",
+			"if !r.DeleteOwned(v.Names, lastObjects(v)...) {\n		r.RemoveFinalizer(v.Cluster)\n	}",
+			"r.RemoveFinalizer(v.Cluster)\n	r.DeleteOwned(v.Names, lastObjects(v)...)")},
 	}, {
 		Name: "budget-is-left", Bug: "a deletion leaves the disruption budget behind", Only: convergence,
 		Edits: []Edit{edit("cluster/decide/deletion/deletion.go", `append(objects, v.Budget,`, `append(objects,`)},

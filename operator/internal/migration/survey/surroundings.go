@@ -115,7 +115,7 @@ func checkNames(ctx context.Context, m *objects.Pair, s *Survey) error {
 			if len(s.Migration.Peers) > 0 && s.Migration.Peers[pod] == "" {
 				s.note("claim %s holds a member that was removed, and is left alone: delete it before the cluster grows", name)
 			}
-		case d.Kind == "Service" && name == m.ClientService(), d.Kind == "StatefulSet" && name == m.Name, d.Kind == "ConfigMap" && name == m.Names.ConfigMapName(),
+		case d.Kind == "Service" && name == m.ClientService(), d.Kind == "StatefulSet" && name == m.Name, d.Kind == "ConfigMap" && name == m.ConfigMapName(),
 			d.Kind == "PersistentVolumeClaim" && isClaim && m.IsPod(pod), d.Kind == "Pod" && m.IsPod(name) && !inPlace:
 			taken = append(taken, d)
 		}

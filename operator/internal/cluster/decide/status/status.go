@@ -1,5 +1,5 @@
 // Package status turns the view after the last step into the cluster's status, its events, and the time of the next
-// reconcile. To add a condition, give step.Findings a field for it, and set the condition in [Report].
+// reconcile. docs/contributing.md says how to add a condition.
 package status
 
 import (

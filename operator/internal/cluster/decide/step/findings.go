@@ -28,11 +28,16 @@ type Findings struct {
 	Degraded, ResizeBlocked, DeletionBlocked, BackupFailed Finding
 }
 
+// then merges in the findings of a later step. A new field needs its line here, and a test fails without it.
 func (f Findings) then(later Findings) Findings {
 	return Findings{
-		Progress: f.Progress.then(later.Progress), Outage: f.Outage.then(later.Outage), Blocked: f.Blocked.then(later.Blocked),
-		Degraded: f.Degraded.then(later.Degraded), ResizeBlocked: f.ResizeBlocked.then(later.ResizeBlocked),
-		DeletionBlocked: f.DeletionBlocked.then(later.DeletionBlocked), BackupFailed: f.BackupFailed.then(later.BackupFailed),
+		Progress:        f.Progress.then(later.Progress),
+		Outage:          f.Outage.then(later.Outage),
+		Blocked:         f.Blocked.then(later.Blocked),
+		Degraded:        f.Degraded.then(later.Degraded),
+		ResizeBlocked:   f.ResizeBlocked.then(later.ResizeBlocked),
+		DeletionBlocked: f.DeletionBlocked.then(later.DeletionBlocked),
+		BackupFailed:    f.BackupFailed.then(later.BackupFailed),
 	}
 }
 
