@@ -24,7 +24,12 @@ func TestTheRunbookHasEveryConditionAndReason(t *testing.T) {
 	if len(conditions) == 0 {
 		t.Error("the API's source has no conditions")
 	}
-	for _, reason := range append(reasons, conditions...) {
+	for _, condition := range conditions {
+		if name := string(condition[1]); !bytes.Contains(runbook, []byte("\n## "+name+"\n")) && !bytes.Contains(runbook, []byte("`"+name+"`")) {
+			t.Errorf("the runbook lacks the condition %s", name)
+		}
+	}
+	for _, reason := range reasons {
 		if !bytes.Contains(runbook, []byte("`"+string(reason[1])+"`")) {
 			t.Errorf("the runbook lacks %s", reason[1])
 		}
