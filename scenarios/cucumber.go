@@ -107,8 +107,9 @@ func cucumberHeadingOf(s *feature.Scenario) cucumberHeading {
 	return heading
 }
 
-// cucumberSteps converts a scenario's steps. The format has outcomes only for steps, so the scenario's outcome goes on the
-// last step that ran, or on the first if none did. It has no status for inconclusive, so "pending" is used.
+// cucumberSteps converts a scenario's Gherkin steps for Cucumber's JSON. That format has outcomes only for steps, so
+// the scenario's outcome goes on the last step that ran, or on the first if none did. It has no status for
+// inconclusive, so "pending" is used.
 func cucumberSteps(r record) []cucumberStep {
 	var all []cucumberStep
 	last := 0

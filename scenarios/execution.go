@@ -21,7 +21,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// cleanUpTimeout limits the time for saving evidence and cleaning up. Both also run after an interrupt.
+// cleanUpTimeout limits the time for saving a scenario's logs and cleaning up. Both also run after an interrupt.
 const cleanUpTimeout = 5 * time.Minute
 
 // execution is one run of one scenario while it is in progress.
@@ -32,7 +32,8 @@ type execution struct {
 	evidenceDir string
 }
 
-// runScenario runs a scenario once, in a world that it opens and closes.
+// runScenario runs a scenario once, on a simulated or real Kubernetes cluster that it gets from worlds and then
+// releases.
 func runScenario(ctx context.Context, s *feature.Scenario, worlds world.Provider, evidenceDir string) record {
 	t := &execution{scene: &scene.Scene{}, evidenceDir: evidenceDir, record: record{
 		Result: Result{File: s.Uri, Line: s.Definition.Location.Line, Name: s.Name}, scenario: s, steps: make([]stepResult, len(s.Steps)),
@@ -63,8 +64,8 @@ func runScenario(ctx context.Context, s *feature.Scenario, worlds world.Provider
 	return t.record
 }
 
-// notOpened wraps the error of a world that could not be opened. That is inconclusive, since the operator has not been
-// asked to do anything yet.
+// notOpened wraps an error from setting up a scenario's Kubernetes cluster. It marks the error as inconclusive, since
+// the operator has not been asked to do anything yet.
 func notOpened(err error) error {
 	return fmt.Errorf("%w: the world could not be opened: %w", invariant.ErrInconclusive, err)
 }
@@ -79,9 +80,9 @@ func (t *execution) perform(ctx context.Context) error {
 	return promises.Check(t.scene)
 }
 
-// runSteps runs the scenario's steps with godog. Each scenario gets a godog suite of its own, because a suite keeps every
-// handler that it has run, and with it the scene and its world, until it ends. godog accepts only text, so it is given one
-// blank step for each real one, and a hook fills them in.
+// runSteps runs the scenario's Gherkin steps with godog. Each scenario gets its own godog suite, because a suite holds
+// on to every handler that it has run, and so to the scenario's state and simulator, until it ends. godog accepts only
+// feature text and not parsed steps, so it is given a placeholder for each step, which a hook replaces.
 func (t *execution) runSteps(ctx context.Context) (failure error) {
 	next := 0
 	var began time.Time
@@ -151,8 +152,8 @@ func (t *execution) setOutcome(ctx context.Context, err error) {
 	}
 }
 
-// cleanUp saves the evidence, and closes the scene and the world. An error here means that the scenario has not passed. For
-// any other outcome it is only added to the detail.
+// cleanUp saves the logs of a run that did not pass, removes what the scenario made, and releases its Kubernetes
+// cluster. An error here turns a pass into a failure or an inconclusive run. Otherwise it is only added to Detail.
 func (t *execution) cleanUp(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 	defer cancel()

@@ -70,7 +70,7 @@ func filesAt(path string) ([]string, error) {
 	}
 	var names []string
 	err = fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
-		// Editors and macOS leave hidden files beside the real ones.
+		// Skip hidden files, which editors and macOS leave beside the real ones.
 		if err == nil && !entry.IsDir() && strings.EqualFold(filepath.Ext(name), ".feature") && !strings.HasPrefix(entry.Name(), ".") {
 			names = append(names, filepath.Join(path, name))
 		}

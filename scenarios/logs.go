@@ -11,10 +11,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-// SilenceLibraries drops the process-wide logs of gRPC and the Kubernetes clients, which would complain of every fault
-// that a scenario causes. Call it before anything else uses them. The operator's own log is kept with each world.
+// SilenceLibraries discards the process-wide logs of gRPC and the Kubernetes clients, which would complain of every
+// fault that a scenario causes. Call it before anything else uses them. The operator's own log is not affected.
 //
-// It also drops the clients' count of requests, which would keep a series for the address of every world there has been.
+// It also disables client-go's request metric, which would keep a series for the address of every simulator ever
+// started.
 func SilenceLibraries() {
 	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, io.Discard))
 	klog.SetLogger(logr.Discard())

@@ -13,8 +13,8 @@ import (
 	"github.com/cucumber/godog/colors"
 )
 
-// Formats returns the names of the report formats. This package writes them itself, since godog's formatters cannot show an
-// inconclusive scenario, a second run, or a step that was skipped after a loss of data.
+// Formats returns the names of the report formats. This package writes them itself, since godog's formatters cannot
+// show an inconclusive scenario, a second run, or a Gherkin step that was skipped after a loss of data.
 func Formats() []string { return []string{"pretty", "progress", "junit", "cucumber"} }
 
 // reporter writes the report of one run, and remembers the first write that failed.
@@ -45,7 +45,8 @@ func (p *reporter) paint(outcome Outcome, text string) string {
 	return colors.Yellow(text)
 }
 
-// ended reports one finished run in the formats for people. final is false if the scenario will be run again.
+// ended prints one finished run, if the format is "pretty" or "progress". final is false if the scenario will run
+// again.
 func (p *reporter) ended(r record, final bool) {
 	switch {
 	case r.Detail == interrupted:
@@ -84,7 +85,7 @@ func (p *reporter) finish(records []record, took time.Duration) error {
 	return nil
 }
 
-// stepLine returns the report's line for step i. Every step that did not pass has a mark before it.
+// stepLine returns the report's line for Gherkin step i. Every step that did not pass has a mark before it.
 func (r record) stepLine(i int) string {
 	sentence := r.scenario.Sentence(i)
 	switch state := r.steps[i].state; {
@@ -102,7 +103,8 @@ func (r record) stepLine(i int) string {
 	return "  - " + sentence + " (interrupted)"
 }
 
-// byFeature groups records that are in the order of their files, and sorts the groups by the name of their feature.
+// byFeature groups the records by feature file, and sorts the groups by the feature's name. The records of one file
+// must be adjacent.
 func byFeature(records []record) (groups [][]record) {
 	for i, r := range records {
 		if i == 0 || r.scenario.Document != records[i-1].scenario.Document {
@@ -116,9 +118,9 @@ func byFeature(records []record) (groups [][]record) {
 	return groups
 }
 
-// Summarize writes an explanation for each scenario that did not pass at its first run, and then the count of each outcome,
-// which it also returns. It makes a single write and ignores its error, so a caller that cares must use a writer that keeps
-// it.
+// Summarize writes an explanation for each scenario that did not pass at its first run, and then the count of each
+// outcome, which it also returns. It makes a single write and ignores its error, so a caller that needs the error must
+// pass a writer that records it.
 func Summarize(out io.Writer, results []Result) map[Outcome]int {
 	counts := map[Outcome]int{}
 	text := bytes.NewBufferString("\n")
@@ -143,7 +145,8 @@ func Summarize(out io.Writer, results []Result) map[Outcome]int {
 	return counts
 }
 
-// countIdleSteps counts, in the scenarios that passed, the steps that were not run and the faults that found no target.
+// countIdleSteps counts, in the scenarios that passed, the Gherkin steps that were not run and the faults that found
+// nothing to act on.
 func countIdleSteps(results []Result) (notRun, missed int) {
 	for _, r := range results {
 		for _, step := range r.Steps {

@@ -14,13 +14,14 @@ import (
 type Outcome string
 
 const (
-	// Passed is a scenario whose steps and promises all held.
+	// Passed is a scenario in which every Gherkin step passed, and the operator kept all its guarantees.
 	Passed Outcome = "passed"
-	// Failed is a scenario in which a step or a promise was seen not to hold.
+	// Failed is a scenario in which a Gherkin step failed, or the operator broke one of its guarantees.
 	Failed Outcome = "failed"
-	// Inconclusive is a scenario with a check that could not be made, or whose world could not be opened.
+	// Inconclusive is a scenario with a check that could not be made, or whose Kubernetes cluster could not be set up.
 	Inconclusive Outcome = "inconclusive"
-	// Skipped is a scenario that needs something which its world lacks, or that an interrupt has cut short.
+	// Skipped is a scenario that needs something which its Kubernetes cluster lacks, or that an interrupt has cut
+	// short.
 	Skipped Outcome = "skipped"
 )
 
@@ -33,35 +34,36 @@ type Result struct {
 	Outcome    Outcome
 	// Detail says why the scenario did not pass.
 	Detail string
-	// Duration is the time from the first step to the last check. In a world that is not shared, it includes the world's
-	// start and stop.
+	// Duration is the time from the first Gherkin step to the last check. On the simulator, it also includes the
+	// simulator's start and stop.
 	Duration time.Duration
 	// First is the result of the first run, if that was inconclusive and this is the result of the second.
 	First *Result
 
-	// Cause groups failures of the same kind. It names the promise that was broken, or else the step that failed.
+	// Cause groups failures of the same kind. It names the guarantee that the operator broke, or else the Gherkin step
+	// that failed.
 	Cause string
 	// Evidence is the folder with the logs, events and objects of a run that failed or was inconclusive.
 	Evidence string
-	// Steps are the steps that the scenario reached.
+	// Steps are the results of the Gherkin steps that the scenario reached.
 	Steps []Taken
 	// Reasons are the reasons that the operator reported in a condition or for a member, in alphabetical order.
 	Reasons []string
-	// Journal lists the operator's writes and crashes, in a world that serves [world.Staging]. Timeline is set only for a
-	// run that has evidence.
+	// Journal lists the operator's writes and crashes, on the simulator only. Timeline is set only for a run that
+	// failed or was inconclusive.
 	Journal  []world.Entry
 	Timeline []Span
 }
 
 type (
-	// Taken records the timing and the result of one step that the scenario has reached.
+	// Taken records the timing and the result of one Gherkin step that the scenario has reached.
 	Taken = scene.Taken
-	// Span is one state or event in a lane of a timeline.
+	// Span is one state or event in a row of a timeline, such as a pod being ready.
 	Span = evidence.Span
 )
 
-// Then gives the result that counts once an inconclusive scenario has been run again. That is the second, unless an
-// interrupt has cut it short.
+// Then returns the result that counts once the inconclusive run r has been repeated. That is second, unless an
+// interrupt cut it short.
 func (r Result) Then(second Result) Result {
 	if second.Outcome == Skipped {
 		return r
@@ -70,7 +72,7 @@ func (r Result) Then(second Result) Result {
 	return second
 }
 
-// Explain returns the detail and, for a second run, why the first was inconclusive and where its evidence is. It is empty
+// Explain returns r.Detail and, for a second run, why the first was inconclusive and where its logs are. It is empty
 // for a scenario that passed at its first run.
 func (r Result) Explain() string {
 	if r.First == nil {
@@ -79,15 +81,15 @@ func (r Result) Explain() string {
 	return strings.TrimPrefix(r.Detail+"\nThis was the second run. The first was inconclusive:\n"+indent(r.First.Detail), "\n")
 }
 
-// stepState is the result of one step. The zero value is a step that was not run.
+// stepState is the result of one Gherkin step. The zero value is a step that was not run.
 type stepState int
 
 const (
 	stepNotRun stepState = iota
 	stepPassed
-	// stepMissed is a fault that found no target, and was passed over.
+	// stepMissed is a Gherkin step whose fault found nothing to act on, which the scenario allowed.
 	stepMissed
-	// stepStopped is the step that ended the scenario, by failing, by being inconclusive or by an interrupt.
+	// stepStopped is the Gherkin step that ended the scenario, by failing, by being inconclusive or by an interrupt.
 	stepStopped
 )
 
@@ -96,11 +98,11 @@ type stepResult struct {
 	duration time.Duration
 }
 
-// record is a result together with what a report needs. It has no reference to the scenario's world, so that the world can
-// be freed.
+// record is a scenario's result together with what a report needs. It has no reference to the scenario's simulator, so
+// that the simulator's memory can be freed.
 type record struct {
 	Result
 	scenario *feature.Scenario
-	// steps has an entry for every step of the scenario.
+	// steps has an entry for every Gherkin step of the scenario.
 	steps []stepResult
 }

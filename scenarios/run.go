@@ -1,4 +1,6 @@
-// Package scenarios runs Gherkin features against the operator, in any world, and checks six promises in each.
+// Package scenarios runs Gherkin features against the operator. Each scenario runs in a world, which is a simulated or
+// a real Kubernetes cluster. After its last step, the operator's six guarantees, called promises, are checked (see
+// docs/checks.md). The evidence of a run that did not pass is a folder of logs, events and API objects.
 package scenarios
 
 import (
@@ -14,10 +16,10 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// MaxConcurrency is the limit of [Options.Concurrency]. It is more worlds than a large machine can run at once.
+// MaxConcurrency is the limit of [Options.Concurrency]. It is more simulators than a large machine can run at once.
 const MaxConcurrency = 256
 
-// ErrReportLost comes with the results of a run whose report could not be written in full.
+// ErrReportLost is returned, together with the results, by a run whose report could not be written in full.
 var ErrReportLost = errors.New("the report could not be written")
 
 // Options say what to run, and where.
@@ -31,17 +33,18 @@ type Options struct {
 	Format string
 	Output io.Writer
 	Colors bool
-	// EvidenceDir holds a new folder for each run that fails or is inconclusive. Empty is the system's temp dir.
+	// EvidenceDir gets a new folder of logs for each run that fails or is inconclusive. Empty means the system's temp
+	// dir.
 	EvidenceDir string
 }
 
-// Check reports every mistake in the options and in their features. It needs no world.
+// Check reports every mistake in the options and in their feature files. It needs no Kubernetes cluster.
 func (o Options) Check() error {
 	_, err := Compile(o.Sources, o.Tags)
 	return errors.Join(o.CheckSettings(), err)
 }
 
-// CheckSettings is the part of [Options.Check] that [Compile] does not do.
+// CheckSettings checks the format and the concurrency. Unlike [Options.Check], it does not parse the feature files.
 func (o Options) CheckSettings() error {
 	var errs []error
 	if !slices.Contains(Formats(), o.Format) {
@@ -53,7 +56,7 @@ func (o Options) CheckSettings() error {
 	return errors.Join(errs...)
 }
 
-// Run is [Compile], [Suite.For] and [Suite.Run] in one.
+// Run compiles the feature files, leaves out the built-in scenarios that o.Worlds can never run, and runs the rest.
 func Run(ctx context.Context, o Options) ([]Result, error) {
 	suite, err := Compile(o.Sources, o.Tags)
 	if err != nil {

@@ -8,13 +8,15 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// Script is one scenario with its background and its example filled in, for programs that compose scenarios.
+// Script is one scenario as a plain list of Gherkin steps, with its Background and its row of Examples filled in. It is
+// for programs that generate or modify scenarios.
 type Script struct {
 	// File and Line say where the scenario is written. They are empty for a script that a program has composed.
 	File string
 	Line int64
 	Name string
-	// Steps have no keyword. The lines after a step's first are its block of YAML.
+	// Steps are the Gherkin steps without keywords such as Given. Any lines after a step's first are its YAML doc
+	// string.
 	Steps []string
 }
 
@@ -60,8 +62,8 @@ func (s Script) Feature(remarks ...string) []byte {
 	return text
 }
 
-// Run runs the script exactly once, in a world of its own, and keeps evidence if it fails or is inconclusive. It may be
-// called from many goroutines, and returns an error only for a script that is not valid.
+// Run runs the script exactly once, on a Kubernetes cluster from worlds, and saves logs below evidenceDir if it fails
+// or is inconclusive. It may be called from many goroutines, and returns an error only for a script that is not valid.
 func (s Script) Run(ctx context.Context, worlds world.Provider, evidenceDir string) (Result, error) {
 	suite, err := Compile([]Source{{Name: "script.feature", Content: s.Feature()}}, "")
 	if err != nil {

@@ -5,13 +5,13 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// Step describes one sentence that a feature may use.
+// Step describes one Gherkin step, which is a sentence that a feature file may use.
 type Step struct {
 	Topic, Example, Pattern string
 	Needs                   []world.Need
 }
 
-// Steps lists every step that a feature may use, by topic.
+// Steps lists every Gherkin step that a feature file may use, by topic.
 func Steps() []Step {
 	var all []Step
 	for _, s := range steps.All() {

@@ -9,7 +9,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// exclusiveNeeds are the needs that either only the simulator or only a real cluster can serve, whatever the flags.
+// exclusiveNeeds are the capabilities that only the simulator, or only a real cluster, can offer, whatever the flags.
 var exclusiveNeeds = []world.Need{world.Staging, world.NodePower, world.Network, world.SlowStart, world.RealUsers, world.RealVersions}
 
 // Suite is a list of scenarios that have been checked for mistakes, in the order of their files.
@@ -39,8 +39,9 @@ func Compile(sources []Source, tags string) (Suite, error) {
 	return suite, nil
 }
 
-// For leaves out the built-in scenarios that are tagged with a need that this kind of world can never serve. The note
-// is empty, or lines that say how many those are, and why. Any other scenario stays, and is skipped if it is not served.
+// For returns the suite without the built-in scenarios whose @needs- tag names a capability that worlds can never
+// offer. note says how many were left out and why, or is empty. Any other scenario stays, and is skipped at run time if
+// a capability is missing.
 func (suite Suite) For(worlds world.Provider) (kept Suite, note string) {
 	counts := map[world.Need]int{}
 	for _, s := range suite.scenarios {

@@ -108,8 +108,8 @@ func (d disk) Read(ctx context.Context, name string) ([]byte, error) {
 	return []byte(content), err
 }
 
-// Write writes a file, and reads it back to check it. That also keeps standard output open to the end: containerd drops
-// the rest of a command's input once its output is closed.
+// Write writes a file, and verifies its checksum. The check also keeps the shell's standard output open to the end,
+// which matters because containerd drops the rest of a command's input once its output is closed.
 func (d disk) Write(ctx context.Context, name string, content []byte) error {
 	return d.stream(ctx, d.node, bytes.NewReader(content), io.Discard, `umask 0; mkdir -p "${1%/*}"; cat 1<>"$1"
 		[ "$(head -c "$2" "$1" | sha256sum)" = "$3  -" ] || { echo "the file does not hold what was sent" >&2; exit 1; }`,

@@ -19,8 +19,8 @@ import (
 // hostRoot is where a helper pod has its node's root file system mounted.
 const hostRoot = "/host"
 
-// helpers are the privileged pods through which steps reach a node's files and processes. There is one for each node
-// that a step has used, in a namespace of their own.
+// helpers are the privileged pods through which scenarios reach a node's files and processes. There is one on each node
+// that has been needed, and they have a namespace of their own.
 type helpers struct {
 	mu        sync.Mutex
 	namespace string
@@ -55,7 +55,7 @@ func (s *shared) helperOn(ctx context.Context, node string) (string, error) {
 		if !h.running[node] {
 			pod, err := pods.Get(ctx, node, metav1.GetOptions{})
 			if apierrors.IsNotFound(err) {
-				// This is refused until the namespace has its service account.
+				// Creating the pod fails until the new namespace has its default ServiceAccount, so errors are retried.
 				pod, err = pods.Create(ctx, s.helperPod(node), metav1.CreateOptions{})
 			}
 			last, h.running[node] = err, err == nil && pod.Status.Phase == corev1.PodRunning
@@ -84,8 +84,8 @@ func (s *shared) helperPod(node string) *corev1.Pod {
 	}
 }
 
-// stream runs a fixed shell script in a node's helper pod. Whatever varies is passed as $1, $2 and so on, and so stays
-// text.
+// stream runs a fixed shell script in the privileged pod on a node. args are passed as $1, $2 and so on, so that the
+// shell never interprets them as code.
 func (s *shared) stream(ctx context.Context, node string, in io.Reader, out io.Writer, script string, args ...string) error {
 	namespace, err := s.helperOn(ctx, node)
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package kubeworld runs scenarios on a real Kubernetes that has the operator.
+// Package kubeworld runs scenarios on a real Kubernetes cluster in which the operator is installed.
 package kubeworld
 
 import (
@@ -21,13 +21,14 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim"
 )
 
-// Options say which cluster to use, and how much of it.
+// Options say which Kubernetes cluster to use, and what scenarios may do to it.
 type Options struct {
 	// Kubeconfig is the path of the cluster's kubeconfig. It is required, so that no cluster is ever picked by default.
 	Kubeconfig string
-	// AllowClusterWide allows steps that touch nodes, the operator, or anything else outside a scenario's namespace.
+	// AllowClusterWide allows Gherkin steps that touch nodes, the operator, or anything else outside a scenario's
+	// namespace.
 	AllowClusterWide bool
-	// NodeImage is an image with busybox. It runs as a privileged pod on each node that a step reaches into.
+	// NodeImage is an image with busybox. It runs as a privileged pod on each node whose files or processes are needed.
 	NodeImage string
 }
 
@@ -38,7 +39,8 @@ type Provider struct {
 	client kubernetes.Interface
 	// operator is the operator's Deployment, or nil if it may not be read or was not found.
 	operator *appsv1.Deployment
-	// testDriver is true if the cluster has the provisioner that takes the simulator's class parameters.
+	// testDriver is true if the cluster has Holdfast's test provisioner, which accepts the same StorageClass parameters
+	// as the simulator's.
 	testDriver bool
 	// sharing is read-locked by each running scenario, and write-locked by one that would disturb the others.
 	sharing sync.RWMutex
@@ -78,8 +80,8 @@ func Connect(ctx context.Context, o Options) (*Provider, error) {
 	return p, nil
 }
 
-// Lacks returns the reason why the cluster cannot meet a need, or "" if it can. The reason names the flag that would
-// help, if there is one.
+// Lacks returns the reason why the cluster does not offer a capability, or "" if it does. The reason names the flag
+// that would help, if there is one.
 func (p *Provider) Lacks(need world.Need) string {
 	switch need {
 	case world.RealUsers, world.RealVersions:
@@ -103,7 +105,7 @@ func (p *Provider) Lacks(need world.Need) string {
 	return ""
 }
 
-// Open gives a scenario the use of the cluster. One that stops the operator waits until it can run alone.
+// Open gives a scenario the use of the cluster. A scenario that stops the operator waits here until it can run alone.
 func (p *Provider) Open(_ context.Context, setup world.Setup) (world.World, error) {
 	lock := p.sharing.RLocker()
 	if slices.Contains(setup.Needs, world.OperatorControl) {
@@ -113,8 +115,8 @@ func (p *Provider) Open(_ context.Context, setup world.Setup) (world.World, erro
 	return &shared{Provider: p, leave: lock.Unlock}, nil
 }
 
-// shared is the [world.World] of one scenario on the shared cluster. Its Stage stays nil, since Lacks refuses every
-// need that would call it.
+// shared is the [world.World] of one scenario on the real cluster. Its embedded Stage, the simulator-only methods,
+// stays nil: [Provider.Lacks] causes every scenario that would call them to be skipped.
 type shared struct {
 	*Provider
 	world.Stage

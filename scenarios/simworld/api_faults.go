@@ -9,7 +9,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim"
 )
 
-// apiFaults names the fault of the simulator's API server that carries out each fault of the operator's connections.
+// apiFaults maps each fault of the operator's connections to the fault of the simulated API server that implements it.
 var apiFaults = map[world.Trouble]sim.APIFault{
 	world.Errors:      sim.FailRequests,
 	world.Conflicts:   sim.ConflictWrites,
@@ -17,7 +17,7 @@ var apiFaults = map[world.Trouble]sim.APIFault{
 	world.StaleCache:  sim.DelayWatches,
 }
 
-// Trouble injects a fault into the connections of every manager, both to Kubernetes and to the pods.
+// Trouble injects a fault into the connections of every operator process, both to Kubernetes and to the pods.
 func (w *World) Trouble(fault world.Trouble) func() {
 	undoInAPI := func() {}
 	if inAPI, ok := apiFaults[fault]; ok {
@@ -35,12 +35,13 @@ func (o *operator) hasFault(fault world.Trouble) bool { return o.faults[fault].L
 // DropWatches ends the operator's watches. Events that [world.StaleCache] was keeping back are not delivered.
 func (w *World) DropWatches(expired bool) { w.operator.api.DropWatches(expired) }
 
-// RepeatDeletions has the API server serve the operator's latest deletions again, whatever comes of them.
+// RepeatDeletions has the API server execute the operator's latest delete requests again, whether or not they succeed.
 func (w *World) RepeatDeletions(ctx context.Context) error {
 	return w.operator.api.RepeatDeletions(ctx)
 }
 
-// FreezeCache shows the given EtcdCluster to each new watch of the operator. Its other requests see the true state.
+// FreezeCache makes each new watch by the operator show only the given state of an EtcdCluster, which is JSON. The
+// operator's other requests see the true state.
 func (w *World) FreezeCache(cluster []byte) (undo func()) {
 	return w.operator.api.FreezeWatches(v1alpha1.GroupVersion.WithResource("etcdclusters"), "EtcdCluster", cluster)
 }

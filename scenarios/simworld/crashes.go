@@ -17,7 +17,7 @@ type crashPlan struct {
 	points []world.CrashPoint
 }
 
-// due reports whether a crash is planned at a point. Each point that CrashAt has added is due only once.
+// due reports whether the operator is to crash at point. Each point that CrashAt has added causes only one crash.
 func (c *crashPlan) due(point world.CrashPoint) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -28,7 +28,8 @@ func (c *crashPlan) due(point world.CrashPoint) bool {
 	return i >= 0 || point.After && c.afterEachWrite.Load()
 }
 
-// reach crashes a process that has come to a point, if a crash is planned there. p is nil if it has already ended.
+// reach is called just before and after each write by operator process p, and crashes p if a crash is planned there. p
+// is nil if it has already ended.
 func (o *operator) reach(point world.CrashPoint, p *process) {
 	if o.crashPlan.due(point) {
 		o.crash(point, p)
@@ -43,7 +44,8 @@ func (o *operator) crash(at world.CrashPoint, p *process) {
 	}
 }
 
-// beforeAPIWrite is the API server's hook ahead of each of the operator's writes. It refuses that of a killed process.
+// beforeAPIWrite is called by the API server before each of the operator's writes. It crashes the operator if that is
+// planned, and refuses a write from a process that has been killed.
 func (o *operator) beforeAPIWrite(w sim.Write) error {
 	if p := o.writer(w); p != nil {
 		if o.reach(pointOf(w, false), p); p.ctx.Err() == nil {
@@ -63,7 +65,8 @@ func (o *operator) writer(w sim.Write) *process {
 	return p
 }
 
-// CrashAt plans one crash. It never happens if the operator is already past the point.
+// CrashAt plans one crash of the operator, just before or after a write. It never happens if that write has already
+// been made.
 func (w *World) CrashAt(point world.CrashPoint) {
 	c := &w.operator.crashPlan
 	c.mu.Lock()
@@ -71,15 +74,15 @@ func (w *World) CrashAt(point world.CrashPoint) {
 	c.points = append(c.points, point)
 }
 
-// CrashAfterEachWrite kills the manager after each write that the journal records. That leaves out events, which
-// nothing depends on.
+// CrashAfterEachWrite kills the operator after each of its writes to Kubernetes or etcd, except those to the Lease and
+// to Events, which nothing depends on.
 func (w *World) CrashAfterEachWrite() (crashes func() int, undo func()) {
 	o := w.operator
 	o.crashPlan.afterEachWrite.Store(true)
 	return func() int { return int(o.crashes.Load()) }, func() { o.crashPlan.afterEachWrite.Store(false) }
 }
 
-// CrashOperator kills the manager that holds the Lease. It does nothing while the operator is stopped.
+// CrashOperator kills the operator process that holds the Lease. It does nothing while the operator is stopped.
 func (w *World) CrashOperator() {
 	if p := w.operator.leader.Load(); p != nil && p.ctx.Err() == nil {
 		w.operator.crash(world.CrashPoint{}, p)

@@ -18,7 +18,7 @@ import (
 
 const dataPath = "/var/lib/etcd"
 
-// Lacks returns the reason why the simulator cannot meet a need, or "" if it can.
+// Lacks returns the reason why the simulator does not offer a capability, or "" if it does.
 func (*World) Lacks(need world.Need) string { return Provider{}.Lacks(need) }
 
 // Signal sends a signal to the child process that is the pod's etcd container.

@@ -26,8 +26,8 @@ func changesNothing(request any) bool {
 	})
 }
 
-// callEtcd intercepts the manager's gRPC calls. It does for writes to etcd what the simulator's API server does for
-// writes to Kubernetes: it journals them, crashes the process around them, and loses their responses.
+// callEtcd intercepts the operator's gRPC calls to etcd. It records each write, crashes the process before or after it
+// if that is planned, and may drop its response. The simulated API server does the same for writes to Kubernetes.
 func (p *process) callEtcd(ctx context.Context, method string, in, out any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
 	if slices.Contains(etcdReads, path.Base(method)) || changesNothing(in) {
 		return invoke(ctx, method, in, out, conn, options...)

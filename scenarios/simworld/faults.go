@@ -26,19 +26,19 @@ func (w *World) CutLink(namespace, pod, peer string) func() {
 	return w.cluster.CutLink(namespace, pod, peer)
 }
 
-// DelayLink delays the traffic between two pods. The delay is in real time, whatever the world's speed.
+// DelayLink delays the traffic between two pods. The delay is in real time, whatever the simulator's speed.
 func (w *World) DelayLink(namespace, pod, peer string, by time.Duration) func() {
 	return w.cluster.DelayLink(namespace, pod, peer, by)
 }
 
-// StaleDNS keeps a pod's names at its present address. If it has no address, they do not resolve.
+// StaleDNS keeps a pod's DNS records at its present address. If it has no address, they do not resolve.
 func (w *World) StaleDNS(namespace, pod string) func() { return w.cluster.StaleDNS(namespace, pod) }
 
 // Occupy makes the named volume count as full until undo, without using space on the host.
 func (w *World) Occupy(volume string) (func(), error) { return w.cluster.FillVolume(volume) }
 
-// SwapDisks exchanges the etcd data and identity files of two pods. The mounted directories stay in place, and so do
-// their locks.
+// SwapDisks exchanges the etcd data and the identity.json of two pods. The mounted directories stay in place, and so do
+// their lock files.
 func (w *World) SwapDisks(a, b *corev1.Pod) error {
 	first, firstErr := w.cluster.HostPath(a.Namespace, a.Name, "etcd", dataPath)
 	second, secondErr := w.cluster.HostPath(b.Namespace, b.Name, "etcd", dataPath)
@@ -67,8 +67,8 @@ func (w *World) HinderProvisioning(fail bool) func() {
 	})
 }
 
-// DelayConfigMaps answers the kubelet's reads of ConfigMaps with their state of some time ago. That also affects pods
-// which start meanwhile, as a real kubelet's cache does. A ConfigMap's first state is never delayed.
+// DelayConfigMaps makes the kubelet read each ConfigMap as it was the given time ago. That also affects pods which
+// start meanwhile, as a real kubelet's cache does. A ConfigMap's first state is never delayed.
 func (w *World) DelayConfigMaps(ctx context.Context, namespace string, by time.Duration) (func(), error) {
 	core, err := typedcorev1.NewForConfig(w.Config())
 	if err != nil {
@@ -119,7 +119,7 @@ func (w *World) DelayConfigMaps(ctx context.Context, namespace string, by time.D
 	}, nil
 }
 
-// AddOperator starts a second manager without leader election. It acts like a leader that has lost its Lease and has
+// AddOperator starts a second operator without leader election. It acts like a leader that has lost its Lease and has
 // yet to notice.
 func (w *World) AddOperator() func() {
 	options := w.operator.options

@@ -38,7 +38,7 @@ func (w *World) HoldBinder(claim string, writes int) world.Hold {
 	})
 }
 
-// hold blocks each request of a user that matches, until it is released.
+// hold blocks each matching API request of the given user, until the result's Release is called.
 func (w *World) hold(user string, matches func(clienttesting.Action) bool) world.Hold {
 	var reached atomic.Bool
 	released := make(chan struct{})

@@ -9,10 +9,10 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim"
 )
 
-// keptEntries bounds the journal of a world that runs for days.
+// keptEntries limits the recorded etcd writes and crashes, for a simulator that runs for days.
 const keptEntries = 20_000
 
-// journal records what the API server's own journal cannot see: the operator's writes to etcd, and its crashes.
+// journal records what the simulated API server cannot see: the operator's writes to etcd, and its crashes.
 type journal struct {
 	mu      sync.Mutex
 	entries []world.Entry
@@ -30,14 +30,14 @@ func (j *journal) add(e world.Entry) {
 	j.entries = append(j.entries, e)
 }
 
-// nextEtcdWrite returns the point just before the next write of a kind.
+// nextEtcdWrite returns the crash point just before the operator's next etcd write of the given kind.
 func (j *journal) nextEtcdWrite(kind string) world.CrashPoint {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return world.CrashPoint{Write: kind, Number: j.counts[kind] + 1}
 }
 
-// addEtcdWrite records a write that has succeeded, and returns the point just after it.
+// addEtcdWrite records an etcd write that has succeeded, and returns the crash point just after it.
 func (j *journal) addEtcdWrite(kind string) world.CrashPoint {
 	j.mu.Lock()
 	if j.counts == nil {
@@ -50,15 +50,15 @@ func (j *journal) addEtcdWrite(kind string) world.CrashPoint {
 	return point
 }
 
-// pointOf returns the point just before or just after a write to Kubernetes.
+// pointOf returns the crash point just before a write to Kubernetes or, if after is true, just after it.
 func pointOf(w sim.Write, after bool) world.CrashPoint {
 	return world.CrashPoint{Write: w.Verb + " " + w.Resource, Number: w.Number, After: after}
 }
 
-// Journal merges the operator's writes to Kubernetes with its writes to etcd and its crashes, oldest first. It covers
-// every process so far.
+// Journal returns the operator's writes to Kubernetes and to etcd, and its crashes, oldest first. It covers every
+// operator process so far.
 func (w *World) Journal() (entries []world.Entry) {
-	// The crashes are read first, so that none is listed without the write that it follows.
+	// Read the crashes before the API writes, so that no crash is listed without the write that preceded it.
 	j := &w.operator.journal
 	j.mu.Lock()
 	own := slices.Clone(j.entries)

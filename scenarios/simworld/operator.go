@@ -20,7 +20,7 @@ const (
 	operatorNamespace = "holdfast-system"
 	operatorAccount   = "holdfast-operator"
 	operatorUser      = "system:serviceaccount:" + operatorNamespace + ":" + operatorAccount
-	// keptLog bounds the log of a world that runs for days.
+	// keptLog limits the bytes kept of the operator's log, for a simulator that runs for days.
 	keptLog = 4 << 20
 )
 
@@ -29,8 +29,8 @@ func operatorOptions(domain string, speed time.Duration) manager.Options {
 	o.HealthAddress, o.MetricsAddress = "0", "0"
 	o.LocalVolumeRoots = []string{world.LocalRoot}
 	o.Poll, o.BusyPoll = o.Poll/speed, o.BusyPoll/speed
-	// These timeouts are not divided by the speed, since a busy machine makes members as slow to answer here as
-	// anywhere.
+	// Unlike the polling periods, these timeouts are not shortened by speed, since etcd members on a busy machine
+	// respond no faster in the simulator than anywhere else.
 	o.ProbeTimeout, o.Patience = time.Second, 5*time.Second
 	if domain != "" {
 		o.ClusterDomain = domain
@@ -38,12 +38,13 @@ func operatorOptions(domain string, speed time.Duration) manager.Options {
 	return o
 }
 
-// operator runs the unmodified manager under its real service account, and restarts it whenever it ends.
+// operator runs the operator's unmodified controller manager in this process, under its real ServiceAccount, and
+// restarts it whenever it ends.
 type operator struct {
 	cluster *sim.Cluster
 	options manager.Options
 
-	// api holds the faults and the journal of the operator's service account in the API server.
+	// api injects faults into the operator's requests to the simulated API server, and records its writes.
 	api sim.APIUser
 
 	// processes holds each live *process by its user agent, and started counts all that there have been.
@@ -92,7 +93,7 @@ func (o *operator) start() {
 	}
 }
 
-// run starts a manager again whenever it ends, as a Deployment would.
+// run starts the controller manager, and starts it again whenever it ends, as a Deployment would. Calling end stops it.
 func (o *operator) run(options manager.Options) (end func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan struct{})
@@ -135,12 +136,13 @@ func (w *World) StartOperator(context.Context) error {
 	return nil
 }
 
-// Activity counts the operator's reconciles and its attempts to write. Writes to Events and to the Lease are left out.
+// Activity counts the operator's reconciles that connected to a pod, and its attempts to write, except to Events and to
+// the Lease. The bool says whether these counts are available, which on the simulator is always true.
 func (w *World) Activity() (world.Activity, bool) {
 	return world.Activity{Reconciles: w.operator.reconciles.Load(), Writes: w.operator.api.WriteAttempts() + w.operator.etcdWrites.Load()}, true
 }
 
-// OperatorLog returns the last few megabytes of what all managers so far have logged.
+// OperatorLog returns the last few megabytes of the operator's log, across all its restarts.
 func (w *World) OperatorLog(context.Context) []byte {
 	w.operator.logMu.Lock()
 	defer w.operator.logMu.Unlock()

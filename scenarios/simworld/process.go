@@ -19,7 +19,7 @@ import (
 
 var errKilled = errors.New("the operator has been killed")
 
-// process is one run of the manager, which stands for one operating system process of the operator.
+// process is one run of the controller manager, which stands for one operating system process of the operator.
 type process struct {
 	operator *operator
 	// userAgent tells this process's writes from those of others with the same service account.
@@ -59,8 +59,8 @@ func (p *process) config() *rest.Config {
 	return config
 }
 
-// untilKilled stops a manager's requests at the moment that it is killed, since its goroutines take a while to end. It
-// still lets the manager release its Lease, so that the next one need not wait for the Lease to expire.
+// untilKilled fails the operator's API requests from the moment that it is killed, since its goroutines take a while to
+// end. It still lets the operator release its Lease, so that the next process need not wait for the Lease to expire.
 type untilKilled struct {
 	ctx  context.Context
 	next http.RoundTripper

@@ -23,16 +23,17 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/etcd"
 )
 
-// usualSpeed divides the simulator's periods, and the operator's.
+// usualSpeed is how many times faster than real time the timers of the simulator and the operator run by default.
 const usualSpeed = 10
 
-// Main must be the first call of main or TestMain. It returns unless the process is a container.
+// Main must be the first call of main or TestMain. If the simulator has started this process as a container, Main runs
+// the container's program and never returns.
 func Main() { sim.Main(etcd.Program(), sim.Program{Name: "holdfast-agent", Main: agent.Main}) }
 
-// Provider is the [world.Provider] of simulated worlds.
+// Provider is the [world.Provider] that starts a new simulator for each scenario.
 type Provider struct{}
 
-// Lacks returns the reason why the simulator cannot meet a need, or "" if it can.
+// Lacks returns the reason why the simulator does not offer a capability, or "" if it does.
 func (Provider) Lacks(need world.Need) string {
 	return map[world.Need]string{
 		world.RealUsers:    "the simulator does not model users and file modes",
@@ -40,7 +41,7 @@ func (Provider) Lacks(need world.Need) string {
 	}[need]
 }
 
-// Open starts a world in a temp dir.
+// Open starts a simulator, with the operator in it, in a temp dir.
 func (Provider) Open(ctx context.Context, setup world.Setup) (world.World, error) {
 	return Start(ctx, "", setup)
 }
@@ -53,7 +54,7 @@ type World struct {
 }
 
 // Start starts a simulator with the operator in it. If dir is given it is kept afterwards, and the file kubeconfig
-// appears in it once the world is ready.
+// appears in it once the simulator is ready.
 func Start(ctx context.Context, dir string, setup world.Setup) (*World, error) {
 	manifests, err := installation()
 	if err != nil {
@@ -119,11 +120,11 @@ func (w *World) Config() *rest.Config { return w.cluster.Config() }
 // Kubeconfig returns the path of a kubeconfig file for the cluster's administrator.
 func (w *World) Kubeconfig() string { return filepath.Join(w.cluster.Dir(), "kubeconfig") }
 
-// Shared reports false, since the world ends with its scenario.
+// Shared reports false, since each scenario has its own simulator, which ends with it.
 func (*World) Shared() bool { return false }
 
-// Pace returns periods that are scaled by the world's speed, and a timeout that allows for a machine busy with other
-// worlds.
+// Pace returns periods that are shortened by the simulator's speed, and a timeout that allows for a machine busy with
+// other simulators.
 func (w *World) Pace() world.Pace {
 	second := time.Second / w.speed
 	return world.Pace{Timeout: 2 * time.Minute, Poll: second / 10, Quiet: second, Second: second}
@@ -142,8 +143,8 @@ func (w *World) SetPower(ctx context.Context, node string, on bool) error {
 	return w.cluster.StopNode(ctx, node)
 }
 
-// HideDNS keeps a pod's names from resolving.
+// HideDNS keeps a pod's DNS names from resolving.
 func (w *World) HideDNS(namespace, pod string) func() { return w.cluster.HideDNS(namespace, pod) }
 
-// HoldStart keeps etcd from listening.
+// HoldStart keeps etcd in the named pod from listening on its ports, until the returned function is called.
 func (w *World) HoldStart(namespace, pod string) func() { return w.cluster.HoldStart(namespace, pod) }

@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Faults is the part of a [Stage] that injects faults. A network fault applies to a pod's name, so it also applies to a
-// pod that replaces it.
+// Faults is the part of a [Stage] that injects faults. A network fault applies to a pod's name, and so also to a pod
+// that replaces it.
 type Faults interface {
 	// CutLink and DelayLink break or slow the network between two pods. An empty peer means every other pod. They
 	// require [Network].
@@ -27,17 +27,17 @@ type Faults interface {
 	// DelayConfigMaps has the kubelets see the ConfigMaps of a namespace as they were some time ago.
 	DelayConfigMaps(ctx context.Context, namespace string, by time.Duration) (undo func(), err error)
 
-	// Trouble injects a lasting fault into the operator's connections to Kubernetes, etcd or the agents.
+	// Trouble injects a fault, until undo, into the operator's connections to Kubernetes and to the member pods.
 	Trouble(Trouble) (undo func())
-	// DropWatches ends the operator's watches. If they have expired, it cannot resume them and must list again.
+	// DropWatches ends the operator's watches. If expired is true, it cannot resume them and must list again.
 	DropWatches(expired bool)
-	// RepeatDeletions sends the operator's earlier deletions again, as an earlier process that had stalled might.
+	// RepeatDeletions sends the operator's earlier delete requests again, as an old process that had stalled might.
 	RepeatDeletions(ctx context.Context) error
-	// AddOperator starts a manager that works without holding the Lease.
+	// AddOperator starts a second operator that works without holding the leader election Lease.
 	AddOperator() (undo func())
-	// CrashOperator kills the manager. A new one starts with an empty cache.
+	// CrashOperator kills the operator. A new one starts with an empty cache.
 	CrashOperator()
-	// CrashAt kills the manager once, when it reaches the given point.
+	// CrashAt kills the operator once, just before or after the given write.
 	CrashAt(CrashPoint)
 	// Journal returns the operator's successful writes and its crashes so far, oldest first.
 	Journal() []Entry
@@ -46,7 +46,7 @@ type Faults interface {
 // Trouble is a lasting fault of the operator's connections.
 type Trouble int
 
-// These are the faults. Each of the first three applies to one request in three.
+// These are the faults of the operator's connections. Each of the first three applies to one request in three.
 const (
 	// Errors fails requests before they reach Kubernetes.
 	Errors Trouble = iota
@@ -56,7 +56,7 @@ const (
 	LostAnswers
 	// StaleCache delays the events of the operator's watches, so that its cache falls behind.
 	StaleCache
-	// CutFromPods keeps the operator from reaching etcd and the agents.
+	// CutFromPods keeps the operator from connecting to any pod.
 	CutFromPods
 	// Troubles is the number of these faults.
 	Troubles
@@ -66,12 +66,12 @@ const (
 type CrashPoint struct {
 	// Write is the kind of write, as in "update configmaps" or "etcd MemberAdd".
 	Write string
-	// Number counts, from 1, the writes of that kind that have succeeded since the world began.
+	// Number counts, from 1, the writes of that kind that have succeeded since the simulator started.
 	Number int
 	After  bool
 }
 
-// Entry is a write of the operator's that has succeeded, or a crash. Events and the Lease are left out.
+// Entry records a successful write by the operator, or a crash of it. Writes to Events and to the Lease are left out.
 type Entry struct {
 	At time.Time
 	// Point is the moment after the write, or that of the crash. It is zero for a crash that was not tied to a write.

@@ -1,5 +1,6 @@
-// Package world defines what a scenario needs from a Kubernetes cluster beyond its API, such as killing a container or
-// reading a volume. The simulator and a real cluster each implement it, so steps never ask which one they run on.
+// Package world defines what a Gherkin scenario needs from a Kubernetes cluster beyond its API, such as killing a
+// container or reading a volume. A world is a cluster with those abilities and with the operator running in it. The
+// simulator and a real cluster each implement [World], so Gherkin steps never ask which one they run on.
 package world
 
 import (
@@ -13,72 +14,79 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// Need is a capability that a step requires, and that not every world has. A scenario with such a step carries the tag
-// @needs-NEED.
+// Need is a capability that a Gherkin step requires, and that not every Kubernetes cluster offers. A built-in scenario
+// carries the tag @needs-NEED if only the simulator, or only a real cluster, can meet that need.
 type Need string
 
-// These are the needs. Each comment says what a step with that need does or relies on.
+// These are the capabilities that a Gherkin step can require.
 const (
-	// ClusterWide reads or writes outside the scenario's namespace: classes, volumes, further namespaces.
+	// ClusterWide is needed to read or write outside the scenario's namespace, such as StorageClasses,
+	// PersistentVolumes and other namespaces.
 	ClusterWide Need = "cluster-wide"
-	// NodeAccess signals containers and touches files on nodes.
+	// NodeAccess is needed to send signals to containers, and to read or change files on nodes.
 	NodeAccess Need = "node-access"
-	// LocalVolumes relies on an operator that was started with [LocalRoot] as a root for local volumes.
+	// LocalVolumes is needed to use a LocalVolumeSet. The operator must have [LocalRoot] as a root for local volumes.
 	LocalVolumes Need = "local-volumes"
-	// OperatorControl stops the operator, or removes its CRDs.
+	// OperatorControl is needed to stop the operator, or to delete CRDs.
 	OperatorControl Need = "operator-control"
-	// Staging blocks or crashes a controller between two requests, or gives it a stale view.
+	// Staging is needed for the controls that only the simulator has: crashing or blocking a controller between two
+	// requests, failing the operator's requests, giving it or the kubelet a stale view, swapping volumes or filling
+	// them for a while, hindering provisioning, listing the operator's writes, and changing the speed of time.
 	Staging Need = "staging"
-	// NodePower switches nodes off and on.
+	// NodePower is needed to switch nodes off and on.
 	NodePower Need = "node-power"
-	// Network chooses the domain or the address family, hides names, or breaks links.
+	// Network is needed to choose the cluster's DNS domain or IP family, to hide or freeze DNS records, and to cut or
+	// delay network links.
 	Network Need = "network"
-	// SlowStart keeps etcd from listening.
+	// SlowStart is needed to keep a starting etcd from listening on its ports.
 	SlowStart Need = "slow-start"
-	// Drivers relies on storage classes whose provisioner can be told to be slow or to fail.
+	// Drivers is needed for StorageClasses whose provisioner can be told to be slow or to fail.
 	Drivers Need = "drivers"
-	// RealUsers relies on file owners and modes being enforced.
+	// RealUsers is needed where file owners and modes must be enforced, which the simulator does not do.
 	RealUsers Need = "real-users"
-	// RealVersions relies on an image's tag deciding which version of etcd runs.
+	// RealVersions is needed where an image's tag must decide which version of etcd runs, which it does not on the
+	// simulator.
 	RealVersions Need = "real-versions"
 )
 
 // LocalRoot is the directory of each node below which scenarios make host paths and local volumes.
 const LocalRoot = "/var/lib/holdfast-volumes"
 
-// Provider gives each scenario its world.
+// Provider gives each scenario a simulated or real Kubernetes cluster to run on.
 type Provider interface {
-	// Lacks returns the reason why this provider's worlds cannot meet a need, or "" if they can.
+	// Lacks returns the reason why this provider's Kubernetes clusters do not offer a capability, or "" if they do.
 	Lacks(Need) string
-	// Open returns the world for one scenario. It may wait for other scenarios to end, if this one must run alone.
+	// Open returns the Kubernetes cluster for one scenario. If the scenario must run alone, it waits for the others to
+	// end.
 	Open(context.Context, Setup) (World, error)
 }
 
-// Setup is what is known of a scenario before it starts.
+// Setup is what a scenario requires of its Kubernetes cluster, as known before it starts.
 type Setup struct {
 	Needs []Need
 	// Domain is the cluster's DNS suffix, and IPv6 gives pods only IPv6 addresses. Setting either requires [Network].
 	Domain string
 	IPv6   bool
-	// Speed is how many times faster than on a real cluster periods pass. Zero means the world's default, and any other
-	// value requires [Staging].
+	// Speed is how many times faster than on a real cluster timers run, such as probes and back-offs. Zero means the
+	// default, and any other value requires [Staging].
 	Speed int
 }
 
 // World is a Kubernetes cluster in which the operator runs. A method that requires a [Need] is called only if the world
 // meets that need.
 type World interface {
-	// Lacks returns the reason why the world cannot meet a need, or "" if it can.
+	// Lacks returns the reason why this Kubernetes cluster does not offer a capability, or "" if it does.
 	Lacks(Need) string
 	Config() *rest.Config
 	// Kubeconfig returns the path of a kubeconfig file with the same access as Config.
 	Kubeconfig() string
 	Pace() Pace
-	// Shared says whether the world outlives the scenario, which must then remove what it has made.
+	// Shared reports whether the Kubernetes cluster outlives the scenario, which must then remove what it has made.
 	Shared() bool
 	// Dial connects to a port of a pod, whether or not the pod is ready.
 	Dial(ctx context.Context, pod *corev1.Pod, port int) (net.Conn, error)
-	// Activity returns how much the operator has done so far. It reports false if the world cannot observe that.
+	// Activity returns the operator's reconciles and write requests so far. The bool is false if they cannot be
+	// counted, as on a real cluster.
 	Activity() (Activity, bool)
 	OperatorLog(ctx context.Context) []byte
 	Close() error
@@ -88,16 +96,16 @@ type World interface {
 	Stage
 }
 
-// Activity counts the operator's reconciles that have reached a pod, and its requests to write to the API or to etcd.
+// Activity counts the operator's reconciles that have connected to a pod, and its write requests to the API or to etcd.
 type Activity struct{ Reconciles, Writes int64 }
 
-// Pace is how fast things happen in a world.
+// Pace holds the timeouts and periods that suit a simulated or a real Kubernetes cluster.
 type Pace struct {
 	// Timeout bounds one wait for a condition, and Poll is the time between two checks of it.
 	Timeout, Poll time.Duration
 	// Quiet is long enough for the operator to react to a change.
 	Quiet time.Duration
-	// Second is how long one second of a probe or a back-off lasts.
+	// Second is the real duration of one second of a probe period or a back-off. It is shorter on the simulator.
 	Second time.Duration
 }
 
@@ -124,7 +132,7 @@ type Disk interface {
 	MakeDir(ctx context.Context, name string, mode fs.FileMode) error
 	Symlink(ctx context.Context, target, name string) error
 	Remove(ctx context.Context, name string) error
-	// Copy copies a directory, with its owners, to a name that is free.
+	// Copy copies a directory, with its files' owners, to a path that does not exist yet.
 	Copy(ctx context.Context, from, to string) error
 	// Lock waits for an exclusive flock on a file, and holds it until release.
 	Lock(ctx context.Context, name string) (release func(), err error)
@@ -145,19 +153,21 @@ type Stage interface {
 	// HoldStart keeps etcd in a pod from listening. It requires [SlowStart].
 	HoldStart(namespace, pod string) (undo func())
 
-	// CrashAfterEachWrite kills the operator, and starts a new one, whenever it has written to the API.
+	// CrashAfterEachWrite kills the operator, and starts a new one, after each of its writes to Kubernetes or etcd.
+	// crashes returns the number of crashes so far.
 	CrashAfterEachWrite() (crashes func() int, undo func())
 	// FreezeCache has the next operator's cache show one EtcdCluster, given as JSON, and never catch up.
 	FreezeCache(cluster []byte) (undo func())
 	// HoldVolumeDeletion blocks the operator's next deletion of a PersistentVolume.
 	HoldVolumeDeletion() Hold
-	// HoldBinder lets the PersistentVolume controller make a number of writes for a claim, and blocks the next one.
+	// HoldBinder lets the PersistentVolume controller make the given number of writes to bind a claim, and blocks the
+	// next.
 	HoldBinder(claim string, writes int) Hold
 
 	Faults
 }
 
-// Hold is a request that is blocked before it takes effect, until Release is called.
+// Hold controls an API request that is blocked before it takes effect, until Release is called.
 type Hold struct {
 	// Reached says whether a request is waiting.
 	Reached func() bool

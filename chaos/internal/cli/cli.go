@@ -28,8 +28,8 @@ const (
 
 var errInterrupted = exitError{exitInterrupted, errors.New("interrupted")}
 
-// exitError is an error with its own exit code, for anything other than bad input. Its cause is nil if it has been printed
-// already.
+// exitError is an error with its own exit code, for anything other than bad input. Its cause is nil if the message has
+// been printed already.
 type exitError struct {
 	code  int
 	cause error
@@ -37,7 +37,8 @@ type exitError struct {
 
 func (e exitError) Error() string { return fmt.Sprint(e.cause) }
 
-// verdict turns the counts of a run into the error that decides the exit code, so that all commands agree on those.
+// verdict turns the numbers of passed and failed scenarios into the error that decides the exit code, so that all
+// commands use the same codes. nothingRan is the error message for when both numbers are zero.
 func verdict(ctx context.Context, passed, failed int, nothingRan string) error {
 	switch {
 	case ctx.Err() != nil:
@@ -60,7 +61,7 @@ func verdictOf(ctx context.Context, counts map[scenarios.Outcome]int, nothingRan
 	return verdict(ctx, passed, failed, nothingRan)
 }
 
-// checkTempDir refuses a temp dir in which no world could be opened.
+// checkTempDir returns an error unless a folder can be created in the temp dir, which every simulator needs to do.
 func checkTempDir() error {
 	dir, err := os.MkdirTemp("", "holdfast-check-")
 	if err == nil {
@@ -77,7 +78,8 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop)
-	// A reader that goes away, as head does, must not end the run before it has cleaned up.
+	// Catch SIGPIPE, so that a closed output pipe (as with `| head`) does not kill the process before it has cleaned
+	// up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	scenarios.SilenceLibraries()
 
@@ -99,7 +101,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		exit = exitError{exitBadInput, err}
 	}
 	if lost := cmp.Or(out.failure(), errOut.failure()); lost != nil {
-		// A command may also have returned the error of its write, which says nothing about its input.
+		// If the command succeeded, or only returned this same write error, exit as incomplete and not as bad input.
 		if err == nil || exit.code == exitBadInput && errors.Is(err, lost) {
 			exit = exitError{code: exitIncomplete}
 		}

@@ -61,7 +61,8 @@ func crashpointsCommand() *cobra.Command {
 	return cmd
 }
 
-// tally counts the crash points that were survived or not reached, and the runs that did not pass.
+// tally counts the planned crashes of the operator that a scenario survived or never reached, and the scenario runs
+// that did not pass.
 type tally struct{ survived, unreached, failed, inconclusive, skipped int }
 
 func explore(ctx context.Context, f crashFlags, suite scenarios.Suite, out io.Writer) error {
@@ -136,7 +137,8 @@ func (t *tally) printRerun(display *progress, rerun crashpoints.Rerun) {
 	if rerun.Evidence == "" {
 		return
 	}
-	// Only a run that did not pass has evidence, so a feature that cannot be saved changes no verdict.
+	// A failure to save the feature file is only logged. It cannot change the exit code, since only a run that did not
+	// pass has an evidence folder.
 	path := filepath.Join(rerun.Evidence, "replay.feature")
 	remark := "Found by holdfast-chaos crashpoints: " + cmp.Or(rerun.Cause, string(rerun.Outcome))
 	if err := os.WriteFile(path, rerun.Script.Feature(remark), 0o644); err != nil {

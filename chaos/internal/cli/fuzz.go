@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// mostFailures bounds what a hunt keeps in memory and in its report.
+	// mostFailures is the largest value of --max-failures. It bounds what fuzz keeps in memory and in its report.
 	mostFailures  = 1000
 	huntExitCodes = "The exit code is 0 if every planned trial passed, 1 if a trial failed, 2 on bad input or if no trial came to a verdict,\n" +
 		"3 if none failed but the results are incomplete or could not be written, and 130 if interrupted."
@@ -116,7 +116,8 @@ func checkLimits(concurrency, maxFailures int, timeout time.Duration) error {
 }
 
 func fuzz(ctx context.Context, f fuzzFlags, out io.Writer) error {
-	// The simulators make their folders in the temp dir, so this puts them where the next hunt finds them after a kill.
+	// Point TMPDIR, where the simulators keep their files, at a scratch folder that the next run of fuzz will find and
+	// remove if this process is killed.
 	temp := os.TempDir()
 	scratch, removeScratch, err := hunt.Scratch(temp)
 	if err != nil {

@@ -21,7 +21,7 @@ type outcome struct {
 	gaps []string
 	dir  string
 	json bool
-	// err is what cut the hunt short, or kept its report from being written.
+	// err is the error that ended the command early, or kept its report from being written.
 	err error
 }
 

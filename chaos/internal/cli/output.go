@@ -9,7 +9,7 @@ import (
 	"golang.org/x/term"
 )
 
-// output remembers the first write that failed, so that no command can lose its report and succeed.
+// output is a writer that remembers its first failed write, so that a command whose output was lost cannot exit with 0.
 type output struct {
 	io.Writer
 	mu  sync.Mutex
@@ -30,7 +30,7 @@ func (o *output) failure() error {
 	return o.err
 }
 
-// terminal gives the descriptor of a writer, if it is a terminal.
+// terminal returns the file descriptor behind out. ok reports whether out is a terminal.
 func terminal(out io.Writer) (fd int, ok bool) {
 	if wrapped, ok := out.(*output); ok {
 		out = wrapped.Writer

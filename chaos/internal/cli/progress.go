@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// linePeriod is the least time between two lines of progress where there is no terminal.
+	// linePeriod is the least time between two progress lines when the output is not a terminal.
 	linePeriod = 10 * time.Second
 	// barMax is the value of a full bar. The bar is kept below it, since the library stops drawing once it is full.
 	barMax = 1000
@@ -37,7 +37,8 @@ func newProgress(out io.Writer) *progress {
 	return p
 }
 
-// show reports the part that is done, from 0 to 1, with a text. Like log, it ignores a failed write, which Main reports.
+// show displays the fraction of the work that is done, from 0 to 1, with a text. Like log, it ignores a failed write,
+// which Main reports.
 func (p *progress) show(part float64, text string) {
 	part = min(part, 1)
 	if p.bar != nil {

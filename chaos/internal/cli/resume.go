@@ -18,13 +18,14 @@ import (
 	"github.com/holdfast-etcd/holdfast/chaos/internal/trial"
 )
 
-// open checks the flags, completes them from the folder for --resume, and returns the folder's lock. given says whether
-// a flag is on the command line.
+// open validates the flags and returns the lock on the --out folder. With --resume, it fills in the flags from the run
+// saved there. given reports whether a flag was on the command line.
 func (f *fuzzFlags) open(given func(flag string) bool) (io.Closer, error) {
 	if err := f.parseShard(); err != nil {
 		return nil, err
 	}
-	// A hunt that was killed before its first write has left nothing, and its command line begins it anew.
+	// Start a new run if there is no summary file, even with --resume: a run that was killed before its first save has
+	// left nothing to resume.
 	if _, err := os.Stat(filepath.Join(f.Dir, summary.File)); f.Dir == "" || !f.resume || errors.Is(err, fs.ErrNotExist) {
 		return f.openNew(given)
 	}
@@ -68,8 +69,8 @@ func (f *fuzzFlags) openNew(given func(string) bool) (io.Closer, error) {
 	return nil, errors.Join(refusal, lock.Close())
 }
 
-// adopt takes over the flags of a saved run. Those that determine its trials may be repeated but not changed. Those that
-// say what to do about failures may be changed.
+// adopt copies the settings of the saved run r into f, for --resume. It returns an error if the command line changes a
+// flag that determines which scenarios run. Only --max-failures, --shrink and --replays may be changed.
 func (f *fuzzFlags) adopt(r summary.Run, given func(string) bool) error {
 	plan := r.Plan
 	duration := func(seconds float64) time.Duration { return time.Duration(math.Round(seconds * float64(time.Second))) }

@@ -74,11 +74,11 @@ func run(ctx context.Context, f runFlags, paths []string, stdout, stderr io.Writ
 	}
 	suite, leftOut := suite.For(f.Worlds)
 	results, err := suite.Run(ctx, f.Options)
-	// A lost report is not returned here, since Main reports lost output whatever the verdict.
+	// A failure to write the report is not returned here, since Main reports failed output whatever the results.
 	if err != nil && !errors.Is(err, scenarios.ErrReportLost) {
 		return err
 	}
-	// A format for programs must have standard output to itself, so the summary goes to standard error.
+	// JUnit and Cucumber output is parsed by programs, so the summary goes to standard error instead.
 	if f.Format == "junit" || f.Format == "cucumber" {
 		stdout = stderr
 	}
@@ -89,8 +89,8 @@ func run(ctx context.Context, f runFlags, paths []string, stdout, stderr io.Writ
 	return verdictOf(ctx, counts, "no scenario ran to a verdict: see the tags, and the reasons above")
 }
 
-// readSuite reads and checks the features, and returns early at an interrupt. Neither a read nor Gherkin's parser can be
-// cancelled, so they are left to end with the process.
+// readSuite reads and checks the feature files, and returns early at an interrupt. Neither a file read nor the Gherkin
+// parser can be cancelled, so their goroutine is then left to end with the process.
 func readSuite(ctx context.Context, paths []string, tags string) (scenarios.Suite, error) {
 	var suite scenarios.Suite
 	done := make(chan error, 1)

@@ -1,4 +1,5 @@
-// Package crashpoints reruns a scenario with a crash of the operator before and after each of its writes.
+// Package crashpoints reruns a Gherkin scenario with a crash of the operator before and after each of its writes to
+// Kubernetes or etcd. Each such moment is a crash point. A first run with no crash, the recording, finds the writes.
 package crashpoints
 
 import (
@@ -14,60 +15,64 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// Explorer tries the crash points of one scenario after another. It remembers them, so that it tries none twice.
+// Explorer reruns scenarios with a crash of the operator before and after each of its writes. It remembers these crash
+// points from one scenario to the next, so that it tries none twice.
 type Explorer struct {
 	Concurrency int
-	// PerRun is how many points one rerun has.
+	// PerRun is the number of crashes to plan in one rerun of a scenario.
 	PerRun int
 	// MaxFailures is the number of failures after which no more reruns are started.
 	MaxFailures int
 	Play        func(context.Context, scenarios.Script) (scenarios.Result, error)
-	// Progress is called with the number of a scenario's points that have been tried. Its calls never overlap.
+	// Progress is called with the number of the scenario's crash points tried so far. Its calls never overlap.
 	Progress func(tried, total int)
 
-	// covered holds the points of earlier scenarios, each with the steps that led to it.
+	// covered holds the crash points of earlier scenarios, each keyed with the Gherkin steps that led to it.
 	covered  map[string]bool
 	failures int
 }
 
-// Point is a crash point, and the object that was written there in the recording.
+// Point is a moment at which to crash the operator, just before or after one of its writes. Object names what that
+// write changed in the run with no crash.
 type Point struct {
 	world.CrashPoint
 	Object string
 }
 
-// String describes the point in the words of the step that causes the crash.
+// String describes the crash point in the words of the Gherkin step that causes the crash.
 func (p Point) String() string {
 	return fmt.Sprintf("%s its write %q number %d", map[bool]string{false: "before", true: "after"}[p.After], p.Write, p.Number)
 }
 
-// Rerun is a run of a scenario with crashes at some points.
+// Rerun is one run of a scenario in which the operator is to crash at each of Points.
 type Rerun struct {
 	Script scenarios.Script
 	Points []Point
 	scenarios.Result
 }
 
-// Findings is the result of exploring one scenario.
+// Findings is the result of rerunning one scenario with a crash of the operator at each of its writes.
 type Findings struct {
 	// Recording is the run with no crash. Unless it passed, no other field is set.
 	Recording scenarios.Result
 	Writes    int
-	// Shared counts the points that an earlier scenario came to by the same steps. They are not tried again.
+	// Shared counts the crash points that were skipped, since an earlier scenario reached them by the same Gherkin
+	// steps.
 	Shared int
-	// Survived counts the points that were reached in a rerun that passed.
+	// Survived counts the crash points at which the operator did crash, in a rerun that passed.
 	Survived int
-	// Unreached are points that a rerun did not come to: the operator made fewer such writes than in the recording.
+	// Unreached are the crash points that a rerun never reached, because the operator made fewer writes of that kind
+	// than in the run with no crash.
 	Unreached []Point
 	// Others are the reruns that did not pass, or that passed only at their second run.
 	Others []Rerun
 }
 
-// Done says whether there have been too many failures to go on.
+// Done reports whether MaxFailures runs have failed, after which no more are started.
 func (e *Explorer) Done() bool { return e.failures >= e.MaxFailures }
 
-// Explore runs a script once to record the operator's writes, and then again with a crash at each. An inconclusive run is
-// run once more, alone. It returns the findings so far even if the context ends.
+// Explore runs a scenario once to record the operator's writes, and then reruns it with a crash before and after each.
+// An inconclusive run is run once more, alone. It returns the findings so far even if the context ends.
 func (e *Explorer) Explore(ctx context.Context, script scenarios.Script) (f Findings, err error) {
 	if f.Recording, err = e.Play(ctx, script); err == nil && f.Recording.Outcome == scenarios.Inconclusive {
 		f.Recording, err = e.playAgain(ctx, script, f.Recording)
@@ -85,7 +90,7 @@ func (e *Explorer) Explore(ctx context.Context, script scenarios.Script) (f Find
 	reruns, together := errgroup.WithContext(ctx)
 	reruns.SetLimit(e.Concurrency)
 	for first := range runs {
-		// The points of one rerun lie far apart, so that the operator is back at work before the next.
+		// Spread the crash points of one rerun far apart, so that the operator has restarted before the next crash.
 		rerun := Rerun{Script: script}
 		var crashes []string
 		for i := first; i < len(points); i += runs {

@@ -16,11 +16,12 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios"
 )
 
-// attempts is how often a shortened trial is run before it counts as not failing. One run is not enough, since a seed fixes
-// the steps but not how etcd's members interleave.
+// attempts is how often a shortened scenario is run before it counts as not failing. One run is not enough, since a
+// seed fixes the Gherkin steps but not the timing of etcd's members.
 const attempts = 3
 
-// analyze shrinks one failure, and finds out how often it reproduces.
+// analyze shortens the failed scenario f by dropping Gherkin steps for as long as it still fails. It then replays the
+// result to count how often the failure reproduces.
 func (h *hunter) analyze(ctx context.Context, f *summary.Failure) (err error) {
 	t := h.plan.Trial(f.Trial)
 	if h.ShrinkFor > 0 {
@@ -39,7 +40,7 @@ func (h *hunter) analyze(ctx context.Context, f *summary.Failure) (err error) {
 	if err != nil {
 		return err
 	}
-	// The failure's record has the shortest steps that failed, which may date from before the hunt was resumed.
+	// Replay the Gherkin steps saved in f. They are the shortest that failed, and may have been found before --resume.
 	script := scenarios.Script{Name: t.Script().Name}
 	for _, step := range f.Steps {
 		script.Steps = append(script.Steps, step.Text)
@@ -50,8 +51,8 @@ func (h *hunter) analyze(ctx context.Context, f *summary.Failure) (err error) {
 	return err
 }
 
-// replay runs a script several times. It returns how many runs finished, and how many of them failed with the same cause as
-// f. A run that fails in that way becomes f's record.
+// replay runs script the given number of times, or until it first fails like f if oneIsEnough is true. It returns how
+// many runs finished, and how many failed with the same cause as f. Each such run replaces the details saved in f.
 func (h *hunter) replay(ctx context.Context, f *summary.Failure, script scenarios.Script, times int, oneIsEnough bool) (runs, hits int, err error) {
 	ctx, enough := context.WithCancel(ctx)
 	defer enough()
@@ -79,7 +80,7 @@ func (h *hunter) replay(ctx context.Context, f *summary.Failure, script scenario
 	return runs, hits, err
 }
 
-// keep makes a failed run the record of the failure f, and moves its evidence to the failure's folder.
+// keep saves the Gherkin steps and the timeline of a failed run in f, and moves the run's logs to the folder of f.
 func (h *hunter) keep(f *summary.Failure, script scenarios.Script, result scenarios.Result) (err error) {
 	f.Feature, f.Steps, f.Timeline = feature(*f, script), nil, nil
 	var began time.Time

@@ -16,7 +16,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios"
 )
 
-// keepEvidence renames a run's evidence folder to its final name, and returns the run's detail with that name in it.
+// keepEvidence renames the folder with a run's logs to name, and returns result.Detail with the new path in it.
 func (h *hunter) keepEvidence(result scenarios.Result, name string) (detail string, err error) {
 	if result.Evidence == "" {
 		return result.Detail, nil
@@ -25,7 +25,8 @@ func (h *hunter) keepEvidence(result scenarios.Result, name string) (detail stri
 	return strings.ReplaceAll(result.Detail, result.Evidence, dir), errors.Join(os.RemoveAll(dir), os.Rename(result.Evidence, dir))
 }
 
-// undecided describes an inconclusive run for the summary. It keeps the run's evidence, and adds a feature that replays it.
+// undecided returns the summary's entry for an inconclusive run of t, where run is 1 or 2. It keeps the run's logs, and
+// adds a feature file that replays it.
 func (h *hunter) undecided(t trial.Trial, run int, result scenarios.Result) (summary.Undecided, error) {
 	u := summary.Undecided{Seed: t.Seed, Trial: t.Index, Detail: result.Detail}
 	if result.Evidence == "" {
@@ -38,8 +39,8 @@ func (h *hunter) undecided(t trial.Trial, run int, result scenarios.Result) (sum
 	return u, errors.Join(err, keepErr)
 }
 
-// removeOrphans removes the files that a killed hunt wrote for runs which its summary does not have. It touches only names
-// that a hunt would give.
+// removeOrphans removes from the results folder what a killed process wrote for runs that never reached summary.json.
+// It touches only files and folders with names that this program generates.
 func (h *hunter) removeOrphans() error {
 	unnamed := regexp.MustCompile(`^holdfast-[a-z]+-\d+$`)
 	named := regexp.MustCompile(fmt.Sprintf(`^seed-%d-trial-(\d+)(?:-inconclusive-([12]))?$`, h.Seed))
@@ -57,7 +58,8 @@ func (h *hunter) removeOrphans() error {
 	return err
 }
 
-// recorded reports whether the summary has a trial's failure or, if run is "1" or "2", that inconclusive run of it.
+// recorded reports whether the summary has the failure of the trial with this index or, if run is "1" or "2", that
+// inconclusive run of the trial.
 func (h *hunter) recorded(index int, run string) bool {
 	if run == "" {
 		return slices.ContainsFunc(h.results.Failures, func(f summary.Failure) bool { return f.Trial == index })

@@ -1,4 +1,9 @@
-// Package hunt runs trials side by side, runs those that were inconclusive again, and then shrinks those that failed.
+// Package hunt implements `holdfast-chaos fuzz`. A hunt is one run of that command, and a trial is one random Gherkin
+// scenario in it. A hunt runs trials side by side, reruns the inconclusive ones, and then shrinks each failed one, by
+// dropping steps for as long as it still fails.
+//
+// A shard is every Nth trial, so that N machines can share a hunt. A run's evidence is a folder of logs, events and API
+// objects.
 package hunt
 
 import (
@@ -18,9 +23,9 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios"
 )
 
-// Options say what to hunt with, and for how long.
+// Options say which random scenarios (trials) to run, and for how long.
 type Options struct {
-	// Run has the seed, the shard and the mix.
+	// Run has the seed, the shard, and the kinds of operation and fault to use.
 	summary.Run
 	// Program is the version of this program.
 	Program string
@@ -30,26 +35,27 @@ type Options struct {
 	// MaxFailures is the number of failures after which no more trials are started.
 	MaxFailures int
 	Concurrency int
-	// StepTimeout limits how long a step waits for the cluster.
+	// StepTimeout limits how long a Gherkin step waits for the cluster.
 	StepTimeout time.Duration
-	// ShrinkFor bounds the shrinking of each failure, after which it is run Replays times.
+	// ShrinkFor limits the time spent shortening each failed scenario. The result is then run Replays times.
 	ShrinkFor time.Duration
 	Replays   int
 	// Dir is a folder that exists, and whose [Lock] the caller holds.
 	Dir string
-	// Earlier, if set, is what [Resumable] found in Dir. The hunt goes on from there, and the options must agree with it.
+	// Earlier, if set, is the summary that [Resumable] found in Dir. The run continues from it, and the other options
+	// must agree with it.
 	Earlier *summary.Summary
 
-	// Play runs a script. It keeps the evidence of one that fails or is inconclusive in a new folder below evidenceDir.
+	// Play runs one scenario. If that fails or is inconclusive, Play saves its logs in a new folder below evidenceDir.
 	Play func(ctx context.Context, script scenarios.Script, evidenceDir string) (scenarios.Result, error)
-	// ShowProgress is called with the results so far after each trial, and Log with a line about each failure. Their calls
-	// never overlap.
+	// ShowProgress is called with the results so far after each scenario, and Log with a line about each failure. Their
+	// calls never overlap.
 	ShowProgress func(*summary.Summary)
 	Log          func(string)
 }
 
-// DefaultConcurrency returns a number of parallel trials that keeps the cores busy. It is several for each core, since a
-// trial mostly waits.
+// DefaultConcurrency returns how many scenarios to run in parallel to keep the cores busy. It is several for each core,
+// since a scenario mostly waits.
 func DefaultConcurrency() int { return min(4*runtime.GOMAXPROCS(0), 64) }
 
 // ReduceGC makes the garbage collector run less often, unless GOGC is set. Simulators make much garbage and keep
@@ -68,12 +74,14 @@ type hunter struct {
 	results  *summary.Summary
 	progress *summary.Progress
 	saved    time.Time
-	// began and cpuBefore are set back by what the hunt had spent before it was resumed.
+	// began and cpuBefore are the starting wall time and CPU time. After --resume they are moved back by the time
+	// already spent, so that the totals include it.
 	began     time.Time
 	cpuBefore float64
 }
 
-// Run runs a hunt, and keeps the results in its folder up to date. It returns the results so far even if the context ends.
+// Run runs the random scenarios that o describes, and keeps the results in o.Dir up to date. It returns the results so
+// far even if the context ends.
 func Run(ctx context.Context, o Options) (*summary.Summary, error) {
 	ReduceGC()
 	h := newHunter(o)
@@ -124,7 +132,7 @@ func (h *hunter) save() error {
 
 func round(seconds float64) float64 { return math.Round(seconds*1000) / 1000 }
 
-// cpuSeconds is what this process, and those of its children that have ended, have used.
+// cpuSeconds returns the CPU time used by this process and by those of its children that have ended.
 func cpuSeconds() (total float64) {
 	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
 		var used syscall.Rusage

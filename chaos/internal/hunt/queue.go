@@ -9,35 +9,36 @@ import (
 	"github.com/holdfast-etcd/holdfast/chaos/internal/trial"
 )
 
-// window is how many of the shard's trials the queue chooses from. The window begins at the lowest index that has not
-// started, so no trial is put off for long.
+// window is how many upcoming trials (random scenarios) the queue chooses the next one from. They are counted from the
+// lowest index that has not started, so no trial is put off for long.
 const window = 32
 
-// goal is something that the hunt tries to cover: either a pair of an operation and a fault, or one of the operator's
-// reasons.
+// goal is something that the random scenarios should cover: either an operation (such as scaling) combined with a
+// fault, or a reason that the operator can report in status.
 type goal struct {
 	trial.Pair
 	reason string
 }
 
-// candidate is a trial, with all that it is expected to reach.
+// candidate is a random scenario, with the operation-fault pairs and status reasons that it is expected to cover.
 type candidate struct {
 	trial.Trial
 	goals []goal
 }
 
-// queue hands out each of a shard's trials once. It prefers those that are expected to reach the most goals which no trial
-// has reached yet. It keeps its state in the summary, so that a resumed hunt continues from there.
+// queue hands out each trial (random scenario) of a shard once. It prefers those expected to cover the most
+// operation-fault pairs and status reasons that no trial has covered yet. It keeps its state in the summary, so that
+// --resume can continue from there.
 type queue struct {
 	plan     *trial.Plan
 	results  *summary.Summary
 	progress *summary.Progress
-	// The shard's trial indexes rise in steps of stride, and are all below end.
+	// The indexes of this shard's trials are stride apart, and all below end.
 	stride, end int
-	// cutOff are the trials that had started before the hunt was resumed, and have no result.
+	// cutOff holds the indexes of the trials that had started, but not finished, when the earlier process ended.
 	cutOff []int
-	// composed holds the trials of the window and those that are running, by index. pending counts the goals of the running
-	// ones.
+	// composed caches the upcoming and the running trials by index. pending counts, for each coverage goal, the running
+	// trials that are expected to reach it.
 	composed map[int]candidate
 	pending  map[goal]int
 }
@@ -50,8 +51,8 @@ func newQueue(o Options, plan *trial.Plan, results *summary.Summary) *queue {
 	}
 }
 
-// empty reports whether no trial is left to start. A trial that was cut off is still due when the time for new ones is
-// over.
+// empty reports whether no trial is left to start. inTime is false once --duration has passed. After that, only the
+// trials that an earlier process left unfinished are still due.
 func (q *queue) empty(inTime bool) bool {
 	return len(q.cutOff) == 0 && (!inTime || q.progress.Next >= q.end)
 }
@@ -81,7 +82,7 @@ func (q *queue) finish(t trial.Trial) {
 	q.progress.Open = slices.DeleteFunc(q.progress.Open, func(index int) bool { return index == t.Index })
 }
 
-// best returns the index in the window whose trial has the most new goals. Of several such, it returns the lowest.
+// best returns the index of the upcoming trial that is expected to add the most coverage. A tie goes to the lowest.
 func (q *queue) best() (best int) {
 	most := -1
 	for n, index := 0, q.progress.Next; n < window && index < q.end; n, index = n+1, index+q.stride {
@@ -95,7 +96,8 @@ func (q *queue) best() (best int) {
 	return best
 }
 
-// newGoals counts a candidate's goals that no trial has reached, and that no running trial is expected to reach.
+// newGoals counts the operation-fault pairs and status reasons that c is expected to cover, and that no finished trial
+// has covered and no running one is expected to.
 func (q *queue) newGoals(c candidate) (count int) {
 	for _, g := range c.goals {
 		reached := q.results.Reasons[g.reason] > 0

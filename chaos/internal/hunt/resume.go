@@ -10,10 +10,10 @@ import (
 	"github.com/holdfast-etcd/holdfast/chaos/internal/trial"
 )
 
-// ErrInUse is returned for a folder that another hunt has locked.
+// ErrInUse is returned for a folder that another run of fuzz has locked.
 var ErrInUse = errors.New("a hunt that is still running uses it")
 
-// Lock takes a folder for this process, until the file is closed or the process ends in any way.
+// Lock takes an exclusive flock on a folder. It lasts until the returned file is closed or the process ends in any way.
 func Lock(dir string) (*os.File, error) {
 	folder, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
@@ -28,7 +28,7 @@ func Lock(dir string) (*os.File, error) {
 	return folder, nil
 }
 
-// Resumable reads the hunt in a folder, and refuses one that this version of the program cannot go on with.
+// Resumable reads the summary in dir, and returns an error if this version of the program cannot resume that run.
 func Resumable(dir, program string) (*summary.Summary, error) {
 	s, err := summary.Read(dir)
 	if err != nil {

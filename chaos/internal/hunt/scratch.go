@@ -9,12 +9,12 @@ import (
 	"syscall"
 )
 
-// scratchSuffix is added to a scratch folder's name only once the folder is locked, so that no other hunt takes it for
-// abandoned.
+// scratchSuffix is added to a scratch folder's name only once the folder is locked. Other processes remove unlocked
+// folders with this suffix, and would otherwise remove a folder that has just been created.
 const scratchSuffix = ".tmp"
 
-// Scratch makes a folder in parent for the temporary files of a hunt's simulators. It first removes those that killed
-// hunts have left there, which it knows by their free locks.
+// Scratch makes and locks a folder in parent for the simulators' temporary files. It also removes the scratch folders
+// that killed processes have left there, which it recognizes because they are not locked.
 func Scratch(parent string) (dir string, remove func() error, err error) {
 	if dir, err = os.MkdirTemp(parent, "holdfast-hunt-"); err != nil {
 		return "", nil, fmt.Errorf("the temp dir cannot be used, so set TMPDIR to a folder that can be written: %w", err)
@@ -31,7 +31,8 @@ func Scratch(parent string) (dir string, remove func() error, err error) {
 	return dir, func() error { return errors.Join(os.RemoveAll(dir), lock.Close()) }, nil
 }
 
-// removeAbandoned removes the scratch folders that killed hunts have left. It ignores errors, since the next hunt will try again.
+// removeAbandoned removes this user's scratch folders that no process has locked. It ignores errors, since the next run
+// of fuzz will try again.
 func removeAbandoned(parent string) {
 	scratch := regexp.MustCompile(`^holdfast-hunt-\d+` + regexp.QuoteMeta(scratchSuffix) + `$`)
 	entries, _ := os.ReadDir(parent)

@@ -16,12 +16,12 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios"
 )
 
-// savePeriod is the least time between two saves after passed trials, once a hunt has failures, whose timelines take long
-// to write. A hunt with no failure is saved after each trial.
+// savePeriod limits how often a passed trial causes the results to be saved once they include failures, whose timelines
+// take long to write. Until the first failure, the results are saved after every trial.
 const savePeriod = 15 * time.Second
 
-// search runs each trial for the first time. exhausted is true if it ran out of trials or of time, and false if it was
-// stopped early.
+// search runs each random scenario for the first time. exhausted is true if it ran out of scenarios or of time, and
+// false if it was stopped early.
 func (h *hunter) search(ctx context.Context) (exhausted bool, err error) {
 	q, ordinal := newQueue(h.Options, h.plan, h.results), h.results.Trials
 	workers, ctx := errgroup.WithContext(ctx)
@@ -56,7 +56,7 @@ func (h *hunter) search(ctx context.Context) (exhausted bool, err error) {
 	return exhausted, err
 }
 
-// runAgain runs each inconclusive trial a second time, with nothing else running.
+// runAgain runs each inconclusive scenario a second time, with nothing else running.
 func (h *hunter) runAgain(ctx context.Context) error {
 	for _, again := range slices.Clone(h.progress.Again) {
 		if ctx.Err() != nil || h.results.Failed >= h.MaxFailures {
@@ -77,7 +77,7 @@ func (h *hunter) runAgain(ctx context.Context) error {
 	return nil
 }
 
-// play runs a trial. Unless it was interrupted, it calls count with the result and saves the summary.
+// play runs the random scenario t. Unless that was interrupted, it calls count with the result and saves the summary.
 func (h *hunter) play(ctx context.Context, t trial.Trial, count func(scenarios.Result) error) error {
 	result, err := h.Play(ctx, t.Script(), h.Dir)
 	if err != nil {
@@ -97,8 +97,8 @@ func (h *hunter) play(ctx context.Context, t trial.Trial, count func(scenarios.R
 	return err
 }
 
-// countFirst counts the result of a trial's first run. An inconclusive trial is queued for a second run, and only that run
-// adds to the pairs and the reasons.
+// countFirst adds the result of a trial's first run to the summary. An inconclusive trial is queued for a second run,
+// and only that run counts towards the coverage of faults and status reasons.
 func (h *hunter) countFirst(t trial.Trial, ordinal int, result scenarios.Result) error {
 	s := h.results
 	s.Trials, h.progress.Ran = s.Trials+1, h.progress.Ran+1

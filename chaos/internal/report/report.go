@@ -1,4 +1,5 @@
-// Package report writes a folder of results: summary.json, report.html, and a feature for each failure.
+// Package report writes the results of `holdfast-chaos fuzz` to a folder: summary.json, report.html, and a feature file
+// for each failure.
 package report
 
 import (
@@ -32,7 +33,7 @@ var layout string
 // ErrUnwritten is wrapped by every error that [Write] returns.
 var ErrUnwritten = errors.New("the report could not be written")
 
-// Write writes the results to a folder. It replaces each file by a rename, so that a hunt which is killed leaves the last
+// Write writes the results to a folder. It replaces each file by a rename, so that a killed process leaves the previous
 // results intact.
 func Write(dir string, s *summary.Summary) error {
 	if err := write(dir, s); err != nil {
@@ -41,7 +42,7 @@ func Write(dir string, s *summary.Summary) error {
 	return nil
 }
 
-// Partial says whether a file is one that Write had not finished.
+// Partial reports whether name is that of a temporary file which an interrupted [Write] has left behind.
 func Partial(name string) bool {
 	whole, cut := strings.CutSuffix(name, partial)
 	return cut && (whole == summary.File || whole == Page || strings.HasPrefix(whole, "seed-") && strings.HasSuffix(whole, ".feature"))
@@ -57,7 +58,7 @@ func write(dir string, s *summary.Summary) error {
 	if err := errors.Join(err, t.Execute(&page, viewOf(s))); err != nil {
 		return err
 	}
-	// The summary goes first, so that a folder which has any results can be resumed.
+	// summary.json is written first, since --resume needs it whenever the folder has any other result.
 	if err := replace(filepath.Join(dir, summary.File), append(content, '\n')); err != nil {
 		return err
 	}
@@ -78,7 +79,7 @@ func replace(path string, content []byte) error {
 
 type view struct {
 	*summary.Summary
-	// Verdict heads the page, in the colour of Tone.
+	// Verdict is the page's headline, and Tone selects its colour.
 	Verdict, Tone    string
 	PerHour, CPUEach float64
 	Operations       []string
@@ -93,7 +94,7 @@ type faultRow struct {
 
 type cell struct {
 	summary.Count
-	// Shade is how dark the cell is drawn, from 0 for no trial to 4 for many.
+	// Shade is how dark the cell is drawn, from 0 if no scenario had this operation and fault, to 4 if many did.
 	Shade int
 }
 
@@ -103,8 +104,8 @@ func viewOf(s *summary.Summary) view {
 	if s.Trials > 0 && s.Seconds > 0 {
 		v.PerHour, v.CPUEach = float64(s.Trials)/s.Seconds*3600, s.CPUSeconds/float64(s.Trials)
 	}
-	// The table also shows a kind that was chosen and never came up, and one that only another version of the program
-	// knows.
+	// List every operation and fault that a run selected, even if it never came up, and then any others in the results,
+	// which only another version of the program knows.
 	faults := []string{"none"}
 	for _, r := range s.Runs {
 		v.Operations, faults = union(v.Operations, chosen(r.Operations, trial.Operations())), union(faults, chosen(r.Faults, trial.Faults()))
@@ -180,7 +181,7 @@ func chartOf(f summary.Failure) chart {
 		}
 	}
 	spans = append(spans, f.Timeline...)
-	// A wait that timed out would squeeze all that led to it into a corner, so its uneventful end is cut off.
+	// End the chart soon after the last change. Otherwise a long wait that timed out would take up most of the width.
 	end, lastChange := 0.001, 0.0
 	for _, span := range spans {
 		if end = max(end, span.To); !strings.HasPrefix(span.Lane, "client") {

@@ -9,8 +9,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/chaos/internal/trial"
 )
 
-// Gaps describes everything that was planned and has no verdict. A hunt with a gap is not a success, even if no trial
-// failed.
+// Gaps describes the planned work that has no result: unfinished runs, inconclusive trials and missing shards. Results
+// with a gap are not a success, even if no trial failed.
 func (s *Summary) Gaps() []string { return append(s.OwnGaps(), s.missingShards()...) }
 
 // OwnGaps is like [Summary.Gaps], but leaves out missing shards, for which a single shard is not to blame.
@@ -49,8 +49,8 @@ func (r Run) gap() string {
 	return fmt.Sprintf("%s %s: %d trials ran, of a hunt that was to last %g s.", r.title(), state, r.Progress.Ran, r.Plan.Seconds)
 }
 
-// missingShards describes each seed whose shards do not add up to a whole hunt. Adding their shares is enough, since a
-// merge refuses shards that overlap.
+// missingShards describes each seed whose shards do not together cover all its trials. It is enough to add up the
+// fraction of the trials that each shard has, since Merge refuses shards that overlap.
 func (s *Summary) missingShards() (gaps []string) {
 	for i, r := range s.Runs {
 		sameHunt := func(other Run) bool { return r.Seed == other.Seed && r.Equal(other.Mix) }
@@ -92,7 +92,8 @@ func (s *Summary) Warnings() (warnings []string) {
 	return warnings
 }
 
-// Coverage describes which of the operator's reasons no trial reached, as far as that was recorded.
+// Coverage returns lines that say which of the operator's status reasons no trial produced, as far as that was
+// recorded.
 func (s *Summary) Coverage() []string {
 	if s.Reasons == nil {
 		return []string{"These results have no record of the operator's reasons, since an earlier release saved them."}

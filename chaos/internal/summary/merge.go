@@ -29,7 +29,8 @@ func (s *Summary) Merge(other *Summary) error {
 	return nil
 }
 
-// overlaps reports whether two runs of the same seed and mix have a trial index in common.
+// overlaps reports whether two runs have a trial in common: they have the same seed, operations and faults, and their
+// shards share a trial index.
 func (r Run) overlaps(other Run) bool {
 	divisor, rest := r.Shards, other.Shards
 	for rest != 0 {

@@ -2,9 +2,10 @@ package summary
 
 import "slices"
 
-// Plan is what a run set out to do, and all that it takes to resume it.
+// Plan holds the settings of one run of fuzz, which --resume needs in order to continue it.
 type Plan struct {
-	// Program is the version of holdfast-chaos. Digest is a hash of the trials that it composes for the seed and the mix.
+	// Program is the version of holdfast-chaos. Digest is a hash of the scenarios that this version generates for the
+	// run's seed, operations and faults.
 	Program string `json:"program"`
 	Digest  string `json:"digest"`
 	// Trials is the number of trials in all shards together. If it is zero, trials are started for Seconds.
@@ -17,14 +18,14 @@ type Plan struct {
 	Replays        int     `json:"replays"`
 }
 
-// Progress is how far a run has come. It names trials by their index.
+// Progress is how far a run of fuzz has come. It identifies trials (random scenarios) by their index.
 type Progress struct {
-	// Unfinished is true from the first write, until nothing is left to run, to run again or to shrink.
+	// Unfinished is true from the first save until no trial is left to run, rerun or shorten.
 	Unfinished bool `json:"unfinished"`
 	// Ran counts the trials that have a result.
 	Ran int `json:"ran"`
-	// The trials of the shard that have begun are those below Next, and those in Ahead. Open are those of them that
-	// have no result.
+	// A trial of this shard has started if its index is below Next or is in Ahead. Open lists the started trials that
+	// have no result yet.
 	Next  int   `json:"next"`
 	Ahead []int `json:"ahead,omitempty"`
 	Open  []int `json:"open,omitempty"`

@@ -1,4 +1,7 @@
-// Package summary defines, reads and merges the results of a hunt, as summary.json holds them.
+// Package summary defines, reads and merges summary.json, which holds the results of `holdfast-chaos fuzz`.
+//
+// A trial is one random Gherkin scenario, and a hunt is all the trials of one seed. A shard is every Nth trial of a
+// hunt, and a run is the execution of one shard. To shrink a failed trial is to drop steps while it still fails.
 package summary
 
 import (
@@ -21,25 +24,26 @@ const (
 	Version = 1
 	// File is the name of the summary in a folder of results.
 	File = "summary.json"
-	// largestFile is the size limit of a summary. It is far above that of a hunt with the most failures allowed.
+	// largestFile is the size limit of summary.json. It is far above the size reached with the most failures allowed.
 	largestFile = 256 << 20
 	// keptUndecided limits how many inconclusive runs are listed. All of them are counted.
 	keptUndecided = 100
 )
 
-// Summary is one run of fuzz, or several that were merged.
+// Summary holds the results of one run of fuzz, or of several that were merged.
 type Summary struct {
 	Version      int `json:"version"`
 	Trials       int `json:"trials"`
 	Passed       int `json:"passed"`
 	Failed       int `json:"failed"`
 	Inconclusive int `json:"inconclusive"`
-	// Seconds and CPUSeconds are the time that the trials took, without the shrinking. A merge adds them up.
+	// Seconds and CPUSeconds are the time that the trials took, without the time spent shortening failed ones. A merge
+	// adds them up.
 	Seconds    float64 `json:"seconds"`
 	CPUSeconds float64 `json:"cpuSeconds"`
 	Runs       []Run   `json:"runs"`
-	// Met counts trials by operation and then by fault. The fault "none" counts those in which the operation ran with no
-	// fault.
+	// Met counts the scenarios that combined each operation (the outer key) with each fault (the inner key). The fault
+	// "none" counts those in which the operation ran with no fault.
 	Met      map[string]map[string]Count `json:"met"`
 	Failures []Failure                   `json:"failures"`
 	// Undecided lists the trials that count as inconclusive.
@@ -47,13 +51,13 @@ type Summary struct {
 	// FirstInconclusive counts the trials whose first run was inconclusive, and FirstUndecided lists those runs.
 	FirstInconclusive int         `json:"firstInconclusive"`
 	FirstUndecided    []Undecided `json:"firstUndecided"`
-	// Reasons counts the trials in which the operator gave each reason, and Unreached names those that it never gave.
-	// Both are nil if no run has a record of reasons.
+	// Reasons counts, for each reason in the operator's status, the trials in which it appeared. Unreached lists the
+	// reasons that never did. Both are nil if no run recorded reasons.
 	Reasons   map[string]int `json:"reasons"`
 	Unreached []string       `json:"unreachedReasons"`
 }
 
-// Run describes one run of the command fuzz: its seed, its shard, and the kinds that its trials are composed of.
+// Run describes one run of the command fuzz: its seed, its shard, and the operations and faults that it may use.
 type Run struct {
 	Seed int64 `json:"seed"`
 	// Shard is this run's position among the Shards, counted from 0.
@@ -77,11 +81,11 @@ type Undecided struct {
 	Seed   int64  `json:"seed"`
 	Trial  int    `json:"trial"`
 	Detail string `json:"detail"`
-	// Evidence is the name of a folder beside the summary.
+	// Evidence names the folder, beside summary.json, that has the run's logs, events and objects.
 	Evidence string `json:"evidence,omitempty"`
 }
 
-// Failure is a trial that failed, as far as it has been shrunk.
+// Failure is a random scenario that failed, in the shortest form found so far that still fails.
 type Failure struct {
 	Seed   int64  `json:"seed"`
 	Trial  int    `json:"trial"`
@@ -89,16 +93,16 @@ type Failure struct {
 	Detail string `json:"detail"`
 	// Ordinal is the trial's position, from 1, in the order in which its run started trials.
 	Ordinal int `json:"ordinal"`
-	// Studied is true once the failure has been shrunk and replayed as far as the flags ask.
+	// Studied is true once the scenario has been shortened and replayed as far as --shrink and --replays ask.
 	Studied bool `json:"studied"`
-	// Feature is the text of the file that replays it.
+	// Feature is the text of the Gherkin file that replays the failure.
 	Feature string `json:"feature"`
-	// OriginalSteps is how many the trial had before it was shrunk.
+	// OriginalSteps is how many Gherkin steps the scenario had before it was shortened.
 	OriginalSteps int `json:"originalSteps"`
-	// Reproduced counts the replays that failed with the same cause.
+	// Replays counts the reruns of the shortened scenario, and Reproduced those that failed with the same cause.
 	Replays    int `json:"replays"`
 	Reproduced int `json:"reproduced"`
-	// Steps and Timeline are those of one run that failed.
+	// Steps (the Gherkin steps) and Timeline come from one run that failed.
 	Steps    []Step `json:"steps"`
 	Timeline []Span `json:"timeline"`
 }
@@ -106,17 +110,19 @@ type Failure struct {
 // Name returns the name of the failure's feature file, without its extension, and of its folder of evidence.
 func (f Failure) Name() string { return fmt.Sprintf("seed-%d-trial-%d", f.Seed, f.Trial) }
 
-// Step is one step of a failed trial. Its times are in seconds from the first step, and are both zero if it never ran.
+// Step is one Gherkin step of a failed scenario. Its times are in seconds from the first step, and are both zero if it
+// never ran.
 type Step struct {
 	Text   string  `json:"text"`
 	From   float64 `json:"from"`
 	To     float64 `json:"to"`
 	Missed bool    `json:"missed,omitempty"`
-	// NotRun is true for a step that was left out after a loss that the promises do not cover.
+	// NotRun is true for a step that was skipped, since faults had destroyed more data than the operator can repair.
 	NotRun bool `json:"notRun,omitempty"`
 }
 
-// Span is a state in one lane of a failure's timeline. A span with no length is an event.
+// Span is a state that lasted from From to To in one row (Lane) of a failure's timeline, such as a pod being ready. A
+// span with no length is an event.
 type Span struct {
 	Lane string  `json:"lane"`
 	Text string  `json:"text"`
@@ -130,7 +136,7 @@ func New(runs ...Run) *Summary {
 	return &Summary{Version: Version, Runs: runs, Met: map[string]map[string]Count{}, Failures: []Failure{}, Undecided: []Undecided{}, FirstUndecided: []Undecided{}}
 }
 
-// CountPair adds to the count of an operation and a fault.
+// CountPair adds more to the number of trials in which the operation was combined with the fault.
 func (s *Summary) CountPair(operation, fault string, more Count) {
 	if s.Met[operation] == nil {
 		s.Met[operation] = map[string]Count{}
@@ -149,8 +155,8 @@ func noted(list, more []Undecided) []Undecided {
 	return append(list, more[:min(len(more), max(0, keptUndecided-len(list)))]...)
 }
 
-// Reach adds to the number of trials that reached each reason, and updates Unreached. Called with nil, it marks the summary
-// as one that records reasons.
+// Reach adds to the number of trials in which each status reason appeared, and updates Unreached. Called with nil, it
+// only marks the summary as one that records reasons.
 func (s *Summary) Reach(trials map[string]int) {
 	if s.Reasons == nil {
 		s.Reasons = map[string]int{}
@@ -179,7 +185,7 @@ func Read(path string) (*Summary, error) {
 	if err == nil && len(content) > largestFile {
 		err = errors.New("it is larger than 256 MiB")
 	}
-	// A later format may give its fields other types, so the version is judged first.
+	// A later format may change the types of fields, so the version is checked before any error from decoding.
 	var s Summary
 	if err == nil {
 		err = json.Unmarshal(content, &s)

@@ -7,28 +7,32 @@ import (
 
 const (
 	settle = "the faults end, and the cluster settles"
-	// awaitAnswers is the step that comes before any fault which may stop the cluster for good, so that the clients have
-	// some answers to check.
+	// awaitAnswers is the Gherkin step that comes before any fault which may stop the cluster for good, so that the
+	// linearizability check has some responses from etcd to work with.
 	awaitAnswers = "the clients have had 15 answers"
 	awaitWrites  = "the operator is given %d ms to make %d more writes"
-	// speed is lower than the simulator's usual one, since heartbeats and polls are most of what a waiting trial costs.
+	// speed is how many times faster than real time the simulator runs. It is below the default, since heartbeats and
+	// polls use most of the CPU time of a scenario that is waiting.
 	speed = 4
 )
 
-// composer makes one attempt to compose a trial. Its phases form a valid scenario even if the attempt misses its objective.
+// composer makes one attempt to generate a random scenario. The result is a valid scenario even if it lacks the
+// operation or the faults that were asked for.
 type composer struct {
 	*model
-	// operations and faults are the trial's swarm: the small subset of the rows that it may use, as in swarm testing.
+	// operations and faults are the small random subsets of all operations and faults that this scenario may use, as in
+	// swarm testing.
 	operations, faults []row
 	phases             []phase
 	actions            phase
-	// stalled is true while a fault may keep the operator from its work. noMorePhases and noMoreFaults are set by a row
-	// that must be the last.
+	// stalled is true while a fault may block the operator. noMorePhases and noMoreFaults are set once an operation or
+	// a fault has been added that nothing of that sort may follow.
 	stalled, noMorePhases, noMoreFaults bool
 }
 
-// compose builds a trial that creates a random cluster and applies the operation op to it, and reports whether that met the
-// objective. One trial in five gets a further phase from its swarm, before or after.
+// compose generates a scenario that creates a random cluster and applies operation op to it. It reports whether op and
+// all the faults that a asks for could be included. One scenario in five also gets a random operation with faults,
+// before or after op.
 func (c *composer) compose(p *Plan, a objective, op row) bool {
 	c.add(required, fmt.Sprintf("time runs %d times as fast as on a real cluster", speed),
 		fmt.Sprintf("a step waits at most %d seconds", int(p.stepTimeout.Seconds())), "a fault that finds no target is passed over",
@@ -57,7 +61,8 @@ func (c *composer) compose(p *Plan, a objective, op row) bool {
 	return met
 }
 
-// swarm returns the rows of the named kinds, and of two more random kinds that apply to the cluster.
+// swarm returns the operations or faults in rows that have the given names, and those of two more random names that
+// apply to the cluster.
 func (c *composer) swarm(rows []row, kinds ...string) []row {
 	kinds = slices.Clone(kinds)
 	for range 2 {
@@ -72,7 +77,8 @@ func (c *composer) add(r role, steps ...string) {
 	c.actions = append(c.actions, action{role: r, steps: steps})
 }
 
-// end closes the current phase with the step that waits for the cluster to settle, followed by the given steps.
+// end closes the current part of the scenario with the Gherkin step that ends all faults and waits for the cluster to
+// reach its spec, followed by the steps in then.
 func (c *composer) end(then ...string) {
 	c.add(required, append([]string{settle}, then...)...)
 	c.phases, c.actions, c.stalled = append(c.phases, c.actions), nil, false
@@ -81,16 +87,16 @@ func (c *composer) end(then ...string) {
 	}
 }
 
-// allowMajorityLoss lets the faults destroy more data than the promises cover, if allowed is true. Such a trial checks that the operator
-// reports the loss.
+// allowMajorityLoss lets the faults destroy the data of a majority of the members, if allowed is true. Such a scenario
+// checks that the operator reports the loss.
 func (c *composer) allowMajorityLoss(allowed bool) {
 	if c.majorityLoss = allowed; allowed {
 		c.tolerableLosses, c.noMorePhases = c.size, true
 	}
 }
 
-// chooseFaults chooses a row for each of an objective's faults, and their order. ok is false if one of them is too severe for the
-// operation.
+// chooseFaults picks a variant of each fault that a names, and the order in which to inject them. ok is false if one of
+// them is too severe for operation op.
 func (c *composer) chooseFaults(op row, a objective) (chosenFaults []row, ok bool) {
 	for _, name := range a.faults {
 		f, ok := c.pick(c.faults, func(r row) bool { return r.name == name && r.severity <= op.severity })
@@ -102,14 +108,14 @@ func (c *composer) chooseFaults(op row, a objective) (chosenFaults []row, ok boo
 	if a.knownRace {
 		return chosenFaults, true
 	}
-	// A short list may get one more fault, which is how a kind comes to be injected twice.
+	// Sometimes add one more random fault if there is room, so that the same kind of fault can be injected twice.
 	if len(chosenFaults) > 0 && len(chosenFaults) < mostFaults && c.IntN(3) == 0 {
 		chosenFaults = append(chosenFaults, c.draw(op, 1)...)
 	}
 	return shuffled(c.Rand, chosenFaults), true
 }
 
-// draw picks up to count faults from the swarm that apply to the cluster and are not too severe for the operation.
+// draw picks up to count random faults of c.faults that apply to the cluster and are not too severe for operation op.
 func (c *composer) draw(op row, count int) (chosenFaults []row) {
 	for range count {
 		if f, ok := c.pick(c.faults, func(r row) bool { return r.severity <= op.severity && r.applies(c.model) }); ok {
@@ -119,8 +125,8 @@ func (c *composer) draw(op row, count int) (chosenFaults []row) {
 	return chosenFaults
 }
 
-// disturbFounding injects the objective's faults while the members first start, or just after they first serve. It reports
-// whether it could inject them all.
+// disturbFounding adds the faults that a names while the new cluster's members first start, or just after they first
+// serve. It reports whether it could add them all.
 func (c *composer) disturbFounding(a objective) bool {
 	chosenFaults, met := c.chooseFaults(creation(), a)
 	if !a.knownRace && c.IntN(3) > 0 {
@@ -136,7 +142,8 @@ func (c *composer) disturbFounding(a objective) bool {
 
 func isLoss(f row) bool { return f.severity == loss }
 
-// addRandomPhase adds a phase with a random operation and random faults from the swarm.
+// addRandomPhase adds a random operation of c.operations with random faults, and then a wait for the cluster to reach
+// its spec.
 func (c *composer) addRandomPhase() {
 	if c.noMorePhases {
 		return
@@ -147,8 +154,8 @@ func (c *composer) addRandomPhase() {
 	}
 }
 
-// addPhase adds a phase of one or two operations, with faults before, between and after them. It reports whether that met
-// the objective.
+// addPhase adds operation op and sometimes a second one, with faults before, between and after them, and then a wait
+// for the cluster to reach its spec. It reports whether op and all the faults that a names could be added.
 func (c *composer) addPhase(op row, a objective) bool {
 	c.begin()
 	chosenFaults, met := c.chooseFaults(op, a)
@@ -164,7 +171,8 @@ func (c *composer) addPhase(op row, a objective) bool {
 	c.onlyMinorFaults = op.name == idle
 	before, after := c.splitFaults(op, chosenFaults)
 	met = c.inject(before) && met
-	// The operation may no longer apply, if the faults so far have used up the losses that the cluster tolerates.
+	// Check op again, since the faults just added may have destroyed the data of as many members as the cluster can
+	// lose.
 	if op.applies(c.model) {
 		c.operate(op)
 	} else {
@@ -199,7 +207,8 @@ func (c *composer) splitFaults(op row, chosenFaults []row) (before, after []row)
 	return before, after
 }
 
-// operate adds the steps of an operation, and updates the sizes that the cluster may have until it settles.
+// operate adds the Gherkin steps of operation op, and updates the range of sizes that the cluster may have until it
+// next reaches its spec.
 func (c *composer) operate(op row) {
 	steps := op.steps(c.model)
 	c.actions = append(c.actions, action{operation, op.name, steps, op.reasons})
@@ -212,7 +221,7 @@ func (c *composer) operate(op row) {
 	}
 }
 
-// inject adds the steps of each fault that still applies, and reports whether all of them did.
+// inject adds the Gherkin steps of each fault that still applies to the cluster, and reports whether all of them did.
 func (c *composer) inject(chosenFaults []row) (all bool) {
 	all = true
 	for _, f := range chosenFaults {
@@ -231,8 +240,8 @@ func (c *composer) inject(chosenFaults []row) (all bool) {
 	return all
 }
 
-// wait may add a pause after a row. Most pauses count the operator's writes rather than time, so that the next action can
-// fall between any two writes.
+// wait may add a pause after an operation or a fault. Most pauses last for a number of the operator's writes rather
+// than for a time, so that what comes next can fall between any two writes.
 func (c *composer) wait(after row) {
 	switch chance := c.IntN(20); {
 	case after.slow && !c.stalled && chance < 8:

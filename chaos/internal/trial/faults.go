@@ -12,8 +12,8 @@ func mayLose(m *model) bool { return m.tolerableLosses > 0 }
 // be able to tolerate.
 func mayDelete(m *model) bool { return m.storage != temporary || mayLose(m) }
 
-// podsToDelete returns the phrase for the pods to delete. With temporary storage it names one pod, and counts the loss of its
-// data.
+// podsToDelete returns the words by which a Gherkin step names the pods to delete. With temporary storage it names only
+// one pod, and counts the loss of that member's data.
 func (m *model) podsToDelete() string {
 	if m.storage == temporary {
 		return "pod " + m.lose()
@@ -44,7 +44,7 @@ func faults() []row {
 		{name: "damage", weight: 3, severity: loss, reasons: []string{"DataDamaged"}, when: mayLose, steps: func(m *model) []string {
 			return stepf("the volume of pod %s has its database damaged", m.lose())
 		}},
-		// The promises say little of a member that is rolled back while it has no majority beside it.
+		// A rollback is injected only while a majority keeps its data, since the operator guarantees little otherwise.
 		{name: "roll-back", weight: 3, severity: loss, fragile: true, reasons: []string{"OldData"}, when: func(m *model) bool { return m.smallest >= 3 && m.tolerableLosses > 0 && !m.majorityLoss }, steps: func(m *model) []string {
 			pod := m.lose()
 			return []string{"a copy is taken of the volume of pod " + pod, "400 ms pass", "the volume of pod " + pod + " is rolled back to that copy"}
@@ -59,10 +59,10 @@ func faults() []row {
 		{name: "slow-provisioning", weight: 2, severity: outage, when: onClaims, steps: fixedSteps("provisioning hangs")},
 		{name: "failing-provisioning", weight: 2, severity: outage, reasons: []string{"ClaimPending"}, when: onClaims, steps: fixedSteps("provisioning fails")},
 
-		// These faults break links and DNS.
+		// These faults break network links and DNS records.
 		{name: "cut-off", weight: 5, severity: outage, reasons: []string{"NotServing"}, when: several, steps: func(m *model) []string { return stepf("%s is cut off from the other members", m.target()) }},
 		{name: "split", weight: 4, severity: outage, reasons: []string{"NotServing"}, when: several, steps: func(m *model) []string {
-			// A member that is on neither side still reaches both.
+			// Sometimes one pod is left out of the partition, and can still reach both sides.
 			pods := m.pods(max(2, m.largest-m.IntN(2)))
 			return stepf("the network splits %s from %s", strings.Join(pods[:len(pods)/2], " and "), strings.Join(pods[len(pods)/2:], " and "))
 		}},

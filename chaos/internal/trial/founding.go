@@ -2,12 +2,13 @@ package trial
 
 import "fmt"
 
-// create is the operation that begins every trial. Faults are injected during it only if it is among the chosen operations.
+// create is the operation that creates the cluster at the start of every random scenario. Faults are injected during it
+// only if --only allows it.
 const create = "create"
 
 const (
-	// promptTLS turns on TLS with no overlap for clients to catch up. A trial's clients need none, since they read their
-	// Secret for each connection.
+	// promptTLS is a spec.tls that turns TLS on with no grace period for clients. The scenario's clients need none,
+	// since they read their Secret for each connection.
 	promptTLS = "{enabled: true, overlap: 0s}"
 	plainText = "{enabled: false, overlap: 0s}"
 	// rigid is the name of the storage class that cannot expand its volumes.
@@ -16,12 +17,13 @@ const (
 	firstPatch = 4
 )
 
-// creation returns the row for the operation create. It has no steps of its own, since founding supplies them.
+// creation returns the table entry for the operation that creates the cluster. It has no Gherkin steps, since the
+// function founding generates them.
 func creation() row {
 	return row{name: create, severity: loss, reasons: []string{"Founding", "Ready", "Reconciled"}}
 }
 
-// founding chooses a random cluster, sets the model to it, and returns the steps that create it.
+// founding chooses a random initial cluster, stores its properties in m, and returns the Gherkin steps that create it.
 func founding(m *model) []string {
 	m.size, m.gibibytes, m.class, m.patch = oneOf(m, 1, 1, 1, 1, 1, 1, 2, 2, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 5), 1, "expandable", firstPatch
 	steps := []string{`a storage class "other" that can expand`}
@@ -29,7 +31,8 @@ func founding(m *model) []string {
 	switch m.storage = oneOf(m, claims, claims, claims, claims, claims, claims, claims, claims, sharedClaim, temporary); m.storage {
 	case claims:
 		switch chance := m.IntN(16); {
-		// Such volumes grow one at a time, each with a restart, which for five members takes most of a step's time.
+		// Volumes that expand only while detached are used for at most three members. Each needs a pod restart to grow,
+		// and five of those would use up most of a Gherkin step's timeout.
 		case chance < 2 && m.size <= 3:
 			m.class, steps = "offline", append(steps, `a storage class "offline" whose driver expands only detached volumes`)
 		case chance == 2:
@@ -48,7 +51,8 @@ func founding(m *model) []string {
 	return append(steps, "the etcd cluster \"demo\" is created with:\n"+spec, "concurrent clients put, get, delete and run transactions")
 }
 
-// canCombine reports whether founding can choose a cluster to which both an operation and a fault apply.
+// canCombine reports whether operation op (such as scaling) tolerates the severity of fault f, and both apply to some
+// initial cluster that a random scenario can create.
 func canCombine(op, f row) bool {
 	for _, kind := range []storage{claims, sharedClaim, temporary} {
 		for _, size := range []int{1, 2, 3, 5} {

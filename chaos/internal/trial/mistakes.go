@@ -2,8 +2,8 @@ package trial
 
 import "fmt"
 
-// mistakes returns the operations in which a user does something wrong and then undoes it. Each row has both parts, so that
-// a shrink cannot separate them.
+// mistakes returns the operations in which a user does something wrong and then undoes it. Both parts are in one
+// operation, so that shortening a failed scenario cannot drop just one.
 func mistakes() []row {
 	const createAgain = "the cluster is created again as it last was"
 	undelete := []string{`"kubectl holdfast undelete demo" is run`, "the command succeeds"}
@@ -12,7 +12,9 @@ func mistakes() []row {
 	blocked := []string{"VolumesHoldData", "Adopting"}
 	return []row{
 		{name: "mistake", weight: 3, severity: minor, alone: true, reasons: []string{"CannotWrite"}, when: persistent, steps: func(m *model) []string {
-			// An option that lets etcd start is noticed late, once the rollout has gone as far as it will.
+			// By default, set an etcd flag that lets etcd start but breaks writes, and remove it only once the rollout
+			// has gone as far as it will. One time in four, remove the flag early, and mostly use one that etcd
+			// rejects.
 			option, millis, writes := "--max-request-bytes=10", 4000+4000*m.size, 100
 			if m.IntN(4) == 0 {
 				option, millis, writes = oneOf(m, option, "--no-such-flag=1", "--no-such-flag=1"), 4000, 4+4*m.size
@@ -22,8 +24,8 @@ func mistakes() []row {
 		{name: "mistake", weight: 2, severity: minor, alone: true, reasons: blocked, when: onClaims, steps: func(m *model) []string {
 			return abandonDeletion(m, m.IntN(m.size), oneOf(m, undelete, undelete, retain))
 		}},
-		// Data is at stake only once a majority of the claims are terminating. Chance seldom gets that far, so this stage
-		// has a row of its own, which every round of the hunt meets.
+		// Data is at risk only once a majority of the PersistentVolumeClaims are terminating. The entry above seldom
+		// deletes that many, so this one always does, and is used in every round of about 200 scenarios.
 		{name: "mistake", weight: 2, severity: minor, alone: true, reasons: blocked, when: hasThree, steps: func(m *model) []string {
 			return abandonDeletion(m, m.size/2+1, retain)
 		}},
@@ -39,8 +41,9 @@ func mistakes() []row {
 	}
 }
 
-// abandonDeletion deletes the cluster under Protect, then some of its claims, and then takes the deletion back. The
-// claim of one member must stand, since to delete them all is consent.
+// abandonDeletion returns Gherkin steps that delete the EtcdCluster under the deletionPolicy Protect, delete some of
+// its PersistentVolumeClaims, and then undo the deletion with takeBack. At least one claim must be left, since the
+// operator takes the deletion of all of them as consent to lose the data.
 func abandonDeletion(m *model, deletedClaims int, takeBack []string) []string {
 	steps := []string{"storage.deletionPolicy is set to Protect", "the cluster is deleted", "the condition DeletionBlocked is True"}
 	for _, pod := range m.pods(deletedClaims) {

@@ -6,26 +6,27 @@ import (
 )
 
 const (
-	// mostFaults is the largest number of faults in one objective.
+	// mostFaults is the largest number of faults that one scenario is planned to combine with its operation.
 	mostFaults = 3
-	// racesPerTurn is how many known races are added to each turn through the operations.
+	// racesPerTurn is how many scenarios from knownRaces are added after each pass through the list of operations.
 	racesPerTurn = 3
 )
 
-// objective is what a trial must contain: an operation, and some kinds of fault that are injected before the cluster has settled
-// from it.
+// objective is what one random scenario must contain: an operation (such as scaling), and some kinds of fault that are
+// injected before the cluster has reached its spec again.
 type objective struct {
-	// rows are the rows of the operation. The first is preferred.
+	// rows are the variants of the operation. The first is preferred.
 	rows   []row
 	faults []string
-	// A known race has its faults in the given order and no others, on a cluster of the given size. If majorityLoss is
-	// true, it destroys more than the promises cover.
+	// If knownRace is true, exactly the listed faults are injected, in order, on a cluster of size members. If
+	// majorityLoss is true, they may destroy the data of a majority of the members.
 	knownRace, majorityLoss bool
 	size                    int
 }
 
-// knownRaces returns the races that the operator's design is most concerned with. Each needs an order or a size that chance
-// seldom gives, and may not show at the first try, so they are repeated throughout a hunt.
+// knownRaces returns the combinations of an operation and faults that the operator's design is most concerned with.
+// Each needs an order or a cluster size that random choice seldom gives, and may not expose a bug at the first try, so
+// they are repeated throughout a run of fuzz.
 func knownRaces() []objective {
 	knownRace := func(operation string, size int, faults ...string) objective {
 		rows := filter(append(operations(), creation()), func(r row) bool { return r.name == operation })
@@ -34,10 +35,10 @@ func knownRaces() []objective {
 	return []objective{
 		// The only member loses its data while its ConfigMap still authorizes it to bootstrap the cluster.
 		knownRace(create, 1, "late-configmap", "wipe"),
-		// The only member loses its data later, and must not begin again empty.
+		// The only member loses its data after the cluster is ready, and must not start again as an empty cluster.
 		knownRace(idle, 1, "wipe"),
-		// A deletion arrives again when the name belongs to a new object. In a rollout that does harm only while
-		// another member is down, so it is tried at several points.
+		// An old delete request arrives again when a new object has the same name. In a rollout that does harm only
+		// while another member is down, so the fault is injected three times.
 		knownRace("rollout", 3, "late-deletions", "late-deletions", "late-deletions"),
 		knownRace("recreate", 3, "late-deletions"),
 		// A member's files are damaged, and nothing else triggers a reconcile.
@@ -46,8 +47,9 @@ func knownRaces() []objective {
 	}
 }
 
-// planRound returns the objectives of one round, which covers every row of an operation and every pair of an operation and a
-// fault. The operations take turns. Chance decides the order and the grouping of faults, but never the round's length.
+// planRound returns what each scenario of one round must contain. A round covers every variant of every operation, and
+// every possible pair of an operation and a fault. The operations take turns. The order and the grouping of the faults
+// are random, but the number of scenarios is always the same.
 func (p *Plan) planRound(chance *rand.Rand) []objective {
 	var queues [][]objective
 	turns := 0
@@ -69,7 +71,7 @@ func (p *Plan) planRound(chance *rand.Rand) []objective {
 			}
 		}
 		round = append(round, shuffled(chance, objectives)...)
-		// The last turns have few operations, and so get fewer races.
+		// Add known races, but fewer in the last turns, where few operations are left.
 		for i := range min(racesPerTurn, len(races), (len(objectives)+1)/2) {
 			round = append(round, races[(turn*racesPerTurn+i)%len(races)])
 		}
@@ -77,8 +79,9 @@ func (p *Plan) planRound(chance *rand.Rand) []objective {
 	return round
 }
 
-// objectivesFor returns the objectives for the rows of one operation. The rows take turns at the groups of faults. The second
-// objective has no fault, since a fault can excuse or hide what the operator does wrong by itself.
+// objectivesFor plans the scenarios for one operation, whose variants are rows. It splits the faults into groups, and
+// gives the groups to the variants in turn. The second scenario has no fault, since a fault can excuse or hide what the
+// operator does wrong by itself.
 func (p *Plan) objectivesFor(chance *rand.Rand, rows []row) []objective {
 	meets := func(op row, name string) bool {
 		return slices.ContainsFunc(p.faults, func(f row) bool { return f.name == name && canCombine(op, f) })
@@ -94,8 +97,8 @@ func (p *Plan) objectivesFor(chance *rand.Rand, rows []row) []objective {
 	}
 	var objectives []objective
 	for _, faults := range groups {
-		// Of the rows that these faults can be combined with, the one that has waited longest is used, and goes to the
-		// back.
+		// Use the least recently used variant of the operation that allows all these faults, and move it to the end of
+		// rows.
 		i := max(0, slices.IndexFunc(rows, func(op row) bool {
 			return !slices.ContainsFunc(faults, func(name string) bool { return !meets(op, name) })
 		}))
@@ -106,8 +109,8 @@ func (p *Plan) objectivesFor(chance *rand.Rand, rows []row) []objective {
 	return objectives
 }
 
-// group splits the kinds of fault into groups that can be injected together. A group has at most one loss, and a fragile
-// fault is grouped only with minor ones.
+// group splits the kinds of fault into groups that can be injected together. A group has at most one fault that
+// destroys data, and a fault marked fragile is grouped only with faults of minor severity.
 func group(chance *rand.Rand, kinds []row) [][]string {
 	of := func(s severity) []row {
 		return shuffled(chance, filter(kinds, func(f row) bool { return f.severity == s }))

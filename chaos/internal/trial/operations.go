@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// idle is the operation that does nothing, so that the faults act on a settled cluster.
+	// idle is the operation that does nothing, so that the faults act on a cluster that has reached its spec.
 	idle         = "idle"
 	backupVolume = "backup.storage.volumeSize is set to 1Gi"
 	someKeys     = "10 keys are written"
@@ -65,8 +65,8 @@ func changes() []row {
 	}
 }
 
-// scaling returns the steps of an operation that scales the cluster. next lists, for each size, the sizes that may follow
-// it.
+// scaling returns a function that generates the Gherkin step to scale the cluster. next lists, for each size, the sizes
+// that may follow it.
 func scaling(next map[int][]int) func(*model) []string {
 	return func(m *model) []string {
 		m.size = oneOf(m, next[m.size]...)
@@ -99,7 +99,7 @@ func backups() []row {
 			m.backups, m.scheduled = true, true
 			return []string{schedule, "3500 ms pass", unschedule}
 		}},
-		// The second complete backup prunes the first, and must spare the one that was asked for.
+		// With maxBackups 1, the second scheduled backup must prune the first, but not the backup requested by hand.
 		{name: "backup", weight: 2, severity: loss, alone: true, undisturbed: true, reasons: []string{"Running", "Complete", "Queued"}, when: func(m *model) bool { return !m.scheduled }, steps: func(m *model) []string {
 			m.edits, m.backups, m.scheduled = m.edits+1, true, true
 			name := fmt.Sprintf(`"b%d"`, m.edits)
@@ -113,8 +113,8 @@ func backups() []row {
 	}
 }
 
-// restoring returns the steps of an operation that runs the given steps, takes a backup, deletes the cluster, and restores
-// a similar one.
+// restoring returns a function that generates Gherkin steps: those in first, and then steps that take a backup, delete
+// the cluster, and restore a similar cluster from the backup.
 func restoring(first ...string) func(*model) []string {
 	return func(m *model) []string {
 		m.edits, m.backups, m.patch = m.edits+1, true, firstPatch
@@ -134,7 +134,7 @@ func restoring(first ...string) func(*model) []string {
 func lifetimes() []row {
 	return []row{
 		recovery(),
-		// The keys are read from every member, so that whichever survives is known to hold them.
+		// This variant first reads the keys from every member, so that whichever member survives is known to hold them.
 		recovery(someKeys, "every acknowledged key is readable on every member"),
 		{name: "recreate", weight: 4, severity: outage, alone: true, reasons: []string{"Adopting"}, when: onClaims, steps: fixedSteps(
 			"storage.deletionPolicy is set to Retain", "the cluster is deleted", settle, "the cluster is created again as it last was",

@@ -9,27 +9,29 @@ import (
 )
 
 const (
-	// attempts limits the search for a cluster and an order that meet an objective. The first half of the attempts use only
-	// the objective's first row.
+	// attempts limits how often a scenario is generated anew until it has the planned operation and faults. The first
+	// half of the attempts use only the preferred variant of the operation.
 	attempts = 4000
-	// digested is how many trials a digest covers. It is more than a round.
+	// digested is how many scenarios [Digest] hashes. That is more than it takes to cover every operation and fault.
 	digested = 400
 )
 
-// Plan is the trials of one seed and one mix. It is not safe for concurrent use.
+// Plan generates the random scenarios for one seed and one selection of operations and faults. It is not safe for
+// concurrent use.
 type Plan struct {
 	seed        int64
 	mix         Mix
 	stepTimeout time.Duration
-	// operations and faults are the rows that the mix allows.
+	// operations and faults are the table entries that mix allows.
 	operations, faults []row
-	// objectives are those of the round that was last asked for.
+	// objectives says what each scenario of a round (a batch that covers every operation and fault) must contain. Only
+	// the round that was last used is kept.
 	round      int
 	objectives []objective
 }
 
-// NewPlan returns the plan for a seed and a mix, which must have passed [Mix.Check]. stepTimeout limits how long a step
-// waits for the cluster.
+// NewPlan returns the plan for a seed and a mix, which must have passed [Mix.Check]. stepTimeout limits how long a
+// Gherkin step waits for the cluster.
 func NewPlan(seed int64, mix Mix, stepTimeout time.Duration) *Plan {
 	p := &Plan{
 		seed: seed, mix: mix, stepTimeout: stepTimeout,
@@ -40,13 +42,14 @@ func NewPlan(seed int64, mix Mix, stepTimeout time.Duration) *Plan {
 	return p
 }
 
-// setRound plans the given round. Its random stream is numbered down from the top, so that it is never the stream of a trial.
+// setRound plans the given round (batch) of scenarios. It seeds its random generator with MaxUint64-round, so that it
+// never shares a seed with a scenario, which uses its own index.
 func (p *Plan) setRound(round int) {
 	p.round, p.objectives = round, p.planRound(rand.New(rand.NewPCG(uint64(p.seed), math.MaxUint64-uint64(round))))
 }
 
-// Trial composes the trial with the given index. The result depends only on the seed, the mix and the index, and costs the
-// same for any index.
+// Trial generates the random scenario with the given index. The result depends only on the seed, the selected
+// operations and faults, and the index, and takes no longer for a high index.
 func (p *Plan) Trial(index int) Trial {
 	if round := index / len(p.objectives); round != p.round {
 		p.setRound(round)
@@ -65,8 +68,8 @@ func (p *Plan) Trial(index int) Trial {
 	}
 }
 
-// Digest returns a hash of the first trials of a seed and a mix. It tells whether two versions of the program compose the
-// same trials.
+// Digest returns a hash of the first scenarios that are generated for seed and mix. It shows whether two versions of
+// the program generate the same scenarios.
 func Digest(seed int64, mix Mix) string {
 	p, sum := NewPlan(seed, mix, time.Minute), sha256.New()
 	for index := range digested {

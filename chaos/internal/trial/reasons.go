@@ -1,7 +1,7 @@
 package trial
 
-// Reasons are all that the operator gives for an EtcdCluster, its members, an EtcdBackup or a LocalVolumeSet, in
-// alphabetical order. A test compares them with the operator's sources.
+// Reasons returns every reason that the operator can report in the status of an EtcdCluster, its members, an EtcdBackup
+// or a LocalVolumeSet, in alphabetical order. A test compares them with the operator's sources.
 func Reasons() []string {
 	return []string{
 		"Adopting", "AsExpected", "AwaitingFinish", "BackupVolumeUnusable", "CannotWrite", "CertificatesUnusable", "ChangingCertificates",

@@ -27,8 +27,9 @@ func refusals() []row {
 	}
 }
 
-// refusal returns a row that makes a bad edit and then undoes it. Both are in one row, so that a shrink cannot separate
-// them. It waits for a time and not for a condition, since a fault may keep the operator from reporting one.
+// refusal returns an operation that makes a bad edit to the spec and then undoes it. Both edits are in one operation,
+// so that shortening a failed scenario cannot drop just one. Between them it pauses rather than waiting for a status
+// condition, since a fault may keep the operator from reporting one.
 func refusal(reasons []string, when func(*model) bool, edits func(*model) (obstacle, undo string)) row {
 	return row{name: "refusal", weight: 1, severity: loss, reasons: reasons, when: when, steps: func(m *model) []string {
 		obstacle, undo := edits(m)

@@ -2,12 +2,13 @@ package trial
 
 import "slices"
 
-// Shrink drops phases, and then single actions, for as long as fails reports that what is left still fails. To stop it
-// early, make fails return false from then on.
+// Shrink returns a shorter version of the scenario. It drops whole phases, and then single operations, faults and
+// pauses, keeping each removal if fails reports that the rest still fails. To stop it early, make fails return false
+// from then on.
 func (t Trial) Shrink(fails func(Trial) bool) Trial {
 	for shorter := true; shorter; {
 		shorter = false
-		// Phases are dropped from the end first, since nothing after the failure matters.
+		// Try dropping the last phases first, since nothing that comes after the failure matters.
 		for e := len(t.phases) - 1; e > 0; e-- {
 			if less := t.with(e, nil); fails(less) {
 				t, shorter = less, true

@@ -1,5 +1,14 @@
-// Package trial composes random scenarios, called trials, from a table of operations and a table of faults. It orders them
-// so that every pair of the two comes up early, and it shrinks a trial that fails.
+// Package trial generates random Gherkin scenarios from a table of operations and a table of faults, and shortens those
+// that fail. It uses these terms:
+//
+// A trial is one random scenario. An operation is something that a user does, such as scaling the cluster. A fault is
+// something that goes wrong, such as a killed pod. A row is one entry of either table, and a step is a Gherkin step.
+//
+// A cluster has settled when it has reached its spec with no fault in effect. A phase is the operations and faults from
+// one settled state to the next. To shrink a trial is to drop parts of it for as long as it still fails.
+//
+// A trial's objective is the operation and the faults that it must contain. A round is a batch of about 200 trials
+// whose objectives cover every possible pair of an operation and a fault, so that each pair comes up early.
 package trial
 
 import (
@@ -9,28 +18,31 @@ import (
 	"strings"
 )
 
-// row is one kind of operation or fault. To add one, add a row to operations or to faults.
+// row is one variant of an operation (such as scaling) or of a fault (such as a killed pod) that a random scenario can
+// use. To add one, add a row to the table in operations.go or faults.go.
 type row struct {
 	// name identifies the row's kind in --only, --faults and the report. Several rows may share a name.
 	name string
-	// weight is how often the row is picked, relative to the others that apply, where the trial's objective leaves a
-	// choice.
+	// weight is how often the row is picked, relative to the others that apply, wherever the choice is random.
 	weight int
-	// when, if set, says whether the row applies.
+	// when, if set, reports whether the row can be used on the cluster in its current state.
 	when func(*model) bool
-	// steps returns the row's steps and updates the model. They must stay valid if a shrink drops any earlier row of the
-	// trial.
+	// steps returns the row's Gherkin steps, and updates the model to reflect them. The steps must stay valid if any
+	// earlier operation or fault is dropped while a failed scenario is shortened.
 	steps func(*model) []string
 	// severity is how severe a fault is. For an operation, it is the most severe fault that may be combined with it.
 	severity severity
-	// reasons are those that the operator is expected to give because of the row. They steer the hunt, and are no check.
+	// reasons are the status reasons that the row is expected to make the operator report. They only decide which
+	// scenarios run first, and are not checked.
 	reasons []string
 
-	// A slow operation waits for the five seconds that etcd requires between changes of membership. An operation that is
-	// alone begins on a settled cluster, with no other operation beside it. No phase follows a row that is last.
+	// slow marks an operation that waits for the five seconds that etcd requires between changes of membership. alone
+	// marks one that must begin on a cluster that has reached its spec, and overlap no other operation. last marks a
+	// row after which the scenario ends as soon as the cluster has settled.
 	slow, alone, last bool
-	// No fault comes before an undisturbed operation. A late fault acts on what the operator has done, and so is injected
-	// well into the operation. A fragile fault tests little unless the faults beside it are minor.
+	// undisturbed marks an operation before which no fault is injected. late marks a fault that acts on the operator's
+	// earlier writes, and so is injected well into the operation. fragile marks a fault that tests little unless the
+	// faults combined with it are minor.
 	undisturbed, late, fragile bool
 }
 
@@ -57,7 +69,8 @@ const (
 	temporary
 )
 
-// model is what the composer knows of the cluster at the current point of a trial, together with its source of randomness.
+// model is the expected state of the cluster at the current point of the scenario being generated, together with the
+// random generator.
 type model struct {
 	*rand.Rand
 	size    int
@@ -68,20 +81,22 @@ type model struct {
 	encrypted bool
 	// patch is the patch number of the etcd version.
 	patch int
-	// These are true once the spec has had a backup volume, a schedule, and the changePolicy Replace.
+	// backups, scheduled and replaces are true once the spec has had, respectively, a backup volume, a backup schedule,
+	// and the changePolicy Replace.
 	backups, scheduled, replaces bool
-	// edits is a counter that makes each rollout, backup and renewal differ from the last.
+	// edits is a counter that makes each rollout, backup and certificate renewal use a new value or name.
 	edits int
 
-	// These are reset whenever the cluster settles. smallest and largest are the sizes that it may have until it settles
-	// again, and tolerableLosses is how many more members may lose their data.
+	// smallest and largest bound the sizes that the cluster may have until it next reaches its spec, and
+	// tolerableLosses is how many more members may lose their data until then. begin resets all three.
 	smallest, largest, tolerableLosses int
-	// onlyMinorFaults is true while nothing but minor faults has happened, and moved once a move to other storage has
-	// begun. If majorityLoss is true, the faults may destroy more than the promises cover.
+	// onlyMinorFaults is true while the current operation is idle and only minor faults have been injected. moved is
+	// true once a move to other storage has begun. majorityLoss allows the faults to destroy the data of a majority of
+	// the members.
 	onlyMinorFaults, moved, majorityLoss bool
 }
 
-// begin resets the model for a new phase, which starts on a settled cluster.
+// begin resets the model for a new phase of the scenario, which starts on a cluster that has reached its spec.
 func (m *model) begin() {
 	m.smallest, m.largest, m.tolerableLosses = m.size, m.size, (m.size-1)/2
 	m.onlyMinorFaults, m.moved, m.majorityLoss = false, false, false
@@ -98,8 +113,8 @@ func (m *model) pods(count int) []string {
 	return names
 }
 
-// target returns the phrase for the pods that a fault acts on. That is most often one pod, and otherwise the leader or
-// every pod.
+// target returns the words by which a Gherkin step names the pods that a fault acts on. That is most often one pod, and
+// otherwise the leader or every pod.
 func (m *model) target() string {
 	return oneOf(m, "pod "+m.pod(), "pod "+m.pod(), "pod "+m.pod(), "the leader", "the leader", "every pod")
 }
@@ -112,16 +127,16 @@ func (m *model) lose() string {
 
 func oneOf[T any](m *model, choices ...T) T { return choices[m.IntN(len(choices))] }
 
-// fixedSteps returns the steps function for a row whose steps never vary.
+// fixedSteps returns a value for row.steps that always gives the same Gherkin steps.
 func fixedSteps(steps ...string) func(*model) []string { return func(*model) []string { return steps } }
 
-// stepf formats a single step.
+// stepf formats one Gherkin step, and returns it as a list.
 func stepf(format string, args ...any) []string { return []string{fmt.Sprintf(format, args...)} }
 
-// Operations names the kinds of operation.
+// Operations returns the names of all operations, which are the user actions in random scenarios, such as "scale".
 func Operations() []string { return append([]string{create}, names(operations())...) }
 
-// Faults names the kinds of fault.
+// Faults returns the names of all faults that random scenarios can inject, such as "kill".
 func Faults() []string { return names(faults()) }
 
 func names(rows []row) []string {
@@ -132,14 +147,14 @@ func names(rows []row) []string {
 	return slices.Compact(all)
 }
 
-// Mix selects the kinds of operation and fault that trials are composed of. An empty list selects every kind.
+// Mix selects the kinds of operation and fault that random scenarios may use. An empty list selects every kind.
 type Mix struct {
 	Operations []string `json:"only,omitempty"`
-	// Faults may also be just "none".
+	// Faults may also hold the single name "none", which selects no fault.
 	Faults []string `json:"faults,omitempty"`
 }
 
-// Check refuses names that are in no table.
+// Check returns an error if the mix names an unknown operation or fault.
 func (x Mix) Check() error {
 	for _, name := range x.Operations {
 		if !slices.Contains(Operations(), name) {
@@ -175,7 +190,7 @@ func filter(rows []row, fits func(row) bool) []row {
 	return kept
 }
 
-// pick draws by weight one of the rows that fit. It is false if there is none.
+// pick chooses at random, by weight, one of the rows for which fits is true. ok is false if there is none.
 func (m *model) pick(rows []row, fits func(row) bool) (picked row, ok bool) {
 	total := 0
 	for _, r := range rows {

@@ -7,35 +7,36 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios"
 )
 
-// role says what an action is for.
+// role says whether a part of a scenario is required, or is an operation, a fault or a pause.
 type role int
 
 const (
-	// required marks an action that a shrink must keep.
+	// required marks Gherkin steps that must be kept when a failed scenario is shortened.
 	required role = iota
 	operation
 	fault
 	interval
 )
 
-// action is the smallest part of a trial that a shrink can drop: the steps of one row, or a pause between two rows.
+// action is the smallest part that can be dropped to shorten a failed scenario: the Gherkin steps of one operation, one
+// fault or one pause.
 type action struct {
 	role           role
 	name           string
 	steps, reasons []string
 }
 
-// phase is the actions that lead from one settled state of the cluster to the next.
+// phase is a part of a scenario: some operations, faults and pauses, and then a wait for the cluster to reach its spec.
 type phase []action
 
-// Trial is one composed scenario.
+// Trial is one randomly generated Gherkin scenario.
 type Trial struct {
 	Seed   int64
 	Index  int
 	phases []phase
 }
 
-// Script is the trial as a scenario.
+// Script returns the trial's Gherkin steps as a scenario that can be run.
 func (t Trial) Script() scenarios.Script {
 	script := scenarios.Script{Name: fmt.Sprintf("Trial %d of seed %d", t.Index, t.Seed)}
 	for _, m := range slices.Concat(t.phases...) {
@@ -44,12 +45,12 @@ func (t Trial) Script() scenarios.Script {
 	return script
 }
 
-// Pair is an operation, and a fault that was injected before the cluster had settled from it. Fault is empty if none
-// was.
+// Pair names an operation (such as scaling), and a fault that was injected before the cluster had reached its spec
+// again. Fault is empty if none was.
 type Pair struct{ Operation, Fault string }
 
-// Planned returns the pairs and the reasons that the trial reaches if every step runs, every fault finds a target, and the
-// operator reports what the rows expect.
+// Planned returns the operation-fault pairs and the status reasons that the scenario covers if every Gherkin step runs,
+// every fault finds a target, and the operator reports the expected reasons.
 func (t Trial) Planned() (pairs []Pair, reasons []string) {
 	steps := 0
 	for _, m := range slices.Concat(t.phases...) {
@@ -59,8 +60,8 @@ func (t Trial) Planned() (pairs []Pair, reasons []string) {
 	return t.Pairs(make([]scenarios.Taken, steps)), slices.Compact(reasons)
 }
 
-// Pairs returns the pairs that a run of the trial has covered. It goes by the steps that ran, and leaves out the faults
-// that found no target.
+// Pairs returns the operation-fault pairs that one run of the scenario has covered, given the results of its Gherkin
+// steps. It leaves out steps that did not run, and faults that found nothing to act on.
 func (t Trial) Pairs(taken []scenarios.Taken) []Pair {
 	if i := slices.IndexFunc(taken, func(s scenarios.Taken) bool { return s.NotRun }); i >= 0 {
 		taken = taken[:i]

@@ -17,7 +17,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// Sources holds the clients, the log and the history from which [Save] collects the evidence.
+// Sources holds the Kubernetes clients, the operator's log and the recorded history that [Save] draws on.
 type Sources struct {
 	Kube        client.Client
 	Core        kubernetes.Interface
@@ -34,7 +34,7 @@ type Selection struct {
 	Option client.ListOption
 }
 
-// Save writes logs, events, objects and the record to a folder that exists. It saves all that it can.
+// Save writes logs, events, API objects and the recorded history to an existing folder. It carries on after an error.
 func Save(ctx context.Context, dir string, from Sources) error {
 	files := map[string][]byte{"operator.log": from.OperatorLog, "record.log": recordLog(from.History), "objects.yaml": nil, "events.log": nil}
 	var errs []error

@@ -14,8 +14,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// recordLog renders the history that the promises were checked against, in the order of time. It leaves out a line that
-// would repeat the previous one about the same object.
+// recordLog renders a scenario's recorded history as text, in order of time. It leaves out a line that would repeat the
+// previous one about the same object.
 func recordLog(h recorder.History) []byte {
 	type line struct {
 		at          time.Time

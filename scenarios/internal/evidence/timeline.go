@@ -16,7 +16,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// Tone says whether a span is good, bad or neither. It decides the span's colour in a report.
+// Tone says whether a state on a timeline is good, bad or neither. It decides the state's colour in a report.
 type Tone string
 
 // These are the tones that a span can have.
@@ -27,18 +27,19 @@ const (
 	Plain   Tone = "plain"
 )
 
-// Span is a state that lasted for some time in one lane of a timeline. A span with no length is an event.
+// Span is a state that lasted for some time in one row (Lane) of a timeline, such as a pod being ready. A span with no
+// length is an event.
 type Span struct {
 	Lane, Text string
 	Tone       Tone
 	From, To   time.Time
 }
 
-// lanes holds the spans of each lane of a timeline, by the lane's name.
+// lanes holds the spans of each row of a timeline, by the row's name.
 type lanes map[string][]Span
 
-// enter ends a lane's current span and begins one with the given text. It does nothing if the text is unchanged, and begins
-// no span if it is empty.
+// enter records that the timeline row lane changed to the state text at time at, and stays so until end or the next
+// change. It does nothing if the text is unchanged. An empty text only ends the current state.
 func (l lanes) enter(lane string, at, end time.Time, tone Tone, text string) {
 	spans := l[lane]
 	if n := len(spans); n > 0 && spans[n-1].To.Equal(end) {
@@ -52,8 +53,8 @@ func (l lanes) enter(lane string, at, end time.Time, tone Tone, text string) {
 	}
 }
 
-// Timeline returns what happened over time, in one lane for the operator, and one for the status, each member and each
-// client of each cluster.
+// Timeline returns what happened over time, in rows: one for the operator's writes, and for each cluster one for its
+// status, one for each pod and one for each etcd client.
 func Timeline(h recorder.History, journal []world.Entry) []Span {
 	var spans []Span
 	for _, e := range journal {
@@ -116,7 +117,7 @@ func podState(pod *corev1.Pod, gone bool) (Tone, string) {
 	return Waiting, "pending"
 }
 
-// clientSpans makes one span of each series of calls by one client that had the same outcome.
+// clientSpans returns one timeline span for each series of consecutive etcd calls by one client with the same outcome.
 func clientSpans(history []traffic.Call) []Span {
 	slices.SortStableFunc(history, func(a, b traffic.Call) int { return cmp.Compare(a.Client, b.Client) })
 	tones := map[traffic.Outcome]Tone{traffic.Answered: Good, traffic.Unknown: Waiting, traffic.NoEffect: Bad}

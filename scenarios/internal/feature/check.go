@@ -40,8 +40,8 @@ type checker struct {
 	lines    []string
 	dialect  *gherkin.Dialect
 	problems []string
-	// faulty holds the lines of the steps that have been reported, so that a step of an outline is not reported once for
-	// each row.
+	// faulty holds the line numbers of the Gherkin steps already reported, so that a step of a Scenario Outline is not
+	// reported again for each row of examples.
 	faulty map[int64]bool
 }
 
@@ -121,8 +121,8 @@ func (c *checker) parse(content []byte, newID func() string) *messages.GherkinDo
 	return document
 }
 
-// definitions returns the scenarios and outlines of a feature. It reports anything that has nothing to run, since that
-// would pass without testing anything.
+// definitions returns the scenarios and outlines of a feature. It records a problem for any feature, rule or scenario
+// that is empty, since that would pass without testing anything.
 func (c *checker) definitions(feature *messages.Feature) (all []*Definition) {
 	visit := func(inherited *Definition, background *messages.Background, written *messages.Scenario) {
 		if background != nil {
@@ -191,7 +191,7 @@ func (c *checker) checkStep(line int64, step *messages.PickleStep) {
 	c.faulty[line] = true
 }
 
-// FindStep returns the step whose pattern matches the text, or nil if there is none.
+// FindStep returns the Gherkin step definition whose pattern matches the text, or nil if there is none.
 func FindStep(text string) *step.Step {
 	all := steps.All()
 	if i := slices.IndexFunc(all, func(s step.Step) bool { return s.Pattern.MatchString(text) }); i >= 0 {

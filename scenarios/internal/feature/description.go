@@ -14,16 +14,16 @@ const orProse = "; if the line is prose, reword it or make it a # comment"
 var (
 	placeholder = regexp.MustCompile(`<[^<>\s]+>`)
 	sentenceEnd = regexp.MustCompile(`[.!?]["')]?$`)
-	// ordinaryWords differ from a step's keyword by one letter, but often begin a line of prose and so are not taken for
-	// typos.
+	// ordinaryWords differ from a Gherkin keyword such as "And" by one letter, but often begin a line of prose, and so
+	// are not reported as typos.
 	ordinaryWords = []string{"an", "any", "end", "add", "the", "they", "them", "than", "thin", "ten", "give", "gives", "put", "cut", "out", "bug"}
 )
 
-// checkDescription looks for headings and steps in the free text below a heading. Gherkin takes every line there that it
-// cannot read for a description, so a misspelt heading or step would never run.
+// checkDescription reports lines in the free text below a Gherkin heading that look like headings or steps. The parser
+// treats any line there that it does not recognize as a description, so a misspelt heading or step would never run.
 func (c *checker) checkDescription(heading *messages.Location, description string) {
 	lines := strings.Split(description, "\n")
-	// prose marks the lines that a later full stop in their paragraph makes part of a sentence.
+	// prose[i] is true if line i, or a later line of its paragraph, ends with a full stop or the like.
 	prose := make([]bool, len(lines)+1)
 	for i := range slices.Backward(lines) {
 		lines[i] = strings.TrimSpace(lines[i])
@@ -78,9 +78,9 @@ func (c *checker) hasStepKeyword(line string) bool {
 	return slices.ContainsFunc(c.dialect.StepKeywords(), func(keyword string) bool { return strings.HasPrefix(line, keyword) })
 }
 
-// stepLike reports whether a line was probably meant to be a step. That is so for a known step after any keyword or none.
-// Outside a sentence of prose, it is also so for a line that has a placeholder or begins with something like a step's
-// keyword.
+// stepLike reports whether a line was probably meant to be a Gherkin step. That is so if it has the text of a known
+// step, with any keyword or none. Unless prose is true, it is also so if it has a <placeholder> or begins with
+// something like a step's keyword.
 func (c *checker) stepLike(words []string, prose bool) bool {
 	line := strings.Join(words, " ")
 	known := func(text string) bool {

@@ -8,7 +8,8 @@ import (
 	messages "github.com/cucumber/messages/go/v34"
 )
 
-// The limits are far above real use: the built-in features come to a few hundred scenarios and a few thousand steps.
+// These limits on feature files are far above real use: the built-in ones come to a few hundred scenarios and a few
+// thousand Gherkin steps.
 const (
 	// maxLine is the longest line, in bytes. Gherkin's parser panics at 64 KiB.
 	maxLine    = 60_000
@@ -16,7 +17,7 @@ const (
 	// maxBlock is the longest doc string, in lines. The parser's time grows with the square of that length.
 	maxBlock = 10_000
 
-	// These hold for all the files of a run together, with each background and each row of examples filled in.
+	// These limits apply to all the files of a run together, with each Background and each row of Examples filled in.
 	maxScenarios = 10_000
 	maxSteps     = 100_000
 	maxText      = 16 << 20
@@ -27,7 +28,7 @@ const (
 // ErrTooLarge is returned when the features of a run exceed one of the limits.
 var ErrTooLarge = errors.New("this is too much for one run")
 
-// checkLines reports the lines and doc strings that the parser cannot handle, before it is run.
+// checkLines reports the lines and doc strings that the Gherkin parser cannot handle. It runs before the parser.
 func (c *checker) checkLines() {
 	var quotes string
 	var opened int
@@ -35,7 +36,7 @@ func (c *checker) checkLines() {
 		if len(line) > maxLine {
 			c.problem(int64(i+1), "the line has %d bytes, and may have at most %d", len(line), maxLine)
 		}
-		// The parser would take what follows for the same line, so a comment could hide a step.
+		// The Gherkin parser does not end a line at a lone CR, so a step after one could become part of a comment.
 		if strings.Contains(strings.TrimRight(line, "\r"), "\r") {
 			c.problem(int64(i+1), "a line ends with CR alone: save the file with LF or CRLF line ends")
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// Definition is a scenario or an outline as it is written, with what it inherits.
+// Definition is a Scenario or Scenario Outline as it is written, with the backgrounds and tags that it inherits.
 type Definition struct {
 	*messages.Scenario
 	backgrounds           []*messages.Background
@@ -65,8 +65,8 @@ func (s *Scenario) Selected(tags string) bool {
 	})
 }
 
-// Setup returns what the scenario's steps require of a world. If the provider lacks something, unserved names the first
-// such step and the reason.
+// Setup returns what the scenario's Gherkin steps require of the Kubernetes cluster that they run on. If provider
+// cannot offer something, unserved names the first step that needs it, and the reason.
 func (s *Scenario) Setup(provider world.Provider) (setup world.Setup, unserved string) {
 	for _, step := range s.Steps {
 		known := FindStep(step.Text)

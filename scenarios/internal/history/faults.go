@@ -19,7 +19,8 @@ func Between(from, to time.Time) Period { return Period{from, to} }
 // Has reports whether t lies in the period.
 func (p Period) Has(t time.Time) bool { return !t.Before(p.from) && (p.to.IsZero() || t.Before(p.to)) }
 
-// periods splits a cluster's life at each time that it settled. The last period is the current one.
+// periods splits a cluster's life at each time that it was found ready with no fault in effect. The last period is the
+// current one.
 func periods(c recorder.Cluster) []Period {
 	periods := []Period{{}}
 	for _, at := range c.Settled {
@@ -29,8 +30,7 @@ func periods(c recorder.Cluster) []Period {
 	return periods
 }
 
-// CurrentPeriod returns the period since the cluster last settled, which is when a step last found it ready with no fault
-// in effect.
+// CurrentPeriod returns the period since the cluster was last found ready with no fault in effect.
 func CurrentPeriod(c recorder.Cluster) Period { return periods(c)[len(c.Settled)] }
 
 // Faulted returns the members that had a fault in the period. If effects are given, only faults with one of them count.
@@ -44,18 +44,19 @@ func Faulted(c recorder.Cluster, p Period, effects ...recorder.Effect) []string 
 	return pods
 }
 
-// OnLostNodes names the members whose node has been lost since the cluster last settled.
+// OnLostNodes returns the members whose node has been lost since the cluster was last ready with no fault in effect.
 func OnLostNodes(c recorder.Cluster) []string { return Faulted(c, CurrentPeriod(c), recorder.NodeLost) }
 
-// MajorityLost reports whether the faults since the cluster last settled may have destroyed the data of so many voters that
-// no majority is left.
+// MajorityLost reports whether the faults since the cluster was last healthy may have destroyed the data of so many
+// voting members that no majority is left.
 func MajorityLost(h recorder.History, c recorder.Cluster) bool {
 	lost := len(Faulted(c, CurrentPeriod(c), recorder.Destroyed, recorder.RolledBack, recorder.NodeLost))
 	return lost > 0 && 2*lost >= fewestVoters(h, c)
 }
 
-// fewestVoters returns the smallest number of voters that the spec has allowed since the cluster last settled. It does not
-// ask etcd, so that an operator which removes too many members cannot excuse itself by that.
+// fewestVoters returns the smallest number of voting members that the spec has allowed since the cluster was last
+// healthy. It ignores etcd's member list, so that an operator which removes too many members is not excused by the
+// smaller quorum.
 func fewestVoters(h recorder.History, c recorder.Cluster) int {
 	var specs []v1alpha1.EtcdClusterSpec
 	since := CurrentPeriod(c).from
@@ -73,8 +74,8 @@ func fewestVoters(h recorder.History, c recorder.Cluster) int {
 	fewest, moving, first := *specs[0].Size, false, specs[0]
 	for _, spec := range specs {
 		fewest, first.Size = min(fewest, *spec.Size), spec.Size
-		// A move to other storage removes one member at a time, and so does any rollout of members whose data is deleted
-		// with their pods.
+		// The operator removes one member at a time during a move to other storage, and during any rollout without
+		// persistent storage. The cluster then has one voter fewer.
 		replaces := spec.Storage == nil || spec.Storage.ChangePolicy == v1alpha1.ChangeReplace && !equality.Semantic.DeepEqual(spec.Storage, first.Storage)
 		moving = moving || replaces && !equality.Semantic.DeepEqual(spec, first)
 	}
@@ -84,15 +85,16 @@ func fewestVoters(h recorder.History, c recorder.Cluster) int {
 	return int(fewest)
 }
 
-// Waiver is a period for which durability is waived, because one member was rolled back to a copy while another also had a
-// fault. The first then votes as if it still had what it lost, and nothing can notice. The period runs from the time of the
-// copy until the cluster has settled.
+// Waiver is a period whose acknowledged writes may be lost, because one member's volume was rolled back to an older
+// copy while another member also had a fault. The first member then votes as if it still had the lost entries, which
+// nothing can detect. The period runs from the time of the copy until the cluster is next found healthy.
 type Waiver struct {
 	Period
 	RolledBackAt time.Time
 }
 
-// Waivers returns every period for which a cluster's durability is waived.
+// Waivers returns every period whose writes may be lost, because one member's volume was rolled back while another
+// member had a fault.
 func Waivers(c recorder.Cluster) []Waiver {
 	var all []Waiver
 	for _, p := range periods(c) {
@@ -105,10 +107,12 @@ func Waivers(c recorder.Cluster) []Waiver {
 	return all
 }
 
-// MayDiffer reports whether durability has ever been waived. After that, the members' stores are allowed to differ.
+// MayDiffer reports whether the members may hold different data, because one member's volume was ever rolled back while
+// another member had a fault.
 func MayDiffer(c recorder.Cluster) bool { return len(Waivers(c)) > 0 }
 
-// DurabilityWaived says whether a member was rolled back, and another had a fault too, since the cluster last settled.
+// DurabilityWaived reports whether acknowledged writes may have been lost since the cluster was last healthy, because
+// one member's volume was rolled back and another member had a fault too.
 func DurabilityWaived(c recorder.Cluster) bool {
 	return slices.ContainsFunc(Waivers(c), func(w Waiver) bool { return w.to.IsZero() })
 }

@@ -1,5 +1,6 @@
-// Package history answers questions about a recorded scenario: which faults a cluster has had, what its user has asked for,
-// and which members etcd has listed. It makes no judgement. Package invariant builds the promises on these answers.
+// Package history answers questions about a recorded scenario: which faults a cluster has had, what its user has asked
+// for, and which members etcd has listed. It makes no judgement. Package invariant uses it to check the operator's
+// guarantees.
 package history
 
 import (
@@ -8,13 +9,13 @@ import (
 	"time"
 )
 
-// ReactionTime is the time that may pass between the operator's reading of a cluster and its acting. The operator is not
-// blamed for what changed within it.
+// ReactionTime is the time that may pass between the operator reading a cluster's state and acting on it. The operator
+// is not blamed for missing a change within that time.
 const ReactionTime = 3 * time.Second
 
-// MemberLists returns a cluster's member lists in the order in which they were requested. A list that only a lagging member
-// answered gets the members of the list before it. A recovery starts a new raft log, so its first list counts whatever its
-// index.
+// MemberLists returns the recorded etcd member lists of a cluster, in the order in which they were requested. A list
+// with a lower applied index than an earlier one came from a lagging member, and gets the earlier list's members. The
+// exception is the first list after a recovery from quorum loss, since that starts a new raft log.
 func MemberLists(h recorder.History, c recorder.Cluster) []recorder.MemberList {
 	asked := Recoveries(h, c)
 	lists := slices.SortedStableFunc(slices.Values(c.MemberLists), func(a, b recorder.MemberList) int { return a.Began.Compare(b.Began) })
@@ -31,8 +32,8 @@ func MemberLists(h recorder.History, c recorder.Cluster) []recorder.MemberList {
 	return lists
 }
 
-// IsRecoveredList reports whether a member list has as its only voter the pod that was chosen for a recovery, before the
-// cluster has settled again.
+// IsRecoveredList reports whether member list l shows the result of a requested recovery from quorum loss: its only
+// voter is the pod chosen for the recovery, and the cluster has not been found healthy since the request.
 func IsRecoveredList(c recorder.Cluster, asked []Recovery, l recorder.MemberList) bool {
 	return len(l.Voters) == 1 && slices.ContainsFunc(asked, func(r Recovery) bool {
 		return l.Voters[r.Pod] != "" && r.At.Before(l.Ended) && !slices.ContainsFunc(c.Settled, Between(r.At, l.Began).Has)

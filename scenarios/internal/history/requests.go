@@ -26,8 +26,8 @@ func MigrationPhase(cluster *v1alpha1.EtcdCluster) string {
 	return migration.Phase
 }
 
-// AskedToReplace reports whether a user has run `kubectl holdfast replace` for this very claim, or for a pod that mounts
-// it.
+// AskedToReplace reports whether a user has run `kubectl holdfast replace` for the claim with this UID, or for a pod
+// that mounts it.
 func AskedToReplace(earlier recorder.Changes, claim *corev1.PersistentVolumeClaim) bool {
 	names := []string{MemberOf(claim) + "/" + string(claim.UID)}
 	for _, pod := range recorder.Existing[*corev1.Pod](earlier) {
@@ -63,8 +63,8 @@ func Recoveries(h recorder.History, c recorder.Cluster) []Recovery {
 	return all
 }
 
-// RecentlyTrue reports whether the EtcdCluster passed the test at the given time, or within [ReactionTime] before it, so
-// that the operator may still have been acting on that state.
+// RecentlyTrue reports whether test was true of the EtcdCluster at time at, or within [ReactionTime] before it, so that
+// the operator may still have been acting on that state. earlier holds the changes up to at.
 func RecentlyTrue(earlier recorder.Changes, at time.Time, test func(*v1alpha1.EtcdCluster) bool) bool {
 	passes := false
 	for change, cluster := range recorder.States[*v1alpha1.EtcdCluster](earlier) {

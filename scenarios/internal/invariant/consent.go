@@ -16,7 +16,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// CheckConsent looks for a claim, a volume, a backup or a directory that was deleted with no policy that says so.
+// CheckConsent checks that no PersistentVolumeClaim, PersistentVolume, backup or data directory was deleted unless a
+// policy or the user allowed it.
 func CheckConsent(h recorder.History) (v Verdict) {
 	if v.incomplete(h) {
 		return v
@@ -40,9 +41,9 @@ func CheckConsent(h recorder.History) (v Verdict) {
 	return v
 }
 
-// claimViolation says why the deletion of a claim breaks Consent, or returns an empty string if it was allowed.
+// claimViolation says why the operator was not allowed to delete a PersistentVolumeClaim, or returns "" if it was.
 func claimViolation(h recorder.History, d recorder.Deletion, claim *corev1.PersistentVolumeClaim) string {
-	// A claim that was never bound holds nothing, and an ephemeral volume was asked for as temporary.
+	// A claim may always be deleted if it was never bound, and so is empty, or if it backs a pod's ephemeral volume.
 	ephemeral := slices.ContainsFunc(claim.OwnerReferences, func(owner metav1.OwnerReference) bool {
 		return owner.Kind == "Pod" && strings.HasPrefix(claim.Name, owner.Name+"-")
 	})
@@ -67,7 +68,7 @@ func claimViolation(h recorder.History, d recorder.Deletion, claim *corev1.Persi
 // string.
 func (m moment) claimViolation(claim *corev1.PersistentVolumeClaim) string {
 	policies := history.StorageOf(m.object)
-	// A user who reverts a migration consents to the deletion of the claims that it has made.
+	// A user who reverts a migration consents to the deletion of the claims that were created during the migration.
 	reverted := history.MigrationPhase(m.object) == "Reverting" && m.created(claim).After(m.created(m.object))
 	switch deleting := m.object.DeletionTimestamp != nil; {
 	case deleting && policies.DeletionPolicy == v1alpha1.DeletionDelete:
@@ -98,7 +99,7 @@ func (m moment) removalViolation(claim *corev1.PersistentVolumeClaim) string {
 		}
 		return ""
 	})
-	// Before etcd has ever answered, only a claim that is older than its cluster can hold data.
+	// If no etcd member list has been recorded yet, only a claim that is older than the EtcdCluster can hold data.
 	if !known && m.created(claim).Before(m.created(m.object)) {
 		return "no other member was known to hold the data"
 	}
@@ -129,8 +130,9 @@ func (m moment) storageChanged(claim *corev1.PersistentVolumeClaim) bool {
 	return made.Before(m.created(m.object))
 }
 
-// otherReplacement returns another member whose claim was deleted and that has not been a voter since. It returns none if
-// the scenario has already destroyed or rolled back the data on this claim, since there is then nothing to wait for.
+// otherReplacement returns the name of another member that is still being replaced: its claim was deleted, and it has
+// not been a voter since. It returns "" if there is none, or if a fault has already destroyed or rolled back the data
+// on the given claim, since the operator then need not wait before deleting it.
 func (m moment) otherReplacement(claim *corev1.PersistentVolumeClaim) string {
 	if slices.Contains(history.Faulted(m.Cluster, history.CurrentPeriod(m.Cluster), recorder.Destroyed, recorder.RolledBack), history.MemberOf(claim)) {
 		return ""
@@ -151,8 +153,8 @@ func (m moment) otherReplacement(claim *corev1.PersistentVolumeClaim) string {
 	return ""
 }
 
-// backupViolation says why the deletion of a backup breaks Consent, or returns an empty string. The operator may delete
-// only a scheduled backup, and only if it is not complete or has enough newer complete ones.
+// backupViolation says why the operator was not allowed to delete a backup, or returns "" if it was. It may delete only
+// a scheduled backup, and only one that is incomplete or has at least maxBackups newer complete ones.
 func backupViolation(d recorder.Deletion, b *v1alpha1.EtcdBackup) string {
 	if b.Labels[v1alpha1.LabelScheduled] == "" {
 		return fmt.Sprintf("backup %s was deleted, and is not a scheduled one", b.Name)

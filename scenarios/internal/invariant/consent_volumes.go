@@ -22,9 +22,9 @@ func volumeViolation(d recorder.Deletion, volume *corev1.PersistentVolume) strin
 	return fmt.Sprintf("volume %s was deleted while it was %s, with the reclaim policy %s", volume.Name, volume.Status.Phase, volume.Spec.PersistentVolumeReclaimPolicy)
 }
 
-// checkReclaimPolicies checks that the operator does not give itself consent by changing the reclaim policy of a used
-// volume from Retain. A volume that the operator retained when its claim was deleted may get its former policy back once it
-// has another claim.
+// checkReclaimPolicies checks that the operator does not make a used PersistentVolume deletable by changing its reclaim
+// policy from Retain. There is one exception: a volume that the operator set to Retain when its claim was deleted may
+// get its former policy back once it is bound to another claim.
 func (v *Verdict) checkReclaimPolicies(h recorder.History) {
 	retained, deletable := map[types.UID]bool{}, map[types.UID]types.UID{}
 	for i, change := range h.Changes {
@@ -51,8 +51,8 @@ func withPolicy(volume *corev1.PersistentVolume, policy corev1.PersistentVolumeR
 	return volume
 }
 
-// checkListings compares the last listing of each volume's files with all the earlier ones, to find data that was erased.
-// For a volume that may now be reclaimed, it uses the last listing from before its claim was deleted.
+// checkListings compares the last listing of each volume's files with all the earlier ones, to find data that was
+// erased. For a volume that Kubernetes may now reclaim, it uses only the listings from before its claim was deleted.
 func (v *Verdict) checkListings(h recorder.History) {
 	byVolume := map[types.UID][]recorder.Listing{}
 	for _, l := range h.Listings {
@@ -84,8 +84,9 @@ func tampered(listings []recorder.Listing, name string) bool {
 	})
 }
 
-// checkDirectories checks that each member's data is either still in place under the same nonce, or in a new folder below
-// set-aside/. It also checks that no such folder has been removed.
+// checkDirectories compares successive file listings of one volume. Each member's data must either be in place with the
+// same nonce (the random ID in its identity.json), or have moved to a new folder below set-aside/. No folder below
+// set-aside/ may have been removed.
 func (v *Verdict) checkDirectories(listings []recorder.Listing) {
 	last := listings[len(listings)-1]
 	for i, l := range listings {

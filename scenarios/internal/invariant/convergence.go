@@ -16,9 +16,9 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// CheckConvergence checks that a cluster has reached its spec, or that a condition names an obstacle which the scenario has
-// caused. In the second case it returns that condition's reason. The verdict is undecided only if nothing is wrong and the
-// members have not been read.
+// CheckConvergence checks that a cluster has reached its spec, or that a status condition explains why not with a
+// problem that the scenario has caused. In the second case, obstacle is that condition's reason. The verdict is
+// undecided only if nothing is wrong but the etcd members have not been queried.
 func CheckConvergence(h recorder.History, c recorder.Cluster) (obstacle string, v Verdict) {
 	e := finalState{h: h, Cluster: c, changes: h.Changes.Of(c)}
 	var last recorder.Change
@@ -57,7 +57,8 @@ type finalState struct {
 }
 
 func (e finalState) leftovers() string {
-	// The objects of a migration that was reverted are the older operator's.
+	// Leftovers are not checked after an unfinished or reverted migration, since those objects are the older
+	// operator's.
 	if phase := history.MigrationPhase(e.object); e.Reading == nil || e.Abandoned || phase != "" && phase != "Finished" {
 		return ""
 	}
@@ -145,7 +146,8 @@ func (e finalState) unlikeSpec(pod *corev1.Pod) string {
 		return "does not listen as spec.tls says"
 	}
 	for _, option := range spec.EtcdOptions {
-		// The operator doubles a dollar sign, so that the kubelet does not expand it.
+		// Options with a dollar sign are not compared, since the operator doubles it to keep the kubelet from expanding
+		// it.
 		if !slices.Contains(etcd.Command, option) && !strings.Contains(option, "$") {
 			return "lacks the option " + option
 		}
@@ -211,8 +213,8 @@ func (e finalState) remainingJob() string {
 	return ""
 }
 
-// falselyReady describes a member that does not serve although status says Ready. It goes by the members' own answers,
-// since status may be older than the last fault.
+// falselyReady describes a member that does not serve although status says Ready, or returns "". It uses the members'
+// own responses, since status may be older than the last fault.
 func (e finalState) falselyReady() string {
 	if e.Reading == nil || !meta.IsStatusConditionTrue(e.object.Status.Conditions, v1alpha1.ConditionReady) {
 		return ""
@@ -225,7 +227,8 @@ func (e finalState) falselyReady() string {
 	return ""
 }
 
-// statusBehind checks that the status of a cluster which has reached its spec says so, since that is what users wait for.
+// statusBehind returns a complaint unless status says that the cluster has reached its spec, since that is what users
+// wait for. It is called for a cluster that has.
 func (e finalState) statusBehind() string {
 	conditions := e.object.Status.Conditions
 	if history.ReasonOf(conditions, v1alpha1.ConditionProgressing) != "Reconciled" || meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady) != (*e.object.Spec.Size > 0) {

@@ -16,11 +16,12 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// transientReasons are the reasons of a member that is only starting or stopping. They never count as an obstacle.
+// transientReasons are the status reasons of a member that is only starting or stopping. They never excuse a cluster
+// from reaching its spec.
 var transientReasons = []string{"Starting", "Stopping", "PodMissing", "NotServing"}
 
-// obstacle returns the first reason that status gives for being blocked and that the scenario has caused, or an empty
-// string.
+// obstacle returns the reason of the first status condition that says the cluster is blocked by a problem which the
+// scenario has caused, or "" if there is none.
 func (e finalState) obstacle() string {
 	conditions := e.object.Status.Conditions
 	for _, c := range conditions {
@@ -28,7 +29,7 @@ func (e finalState) obstacle() string {
 		if c.Type == v1alpha1.ConditionProgressing {
 			blocked = c.Status == metav1.ConditionFalse && c.Reason != "Reconciled"
 		}
-		// Trouble with a backup or a resize does not explain members that do not serve.
+		// A failed backup or a blocked resize is no excuse for members that do not serve.
 		beside := c.Type == v1alpha1.ConditionBackupFailed || c.Type == v1alpha1.ConditionResizeBlocked
 		unready := slices.Contains([]string{"WaitingForMembers", "MembersDown", "DataLost"}, history.ReasonOf(conditions, v1alpha1.ConditionReady))
 		if blocked && c.Message != "" && (!beside || !unready) && !slices.Contains(transientReasons, c.Reason) && e.caused(c) {
@@ -38,9 +39,9 @@ func (e finalState) obstacle() string {
 	return ""
 }
 
-// workBesideObstacle describes work that the operator still has to finish although the cluster is blocked: running Jobs,
-// growing claims, and bringing the plan to the agents. The cluster has not settled while that goes on. Work that outlasts a
-// step's timeout is taken to be blocked by the obstacle too.
+// workBesideObstacle describes work that the operator must still finish although the cluster cannot reach its spec:
+// running Jobs, expanding claims, and getting its latest ConfigMap (the plan) to the pods. It returns "" if there is
+// none, or once the wait has timed out, since the work is then assumed to be blocked too.
 func (e finalState) workBesideObstacle() string {
 	conditions := e.object.Status.Conditions
 	switch {
@@ -59,8 +60,8 @@ func (e finalState) workBesideObstacle() string {
 	return e.remainingJob()
 }
 
-// repairBesideDeletion describes a repair that is under way while the cluster's deletion is blocked, since its members must
-// go on serving meanwhile.
+// repairBesideDeletion describes a repair of members that is under way while the EtcdCluster's deletion is blocked, or
+// returns "". The check waits for such a repair, since the members must keep serving meanwhile.
 func (e finalState) repairBesideDeletion() string {
 	serving := slices.ContainsFunc(e.ownClaims(), func(claim *corev1.PersistentVolumeClaim) bool {
 		return claim.Spec.VolumeName != "" && claim.DeletionTimestamp == nil
@@ -75,11 +76,12 @@ func (e finalState) repairBesideDeletion() string {
 
 func (e finalState) restoring() bool { return e.object.Spec.Restore != nil && len(e.IDs) == 0 }
 
-// caused reports whether the scenario has caused the reason of a condition. Where the faults and the API objects can tell,
-// it goes by those. Any other reason counts only if a step has set up its cause, or has waited for that very reason.
+// caused reports whether the scenario has caused the problem that condition c reports. Where the recorded faults and
+// API objects can tell, it uses those. Any other reason counts only if a Gherkin step has set up its cause, or has
+// waited for that reason.
 func (e finalState) caused(c metav1.Condition) bool {
-	// Once durability is waived the members may hold different data, and so may fail in any way. They first get a step's
-	// whole timeout to recover.
+	// If one member was rolled back while another had a fault, the members may hold different data and fail in any way.
+	// Accept DataLost at once, and any other reason once the cluster has had the full timeout to recover.
 	if history.DurabilityWaived(e.Cluster) && (e.TimedOut || c.Reason == "DataLost") {
 		return true
 	}
@@ -131,7 +133,7 @@ func (e finalState) protected() bool {
 	})
 }
 
-// shrunk says whether the spec asks for less than it once did, or than a claim has.
+// shrunk reports whether the spec asks for smaller volumes than it once did, or than a claim already has.
 func (e finalState) shrunk() bool {
 	sizes := func(c *v1alpha1.EtcdCluster) (data, backups int64) {
 		if size := history.StorageOf(c).VolumeSize; size != nil {
@@ -151,7 +153,7 @@ func (e finalState) shrunk() bool {
 	return slices.ContainsFunc(e.ownClaims(), func(claim *corev1.PersistentVolumeClaim) bool { return claim.Status.Capacity.Storage().Value() > data })
 }
 
-// tooSmall gives the claims of members and of backups that have less than the spec asks for.
+// tooSmall returns the claims of members and of backups whose capacity is below the size in the spec.
 func (e finalState) tooSmall() []*corev1.PersistentVolumeClaim {
 	backup := e.object.Spec.Backup
 	return slices.DeleteFunc(recorder.Existing[*corev1.PersistentVolumeClaim](e.h.Changes), func(claim *corev1.PersistentVolumeClaim) bool {

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// fewestAnswers is how many of the clients' calls must have been answered for the check of linearizability to mean
-	// anything.
+	// fewestAnswers is how many of the clients' calls etcd must have responded to for the linearizability check to
+	// count.
 	fewestAnswers = 15
 	// searchLimit bounds the search for a linearization.
 	searchLimit = 30 * time.Second
@@ -33,8 +33,8 @@ func CheckDurable(h recorder.History) (v Verdict) {
 	return v
 }
 
-// CheckKeys checks that the required keys are on every member that serves or, if none does, in the members' files. It also
-// checks that each complete backup includes the writes from before it was requested.
+// CheckKeys checks that the acknowledged keys are on every member that serves or, if none does, in the members' files.
+// It also checks that each complete backup includes the writes from before it was requested.
 func CheckKeys(h recorder.History, c recorder.Cluster) (v Verdict) {
 	required := v.required(h, c)
 	v.checkBackups(h, c, required)
@@ -50,7 +50,8 @@ func CheckKeys(h recorder.History, c recorder.Cluster) (v Verdict) {
 			v.breaks(Durable, "%s: %v", pod, err)
 		}
 	}
-	// A cluster that has never served has been promised nothing, even if it was to be restored.
+	// The members' files are checked only if no member serves, and the data should have survived. A cluster that has
+	// never reported a cluster ID is exempt, even if it was to be restored from a backup.
 	switch {
 	case len(r.Members) > 0 || len(required) == 0 || len(c.IDs) == 0 || history.MajorityLost(h, c) || dataMayBeLost(h, c):
 	case r.Unreadable != "":
@@ -81,14 +82,14 @@ func askedFor(h recorder.History, c recorder.Cluster, b *v1alpha1.EtcdBackup) ti
 	if b.Labels[v1alpha1.LabelScheduled] == "" {
 		return c.BackupRequests[b.Name]
 	}
-	// The recorder may have seen the new backup late, so the time is moved back.
+	// The watch may have delivered the new EtcdBackup late, so assume that it was created somewhat earlier.
 	first := slices.IndexFunc(h.Changes, func(change recorder.Change) bool { return change.Object.GetUID() == b.UID })
 	return h.Changes[first].At.Add(-history.ReactionTime)
 }
 
-// required returns the writes that a cluster must still have: those that it acknowledged, and those of the snapshot that it
-// was restored from. It leaves out writes that the volume chosen for a recovery did not hold, and those for which
-// durability is waived.
+// required returns the writes that a cluster must still have: those that it acknowledged, and those of the snapshot
+// that it was restored from. It leaves out writes that the volume chosen for a recovery did not hold, and those that
+// the rollback of a volume may have lost (see [history.Waiver]).
 func (v *Verdict) required(h recorder.History, c recorder.Cluster) []traffic.Write {
 	writes := slices.Clone(c.Writes)
 	for _, w := range v.restored(h, c) {
@@ -157,8 +158,9 @@ func (v *Verdict) checkBackups(h recorder.History, c recorder.Cluster, required 
 	}
 }
 
-// checkCalls checks that the concurrent clients' calls are linearizable. It checks only those before the first recovery or
-// waiver, after which a key may have gone back to any older value.
+// checkCalls checks that the concurrent clients' calls are linearizable. It checks only the calls before the first
+// recovery from quorum loss, or rollback of a volume during another fault. After either, a key may have gone back to
+// any older value.
 func (v *Verdict) checkCalls(h recorder.History, c recorder.Cluster) {
 	calls := c.Calls
 	for _, r := range history.Recoveries(h, c) {

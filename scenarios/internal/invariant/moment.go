@@ -19,8 +19,8 @@ type moment struct {
 	earlier recorder.Changes
 	// object is the last EtcdCluster that was seen, even if it has gone. It is nil if there has been none.
 	object *v1alpha1.EtcdCluster
-	// before is the last member list that etcd gave, and after is the one that was asked for at this moment. Either may
-	// be empty.
+	// before is etcd's last member list before this moment, and after is the first one requested at or just after it.
+	// Either may be empty.
 	before, after recorder.MemberList
 }
 
@@ -41,9 +41,9 @@ func momentOf(c recorder.Cluster, lists []recorder.MemberList, at time.Time, ear
 	return m
 }
 
-// testVoters runs a test on the voters of this moment, and returns what it finds wrong. The true voters are those of the
-// member list just before or just after, so something is wrong only if it is with each of those that exists. known is false
-// if neither does.
+// testVoters runs test on the names of the voting members at this moment, and returns the problem that it finds. The
+// true voters are those of the member list from just before or just after, so a problem is returned only if test fails
+// for every such list. known is false if there is neither list.
 func (m moment) testVoters(test func(voters []string) string) (found string, known bool) {
 	for _, l := range []recorder.MemberList{m.after, m.before} {
 		if l.Voters != nil {
@@ -65,7 +65,8 @@ func (m moment) pod(name string) *corev1.Pod {
 	return nil
 }
 
-// available counts the voters, other than except, that could be assumed to serve.
+// available counts the voters, other than except, that the operator could assume to be serving. If byBudget is true, it
+// counts those that the PodDisruptionBudget could.
 func (m moment) available(voters []string, except string, byBudget bool) (count int) {
 	for _, name := range voters {
 		if name != except && m.assumedServing(name, byBudget) {
@@ -75,9 +76,9 @@ func (m moment) available(voters []string, except string, byBudget bool) (count 
 	return count
 }
 
-// assumedServing reports whether the operator, or for an eviction the PodDisruptionBudget, could assume that a member was
-// serving. Neither can know of what has only just happened, unless it did that itself. The budget knows only whether a pod
-// is ready.
+// assumedServing reports whether the operator, or the PodDisruptionBudget if byBudget is true, could assume that the
+// named member was serving. Neither can know of a disruption in the last few seconds, unless it caused or allowed that
+// itself. The PodDisruptionBudget knows only whether a pod is ready.
 func (m moment) assumedServing(name string, byBudget bool) bool {
 	fresh, cutOff := false, false
 	for _, f := range m.Faults {

@@ -10,7 +10,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
 )
 
-// CheckOneHistory looks for a second cluster ID, and for members that hold different stores after the same entries.
+// CheckOneHistory checks that each cluster has had only one cluster ID, and that members which have applied the same
+// raft entries hold the same data.
 func CheckOneHistory(h recorder.History) (v Verdict) {
 	for _, c := range h.Clusters {
 		ids := slices.Clone(c.IDs)
@@ -29,8 +30,8 @@ func CheckOneHistory(h recorder.History) (v Verdict) {
 	return v
 }
 
-// CompareStores checks that members which have applied the same entries have the same revision and hash. It is undecided
-// for members that were read at different points of the log, and skips those whose store was not read.
+// CompareStores checks that members which have applied the same raft entries have the same revision and hash. It is
+// undecided for members that were read at different raft indexes, and skips those whose keys were not read.
 func CompareStores(r recorder.Reading) (v Verdict) {
 	var firstPod string
 	var first *traffic.Store

@@ -38,7 +38,8 @@ func majority(of int) int { return of/2 + 1 }
 // checkStop checks one deletion or eviction of a pod: if the pod was a voter that served, a majority must serve without it.
 func (v *Verdict) checkStop(m moment, d recorder.Deletion) {
 	pod, byBudget := d.Object.(*corev1.Pod), evicted(d)
-	// A member starts to serve shortly before its pod is ready, so its answer to the last member list counts too.
+	// A member starts to serve shortly before its pod is ready, so it also counts as serving if it has just responded
+	// to a MemberList request and knew of a leader.
 	served := m.before.Answered[pod.Name] && recorder.Running(pod) && m.at.Sub(m.before.Ended) < history.ReactionTime &&
 		!slices.Contains(history.Faulted(m.Cluster, history.Between(m.at.Add(-history.ReactionTime), m.at)), pod.Name) && m.before.Began.After(m.created(pod))
 	if m.object == nil || !recorder.Ready(pod) && (byBudget || !served) || m.askedToStop(pod) {
@@ -65,8 +66,9 @@ func (m moment) created(o metav1.Object) time.Time {
 	return m.earlier[slices.IndexFunc(m.earlier, func(c recorder.Change) bool { return c.Object.GetUID() == o.GetUID() })].At
 }
 
-// askedToStop says whether the user has asked for the whole cluster to stop. A request that was withdrawn still covers
-// the pods of a StatefulSet that had been scaled to zero for it.
+// askedToStop reports whether pod may be stopped because the user has asked for the whole cluster to stop, as by
+// deleting it or scaling it to 0. If the request was withdrawn, it still covers the pods that existed when the
+// StatefulSet was scaled to zero for it.
 func (m moment) askedToStop(pod *corev1.Pod) bool {
 	recovering := func(c *v1alpha1.EtcdCluster) bool { return c.Annotations[history.AnnotationRecover] != "" }
 	if m.object.DeletionTimestamp != nil || history.RecentlyTrue(m.earlier, m.at, recovering) && m.lackedQuorum() {
@@ -90,8 +92,8 @@ func (m moment) askedToStop(pod *corev1.Pod) bool {
 	return asked || covered || asks(m.object)
 }
 
-// lackedQuorum reports whether, at some time within the operator's reaction time, fewer than a majority of the voters knew
-// of a leader.
+// lackedQuorum reports whether, at some time in the last [history.ReactionTime], fewer than a majority of the voters
+// knew of a leader.
 func (m moment) lackedQuorum() bool {
 	return slices.ContainsFunc(m.MemberLists, func(l recorder.MemberList) bool {
 		led := 0
@@ -104,8 +106,8 @@ func (m moment) lackedQuorum() bool {
 	})
 }
 
-// checkRemovals checks that a majority of the remaining voters served when a voter was removed. The removal happened
-// between two member lists, so it is enough that this held at either.
+// checkRemovals checks that a majority of the remaining voters was serving whenever a voter was removed. A removal is
+// only known to lie between two recorded member lists, so it is enough that a majority served at the time of either.
 func (v *Verdict) checkRemovals(c recorder.Cluster, changes recorder.Changes, lists []recorder.MemberList, asked []history.Recovery) {
 	var last recorder.MemberList
 	for _, next := range lists {

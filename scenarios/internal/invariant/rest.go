@@ -14,9 +14,10 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// CheckRest checks that the cluster's window had no write to the API or to etcd, no change of etcd's members, and no
-// restart. obstacle is the one that [CheckConvergence] returned. While there is one, the operator must keep trying whether
-// it has gone, so refused requests and Jobs are allowed, and so are the crashes of a member that does not serve.
+// CheckRest checks that the operator left an idle cluster alone during c.Window: no write to the API or to etcd, no
+// change of etcd's members, and no restart. obstacle is the reason, from [CheckConvergence], why the cluster cannot
+// reach its spec, or "". A blocked operator must keep retrying, so with an obstacle, refused requests and Jobs are
+// allowed, and so are crashes of a member that does not serve.
 func CheckRest(h recorder.History, c recorder.Cluster, obstacle string) (v Verdict) {
 	w := c.Window
 	if w == nil {
@@ -32,8 +33,8 @@ func CheckRest(h recorder.History, c recorder.Cluster, obstacle string) (v Verdi
 	}
 	v.checkRestarts(changes, window, obstacle)
 	v.checkMembers(history.MemberLists(h, c), window)
-	// Status must follow what Kubernetes reports. Such a write is not the operator's fault, but the cluster was not at rest
-	// either.
+	// If Kubernetes itself changed a pod or a claim, the operator has to update status. Such a write is no violation,
+	// but the cluster was not idle either.
 	external := externalChange(h.Changes, c, history.Between(w.Began.Add(-history.ReactionTime), w.Ended), window, obstacle)
 	if external != "" && obstacle == "" {
 		v.undecided("cluster %s did not stay settled: %s", c.Key.Name, external)
@@ -98,9 +99,9 @@ func (v *Verdict) checkStatus(changes recorder.Changes, window history.Period) {
 	}
 }
 
-// externalChange describes a change that Kubernetes made by itself, and that status may have to follow. For a cluster that has
-// reached its spec, only a pod that stops being ready in the window counts. For a blocked cluster, any recent change of a
-// pod or a claim does.
+// externalChange describes a change that Kubernetes made by itself, and that may require a status update, or returns
+// "". If obstacle is empty, the cluster has reached its spec, and only a pod that is not ready during window counts.
+// Otherwise any change of a pod or a claim during recent does.
 func externalChange(changes recorder.Changes, c recorder.Cluster, recent, window history.Period, obstacle string) string {
 	i := slices.IndexFunc(changes, func(change recorder.Change) bool {
 		switch o := change.Object.(type) {

@@ -1,6 +1,9 @@
-// Package invariant judges a recorded history by the operator's six promises. Each promise is a pure function from a
-// history to a [Verdict]. The evidence is what etcd, the API and the volumes have shown. The operator's status can break a
-// promise, but is never taken as proof that one was kept.
+// Package invariant checks a scenario's recorded history against the operator's six guarantees, called promises (see
+// docs/checks.md). Each check is a pure function from a history to a [Verdict], and relies on what etcd, the Kubernetes
+// API and the volumes have shown. The operator's status can break a promise, but is never proof that one was kept.
+//
+// A cluster has settled when a Gherkin step has found it ready with no fault in effect. An obstacle is a problem that
+// the scenario has caused, and that keeps the cluster from reaching its spec.
 package invariant
 
 import (
@@ -14,7 +17,7 @@ import (
 // Promise names one of the operator's guarantees. It is also an error, so that errors.Is can tell which one was broken.
 type Promise string
 
-// These are the six promises. docs/checks.md says what each means.
+// These are the operator's six guarantees. docs/checks.md says what each means.
 const (
 	Durable     Promise = "Durable"
 	OneHistory  Promise = "One history"
@@ -29,7 +32,7 @@ func (p Promise) Error() string { return "broken promise " + string(p) }
 // ErrInconclusive is returned for a check that could not be made.
 var ErrInconclusive = errors.New("inconclusive")
 
-// Violation is one way in which a history breaks a promise.
+// Violation is one breach of one of the operator's guarantees.
 type Violation struct {
 	Promise Promise
 	Detail  string
@@ -39,7 +42,7 @@ func (v Violation) Error() string { return v.Promise.Error() + ": " + v.Detail }
 
 func (v Violation) Unwrap() error { return v.Promise }
 
-// Verdict is what the checks have found. The zero value is a history that keeps the promises.
+// Verdict is what the checks have found. The zero value means that every guarantee was checked and kept.
 type Verdict struct {
 	Violations []Violation
 	// Undecided says what could not be checked.
@@ -90,8 +93,8 @@ func (v *Verdict) undecided(format string, args ...any) {
 	}
 }
 
-// incomplete reports whether the history has a gap, and if so marks the verdict as undecided. A promise that depends on
-// every change could otherwise seem kept or broken when it is not.
+// incomplete reports whether the recorded history may have missed changes, and if so marks the verdict as undecided. A
+// check that depends on every change could otherwise pass or fail wrongly.
 func (v *Verdict) incomplete(h recorder.History) bool {
 	for _, gap := range h.Gaps {
 		v.undecided("the record has a gap: %s", gap)
@@ -99,8 +102,8 @@ func (v *Verdict) incomplete(h recorder.History) bool {
 	return len(h.Gaps) > 0
 }
 
-// CheckPast checks One history, Quorum and Consent. These depend only on what has already happened, so the cluster need not
-// have settled.
+// CheckPast runs [CheckOneHistory], [CheckQuorum] and [CheckConsent]. These depend only on what has already happened,
+// so the cluster need not have reached its spec.
 func CheckPast(h recorder.History) Verdict {
 	return CheckOneHistory(h).And(CheckQuorum(h), CheckConsent(h))
 }

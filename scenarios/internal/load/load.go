@@ -12,8 +12,8 @@ const (
 	// work is how long a measurement computes. That is long enough to outlast the head start that a scheduler gives a
 	// thread which has slept.
 	work = 20 * time.Millisecond
-	// slowest is how many times longer than on an idle machine the work may take before the machine counts as overloaded. A
-	// hunt that keeps every core busy stays below it.
+	// slowest is how many times longer than on an idle machine the work may take before the machine counts as
+	// overloaded. A run of `holdfast-chaos fuzz` that keeps every core busy stays below it.
 	slowest = 8
 )
 

@@ -30,7 +30,8 @@ func Cluster(b *testing.B) *kubeworld.Provider {
 	return provider
 }
 
-// Report reports the median of samples in the place of the time for an iteration, and logs them all.
+// Report reports the median of samples as the benchmark's result instead of ns/op, logs them all, and returns the
+// median.
 func Report(b *testing.B, unit string, samples []float64) float64 {
 	b.Helper()
 	if len(samples) == 0 {

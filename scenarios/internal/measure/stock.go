@@ -23,7 +23,7 @@ func Root() string {
 	return filepath.Join(file, "../../../..")
 }
 
-// Stock is the path of one of etcd's own programs, built at the version that the tools module pins.
+// Stock returns the path of one of etcd's own programs, built at the version that the tools module pins.
 func Stock(t testing.TB, program string) string {
 	t.Helper()
 	return strings.TrimSpace(Run(t, "go", "-C", filepath.Join(Root(), "tools"), "tool", "-n", program))
@@ -42,14 +42,15 @@ func Run(t testing.TB, program string, args ...string) string {
 	return string(output)
 }
 
-// Etcd runs one plain member on loopback, on the data in dir if there is any, until the test ends.
+// Etcd runs one unmodified etcd member on loopback until the test ends, on the data in dir if there is any, and returns
+// a client for it.
 func Etcd(t testing.TB, dir string) *clientv3.Client {
 	t.Helper()
 	return connect(t, start(t, plainConfig(dir)))
 }
 
-// TwoOfThree runs a new plain cluster whose third member never starts, and returns once the leader has recorded a
-// cluster version without it. Peers meet on Unix sockets, so the test moves to a working directory of its own.
+// TwoOfThree runs two members of a new three-member etcd cluster, and returns a client once the leader has set the
+// cluster version without the third. The peers use Unix sockets in the working directory, so it changes to a temp dir.
 func TwoOfThree(t testing.TB) *clientv3.Client {
 	t.Helper()
 	t.Chdir(t.TempDir())

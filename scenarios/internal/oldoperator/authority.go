@@ -11,15 +11,17 @@ import (
 
 var roles = []string{"peer", "server", "client"}
 
-// Authority holds a cluster's certificates. It does not keep the keys of their issuers, since many users no longer have
-// those either.
+// Authority holds a cluster's certificates. It does not keep the private keys of their CAs, since many users no longer
+// have those either.
 type Authority struct{ leaves map[string]pki.Leaf }
 
-// NewAuthority issues what each operator's manual asks for, and no more. For [CoreOS] each role has its own issuer.
+// NewAuthority issues the certificates that the older operator's manual asks for, and no more. For [CoreOS], the peer,
+// server and client certificates each have their own CA.
 func (c Cluster) NewAuthority() (*Authority, error) {
 	inCluster := "*." + c.Key.Name + "." + c.Key.Namespace + ".svc"
 	names := map[string][]string{
-		// etcd does a reverse lookup of a calling peer's address, which gives the fully qualified name.
+		// The peer certificate also needs the fully qualified name, which etcd gets from a reverse lookup of a peer's
+		// IP.
 		"peer":   {c.Host("*"), inCluster + ".cluster.local"},
 		"server": {c.Host("*"), c.Key.Name + "-client." + c.Key.Namespace + ".svc", "localhost"},
 	}

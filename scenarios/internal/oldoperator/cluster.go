@@ -1,7 +1,7 @@
-// Package oldoperator stands in for the older etcd operators that clusters migrate from. It builds their layouts with
-// stock etcd, and shares no code with the migration that it tests.
+// Package oldoperator imitates the older etcd operators that clusters migrate from. It creates the same Kubernetes
+// objects as they do, with stock etcd, and shares no code with the migration that it tests.
 //
-// It differs from them in one way: a cluster is founded with all its members at once, and never grows.
+// It differs from them in one way: a cluster is bootstrapped with all its members at once, and never grows.
 package oldoperator
 
 import (
@@ -29,7 +29,7 @@ const (
 // repository is the image repository of etcd from which both the simulator and a real cluster can pull.
 const repository = "gcr.io/etcd-development/etcd"
 
-// Kind is the API's kind for a cluster.
+// Kind returns the group, version and kind of the older operator's EtcdCluster.
 func (a API) Kind() schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: string(a), Version: map[API]string{EtcdIO: "v1alpha1", CoreOS: "v1beta2"}[a], Kind: "EtcdCluster"}
 }
@@ -42,14 +42,15 @@ type Cluster struct {
 	Version string
 	// VolumeSize is empty for no storage. SharedClaim is for [EtcdIO], and names a claim that exists.
 	VolumeSize, Class, SharedClaim string
-	// AsksForTLS is true if the old object asks for TLS. Authority is set only if the members really use it.
+	// AsksForTLS is true if the older operator's EtcdCluster asks for TLS. Authority is set only if the members really
+	// use TLS.
 	AsksForTLS bool
 	Authority  *Authority
 	// Registry is the image repository, for [EtcdIO] only. It is a flag of that operator, and so does not show in the
 	// object.
 	Registry string
-	// NoShell is for [CoreOS], whose probes run in a shell that etcd's images lack from 3.4.24 and 3.5.7 on. Such pods
-	// are never ready, so their user has had both Services publish unready addresses.
+	// NoShell imitates an etcd image with no shell (3.4.24, 3.5.7 and later) under [CoreOS], whose probes need one.
+	// Such pods are never ready, so both Services are set to publish unready addresses, as a user would have done.
 	NoShell bool
 }
 
@@ -79,7 +80,7 @@ func (c Cluster) Object() *unstructured.Unstructured {
 	return object
 }
 
-// Manifest is the object as its user wrote it.
+// Manifest returns the older operator's EtcdCluster as its user would write it.
 func (c Cluster) Manifest() *unstructured.Unstructured {
 	object := c.Object()
 	if c.API == EtcdIO {
@@ -98,7 +99,7 @@ func (c Cluster) Selector() map[string]string {
 	return map[string]string{"app": "etcd", "etcd_cluster": c.Key.Name}
 }
 
-// Host is a member's name in DNS.
+// Host returns the DNS name of the member in the given pod.
 func (c Cluster) Host(pod string) string {
 	host := fmt.Sprintf("%s.%s.%s.svc", pod, c.Key.Name, c.Key.Namespace)
 	if c.API == EtcdIO {
@@ -127,7 +128,7 @@ type reconciler struct {
 	object *unstructured.Unstructured
 	// changes describes what this reconcile has changed.
 	changes []string
-	// founded names the pods of the cluster that this run of the operator has founded, if it has.
+	// founded names the pods with which this run of the operator bootstrapped the cluster. It is nil if it did not.
 	founded []string
 }
 
@@ -138,7 +139,8 @@ func (p *reconciler) meta(name string, labels map[string]string) metav1.ObjectMe
 	}
 }
 
-// ensure creates what is missing, and fails on an object that should be the cluster's and is not.
+// ensure creates those of the objects that do not exist. It fails if an existing one should be controlled by the older
+// operator's EtcdCluster and is not.
 func (p *reconciler) ensure(ctx context.Context, objects ...client.Object) error {
 	for _, want := range objects {
 		have := want.DeepCopyObject().(client.Object)

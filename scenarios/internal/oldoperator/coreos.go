@@ -33,9 +33,9 @@ func (c Cluster) coreOSSpec() map[string]any {
 	return spec
 }
 
-// reconcileCoreOS imitates the CoreOS operator, which sees only the pods that the object owns. It removes every other
-// member, and deletes its claim. An object with no phase gets a new cluster even while it is paused, and loses every pod
-// that is not of that cluster.
+// reconcileCoreOS imitates the CoreOS operator, which sees only the pods that its EtcdCluster owns. It removes every
+// other etcd member, and deletes that member's claim. If the EtcdCluster has no status.phase, the operator bootstraps a
+// new cluster even while paused, and then deletes every pod that is not part of that cluster.
 func (p *reconciler) reconcileCoreOS(ctx context.Context, etcd Etcd) error {
 	if phase, _, _ := unstructured.NestedString(p.object.Object, "status", "phase"); phase == "" {
 		return p.foundCoreOS(ctx)
@@ -92,7 +92,7 @@ func (p *reconciler) foundCoreOS(ctx context.Context) error {
 	}
 	objects := p.coreOSServices()
 	if p.Authority != nil {
-		// The user would create these Secrets. Each holds the authority of the other side of its connections.
+		// The user would create these Secrets. Each holds the CA certificate of the other side of its connections.
 		for role, other := range map[string]string{"peer": "peer", "server": "client", "client": "server"} {
 			leaf, file := p.Authority.leaves[role], strings.Replace(role, "client", "etcd-client", 1)
 			objects = append(objects, &corev1.Secret{

@@ -28,8 +28,9 @@ func (c Cluster) etcdIOSpec() map[string]any {
 	return spec
 }
 
-// reconcileEtcdIO makes whatever is missing, and cuts etcd's members down to the StatefulSet's size. The real
-// operator writes the StatefulSet only when the size changes, so no other change of the object reaches the pods.
+// reconcileEtcdIO imitates the operator of operator.etcd.io: it creates missing objects, and removes the etcd members
+// beyond the StatefulSet's size. The real one writes the StatefulSet only when the size changes, so no other change to
+// its EtcdCluster reaches the pods.
 func (p *reconciler) reconcileEtcdIO(ctx context.Context, etcd Etcd) error {
 	name := p.Key.Name
 	var pods, peers []string
@@ -79,7 +80,8 @@ func (p *reconciler) statefulSet() *appsv1.StatefulSet {
 	if p.SharedClaim != "" {
 		pod.Volumes = []corev1.Volume{claimVolume(p.SharedClaim)}
 	} else if p.VolumeSize != "" {
-		// Release 0.1 of that operator makes the object own the claims too, which is the harder case for a migration.
+		// Release 0.1 of the older operator makes its EtcdCluster own the claims too, which is the harder case to
+		// migrate.
 		claim := corev1.PersistentVolumeClaim{ObjectMeta: p.meta("etcd-data", nil), Spec: p.claimSpec()}
 		claim.Spec.Resources.Limits = claim.Spec.Resources.Requests
 		claims = append(claims, claim)

@@ -19,10 +19,10 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
 )
 
-// Name is that of the operator's Deployment, and of the label "name" on its pod.
+// Name is the name of the older operator's Deployment, and the value of the label "name" on its pod.
 const Name = "etcd-operator"
 
-// Etcd reaches a member by the name of its pod.
+// Etcd makes calls to an etcd member, which is given by the name of its pod.
 type Etcd interface {
 	Call(ctx context.Context, pod string, f func(context.Context, traffic.Member) error) error
 }
@@ -90,7 +90,7 @@ func (p *reconciler) reconcile(ctx context.Context, etcd Etcd) error {
 	return p.reconcileCoreOS(ctx, etcd)
 }
 
-// removeOthers removes every member that does not run in one of the pods, and names those.
+// removeOthers removes every etcd member that does not run in one of the pods, and returns the removed members' names.
 func (p *reconciler) removeOthers(ctx context.Context, etcd Etcd, pods []string) (removed []string, err error) {
 	if len(pods) == 0 {
 		return nil, errors.New("it sees no pod")
@@ -111,8 +111,9 @@ func (p *reconciler) removeOthers(ctx context.Context, etcd Etcd, pods []string)
 	return removed, err
 }
 
-// Installation returns the objects by which a migration recognizes the older operator: a Deployment, and an account that
-// may watch the old objects of this one namespace. The Deployment's pod fits no node, and so needs no real image.
+// Installation returns the objects by which a migration recognizes the older operator: a Deployment, and a
+// ServiceAccount that may watch that operator's EtcdClusters in this one namespace. The Deployment's pod can never be
+// scheduled, and so needs no real image.
 func (c Cluster) Installation() (deployment *appsv1.Deployment, access []client.Object) {
 	meta, labels := metav1.ObjectMeta{Namespace: c.Key.Namespace, Name: Name}, map[string]string{"name": Name}
 	deployment = &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{

@@ -1,4 +1,4 @@
-// Package pki makes the certificates that a user would bring. It shares no code with the operator's own authority.
+// Package pki makes the certificates that a user would bring. It shares no code with the operator's own CA.
 package pki
 
 import (
@@ -22,7 +22,7 @@ type Issuer struct {
 	pem    []byte
 }
 
-// NewIssuer creates an authority with the given common name.
+// NewIssuer creates a CA with the given common name.
 func NewIssuer(name string) (Issuer, error) {
 	own, err := Issuer{}.sign(&x509.Certificate{Subject: pkix.Name{CommonName: name}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign})
 	signer, parseErr := tls.X509KeyPair(own.Cert, own.Key)

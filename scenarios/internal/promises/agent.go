@@ -12,8 +12,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene"
 )
 
-// awaitsPlan reports whether the agent in a pod is still waiting for the plan (the operator's ConfigMap) that was last sent
-// to it. It is false if the agent does not answer.
+// awaitsPlan reports whether holdfast-agent, which starts etcd in the pod, has yet to see the latest revision of the
+// operator's ConfigMap (the plan). It is false if the agent does not respond.
 func awaitsPlan(s *scene.Scene, pod *corev1.Pod) bool {
 	sent := pod.Annotations["etcd.holdfast.dev/plan-revision"]
 	if sent == "" {

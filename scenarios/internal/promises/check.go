@@ -1,5 +1,6 @@
-// Package promises checks the six promises on a running scenario. It waits for each cluster to settle, reads its members
-// and volumes, watches it at rest, and gives the completed history to package invariant, which judges it.
+// Package promises checks the operator's six guarantees, called promises (see docs/checks.md), on a running scenario.
+// It waits for each cluster to reach its spec, reads its members and volumes, watches it while idle, and gives the
+// completed history to package invariant, which judges it.
 package promises
 
 import (
@@ -14,8 +15,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene"
 )
 
-// stuckError is a broken promise of Convergence, together with the summary from the status of the cluster that did not
-// settle.
+// stuckError is the error for a cluster that did not reach its spec, together with that cluster's status.summary.
 type stuckError struct {
 	error
 	summary string
@@ -23,8 +23,8 @@ type stuckError struct {
 
 func (e stuckError) Unwrap() error { return e.error }
 
-// Cause names the promise that err reports as broken, so that failures of the same kind can be grouped. It returns an empty
-// string if a step failed for a reason of its own.
+// Cause names the guarantee of the operator that err reports as broken, so that failures of the same kind can be
+// grouped. It returns "" for any other error, such as that of a Gherkin step's own check.
 func Cause(err error) string {
 	for _, promise := range []invariant.Promise{invariant.OneHistory, invariant.Durable, invariant.Quorum, invariant.Consent, invariant.Convergence, invariant.Rest} {
 		if !errors.Is(err, promise) {
@@ -38,7 +38,8 @@ func Cause(err error) string {
 	return ""
 }
 
-// Check ends the faults, stops the clients, and checks the six promises for every cluster of the scenario.
+// Check ends the faults, stops the etcd clients, and checks the operator's six guarantees for every cluster of the
+// scenario.
 func Check(s *scene.Scene) error {
 	clusters := slices.DeleteFunc(slices.Clone(s.Clusters), func(c *scene.Cluster) bool { return c.Replaced })
 	err := s.EndFaults()
@@ -51,8 +52,8 @@ func Check(s *scene.Scene) error {
 	}
 	var v invariant.Verdict
 	for _, c := range clusters {
-		// A fault that has just ended may not show in status yet. The cluster therefore counts as settled only if it still
-		// is after one more reconcile.
+		// A fault that has just ended may not show in status yet. So wait for the cluster to reach its spec, let the
+		// operator reconcile once more, and check again.
 		found := converge(s, c, anyObstacle)
 		if found.Holds() {
 			if found = undecided(awaitReconciles(s, c)); found.Holds() {
@@ -76,7 +77,7 @@ func Check(s *scene.Scene) error {
 	return errors.Join(s.Ctx.Err(), errorOf(s, v))
 }
 
-// errorOf turns a verdict into an error, and adds the cluster's summary if it failed to converge.
+// errorOf turns a verdict into an error, and attaches status.summary if the cluster did not reach its spec.
 func errorOf(s *scene.Scene, v invariant.Verdict) error {
 	err := v.Err()
 	if errors.Is(err, invariant.Convergence) {
@@ -93,8 +94,8 @@ func undecided(err error) invariant.Verdict {
 	return invariant.Verdict{Undecided: []string{err.Error()}}
 }
 
-// unlessOverloaded turns a violation into an undecided verdict if the machine is too busy. It is used for Rest, since on
-// such a machine the operator's own time-outs cause writes.
+// unlessOverloaded turns a violation into an undecided verdict if the machine is too busy. It is used for the check
+// that an idle cluster causes no writes, since on such a machine the operator's own time-outs cause some.
 func unlessOverloaded(s *scene.Scene, v invariant.Verdict) invariant.Verdict {
 	if len(v.Violations) > 0 && s.Measure().Overloaded() {
 		return undecided(fmt.Errorf("%w: %s", scene.ErrOverloaded, v.Violations[0].Detail))
@@ -104,8 +105,8 @@ func unlessOverloaded(s *scene.Scene, v invariant.Verdict) invariant.Verdict {
 
 func anyObstacle(recorder.History, recorder.Cluster) bool { return true }
 
-// converge waits until a cluster has reached its spec, or is blocked by an obstacle that the scenario has caused and that
-// accepted allows. It stores the obstacle and the members' views in c.
+// converge waits until a cluster has reached its spec, or is blocked by a problem that the scenario has caused and for
+// which accepted returns true. It stores that problem's reason in c.Obstacle, and the members' responses in c.Reading.
 func converge(s *scene.Scene, c *scene.Cluster, accepted func(recorder.History, recorder.Cluster) bool) (v invariant.Verdict) {
 	s.Recorder.Sync()
 	check := func(timedOut bool) error {
@@ -121,7 +122,8 @@ func converge(s *scene.Scene, c *scene.Cluster, accepted func(recorder.History, 
 		if v.Holds() && c.Obstacle != "" && !accepted(h, cluster) {
 			v.Violations = []invariant.Violation{{Promise: invariant.Convergence, Detail: "the cluster is blocked: " + history.DescribeConditions(latest.Status.Conditions)}}
 		}
-		// Waiting cannot cure a second cluster ID, or a report of lost data that no fault explains.
+		// Stop waiting if there is a second cluster ID, or a report of lost data that no fault explains. Neither will
+		// go away.
 		unexplained := history.ReasonOf(latest.Status.Conditions, v1alpha1.ConditionQuorumLost) == "DataLost" && !history.MajorityLost(h, cluster) && !history.DurabilityWaived(cluster)
 		if !v.Holds() && (unexplained || len(cluster.IDs) > 1) {
 			return scene.PermanentError{Err: errors.New("it never will")}

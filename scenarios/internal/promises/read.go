@@ -48,9 +48,9 @@ func readViews(s *scene.Scene, c *scene.Cluster) *recorder.Reading {
 	return r
 }
 
-// readKeys adds the keys to a cluster's reading. It takes them from each member that serves or, if none does, from the
-// files on the volumes. It retries only if the cluster has settled. If last is true it also takes each member's hash, for
-// which the clients must have stopped.
+// readKeys stores the cluster's keys in c.Reading. It reads them from each member that serves or, if none does, from
+// the files on the volumes. It retries only if settled is true, which means that the cluster has stopped changing. If
+// last is true it also takes each member's hash, for which the clients must have stopped.
 func readKeys(s *scene.Scene, c *scene.Cluster, settled, last bool) invariant.Verdict {
 	if !settled {
 		c.Reading = readViews(s, c)
@@ -86,8 +86,7 @@ func readKeys(s *scene.Scene, c *scene.Cluster, settled, last bool) invariant.Ve
 	return undecided(s.Eventually("to read every member that serves", readAll))
 }
 
-// readVolumes stores in the cluster's reading the keys that are in its members' files, or the reason why they cannot be
-// read.
+// readVolumes stores in c.Reading the keys that are in the members' files, or the reason why they cannot be read.
 func readVolumes(s *scene.Scene, c *scene.Cluster) {
 	byPod, err := keysOnVolumes(s, c)
 	if cluster, _ := c.Record.Latest(); cluster.Spec.Storage != nil && cluster.Spec.Storage.Volume != nil && cluster.Spec.Storage.Volume.HostPath == nil {
@@ -121,11 +120,12 @@ func keysOnVolumes(s *scene.Scene, c *scene.Cluster) (map[string]traffic.Keys, e
 	return byPod, err
 }
 
-// NoteBeforeRecovery records which keys each member holds just before a recovery, so that Durable can require those of the
-// member that is chosen. It prefers the member's files to asking etcd, since the log may hold more than etcd has applied.
+// NoteBeforeRecovery records which keys each member holds just before `kubectl holdfast recover`, so that the keys of
+// the member it recovers from can be required afterwards. It prefers the member's files to asking etcd, since the WAL
+// may hold more than etcd has applied.
 func NoteBeforeRecovery(s *scene.Scene, c *scene.Cluster) {
 	r := recorder.Recovery{At: time.Now()}
-	r.Keys, _ = keysOnVolumes(s, c) // An unreadable member is left out. If it is chosen, Durable is inconclusive.
+	r.Keys, _ = keysOnVolumes(s, c) // An unreadable member is left out. Recovering from it is inconclusive.
 	for _, pod := range c.Record.Pods() {
 		if r.Keys[pod.Name] != nil || !recorder.Running(pod) {
 			continue

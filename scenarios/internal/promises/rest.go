@@ -16,7 +16,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// endSchedule removes a cluster's backup schedule, since a cluster that keeps taking backups is never at rest.
+// endSchedule removes a cluster's backup schedule, since a cluster that keeps taking backups never becomes idle.
 func endSchedule(s *scene.Scene, c *scene.Cluster) error {
 	cluster, err := c.Get()
 	if err != nil || cluster.Spec.Backup == nil || cluster.Spec.Backup.Schedule == "" {
@@ -34,8 +34,8 @@ func endSchedule(s *scene.Scene, c *scene.Cluster) error {
 	return client.IgnoreNotFound(err)
 }
 
-// watchAtRest watches all the clusters during one window of time, in which the operator is made to reconcile each. It
-// stores in each cluster's Window what was written meanwhile.
+// watchAtRest observes all the idle clusters for one period, in which it makes the operator reconcile each. It stores
+// what was written meanwhile in each cluster's Window.
 func watchAtRest(s *scene.Scene, clusters []*scene.Cluster) (err error) {
 	if len(clusters) == 0 {
 		return nil
@@ -70,8 +70,8 @@ func watchAtRest(s *scene.Scene, clusters []*scene.Cluster) (err error) {
 		events, listErr := eventsIn(s, c.Key.Namespace, c.Window)
 		c.Window.Events, err = events, errors.Join(err, listErr)
 	}
-	// The count of the operator's requests does not say which cluster they were for. They are attributed to a blocked
-	// cluster if there is one, since only such a cluster may cause any.
+	// The count of the operator's write requests is not kept per cluster. Attribute it to a cluster that cannot reach
+	// its spec, if there is one, since only such a cluster is allowed to cause writes.
 	w := clusters[max(0, slices.IndexFunc(clusters, func(c *scene.Cluster) bool { return c.Obstacle != "" }))].Window
 	if w.Requests = last.Writes - first.Writes; s.World.Lacks(world.Staging) == "" {
 		w.Journal = slices.DeleteFunc(s.World.Journal(), func(e world.Entry) bool { return e.At.Before(began) || e.At.After(ended) })
@@ -79,8 +79,8 @@ func watchAtRest(s *scene.Scene, clusters []*scene.Cluster) (err error) {
 	return err
 }
 
-// eventsIn returns the reasons of the operator's events that happened in the window. It goes by the time of the occurrence
-// and not of the write, since the operator's client may send an event again ten seconds later.
+// eventsIn returns the reasons of the Events that the operator emitted during w. It uses the time at which an Event
+// occurred and not the time of its write, since the operator's client may send it again ten seconds later.
 func eventsIn(s *scene.Scene, namespace string, w *recorder.Window) (reasons []string, err error) {
 	var events corev1.EventList
 	err = s.Kube.List(s.Ctx, &events, client.InNamespace(namespace))

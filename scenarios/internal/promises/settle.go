@@ -11,7 +11,7 @@ import (
 )
 
 // Settle ends the faults, and requires the current cluster to reach its spec with every acknowledged key. If the faults
-// were more than the promises cover, it also accepts a status that reports the loss.
+// destroyed more data than the operator can repair, it also accepts a status that reports the loss.
 func Settle(s *scene.Scene) error {
 	c := s.Cluster
 	if err := s.EndFaults(); err != nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 )
 
-// Change is one state of one object. Nothing may modify the object.
+// Change is one state of one API object, as a watch delivered it. Nothing may modify the object.
 type Change struct {
 	Object client.Object
 	Gone   bool
@@ -47,15 +47,16 @@ func (all Changes) Until(end time.Time) Changes {
 	return all.Where(func(c Change) bool { return !c.At.After(end) })
 }
 
-// Of keeps the changes to a cluster's own objects, up to the time when it was replaced. That includes the changes of any
-// earlier cluster of the same name, whose claims it may have adopted.
+// Of returns the changes to the objects of cluster c, up to the time when the scenario created another cluster of the
+// same name. It includes the changes of any earlier cluster of that name, whose claims c may have adopted.
 func (all Changes) Of(c Cluster) Changes {
 	return all.Where(func(change Change) bool {
 		return Belongs(change.Object, c.Key) && (c.Ended.IsZero() || change.At.Before(c.Ended))
 	})
 }
 
-// Belongs says whether an object is part of a cluster. The pods of an older operator have its name as their subdomain.
+// Belongs reports whether an object is part of a cluster. Pods are matched by spec.subdomain, which is the cluster's
+// name under an older operator too.
 func Belongs(o client.Object, cluster client.ObjectKey) bool {
 	if o.GetNamespace() != cluster.Namespace {
 		return false
@@ -92,7 +93,7 @@ func (all Changes) Deletions() []Deletion {
 	return deletions
 }
 
-// States gives every state of the objects of one type.
+// States iterates over every recorded state of the objects of type T.
 func States[T client.Object](all Changes) iter.Seq2[Change, T] {
 	return func(yield func(Change, T) bool) {
 		for _, c := range all {
@@ -103,7 +104,7 @@ func States[T client.Object](all Changes) iter.Seq2[Change, T] {
 	}
 }
 
-// Last is the last state that any object of one type has had, even if it has gone. It is nil if there was none.
+// Last returns the last recorded state of any object of type T, even one that is gone, or nil if there is none.
 func Last[T client.Object](all Changes) (o T, change Change) {
 	for change, o = range States[T](all) {
 		continue
@@ -111,7 +112,7 @@ func Last[T client.Object](all Changes) (o T, change Change) {
 	return o, change
 }
 
-// Existing gives the objects of one type that the changes leave behind, by name. Some may be terminating.
+// Existing returns the objects of type T that still exist after the changes, sorted by name. Some may be terminating.
 func Existing[T client.Object](all Changes) []T {
 	left := map[types.UID]T{}
 	for c, o := range States[T](all) {

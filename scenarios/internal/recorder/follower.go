@@ -15,7 +15,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
 )
 
-// answerWithin is how long a member has to give its member list.
+// answerWithin is the timeout for an etcd member's response to a request for its member list.
 const answerWithin = 2 * time.Second
 
 // Follower records the history of one etcd cluster: its member lists, and the faults that the scenario has injected.
@@ -30,8 +30,9 @@ type Follower struct {
 	latest  Change
 }
 
-// Follow starts to record a cluster, whose namespace must already be watched. It requests the member list once in each of
-// the world's seconds, and at once when one of the cluster's pods becomes ready, or a pod or a claim is deleted.
+// Follow starts to record a cluster, whose namespace must already be watched. It requests etcd's member list every
+// second (more often on a simulator that runs faster), and at once when one of the cluster's pods becomes ready, or a
+// pod or a claim is deleted.
 func (r *Recorder) Follow(key client.ObjectKey, members *traffic.Members) *Follower {
 	f := &Follower{r: r, members: members, cluster: Cluster{Key: key, Began: time.Now(), Expected: map[string]int64{}, BackupRequests: map[string]time.Time{}}}
 	f.ctx, f.stop = context.WithCancel(r.ctx)
@@ -39,7 +40,7 @@ func (r *Recorder) Follow(key client.ObjectKey, members *traffic.Members) *Follo
 	defer r.mu.Unlock()
 	r.followers = append(r.followers, f)
 	r.running.Go(func() {
-		// Each request gets a goroutine, so that a member which is slow to answer does not delay the next.
+		// Each poll gets a goroutine, so that a member which is slow to respond does not delay the next poll.
 		_ = wait.PollUntilContextCancel(f.ctx, max(r.pace.Second, 200*time.Millisecond), false, func(context.Context) (bool, error) {
 			r.running.Go(f.AskMembers)
 			return false, nil
@@ -62,8 +63,8 @@ func (f *Follower) Note(edit func(*Cluster)) {
 	edit(&f.cluster)
 }
 
-// Inject records a fault, and must be called before the fault is caused. The function that it returns records the end of an
-// isolation.
+// Inject records a fault, and must be called before the fault is caused. For a network isolation, call the returned
+// function when the isolation ends.
 func (f *Follower) Inject(fault Fault) (end func()) {
 	var i int
 	fault.At = time.Now()
@@ -71,7 +72,7 @@ func (f *Follower) Inject(fault Fault) (end func()) {
 	return func() { f.Note(func(c *Cluster) { c.Faults[i].Until = time.Now() }) }
 }
 
-// Settle records that a step has found the cluster ready, with no fault in effect.
+// Settle records that a Gherkin step has found the cluster ready, with no fault in effect.
 func (f *Follower) Settle() {
 	f.Note(func(c *Cluster) { c.Settled, c.Expected = append(c.Settled, time.Now()), map[string]int64{} })
 }
@@ -109,8 +110,9 @@ func (f *Follower) copy() Cluster {
 	return c
 }
 
-// onChange updates the follower for one change, and requests a member list if the change may affect quorum. The caller must
-// hold the lock. It may start a goroutine, so the caller must also be one that Stop waits for, or run before Stop.
+// onChange updates the follower for one change, and requests etcd's member list if the change may affect quorum. The
+// caller must hold the lock. It may start a goroutine, so it must be called either from a goroutine that
+// [Recorder.Stop] waits for, or before Stop.
 func (f *Follower) onChange(before client.Object, c Change) {
 	if f.ctx.Err() != nil || !Belongs(c.Object, f.cluster.Key) {
 		return
@@ -126,7 +128,8 @@ func (f *Follower) onChange(before client.Object, c Change) {
 	}
 }
 
-// AskMembers asks every running member for its member list, and records the most recent one.
+// AskMembers asks every running member for its member list, and records the list of the one with the highest applied
+// index.
 func (f *Follower) AskMembers() {
 	ctx, cancel := context.WithTimeout(f.ctx, answerWithin)
 	defer cancel()
@@ -138,7 +141,8 @@ func (f *Follower) AskMembers() {
 			continue
 		}
 		asking.Go(func() {
-			// The answer is checked for its sender, since the address in a pod's status may have been given to another pod.
+			// Check which member sent the response, since the IP in the pod's status may have been reassigned to
+			// another pod.
 			answer, err := f.members.OwnView(ctx, pod.Name)
 			if err != nil || !answer.Is(pod.Name, pod.Namespace) {
 				return

@@ -12,15 +12,15 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// History is all that is known of a scenario, as a plain value.
+// History is everything that has been recorded about a scenario, as a plain value.
 type History struct {
 	Changes Changes
-	// Gaps says where changes may be missing, or were recorded late.
+	// Gaps describes each failure of a watch, through which changes may be missing or were recorded late.
 	Gaps     []string
 	Clusters []Cluster
 	Listings []Listing
-	// Obstacles maps each thing that the scenario has set up, such as a quota, to the reasons that it may cause in a
-	// condition.
+	// Obstacles maps each problem that the scenario has set up, such as a full ResourceQuota, to the reasons that it
+	// may cause in a status condition.
 	Obstacles map[string][]string
 }
 
@@ -30,12 +30,12 @@ type Cluster struct {
 	// Ended is set once the scenario has created another cluster under the same key.
 	Began, Ended time.Time
 
-	// Faults are the faults that the scenario has injected. Settled holds each time that the cluster was found ready with
-	// none in effect.
+	// Faults are the faults that the scenario has injected. Settled holds each time that the cluster was found ready
+	// with no fault in effect.
 	Faults  []Fault
 	Settled []time.Time
-	// Expected holds the reasons that a step has waited for since the cluster last settled, each with the generation of
-	// the spec at that time.
+	// Expected holds the status reasons that a Gherkin step has waited for since the cluster was last healthy, each
+	// with the EtcdCluster's generation at that time.
 	Expected map[string]int64
 	// BackupRequests holds the time at which each backup was asked for.
 	BackupRequests map[string]time.Time
@@ -51,9 +51,10 @@ type Cluster struct {
 	Calls      []traffic.Call
 	HasClients bool
 
-	// TimedOut is true if the cluster has had all the time that a step may wait to reach its spec.
+	// TimedOut is true if the wait for the cluster to reach its spec has timed out.
 	TimedOut bool
-	// Reading and Window are nil until the promises are checked.
+	// Reading (what was read from the members) and Window (what happened while the cluster was idle) are nil until the
+	// operator's guarantees are checked.
 	Reading *Reading
 	Window  *Window
 }
@@ -79,25 +80,26 @@ const (
 type Fault struct {
 	Pod    string
 	Effect Effect
-	// Until is set for an isolation that has ended, and CopiedAt for a rollback to a copy of that time.
+	// At is when the fault began. Until is when a network isolation ended, and CopiedAt is when the copy was taken to
+	// which a volume was rolled back.
 	At, Until, CopiedAt time.Time
 }
 
-// Recovery is what each member held just before the scenario ran the command that recovers.
+// Recovery holds the keys that each member had just before the scenario ran `kubectl holdfast recover`.
 type Recovery struct {
 	At time.Time
 	// Keys holds the keys of each pod. A member that could not be read is missing.
 	Keys map[string]traffic.Keys
 }
 
-// MemberList is the outcome of asking every running member for its own view, which needs no quorum.
+// MemberList is the outcome of asking every running etcd member for its local member list, which needs no quorum.
 type MemberList struct {
 	Began, Ended time.Time
 	// Voters and Learners hold member IDs by name, as the member that had applied the most entries gave them. Voters is
 	// nil if no member answered.
 	Voters, Learners map[string]string
 	Applied          uint64
-	// Answered has each pod that answered, and whether it knew of a leader.
+	// Answered has an entry for each pod that responded, which is true if that member knew of a leader.
 	Answered map[string]bool
 }
 
@@ -105,10 +107,9 @@ type MemberList struct {
 type Reading struct {
 	// Members has each member that is in touch with a quorum, by pod.
 	Members map[string]Member
-	// AwaitingPlan names the pods whose agent is still waiting for the plan (the operator's ConfigMap) that was last sent
-	// to it.
+	// AwaitingPlan names the pods that have yet to see the latest revision of the operator's ConfigMap (the plan).
 	AwaitingPlan []string
-	// Objects names what the API holds of the cluster, as in "Service demo".
+	// Objects lists the API objects that are left of a deleted cluster, as in "Service demo".
 	Objects []string
 	// OnVolumes has the keys in the members' files. It is read only if no member serves. Unreadable
 	// says why it could not be read.
@@ -119,19 +120,19 @@ type Reading struct {
 // Member is what a check has read from one member that serves.
 type Member struct {
 	traffic.View
-	// Store holds the member's keys. It is nil if only the member's view was read.
+	// Store holds the member's keys. It is nil if only the member's status and member list were read.
 	Store *traffic.Store
 }
 
-// Window is the time in which a settled cluster was watched while the operator reconciled it.
+// Window is a period in which an idle cluster was observed while the operator reconciled it, with what was written.
 type Window struct {
 	Began, Ended time.Time
 	// Written names the objects that were made, changed apart from their status, or deleted.
 	Written []string
 	// Events has the reason of each event that the operator recorded.
 	Events []string
-	// Requests counts the operator's requests to write, and Journal has those that succeeded, to the API and to etcd.
-	// Only a simulated world knows them.
+	// Requests counts the operator's write requests to the API and to etcd, and Journal lists those that succeeded.
+	// Both are known only on the simulator.
 	Requests int64
 	Journal  []world.Entry
 }
@@ -144,7 +145,8 @@ type Listing struct {
 	At, Ended time.Time
 	// Members maps each member's directory that holds a database to its nonce, the random value that identifies that data.
 	Members map[string]string
-	// SetAside has each folder below a member's set-aside/ that holds a database, and Snapshots each backup's file.
+	// SetAside lists the folders below set-aside/, where a member's doubtful data is moved, that hold a database.
+	// Snapshots lists the backup files.
 	SetAside, Snapshots []string
 	// Tampered names the member directories and files that the scenario has just changed.
 	Tampered []string

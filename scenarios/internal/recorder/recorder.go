@@ -75,7 +75,8 @@ func Current[T client.Object](r *Recorder) []T {
 	return found
 }
 
-// add inserts a change into the history by its resource version, and tells the followers. The caller must hold the lock.
+// add inserts a change into the history in order of resource version, and passes it to each cluster's [Follower]. The
+// caller must hold the lock.
 func (r *Recorder) add(s *stream, o client.Object, gone bool) {
 	o.SetManagedFields(nil)
 	c := Change{Object: o, Gone: gone, At: time.Now()}

@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	// liveFile matches the database and the log of a member. The first group is the member's directory.
+	// liveFile matches the path of a member's database or of a WAL segment. The first group is the member's directory.
 	liveFile  = regexp.MustCompile(`^((?:[^/]+/)*[^/]+-\d+)/data/member/(?:snap/db|wal/[^/]+\.wal)$`)
 	asideFile = regexp.MustCompile(`^(.+/set-aside/[^/]+)/(?:data/)?member/snap/db$`)
 )
@@ -26,11 +26,12 @@ var (
 // mostListings limits the attempts to list a volume whose databases keep being moved.
 const mostListings = 10
 
-// List records what a volume holds. tampered names what the scenario has just changed on it.
+// List records which databases and snapshots a volume holds. tampered names the files and directories that the scenario
+// itself has just changed on it.
 func (r *Recorder) List(ctx context.Context, volume string, uid types.UID, disk world.Disk, tampered ...string) error {
 	l := Listing{Volume: volume, UID: uid, At: time.Now(), Members: map[string]string{}, Tampered: tampered}
-	// A member's directory may be set aside while the volume is listed. The listing is therefore repeated until two agree,
-	// and the nonces are read between them.
+	// A member's data may be moved to set-aside/ while the volume is listed. So list it until two listings agree, and
+	// read each member's nonce (the random ID of its data) between them.
 	var databases []string
 	nonces := map[string]string{}
 	for attempt := 0; ; attempt++ {
@@ -67,7 +68,8 @@ func (r *Recorder) List(ctx context.Context, volume string, uid types.UID, disk 
 	return nil
 }
 
-// nonceOf returns the nonce from a member directory's identity file, or an empty string if that is missing or unreadable.
+// nonceOf returns the nonce, the random ID of a member's data, from identity.json in dir. It returns "" if that file is
+// missing or unreadable.
 func nonceOf(ctx context.Context, disk world.Disk, dir string) string {
 	var identity struct{ Nonce string }
 	if content, err := disk.Read(ctx, dir+"/identity.json"); err != nil || json.Unmarshal(content, &identity) != nil {
@@ -76,7 +78,8 @@ func nonceOf(ctx context.Context, disk world.Disk, dir string) string {
 	return identity.Nonce
 }
 
-// KeysOn gives the keys in the log and the database of each member of a cluster that has its directory on a disk.
+// KeysOn returns, by pod name, the scenario's keys in the WAL and the database of each member of the cluster that has
+// its directory on disk.
 func KeysOn(ctx context.Context, disk world.Disk, cluster string) (map[string]traffic.Keys, error) {
 	names, err := disk.List(ctx)
 	keys := map[string]traffic.Keys{}

@@ -21,16 +21,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// longestOutage is how long a watch may be down before that counts as a gap. No change is lost in an outage, but the times
-// at which they happened are.
+// longestOutage is how long a watch may be down before the history counts as incomplete. A resumed watch misses no
+// change, but the times at which the changes happened are lost.
 const longestOutage = 2 * time.Second
 
-// stream is the watch of one kind in one namespace.
+// stream is the watch of one kind of API object in one namespace.
 type stream struct {
 	empty     client.ObjectList
 	namespace string
 	stop      func()
-	// version is where the next watch resumes.
+	// version is the resource version from which the next watch resumes.
 	version string
 	// lastUp is when the stream was last known to be up to date: the end of its last watch, or its last list.
 	lastUp time.Time
@@ -129,8 +129,8 @@ func (r *Recorder) relist(ctx context.Context, s *stream) error {
 	return nil
 }
 
-// follow records a stream's changes until the context ends. A watch that has expired cannot be resumed, so it leaves a
-// gap, and the objects are listed again.
+// follow records the changes of one watch until the context ends. An expired watch cannot be resumed, so it then marks
+// the history as incomplete and lists the objects again.
 func (r *Recorder) follow(ctx context.Context, s *stream) {
 	s.lastUp = time.Now()
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
@@ -154,7 +154,7 @@ func (r *Recorder) receive(ctx context.Context, s *stream) error {
 	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, s.version, &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			events, err := r.open(ctx, s, options)
-			// RetryWatcher would repeat such a request for ever, although only a new list can help.
+			// Stop on Expired or NotFound. RetryWatcher would retry for ever, although only a new list can help.
 			if expired(err) || apierrors.IsNotFound(err) {
 				cancel(err)
 			}
@@ -178,7 +178,7 @@ func (r *Recorder) receive(ctx context.Context, s *stream) error {
 	return context.Cause(ctx)
 }
 
-// open starts one watch request, and records a gap if the stream has been without one for too long.
+// open starts one watch request, and marks the history as incomplete if the watch has been down for too long.
 func (r *Recorder) open(ctx context.Context, s *stream, options metav1.ListOptions) (watch.Interface, error) {
 	events, err := r.kube.Watch(ctx, s.empty.DeepCopyObject().(client.ObjectList), &client.ListOptions{Namespace: s.namespace, Raw: &options})
 	if err != nil {
@@ -207,8 +207,8 @@ func (r *Recorder) noteGap(format string, args ...any) {
 	r.gap(fmt.Sprintf(format, args...))
 }
 
-// Sync waits until everything that has happened so far has been received, and gives the history up to that point. If it
-// cannot, the history has a gap.
+// Sync waits until the watches have delivered everything that has happened so far, and returns the history up to that
+// point. If they do not catch up, it notes that in the history's Gaps.
 func (r *Recorder) Sync() History {
 	r.mu.Lock()
 	streams := slices.Clone(r.streams)
@@ -228,7 +228,8 @@ func (r *Recorder) Sync() History {
 			r.noteGap("the record of the %s could not be brought up to date: %v", s, err)
 		}
 	}
-	// Changes after the first list's version are dropped, since beyond it one kind may be further ahead than another.
+	// Drop the changes after the first list's resource version, since beyond it one kind's watch may be ahead of
+	// another's.
 	h := r.History()
 	h.Changes = h.Changes.Where(func(c Change) bool { return compareVersions(c.Object.GetResourceVersion(), first) <= 0 })
 	return h

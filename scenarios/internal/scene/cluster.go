@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-// ClusterKind is the group, version and kind of an EtcdCluster, for steps that handle it as an unstructured object.
+// ClusterKind is the group, version and kind of an EtcdCluster, for code that handles it as an unstructured object.
 var ClusterKind = schema.GroupVersionKind{Group: v1alpha1.GroupVersion.Group, Version: v1alpha1.GroupVersion.Version, Kind: "EtcdCluster"}
 
 // Cluster is one etcd cluster under test. It outlives its EtcdCluster object, which a scenario may delete and create again.
@@ -26,33 +26,34 @@ type Cluster struct {
 	Index int
 	// Manifest is the object as it was first applied.
 	Manifest client.Object
-	// Baseline is what steps mean by "old", as in "its old volume".
+	// Baseline is the cluster's state when it first became ready, which Gherkin steps call "old", as in "its old
+	// volume".
 	Baseline Baseline
-	// Record is the recorder's account of this cluster.
+	// Record records this cluster's member lists and faults.
 	Record *recorder.Follower
 	// Replaced is true once the scenario has created another cluster with the same namespace and name.
 	Replaced bool
 	// RestoredAt is when a tool such as Velero began to restore the cluster's objects.
 	RestoredAt time.Time
-	// CopiedAt holds, for each pod, when a step last took a copy of its volume.
+	// CopiedAt holds, for each pod, when the scenario last took a copy of its volume.
 	CopiedAt map[string]time.Time
 
 	// Members connects to the etcd members, and Ledger remembers the writes that they have acknowledged.
 	Members *traffic.Members
 	Ledger  *traffic.Ledger
-	// Stream and Workload are the clients that run in the background. Each is nil until a step starts it.
+	// Stream and Workload are the etcd clients that run in the background. Each is nil until a Gherkin step starts it.
 	Stream   *traffic.Stream
 	Workload *traffic.Workload
 
-	// Obstacle, Reading and Window are what the last check of the promises found. Obstacle is the reason of the condition
-	// that blocks the cluster, or is empty if the cluster has reached its spec.
+	// Obstacle, Reading and Window are what the last check of the operator's guarantees found. Obstacle is the reason
+	// of the condition that blocks the cluster, or is empty if the cluster has reached its spec.
 	Obstacle string
 	Reading  *recorder.Reading
 	Window   *recorder.Window
 
 	// Endpoints, if set, chooses the pods that clients may call. The clients of an older operator's cluster know only its Service.
 	Endpoints func() []string
-	// OnClose, if set, is called when the cluster is replaced and when the scene closes.
+	// OnClose, if set, is called when another cluster takes this one's name, and when the scenario ends.
 	OnClose func()
 
 	scene *Scene
@@ -86,8 +87,8 @@ func (s *Scene) NewCluster(key client.ObjectKey) *Cluster {
 	return c
 }
 
-// Inject records that a fault is about to affect a pod. Call it before causing the fault, so that the promises can explain
-// what follows. The function that it returns records the end of a network isolation.
+// Inject records that a fault is about to affect a pod. Call it before causing the fault, so that the checks do not
+// blame the operator for what follows. For a network isolation, call the returned function when the isolation ends.
 func (c *Cluster) Inject(pod string, effect recorder.Effect) (end func()) {
 	return c.Record.Inject(recorder.Fault{Pod: pod, Effect: effect, CopiedAt: c.CopiedAt[pod]})
 }

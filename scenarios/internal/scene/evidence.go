@@ -46,8 +46,8 @@ func (s *Scene) Reasons() []string {
 	return slices.Sorted(maps.Keys(seen))
 }
 
-// Timeline returns what happened over time, in one lane for the operator, and one for the status, each member and each
-// client of each cluster.
+// Timeline returns what happened over time, in rows: one for the operator's writes, and for each cluster one for its
+// status, one for each pod and one for each etcd client.
 func (s *Scene) Timeline(journal []world.Entry) []evidence.Span {
 	if s.Recorder == nil {
 		return nil
@@ -55,7 +55,8 @@ func (s *Scene) Timeline(journal []world.Entry) []evidence.Span {
 	return evidence.Timeline(s.withClientData(s.Recorder.History()), journal)
 }
 
-// SaveEvidence writes logs, events, objects and the record to a folder that exists. It saves all that it can.
+// SaveEvidence writes logs, events, API objects and the recorded history to an existing folder. It carries on after an
+// error.
 func (s *Scene) SaveEvidence(ctx context.Context, dir string) error {
 	if s.Recorder == nil {
 		return errors.New("the scenario ended before anything was recorded")

@@ -17,7 +17,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
 )
 
-// These are the ports of a member's pod. The probes and the agent share the last.
+// These are the ports of a member's pod. ProbePort serves both the kubelet's probes and the reports of holdfast-agent.
 const ClientPort, PeerPort, ProbePort = 2379, 2380, 2381
 
 // DialOverride is another way for clients to connect to a cluster's members, such as with an older operator's certificate.
@@ -54,12 +54,14 @@ func (c *Cluster) WantedPods() []string {
 	return c.EveryPod()
 }
 
-// Call runs f against the first member, and repeats it until it succeeds.
+// Call runs f against the first etcd member, and retries until it succeeds or times out. expected describes the goal,
+// for the error message.
 func (c *Cluster) Call(expected string, f func(context.Context, traffic.Member) error) error {
 	return c.scene.Eventually(expected, func() error { return c.Members.Call(c.scene.Ctx, c.EveryPod()[0], f) })
 }
 
-// EachView waits until every member that the spec asks for is in touch with a quorum and passes the check.
+// EachView waits until every member that the spec asks for is in touch with a quorum, and its view of the cluster
+// passes check. expected describes the goal, for the error message.
 func (c *Cluster) EachView(expected string, check func(pod string, v traffic.View) error) error {
 	return c.scene.Eventually(expected, func() error {
 		for _, pod := range c.WantedPods() {

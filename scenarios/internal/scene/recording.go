@@ -15,8 +15,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
-// History waits for the recorder to catch up, and returns the history together with the clients' writes and the latest
-// reading of each cluster.
+// History waits for the watches to catch up, and returns the recorded history together with the etcd clients' writes
+// and what was last read from each cluster's members.
 func (s *Scene) History() recorder.History { return s.withClientData(s.Recorder.Sync()) }
 
 // withClientData adds to a history what the recorder does not see: the clients' writes and calls, and what the checks have
@@ -31,8 +31,8 @@ func (s *Scene) withClientData(h recorder.History) recorder.History {
 	return h
 }
 
-// Recorded returns the history and this cluster's part of it, without waiting for the recorder to catch up. It is cheaper
-// than [Scene.History], and lacks the clients' writes and calls.
+// Recorded returns the recorded history and this cluster's part of it, without waiting for the watches to catch up. It
+// is cheaper than [Scene.History], and lacks the etcd clients' writes and calls.
 func (c *Cluster) Recorded() (recorder.History, recorder.Cluster) {
 	h := c.scene.Recorder.History()
 	return h, h.Clusters[c.Index]
@@ -46,8 +46,8 @@ func (s *Scene) startRecording(kube client.WithWatch) error {
 		if _, ok := o.(*corev1.Namespace); ok {
 			s.Recorder.MarkNamespaceDeletion(o.GetName(), true)
 		}
-		// The recorder needs the UID of the object that has this name now. The caller's copy may be of an earlier object,
-		// or have no UID.
+		// Read the object to get the UID that has this name now. The caller's copy may be of an earlier object, or have
+		// no UID.
 		if now := o.DeepCopyObject().(client.Object); kube.Get(ctx, client.ObjectKeyFromObject(o), now) == nil {
 			s.Recorder.MarkOwnDeletion(now)
 		}

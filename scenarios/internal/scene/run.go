@@ -8,20 +8,20 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/invariant"
 )
 
-// Taken records the timing and the result of one step that the scenario has reached.
+// Taken records the timing and the result of one Gherkin step that the scenario has reached.
 type Taken struct {
 	Began, Ended time.Time
-	// NotRun is true for a step that was skipped, because it followed a loss of data that the promises do not cover.
+	// NotRun is true for a step that was skipped, since faults had destroyed more data than the operator can repair.
 	NotRun bool
-	// Missed is true for a fault that found no target, in a scenario that allows that.
+	// Missed is true if the step's fault found nothing to act on, in a scenario that allows that.
 	Missed bool
 }
 
-// Taken returns the steps that the scenario has reached so far.
+// Taken returns the results of the Gherkin steps that the scenario has reached so far.
 func (s *Scene) Taken() []Taken { return s.taken }
 
-// RunStep runs one step and records it. It skips the step after a loss of data if StopAfterLoss is set, and lets a
-// [NoTargetError] pass if AllowNoTarget is set.
+// RunStep runs one Gherkin step and records its result. It skips the step after a loss of data if StopAfterLoss is set,
+// and ignores a [NoTargetError] if AllowNoTarget is set.
 func (s *Scene) RunStep(needsCluster bool, run func() error) error {
 	if s.StopAfterLoss && s.DataLost {
 		s.taken = append(s.taken, Taken{Began: time.Now(), Ended: time.Now(), NotRun: true})
@@ -43,8 +43,8 @@ func (s *Scene) RunStep(needsCluster bool, run func() error) error {
 	return s.explain(err)
 }
 
-// explain adds to a step's error any promise that had been broken before the step failed, since that is the likelier cause.
-// If there is none, it marks a time-out on an overloaded machine as inconclusive.
+// explain adds to a Gherkin step's error any guarantee that the operator had already broken, since that is the likelier
+// cause. If there is none, it marks a time-out on an overloaded machine as inconclusive.
 func (s *Scene) explain(err error) error {
 	if _, broken := errors.AsType[invariant.Promise](err); broken || s.Ctx.Err() != nil {
 		return err

@@ -1,5 +1,6 @@
-// Package scene holds the state of one running scenario: its world, its namespaces, the etcd clusters under test, the faults
-// in effect, and what must be cleaned up at the end. Every step is given the [Scene].
+// Package scene holds the state of one running Gherkin scenario, called its [Scene]: the simulated or real Kubernetes
+// cluster that it runs on (its world), its namespaces, the etcd clusters under test, the faults in effect, and what
+// must be cleaned up at the end. A step here is always a Gherkin step, and every step is given the Scene.
 package scene
 
 import (
@@ -22,41 +23,43 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// Scene is the state that all the steps of one scenario share. A subject keeps what only its own steps need in [State].
+// Scene is the state that all the Gherkin steps of one scenario share. A package of steps keeps what only it needs in
+// [State].
 type Scene struct {
 	// Ctx ends when the run is interrupted. During Close it is the context of the clean-up.
 	Ctx   context.Context
 	World world.World
-	// Pace starts as the world's own, and a step may change its timeout.
+	// Pace holds the timeouts and polling periods. It starts as World.Pace(), and a Gherkin step may change its
+	// timeout.
 	Pace world.Pace
-	// Kube tells the recorder of each deletion that it makes, so that the operator is not blamed for it.
+	// Kube is the Kubernetes client. It records each deletion made through it, so that the operator is not blamed.
 	Kube client.WithWatch
 	// Core is for the requests that Kube cannot make: logs and evictions.
 	Core kubernetes.Interface
-	// Recorder records the scenario's history. It is nil until the scene is open.
+	// Recorder records the scenario's history. It is nil until [Scene.Open] is called.
 	Recorder *recorder.Recorder
 	// Measure measures how busy the machine is. Tests replace it.
 	Measure func() load.Sample
 
-	// Namespaces are the namespaces that the scenario has created. Steps work in the first.
+	// Namespaces are the namespaces that the scenario has created. Gherkin steps work in the first.
 	Namespaces []string
-	// Cluster is the cluster that was created last, which steps call "the cluster". It is nil before that.
+	// Cluster is the cluster that was created last, which Gherkin steps call "the cluster". It is nil before that.
 	Cluster *Cluster
 	// Clusters are all the clusters of the scenario, in the order of their creation.
 	Clusters []*Cluster
 	// HostPathNodes are the nodes on which a cluster may keep its data in the scenario's scratch directory.
 	HostPathNodes []string
-	// MoreEvidence lets a subject add its own kinds of object to the evidence of a failure.
+	// MoreEvidence lets a package of Gherkin steps select further API objects to save when the scenario fails.
 	MoreEvidence []func() []evidence.Selection
 
-	// Faults maps the name of each fault in effect to the function that ends it. Those that no step ends are ended before
-	// the promises are checked.
+	// Faults maps the name of each fault in effect to the function that ends it. Any that are left after the last
+	// Gherkin step are ended before the final checks.
 	Faults map[string]func() error
-	// AllowNoTarget lets a step pass if its fault finds nothing to act on.
+	// AllowNoTarget lets a Gherkin step pass if its fault finds nothing to act on.
 	AllowNoTarget bool
-	// StopAfterLoss skips the remaining steps once DataLost is set.
+	// StopAfterLoss skips the remaining Gherkin steps once DataLost is set.
 	StopAfterLoss bool
-	// DataLost is set when the cluster has settled on a loss of data that no promise covers.
+	// DataLost is set once faults have destroyed more of the cluster's data than the operator can repair.
 	DataLost bool
 
 	taken         []Taken
@@ -65,8 +68,9 @@ type Scene struct {
 	localCleanups []func() error
 }
 
-// State returns the scene's one value of type T, which starts as the zero value. A subject keeps the state of its steps in
-// a type of its own, so that no other package can reach it. Call it only from a step, since it takes no lock.
+// State returns the scenario's one value of type T, which starts as the zero value. Each package of Gherkin steps keeps
+// its state in an unexported type, so that no other package can reach it. Call State only from a step, since it takes
+// no lock.
 func State[T any](s *Scene) *T {
 	key := reflect.TypeFor[T]()
 	if s.states[key] == nil {
@@ -75,8 +79,8 @@ func State[T any](s *Scene) *T {
 	return s.states[key].(*T)
 }
 
-// Open connects the scene to a world, starts recording, and creates the scenario's namespace. A scene that fails to open
-// must still be closed.
+// Open connects to the Kubernetes cluster w, starts recording, and creates the scenario's namespace. Close must be
+// called even if Open fails.
 func (s *Scene) Open(ctx context.Context, w world.World) (err error) {
 	*s = Scene{Ctx: ctx, World: w, Pace: w.Pace(), Measure: load.Measure, Faults: map[string]func() error{}, states: map[reflect.Type]any{}}
 	scheme := runtime.NewScheme()
@@ -97,13 +101,14 @@ func (s *Scene) Open(ctx context.Context, w world.World) (err error) {
 	return err
 }
 
-// AddCleanup registers the removal of something that a step has made outside the scenario's namespaces. Clean-ups run in
-// reverse order, and only in a world that outlives the scenario.
+// AddCleanup registers the removal of something that the scenario has made outside its namespaces. Clean-ups run in
+// reverse order, and only on a Kubernetes cluster that outlives the scenario.
 func (s *Scene) AddCleanup(remove func(context.Context) error) {
 	s.cleanups = append(s.cleanups, remove)
 }
 
-// AddLocalCleanup registers the removal of a file on the machine that runs the scenario. It runs in every world.
+// AddLocalCleanup registers the removal of a file on the machine that runs the scenario. Unlike those of
+// [Scene.AddCleanup], it also runs on the simulator.
 func (s *Scene) AddLocalCleanup(remove func() error) {
 	s.localCleanups = append(s.localCleanups, remove)
 }
@@ -118,7 +123,7 @@ func (s *Scene) Namespace() string { return s.Namespaces[0] }
 // scenarios can share one Kubernetes cluster.
 func (s *Scene) Unique(name string) string { return s.Namespace() + "-" + name }
 
-// Close ends the faults and, in a world that outlives the scenario, removes what the scenario has made.
+// Close ends the faults and, on a Kubernetes cluster that outlives the scenario, removes what the scenario has made.
 func (s *Scene) Close(ctx context.Context) error {
 	if s.Recorder != nil {
 		s.Recorder.Stop()

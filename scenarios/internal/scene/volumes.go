@@ -60,8 +60,8 @@ func (s *Scene) OpenVolumes() (open []Volume, err error) {
 	return open, err
 }
 
-// ListVolumes records what the volumes hold, if the world gives access to nodes. tampered names the directories and files
-// that the scenario itself has just changed.
+// ListVolumes records which databases and snapshots the volumes hold, if the nodes' files can be reached. tampered
+// names the directories and files that the scenario itself has just changed.
 func (s *Scene) ListVolumes(tampered ...string) (err error) {
 	if s.World.Lacks(world.NodeAccess) != "" {
 		return nil

@@ -35,8 +35,9 @@ func Expect(ok bool, format string, args ...any) error {
 	return fmt.Errorf(format, args...)
 }
 
-// Eventually calls check until it returns nil or a [PermanentError], or until the step's time is up. Its error says what was
-// expected and what was last found. After a time-out on a machine that was too busy, the error also wraps [ErrOverloaded].
+// Eventually calls check until it returns nil or a [PermanentError], or until s.Pace.Timeout has passed. Its error says
+// what was expected and what was last found. After a time-out on a machine that was too busy, the error also wraps
+// [ErrOverloaded].
 func (s *Scene) Eventually(expected string, check func() error) error {
 	deadline, measured := time.Now().Add(s.Pace.Timeout), time.Now()
 	var busy load.Sample
@@ -57,7 +58,8 @@ func (s *Scene) Eventually(expected string, check func() error) error {
 			return true, nil
 		}
 		if _, permanent := errors.AsType[PermanentError](err); permanent || time.Now().After(deadline) {
-			// Pauses that took much longer than asked also reveal a process that was suspended.
+			// The machine also counts as overloaded if the sleeps took twice as long as asked, as when the process was
+			// suspended.
 			if !permanent && (slept > 2*meant || busy.Add(s.Measure()).Overloaded()) {
 				err = fmt.Errorf("%w\n%w", err, ErrOverloaded)
 			}
@@ -70,7 +72,8 @@ func (s *Scene) Eventually(expected string, check func() error) error {
 	})
 }
 
-// Consistently requires the check to pass throughout the duration d. Steps use it to show that something does not happen.
+// Consistently requires check to pass throughout the duration d. Gherkin steps use it to show that something does not
+// happen.
 func (s *Scene) Consistently(expected string, d time.Duration, check func() error) error {
 	end := time.Now().Add(d)
 	return s.Eventually(expected, func() error {

@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// These are the parts that the patterns of steps share. Each is one group of a regular expression.
+// These are fragments of regular expressions, from which the patterns of Gherkin steps are built. Each has one capture
+// group, and so gives the step's function one argument.
 const (
 	// Name matches one name in double quotes, and captures it without them.
 	Name = `"([^"]+)"`
@@ -36,6 +37,6 @@ func Mentions(text, list string) error {
 	return nil
 }
 
-// Condition matches a condition's type and status, with an optional reason and optional texts from its message. It has four
-// groups.
+// Condition matches a status condition's type and status, with an optional reason and optional texts from its message.
+// It has four capture groups.
 const Condition = `(\w+) is (True|False)(?: with reason (\w+))?(?:, mentioning ` + Texts + `)?`

@@ -1,5 +1,5 @@
-// Package step defines what a step is: a sentence that a feature may use, and the Go function that carries it out. The
-// steps themselves are in the packages below steps.
+// Package step defines a Gherkin step: a sentence that a feature file may use, and the Go function that carries it out.
+// The steps themselves are in the packages below scenarios/internal/steps.
 package step
 
 import (
@@ -11,31 +11,33 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// Subject is a group of related steps, such as those about backups. A subject that needs to remember something from one
-// step to the next keeps it in [scene.State].
+// Subject is a group of related Gherkin steps, such as those about backups. A subject that needs to remember something
+// from one step to the next keeps it in [scene.State].
 type Subject interface {
-	// Steps returns the subject's steps. It is called once in a process, and the steps are shared by all scenarios.
+	// Steps returns the Gherkin steps of this group. It is called once in a process, and all scenarios share the
+	// result.
 	Steps() []Step
 }
 
-// Step is one sentence that a feature may use.
+// Step defines one Gherkin step, which is a sentence that a feature file may use.
 type Step struct {
 	// Topic is the heading under which `holdfast-chaos steps` lists the Example.
 	Topic, Example string
 	Pattern        *regexp.Regexp
-	// Needs is what the step requires of a world. A scenario is skipped in a world that lacks one of these.
+	// Needs lists the capabilities that the step requires, such as access to nodes. A scenario is skipped on a
+	// Kubernetes cluster that lacks one.
 	Needs []world.Need
 	// DocString is true if the step takes a block of YAML.
 	DocString bool
-	// Prepare, if set, configures the scenario's world before it starts. It is given the groups of the pattern.
+	// Prepare, if set, configures the scenario's simulator before it starts. args are the pattern's capture groups.
 	Prepare func(setup *world.Setup, args []string)
 
 	run          reflect.Value
 	needsCluster bool
 }
 
-// New defines a step. run is a function that takes a *scene.Scene and then one parameter for each group of the pattern, and
-// returns an error. If the example ends in a colon, its last parameter is a *godog.DocString.
+// New defines a Gherkin step. run is a function that takes a *scene.Scene and then one parameter for each capture group
+// of the pattern, and returns an error. If the example ends in a colon, run's last parameter is a *godog.DocString.
 func New(pattern, example string, run any, needs ...world.Need) Step {
 	return Step{
 		Pattern: regexp.MustCompile("^" + pattern + "$"), Example: example, run: reflect.ValueOf(run), Needs: needs,
@@ -43,7 +45,8 @@ func New(pattern, example string, run any, needs ...world.Need) Step {
 	}
 }
 
-// Topic puts steps under a heading. If needsCluster is true, they fail unless an earlier step has created a cluster.
+// Topic puts Gherkin steps under a heading. If needsCluster is true, they fail unless an earlier step has created an
+// etcd cluster.
 func Topic(title string, needsCluster bool, steps ...Step) []Step {
 	for i := range steps {
 		steps[i].Topic, steps[i].needsCluster = title, needsCluster
@@ -51,7 +54,7 @@ func Topic(title string, needsCluster bool, steps ...Step) []Step {
 	return steps
 }
 
-// Handler binds the step to a scene, and returns the function that godog calls with the groups of the pattern.
+// Handler returns the function that godog calls, with the pattern's capture groups, to run the step in the scenario s.
 func (st Step) Handler(s *scene.Scene) any {
 	kind := st.run.Type()
 	ins := slices.Collect(kind.Ins())[1:]

@@ -1,4 +1,5 @@
-// Package steps lists every step that a feature may use. Each package below it holds the steps of one subject.
+// Package steps lists every Gherkin step that a feature file may use. Each package below it holds the steps of one
+// subject, such as backups.
 package steps
 
 import (
@@ -17,7 +18,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps/tls"
 )
 
-// subjects are the built-in subjects. To add one, give it a package and list it here.
+// subjects returns the built-in groups of Gherkin steps. To add one, give it a package and list it here.
 func subjects() []step.Subject {
 	return []step.Subject{
 		environment.Subject{}, cluster.Subject{}, data.Subject{}, faults.Subject{}, storage.Subject{},
@@ -25,7 +26,7 @@ func subjects() []step.Subject {
 	}
 }
 
-// All returns the steps of every subject. The list is built on first use rather than at start-up, because every simulated
+// All returns every Gherkin step. The list is built on first use rather than at start-up, because every simulated
 // container runs this same program and needs none of it.
 var All = sync.OnceValue(func() (all []step.Step) {
 	for _, subject := range subjects() {

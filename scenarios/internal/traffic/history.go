@@ -17,7 +17,7 @@ var (
 	ErrUndecided       = errors.New("the check of the clients' history ran out of time")
 )
 
-// Kind is what a call does.
+// Kind is the type of an etcd call, such as a get or a put.
 type Kind string
 
 // These are the kinds of call. Swap is a transaction that puts a value only if the key has the expected one.
@@ -34,22 +34,22 @@ type Outcome string
 // These are the outcomes of a call.
 const (
 	Answered Outcome = "answered"
-	// Unknown is a write that was sent and not answered. It may take effect at any later time, or never.
+	// Unknown is a write that was sent and got no response. It may take effect at any later time, or never.
 	Unknown Outcome = "unknown"
-	// NoEffect is a call that cannot have changed anything: it was never sent, or it is a read that got no answer.
+	// NoEffect is a call that cannot have changed anything: it was never sent, or it is a read that got no response.
 	NoEffect Outcome = "no effect"
 )
 
-// Call is one call of a client. An empty value is a key that does not exist.
+// Call is one etcd call by one client. An empty string as a value stands for a key that does not exist.
 type Call struct {
 	Client       int
 	Pod, Key     string
 	Kind         Kind
 	Began, Ended time.Time
 	Outcome      Outcome
-	// Value is the one to be written, and Expected the one that a swap asks for.
+	// Value is the value to write, and Expected is the value that a Swap requires the key to have.
 	Value, Expected string
-	// Found is the value that the key had before, if the call was answered.
+	// Found is the value that the key had before the call. It is valid only if etcd responded.
 	Found string
 }
 
@@ -67,7 +67,7 @@ func (c Call) String() string {
 	return fmt.Sprintf("%s: %s", text, c.Outcome)
 }
 
-// after is the value that the call leaves behind.
+// after returns the key's value after the call, given its value before.
 func (c Call) after(before string) string {
 	if c.Kind == Get || c.Kind == Swap && before != c.Expected {
 		return before
@@ -75,7 +75,7 @@ func (c Call) after(before string) string {
 	return c.Value
 }
 
-// Until returns the calls as they were known at the given time. A call that was answered only later has an unknown outcome.
+// Until returns the calls as they were known at time end. A call whose response came later has an unknown outcome.
 func Until(history []Call, end time.Time) []Call {
 	var known []Call
 	for _, c := range history {

@@ -15,18 +15,19 @@ import (
 )
 
 const (
-	// The ledger's keys lie from prefix up to prefixEnd.
+	// The keys that a [Ledger] writes lie in the etcd range from prefix up to prefixEnd.
 	prefix, prefixEnd = "key/", "key0"
-	// retryAfter is when a client gives up on one member and tries the next.
+	// retryAfter is how long a client waits for one member before it tries the next.
 	retryAfter = 250 * time.Millisecond
-	// failAfter is when a write that no member has acknowledged counts as failed.
+	// failAfter is how long a write may go unacknowledged by every member before it counts as failed.
 	failAfter = 10 * time.Second
 )
 
 // ErrLost is returned when a member lacks a write that was acknowledged.
 var ErrLost = errors.New("acknowledged writes are lost")
 
-// lastKey numbers the keys of all ledgers, so that a restored cluster never writes a key that its snapshot should hold.
+// lastKey numbers the keys across all clusters, so that a write to a restored cluster never recreates a key that should
+// have come from its snapshot.
 var lastKey atomic.Int64
 
 // Write is a write that etcd has acknowledged.
@@ -53,7 +54,8 @@ func (l *Ledger) Put(ctx context.Context, m *Members, known func() []string) err
 	key, value := fmt.Sprintf("%s%010d", prefix, n), fmt.Sprint("value-", n*7919)
 	for attempt := 0; ; attempt++ {
 		pods := known()
-		// Each round allows more time, so that a machine that is merely slow gets its answer.
+		// Lengthen the timeout after every four passes over the pods, so that a write on a slow machine still gets a
+		// response.
 		trying, cancel := context.WithTimeout(ctx, retryAfter*time.Duration(1+attempt/len(pods)/4))
 		err := m.Call(trying, pods[(turn+attempt)%len(pods)], func(ctx context.Context, etcd Member) error {
 			response, err := etcd.Put(ctx, &pb.PutRequest{Key: []byte(key), Value: []byte(value)})
@@ -88,7 +90,7 @@ func (l *Ledger) Writes() []Write {
 	return slices.Collect(maps.Values(l.acknowledged))
 }
 
-// Copy is the ledger as it stands now.
+// Copy returns a new ledger with the writes that have been acknowledged so far.
 func (l *Ledger) Copy() *Ledger {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -109,7 +111,7 @@ func (l *Ledger) Count() (count int, revision int64) {
 	return len(l.acknowledged), l.revision
 }
 
-// Verify reads the keys from one member. The error is [ErrLost] if it answers and lacks some.
+// Verify reads the acknowledged keys from one member. The error wraps [ErrLost] if the member responds and lacks some.
 func (l *Ledger) Verify(ctx context.Context, m *Members, pod string) error {
 	writes := l.Writes()
 	values, err := m.Values(ctx, pod, false)
@@ -136,7 +138,7 @@ func Missing(writes []Write, present func(Write) bool) error {
 	return fmt.Errorf("%w: %d of %d, the first being %s", ErrLost, len(missing), len(writes), slices.Min(missing))
 }
 
-// Stream is a client that keeps writing new keys to a ledger in the background.
+// Stream is an etcd client that keeps writing new keys in the background, and records them in a [Ledger].
 type Stream struct {
 	stop func()
 	done chan struct{}
@@ -146,7 +148,7 @@ type Stream struct {
 	LongestGap time.Duration
 }
 
-// Start starts a stream that pauses for the given time between two writes.
+// Start starts a background client that keeps writing new keys, and pauses for the given time between two writes.
 func (l *Ledger) Start(ctx context.Context, m *Members, pods func() []string, pause time.Duration) *Stream {
 	ctx, cancel := context.WithCancel(ctx)
 	s := &Stream{stop: cancel, done: make(chan struct{})}

@@ -1,4 +1,5 @@
-// Package traffic is a client of an etcd cluster that remembers what was acknowledged. It asks etcd, never the operator.
+// Package traffic has the etcd clients that scenarios use. They remember which writes were acknowledged, so that lost
+// data can be detected. They talk only to etcd, never to the operator.
 package traffic
 
 import (
@@ -22,7 +23,7 @@ const callTimeout = 5 * time.Second
 
 // Members reaches each member of one cluster by the name of its pod.
 type Members struct {
-	// Dial connects to the client port of the pod that has the name now.
+	// Dial connects to the client port of whichever pod currently has the given name.
 	Dial func(ctx context.Context, pod string) (net.Conn, error)
 
 	mu       sync.Mutex
@@ -71,15 +72,15 @@ func (m *Members) Call(ctx context.Context, pod string, f func(context.Context, 
 	if err == nil {
 		return nil
 	}
-	// Without this, gRPC would wait for its back-off before it dialled the member again.
+	// Reset gRPC's back-off, so that the next call dials the member again at once.
 	if status.Code(err) == codes.Unavailable || errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
 		conn.ResetConnectBackoff()
 	}
 	return fmt.Errorf("%s: %w", pod, err)
 }
 
-// client returns the client for a pod, and connects if there is none. It does not hold the lock while it logs in, or a
-// member that does not answer would delay the calls to every other.
+// client returns the client for a pod, and connects if there is none. It does not hold the lock while it logs in, since
+// a member that does not respond would then delay the calls to every other.
 func (m *Members) client(ctx context.Context, pod string) (*clientv3.Client, error) {
 	m.mu.Lock()
 	client, password := m.clients[pod], m.password
@@ -138,7 +139,7 @@ type View struct {
 	Quota int64
 }
 
-// View asks a member, and fails unless it is in touch with a quorum.
+// View asks one member for the cluster's ID, leader and members. It fails unless that member is in touch with a quorum.
 func (m *Members) View(ctx context.Context, pod string) (View, error) {
 	v := View{Voters: map[string]string{}}
 	err := m.Call(ctx, pod, func(ctx context.Context, etcd Member) error {

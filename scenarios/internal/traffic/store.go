@@ -16,8 +16,8 @@ type Keys map[string]bool
 
 var keyPattern = regexp.MustCompile(prefix + `\d{10}`)
 
-// KeysIn returns the ledger keys that occur in the bytes of a database or log file. etcd stores keys uncompressed, so a
-// search finds them.
+// KeysIn returns the keys written by a [Ledger] that occur in the bytes of a database file or a WAL segment. etcd
+// stores keys uncompressed, so a plain search finds them.
 func KeysIn(file []byte) Keys {
 	keys := Keys{}
 	for _, key := range keyPattern.FindAll(file, -1) {
@@ -34,7 +34,8 @@ func (k Keys) With(more Keys) Keys {
 	return all
 }
 
-// Values reads the ledgers' keys from one member. A serializable read needs no quorum, and may be stale.
+// Values reads from one member every key that a [Ledger] has written. A serializable read needs no quorum, and may be
+// stale.
 func (m *Members) Values(ctx context.Context, pod string, serializable bool) (map[string]string, error) {
 	values := map[string]string{}
 	err := m.Call(ctx, pod, func(ctx context.Context, etcd Member) error {
@@ -93,14 +94,14 @@ type OwnView struct {
 	host string
 }
 
-// Is says whether the view is that of a given pod.
+// Is reports whether the view came from the member in the given pod, judging by that member's peer URL.
 func (v OwnView) Is(pod, namespace string) bool {
 	labels := strings.Split(v.host, ".")
 	return len(labels) > 2 && labels[0] == pod && labels[2] == namespace
 }
 
-// OwnView asks one member for its local view, which needs no quorum. It fails for a learner, since etcd does not let a
-// learner answer.
+// OwnView asks one member for its local member list and status, which needs no quorum. It fails for a learner, since
+// etcd does not let a learner serve MemberList.
 func (m *Members) OwnView(ctx context.Context, pod string) (OwnView, error) {
 	v := OwnView{Voters: map[string]string{}, Learners: map[string]string{}}
 	err := m.Call(ctx, pod, func(ctx context.Context, etcd Member) error {

@@ -19,10 +19,10 @@ const (
 	// callInterval is the period at which all clients call at the same instant. That makes the calls overlap, although they
 	// are few.
 	callInterval = 125 * time.Millisecond
-	// giveUpAfter is how long a client waits for an answer, before the call's outcome counts as unknown.
+	// giveUpAfter is how long a client waits for a response before the call's outcome counts as unknown.
 	giveUpAfter = time.Second
-	// The clients move to a new key after this many calls, or this many writes with an unknown outcome. Each of the latter
-	// can double the time that the check of a key takes.
+	// The clients move to a new key after callsPerKey calls, or unknownsPerKey writes with an unknown outcome. Each
+	// such write can double the time that the linearizability check of a key takes.
 	callsPerKey, unknownsPerKey = 200, 6
 )
 
@@ -35,7 +35,8 @@ type Workload struct {
 	mu      sync.Mutex
 	history []Call
 	answers int
-	// key is the number of the key in use, and calls and unknowns are what it has seen.
+	// key is the number of the key in use. calls counts the calls on it, and unknowns its writes with an unknown
+	// outcome.
 	key, calls, unknowns int
 }
 
@@ -56,14 +57,14 @@ func StartWorkload(ctx context.Context, m *Members, pods func() []string) *Workl
 // Stop ends the clients, and may be called again.
 func (w *Workload) Stop() { w.stop() }
 
-// History is the calls so far, in the order of their ends.
+// History returns the calls so far, in the order in which they ended.
 func (w *Workload) History() []Call {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Clone(w.history)
 }
 
-// Answers is the number of calls that were answered.
+// Answers returns the number of calls that got a successful response.
 func (w *Workload) Answers() int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -99,7 +100,7 @@ func (w *Workload) run(ctx context.Context, client int) {
 	}
 }
 
-// ReadBack reads every key once more, so that a write that was lost after the last call shows too.
+// ReadBack reads every key once more, so that the linearizability check also detects a write lost after the last call.
 func (w *Workload) ReadBack(ctx context.Context, pod string) error {
 	w.mu.Lock()
 	last := w.key
@@ -143,7 +144,7 @@ func (w *Workload) do(ctx context.Context, call Call) (Call, error) {
 	return call, err
 }
 
-// send returns the value that the call found.
+// send makes the call to etcd, and returns the value that the key had before it.
 func send(ctx context.Context, etcd Member, call Call, option grpc.CallOption) (string, error) {
 	key := []byte(call.Key)
 	put, get := &pb.PutRequest{Key: key, Value: []byte(call.Value), PrevKv: true}, &pb.RangeRequest{Key: key}

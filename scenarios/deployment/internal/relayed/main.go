@@ -1,7 +1,7 @@
-// Command relayed is holdfast-operator, but that it reaches pods through a relay: the Unix socket in $RELAY. It links
-// nothing of the simulator, so its memory is the operator's.
+// Command relayed is holdfast-operator, except that it connects to pods through a relay at the Unix socket $RELAY. It
+// links none of the simulator's code, so its memory use is that of the real operator.
 //
-// It sends the relay an address and a newline, and gets one byte once it is connected.
+// For each connection it sends the relay an address and a newline, and receives one byte once the relay has connected.
 package main
 
 import (

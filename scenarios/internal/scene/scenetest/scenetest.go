@@ -1,4 +1,4 @@
-// Package scenetest opens scenes for tests that call steps directly.
+// Package scenetest sets up a [scene.Scene] for tests that call the functions of Gherkin steps directly.
 package scenetest
 
 import (
@@ -11,8 +11,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// Simulated opens a scene in a simulator of its own, and closes both when the test ends. The test binary's TestMain must
-// call simworld.Main.
+// Simulated returns a [scene.Scene] on a simulator of its own, and closes both when the test ends. The test binary's
+// TestMain must call simworld.Main.
 func Simulated(t *testing.T) *scene.Scene {
 	t.Helper()
 	w, err := simworld.Provider{}.Open(t.Context(), world.Setup{})

@@ -1,4 +1,4 @@
-// Package backup has the steps that take backups, handle their snapshot files, and restore clusters from them.
+// Package backup has the Gherkin steps that take backups, handle their snapshot files, and restore clusters from them.
 package backup
 
 import (
@@ -14,7 +14,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
 )
 
-// Subject registers the steps of this package.
+// Subject registers the Gherkin steps of this package.
 type Subject struct{}
 
 // Steps implements [step.Subject].
@@ -22,14 +22,14 @@ func (Subject) Steps() []step.Step {
 	return backupSteps()
 }
 
-// state holds what these steps remember within one scenario.
+// state holds what this package's Gherkin steps remember within one scenario.
 type state struct {
-	// promised holds the writes that each snapshot must contain: those acknowledged before it was asked for. The key is the
-	// name of a backup, the claim and path of an upload, or theFile.
+	// promised holds the writes that each snapshot must contain: those acknowledged before it was requested. The key is
+	// the name of a backup, the claim and path of an upload, or the constant theFile.
 	promised map[string]*traffic.Ledger
 	// file is the path of the snapshot that was last saved or downloaded to the machine that runs the scenario.
 	file string
-	// down and up are when the operator was last stopped and started in order to miss its schedule.
+	// down and up are when the operator was last stopped and started again to make it miss scheduled backups.
 	down, up time.Time
 }
 
@@ -42,8 +42,8 @@ func stateOf(s *scene.Scene) *state {
 	return st
 }
 
-// inheritWrites adds the writes of a snapshot to the ledger of a cluster that is restored from it, so that they are checked
-// like the cluster's own.
+// inheritWrites adds the writes in a snapshot to the acknowledged writes of cluster c, if object says that c is
+// restored from that snapshot. They are then checked like the cluster's own.
 func (st *state) inheritWrites(c *scene.Cluster, object *unstructured.Unstructured) {
 	from := func(field string) string {
 		value, _, _ := unstructured.NestedString(object.Object, "spec", "restore", field)

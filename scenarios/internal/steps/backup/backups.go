@@ -157,8 +157,8 @@ func scheduledBackupsLeft(s *scene.Scene, count int) error {
 	})
 }
 
-// missSchedule stops the operator for some seconds. Those are real seconds in every world, since a schedule follows the
-// real clock.
+// missSchedule stops the operator for some seconds. Those are real seconds even on the simulator, since a backup
+// schedule follows the real clock.
 func missSchedule(s *scene.Scene, seconds int) error {
 	if err := faults.StopOperator(s); err != nil {
 		return err

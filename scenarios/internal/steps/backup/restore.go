@@ -32,7 +32,8 @@ func restoringSteps() []step.Step {
 func restoreFrom(s *scene.Scene, name string, size int, byPath, backup string) error {
 	from := fmt.Sprintf("backupName: %q", backup)
 	if byPath != "" {
-		// The claim and path are taken from the record, since the EtcdBackup may have been deleted with its namespace.
+		// Take the claim and path from the recorded history, since the EtcdBackup may have been deleted with its
+		// namespace.
 		from = ""
 		for _, b := range recorder.States[*v1alpha1.EtcdBackup](s.Recorder.Sync().Changes) {
 			if b.Name == backup && b.Status.Path != "" {
@@ -46,8 +47,8 @@ func restoreFrom(s *scene.Scene, name string, size int, byPath, backup string) e
 	return cluster.Create(s, name, fmt.Sprintf("{size: %d, storage: {volumeSize: 1Gi}, restore: {%s}}", size, from))
 }
 
-// hasKeysOf checks that the cluster has the keys of a backup. It adds them to the cluster's ledger, so that the promise
-// Durable also requires them from now on.
+// hasKeysOf checks that the cluster has the keys of a backup. It adds them to the cluster's acknowledged writes, so
+// that later checks for lost data require them too.
 func hasKeysOf(s *scene.Scene, backup string) error {
 	if backup == "" {
 		backup = theFile

@@ -155,7 +155,7 @@ func saveSnapshot(s *scene.Scene) error {
 }
 
 // copyDatabase copies a member's database file, as one would from a dead member. It takes a snapshot first, which makes
-// etcd commit what it has applied.
+// etcd flush the entries that it has applied to that file.
 func copyDatabase(s *scene.Scene, name string) error {
 	pod, err := s.Cluster.Pod(name)
 	if err = errors.Join(err, saveSnapshot(s)); err != nil {

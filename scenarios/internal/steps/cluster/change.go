@@ -122,8 +122,8 @@ func volumesGone(s *scene.Scene) error {
 	return EachOldVolume(s, func(v *corev1.PersistentVolume) error { return s.AwaitGone(v) })
 }
 
-// rememberTerminating saves the EtcdCluster as it will look once it is deleted, so that a later step can give the operator
-// a stale cache that still shows it.
+// rememberTerminating saves the EtcdCluster as it will look once it is deleted, so that a later Gherkin step can give
+// the operator a stale cache that still shows it.
 func rememberTerminating(s *scene.Scene) (err error) {
 	cluster, err := s.Cluster.Get()
 	if err != nil {

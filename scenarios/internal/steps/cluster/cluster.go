@@ -1,4 +1,5 @@
-// Package cluster has the steps that create, change and delete an EtcdCluster, and that check its status and its pods.
+// Package cluster has the Gherkin steps that create, change and delete an EtcdCluster, and that check its status and
+// its pods.
 package cluster
 
 import (
@@ -10,7 +11,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/step"
 )
 
-// Subject registers the steps of this package.
+// Subject registers the Gherkin steps of this package.
 type Subject struct{}
 
 // Steps implements [step.Subject].
@@ -18,9 +19,9 @@ func (Subject) Steps() []step.Step {
 	return slices.Concat(creationSteps(), changeSteps(), statusSteps(), identitySteps())
 }
 
-// state holds what these steps remember within one scenario.
+// state holds what this package's Gherkin steps remember within one scenario.
 type state struct {
-	// exported is the EtcdCluster as the export step has saved it.
+	// exported is the EtcdCluster as saved by the Gherkin step "the cluster is exported with kubectl get".
 	exported *unstructured.Unstructured
 	// terminating is the JSON of the EtcdCluster that was deleted last, with a deletion timestamp.
 	terminating []byte
@@ -29,7 +30,7 @@ type state struct {
 
 func stateOf(s *scene.Scene) *state { return scene.State[state](s) }
 
-// AfterCreate registers a function that is called with each EtcdCluster that a later step creates from a spec.
+// AfterCreate registers a function that is called with each EtcdCluster that a later Gherkin step creates from a spec.
 func AfterCreate(s *scene.Scene, hook func(*unstructured.Unstructured)) {
 	stateOf(s).afterCreate = append(stateOf(s).afterCreate, hook)
 }

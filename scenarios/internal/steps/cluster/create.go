@@ -59,8 +59,8 @@ func ReadyCluster(s *scene.Scene, name, spec string) error {
 	return BecomesReady(s)
 }
 
-// parseSpec reads the YAML of a spec, or of part of one, and fills in its placeholders and class names. The result is
-// unstructured, since a scenario may give an invalid spec on purpose.
+// parseSpec reads the YAML of a spec, or of part of one. It expands {node} and {scratch}, and replaces StorageClass
+// names with their real ones. The result is unstructured, since a scenario may give an invalid spec on purpose.
 func parseSpec(s *scene.Scene, text string) (map[string]any, error) {
 	text, err := environment.Expand(s, text)
 	if err != nil {

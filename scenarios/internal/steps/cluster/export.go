@@ -24,9 +24,9 @@ func export(s *scene.Scene) error {
 	return err
 }
 
-// applyExport applies the saved EtcdCluster, with the added fields in its spec. If those ask for a restore, the result
-// counts as a new cluster. Otherwise it creates the same cluster again or, if that still exists, resets its spec and
-// annotations.
+// applyExport applies the EtcdCluster that export has saved, with the YAML fields in added merged into its spec. If
+// those ask for a restore, the result counts as a new cluster. Otherwise it creates the same cluster again or, if that
+// still exists, resets its spec and annotations.
 func applyExport(s *scene.Scene, added string) error {
 	if stateOf(s).exported == nil {
 		return errors.New("no earlier step has exported the cluster")

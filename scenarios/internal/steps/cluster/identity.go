@@ -20,7 +20,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// identitySteps check the members and their pods. In them, "old" means as it was when the cluster first became ready.
+// identitySteps returns the Gherkin steps that check the members and their pods. In their text, "identity" means the
+// member ID, and "old" means as it was when the cluster first became ready.
 func identitySteps() []step.Step {
 	return step.Topic("Members and their pods", true,
 		step.New(`every member has its old identity( and its old volume)?`, `every member has its old identity and its old volume`, sameIdentities),
@@ -78,7 +79,8 @@ func newIdentities(s *scene.Scene, list string) error {
 	return err
 }
 
-// replacedPods returns the names of the old pods that have been deleted or replaced, and the pods that exist now.
+// replacedPods returns the names of the pods that have been deleted or replaced since the cluster first became ready,
+// and the pods that exist now.
 func replacedPods(s *scene.Scene) ([]string, map[string]corev1.Pod, error) {
 	if s.Cluster.Baseline.Pods == nil {
 		return nil, nil, errNeverReady

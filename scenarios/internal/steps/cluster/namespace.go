@@ -32,7 +32,7 @@ func DeleteNamespace(s *scene.Scene) error {
 
 // LoseEveryMember records that every member is about to lose its data.
 func LoseEveryMember(s *scene.Scene) {
-	// The old pods are included, since they may have been deleted already.
+	// Include the pods from when the cluster first became ready, since they may have been deleted already.
 	for _, pod := range slices.AppendSeq(s.Cluster.EveryPod(), maps.Keys(s.Cluster.Baseline.Pods)) {
 		s.Cluster.Inject(pod, recorder.Destroyed)
 	}
@@ -43,7 +43,7 @@ func NamespaceGone(s *scene.Scene) error {
 	return s.AwaitGone(scene.NamespaceNamed(s.Cluster.Key.Namespace))
 }
 
-// CreateNamespaceAgain creates the cluster's namespace again after a step has deleted it.
+// CreateNamespaceAgain creates the cluster's namespace again after the scenario has deleted it.
 func CreateNamespaceAgain(s *scene.Scene) error {
 	_, err := s.NewNamespace(metav1.ObjectMeta{Name: s.Cluster.Key.Namespace, Labels: map[string]string{scene.PodSecurity: "restricted"}})
 	return err

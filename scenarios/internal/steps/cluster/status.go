@@ -36,16 +36,17 @@ func statusSteps() []step.Step {
 	)
 }
 
-// expectReason records that a step has waited for a reason, so that Convergence accepts it as an obstacle which the
-// scenario meant to cause. A reason that appears during a fault is not recorded, since it must end with the fault.
+// expectReason records that the scenario has waited for a status reason, so that the final checks accept it as a cause
+// for the cluster not to reach its spec. Nothing is recorded during a fault, since the reason must then go away with
+// the fault.
 func expectReason(s *scene.Scene, cluster *v1alpha1.EtcdCluster, reason string) {
 	if len(s.Faults) == 0 {
 		s.Cluster.Record.Note(func(record *recorder.Cluster) { record.Expected[reason] = cluster.Generation })
 	}
 }
 
-// BecomesReady waits until status says Ready, and the pods and etcd's own member list agree with the spec. The first time
-// that it succeeds, it saves the cluster's baseline.
+// BecomesReady waits until status says Ready, and the pods and etcd's own member list agree with the spec. The first
+// time that it succeeds, it saves the members, pods and claims for later comparison.
 func BecomesReady(s *scene.Scene) error {
 	c := s.Cluster
 	return s.Cluster.AwaitStatus("the cluster to be ready", func(cluster *v1alpha1.EtcdCluster) error {
@@ -81,7 +82,8 @@ func BecomesReady(s *scene.Scene) error {
 			c.Baseline = now
 		}
 		c.Record.AskMembers()
-		// The cluster has not settled while a claim is terminating, since that member is still to lose its data.
+		// Do not record the cluster as healthy during a fault, or while a claim is terminating, since that claim's
+		// member has yet to lose its data.
 		if len(s.Faults) == 0 && !slices.ContainsFunc(slices.Collect(maps.Values(now.Claims)), func(claim corev1.PersistentVolumeClaim) bool { return claim.DeletionTimestamp != nil }) {
 			c.Record.Settle()
 		}
@@ -135,8 +137,8 @@ func memberReported(s *scene.Scene, name, reason, words string) error {
 	return err
 }
 
-// ClaimReported waits until status shows a member's claim with the requested size and the capacity. It must also show a
-// resize error if, and only if, failed is not empty.
+// ClaimReported waits until status shows a member's claim with the given requested size and capacity. Status must show
+// a resize error if failed is not empty, and none otherwise.
 func ClaimReported(s *scene.Scene, name, requested, capacity, failed string) error {
 	return s.Cluster.AwaitMemberStatus(fmt.Sprintf("%s to ask for %s and have %s%s", name, requested, capacity, failed), name, func(m v1alpha1.MemberStatus) error {
 		c := m.Claim

@@ -38,8 +38,8 @@ func startWriter(s *scene.Scene) error {
 	return nil
 }
 
-// awaitAnswers waits until the concurrent clients have had count answers since they started. It stops waiting if the
-// cluster reports a loss of data that the faults explain.
+// awaitAnswers waits until etcd has responded to count calls of the concurrent clients since they started. It stops
+// waiting if the cluster reports a loss of data that the injected faults explain.
 func awaitAnswers(s *scene.Scene, count int) error {
 	c := s.Cluster
 	if c.Workload == nil {

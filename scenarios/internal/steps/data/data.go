@@ -1,4 +1,4 @@
-// Package data has the steps that write to etcd and read from it, as a client of the cluster would.
+// Package data has the Gherkin steps that write to etcd and read from it, as a client of the cluster would.
 package data
 
 import (
@@ -7,7 +7,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/step"
 )
 
-// Subject registers the steps of this package.
+// Subject registers the Gherkin steps of this package.
 type Subject struct{}
 
 // Steps implements [step.Subject].

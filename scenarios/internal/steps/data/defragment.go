@@ -23,9 +23,9 @@ func defragmentSteps() []step.Step {
 	)
 }
 
-// aliveWhileDefragmenting checks that a pod stays alive, but not ready, during a defragmentation. To make that last, it
-// opens a snapshot stream and does not read it, since etcd cannot close the old database meanwhile. The database must be
-// larger than what the stream buffers.
+// aliveWhileDefragmenting checks that a pod passes its liveness probe, but not its readiness probe, during a
+// defragmentation. It stalls the defragmentation by opening a snapshot stream and not reading it, which keeps etcd from
+// closing the old database. The database must be larger than the stream's buffers.
 func aliveWhileDefragmenting(s *scene.Scene, name string) error {
 	pod, err := s.Cluster.Pod(name)
 	if err != nil {

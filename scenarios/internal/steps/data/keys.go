@@ -22,8 +22,8 @@ const (
 	maxKeys = 100_000
 	// RootPassword is the password that the scenario gives to etcd's root user when it turns on authentication.
 	RootPassword = "holdfast"
-	// writePause is the pause between two writes of a constant writer. It leaves a small machine time for the other
-	// scenarios.
+	// writePause is the pause between two writes of the client that writes constantly. On a small machine it leaves CPU
+	// time for the other scenarios.
 	writePause = 20 * time.Millisecond
 )
 
@@ -88,8 +88,8 @@ func EveryKeyReadable(s *scene.Scene) error {
 	return VerifyKeys(s, s.Cluster, s.Cluster.WantedPods())
 }
 
-// VerifyKeys waits until each of the pods serves, and checks that it has every acknowledged key. A missing key breaks the
-// promise Durable.
+// VerifyKeys waits until each of the pods serves, and checks that it has every acknowledged key. A missing key is
+// reported as a violation of [invariant.Durable].
 func VerifyKeys(s *scene.Scene, c *scene.Cluster, pods []string) error {
 	for _, pod := range pods {
 		err := s.Eventually("every acknowledged key on "+pod, func() error {
@@ -131,7 +131,8 @@ func runsWithQuota(s *scene.Scene, mebibytes int64) error {
 
 func turnOnAuthentication(s *scene.Scene) error {
 	err := s.Cluster.Call("authentication to be turned on", func(ctx context.Context, etcd traffic.Member) error {
-		// Each of these may have been done by a call whose answer was lost, so only the last one's error counts.
+		// Ignore errors from adding the user and the role, since an earlier attempt whose response was lost may have
+		// done so already. Only the error from AuthEnable counts.
 		_, _ = etcd.UserAdd(ctx, &pb.AuthUserAddRequest{Name: "root", Password: RootPassword})
 		_, _ = etcd.UserGrantRole(ctx, &pb.AuthUserGrantRoleRequest{User: "root", Role: "root"})
 		if _, err := etcd.AuthEnable(ctx, &pb.AuthEnableRequest{}); !errors.Is(err, rpctypes.ErrGRPCUserEmpty) {

@@ -46,7 +46,7 @@ func createClass(s *scene.Scene, name, behaviour string) error {
 	return s.Kube.Create(s.Ctx, class)
 }
 
-// ClassName returns the real name of a class that the scenario has created. Any other name is returned as it is.
+// ClassName returns the real name of a StorageClass that the scenario has created. Any other name is returned as it is.
 func ClassName(s *scene.Scene, name string) string {
 	if own, ok := stateOf(s).classes[name]; ok {
 		return own

@@ -1,4 +1,5 @@
-// Package environment has the steps that set up what surrounds a cluster: storage classes, quotas, DNS and other objects.
+// Package environment has the Gherkin steps that set up what surrounds a cluster: storage classes, quotas, DNS and
+// other objects.
 package environment
 
 import (
@@ -6,7 +7,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/step"
 )
 
-// Subject registers the steps of this package.
+// Subject registers the Gherkin steps of this package.
 type Subject struct{}
 
 // Steps implements [step.Subject].

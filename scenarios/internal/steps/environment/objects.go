@@ -127,8 +127,8 @@ func setNamespace(s *scene.Scene, object *unstructured.Unstructured) error {
 	return err
 }
 
-// RemoveObject deletes a StatefulSet or an object of the core API group, and leaves its dependents. The object no longer
-// counts as the cause of an obstacle.
+// RemoveObject deletes a StatefulSet or an object of the core API group, and orphans its dependents. From then on, the
+// object no longer excuses a cluster that fails to reach its spec.
 func RemoveObject(s *scene.Scene, kind, name string) error {
 	object := &unstructured.Unstructured{}
 	object.SetAPIVersion(map[bool]string{false: "v1", true: "apps/v1"}[kind == "StatefulSet"])
@@ -166,7 +166,7 @@ func allowHostPaths(s *scene.Scene) error {
 	return s.Merge(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace()}}, fmt.Sprintf(`{"metadata":{"labels":{%q:"privileged"}}}`, scene.PodSecurity))
 }
 
-// UseScratch registers the removal of the scenario's directory from every node.
+// UseScratch arranges for the scenario's scratch directory to be removed from every worker node when the scenario ends.
 func UseScratch(s *scene.Scene) error {
 	workers, err := WorkerNodes(s)
 	for _, node := range workers {

@@ -27,7 +27,8 @@ const (
 	faultCordon = "a node is cordoned"
 )
 
-// adviceSteps cause problems for which a condition tells the user what to do, and follow that advice.
+// adviceSteps returns the Gherkin steps that cause problems for which a status condition tells the user what to do, and
+// the steps that follow that advice.
 func adviceSteps() []step.Step {
 	const node = world.NodeAccess
 	return step.Topic("Troubles and their cures", true,
@@ -45,7 +46,8 @@ func adviceSteps() []step.Step {
 	)
 }
 
-// corruptValue changes a value in one member's database file, as a failing disk would. It uses a key that no promise reads.
+// corruptValue changes a value in one member's database file, as a failing disk would. It uses a key that the checks
+// for lost data do not read.
 func corruptValue(s *scene.Scene, name string) error {
 	sound, corrupt := []byte("a value that is about to change"), []byte("a value that has just changed..")
 	err := s.Cluster.Call("a key to be written", func(ctx context.Context, etcd traffic.Member) error {
@@ -68,7 +70,8 @@ func corruptValue(s *scene.Scene, name string) error {
 	})
 }
 
-// historyOn reads a volume's identity file, and from it the token that names the cluster history to which the data belongs.
+// historyOn returns the content of a volume's identity.json, and the token in it. The token identifies the bootstrap,
+// restore or recovery from which the member's data descends.
 func historyOn(s *scene.Scene, d world.Disk) (identity []byte, history string, err error) {
 	var fields struct{ Token string }
 	if identity, err = d.Read(s.Ctx, IdentityFile); err == nil {

@@ -1,5 +1,5 @@
-// Package faults has the steps that break pods, nodes, volumes, the network and the operator, and those that time
-// such faults and end them.
+// Package faults has the Gherkin steps that break pods, nodes, volumes, the network and the operator, and those that
+// time such faults and end them.
 package faults
 
 import (
@@ -9,7 +9,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/step"
 )
 
-// Subject registers the steps of this package.
+// Subject registers the Gherkin steps of this package.
 type Subject struct{}
 
 // Steps implements [step.Subject].
@@ -17,9 +17,10 @@ func (Subject) Steps() []step.Step {
 	return slices.Concat(podSteps(), operatorSteps(), faultSteps(), apiSteps(), adviceSteps(), timingSteps())
 }
 
-// state holds what these steps remember within one scenario.
+// state holds what this package's Gherkin steps remember within one scenario.
 type state struct {
-	// crashes counts the crashes since the operator was told to crash after each write.
+	// crashes returns how often the operator has crashed. It is set when the operator is told to crash after each
+	// write.
 	crashes func() int
 }
 

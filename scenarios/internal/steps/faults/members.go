@@ -21,8 +21,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// faultSteps inject faults into members, nodes, volumes and the network. They do not wait for a fault to be noticed. A
-// fault that lasts is ended by the step "every fault ends".
+// faultSteps returns the Gherkin steps that inject faults into members, nodes, volumes and the network. They do not
+// wait for a fault to be noticed. A lasting fault is ended by the step "every fault ends".
 func faultSteps() []step.Step {
 	const network, staging = world.Network, world.Staging
 	return slices.Concat(step.Topic("Faults of members and nodes", true,
@@ -54,12 +54,13 @@ func hangPods(s *scene.Scene, phrase string) error {
 		return err
 	}
 	picked, err = signalPods(s, picked, syscall.SIGSTOP)
-	// The container may be killed before the fault ends, and then has no process to resume.
+	// Ignore errors from SIGCONT, since the container may be killed before the fault ends, leaving no process to
+	// resume.
 	return errors.Join(err, addUnnamedFault(s, func() { _, _ = signalPods(s, picked, syscall.SIGCONT) }))
 }
 
-// evictIfAllowed evicts the pods that the PodDisruptionBudget lets go, and leaves the others. The promise Quorum checks
-// that the budget did not allow too much.
+// evictIfAllowed evicts those of the pods that the PodDisruptionBudget allows, and leaves the others. A later check
+// verifies that no eviction broke quorum.
 func evictIfAllowed(s *scene.Scene, phrase string) error {
 	return EachPod(s, phrase, func(pod *corev1.Pod) error {
 		err := evict(s, pod, metav1.DryRunAll)
@@ -105,8 +106,8 @@ func loseNode(s *scene.Scene, name, removed string) error {
 	return s.Kube.Delete(s.Ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}})
 }
 
-// replaceLostNodeMembers runs `kubectl holdfast replace` for each member whose node was lost, as status advises. It finds
-// no target if quorum was lost with the node.
+// replaceLostNodeMembers runs `kubectl holdfast replace` for each member whose node was lost, as status advises. It
+// returns a [scene.NoTargetError] if no node was lost, or if quorum was lost with it.
 func replaceLostNodeMembers(s *scene.Scene) error {
 	h, cluster := s.Cluster.Recorded()
 	pods := history.OnLostNodes(cluster)

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// FaultStopped and the others are the names under which these faults are registered in the scene.
+	// FaultStopped and the constants below are the keys of these faults in [scene.Scene.Faults].
 	FaultStopped     = "the operator is stopped"
 	faultUninstalled = "the CRD is deleted"
 	faultCrashing    = "the operator keeps crashing"
@@ -48,8 +48,8 @@ func restartOperator(s *scene.Scene) error {
 	return errors.Join(s.World.StopOperator(s.Ctx), s.World.StartOperator(s.Ctx))
 }
 
-// deleteCRD deletes the CRD of EtcdCluster, and registers its installation as the end of that fault. It refuses if that
-// would delete a cluster outside the scenario's namespace.
+// deleteCRD deletes the CRD of EtcdCluster, and arranges for it to be installed again when the fault ends. It refuses
+// if that would delete a cluster outside the scenario's namespace.
 func deleteCRD(s *scene.Scene) error {
 	content, err := fs.ReadFile(config.Files(), "crd/etcd.holdfast.dev_etcdclusters.yaml")
 	if err != nil {
@@ -111,7 +111,8 @@ func restartStale(s *scene.Scene) error {
 		thaw()
 		return restartOperator(s)
 	}
-	// The spec is edited so that the operator's answer in status shows that it has reconciled from the stale cache.
+	// Edit the spec while the operator is stopped, and then wait for Progressing=False at the new generation. That
+	// status shows that the restarted operator has reconciled with its stale cache.
 	if err := errors.Join(s.World.StopOperator(s.Ctx), cluster.SetField(s, "storage.whenScaled", "Delete"), s.World.StartOperator(s.Ctx)); err != nil {
 		return err
 	}

@@ -34,7 +34,8 @@ func podSteps() []step.Step {
 
 const faultPower = "a node has no power"
 
-// DeletePods deletes the pods that a phrase of the pattern [step.Pods] names. It does not wait for them to go.
+// DeletePods deletes the pods that phrase names, such as `every pod` (see [step.Pods]). It does not wait for them to
+// go.
 func DeletePods(s *scene.Scene, phrase string) error {
 	return EachPod(s, phrase, func(pod *corev1.Pod) error {
 		s.Cluster.InjectDeletion(pod)
@@ -67,7 +68,8 @@ func killPods(s *scene.Scene, phrase string) error {
 
 func freezePods(s *scene.Scene, phrase string) error {
 	return EachPod(s, phrase, func(pod *corev1.Pod) error {
-		// The container may be killed before the fault ends, and then has no process to resume.
+		// Ignore errors from SIGCONT, since the container may be killed before the fault ends, leaving no process to
+		// resume.
 		s.AddFault(pod.Name+" is frozen", func() { _ = s.World.Signal(s.Ctx, pod, syscall.SIGCONT) })
 		if err := s.World.Signal(s.Ctx, pod, syscall.SIGSTOP); err != nil {
 			return err
@@ -85,8 +87,8 @@ func evict(s *scene.Scene, pod *corev1.Pod, dryRun ...string) error {
 	})
 }
 
-// evictAll evicts each pod as soon as the budget allows, like a drain of one node after another. The promise Quorum checks
-// each eviction.
+// evictAll evicts each pod as soon as the PodDisruptionBudget allows, like a drain of one node after another. A later
+// check verifies that no eviction broke quorum.
 func evictAll(s *scene.Scene) error {
 	return EachPod(s, "every pod", func(pod *corev1.Pod) error {
 		return s.Eventually("the eviction of "+pod.Name, func() error { return client.IgnoreNotFound(evict(s, pod)) })
@@ -123,8 +125,8 @@ func delayStart(s *scene.Scene, pod string) error {
 	return nil
 }
 
-// outlastProbe checks that a pod which is slow to start is not restarted for one and a half times what its liveness probe
-// allows. It then lets etcd start.
+// outlastProbe checks that a pod which is slow to start is not restarted, for one and a half times as long as its
+// liveness probe may fail. It then lets etcd start.
 func outlastProbe(s *scene.Scene, name string) error {
 	var pod *corev1.Pod
 	err := s.Eventually("a new pod", func() (err error) {

@@ -23,8 +23,8 @@ const IdentityFile = "identity.json"
 // DatabaseFile is the path of etcd's database in a member's directory.
 const DatabaseFile = "data/member/snap/db"
 
-// WhileFrozen stops etcd in the pods that the phrase names, and then calls change with each pod's data directory. It
-// returns the stopped pods, which the caller must resume or kill.
+// WhileFrozen sends SIGSTOP to etcd in the pods that phrase names (see [step.Pods]), and then calls change with each
+// pod's data directory. It returns the stopped pods, which the caller must resume or kill.
 func WhileFrozen(s *scene.Scene, phrase string, change func(*corev1.Pod, world.Disk) error) ([]*corev1.Pod, error) {
 	picked, err := selectPods(s, phrase)
 	if err != nil {
@@ -51,15 +51,15 @@ func ResumePods(s *scene.Scene, picked []*corev1.Pod) error {
 	return err
 }
 
-// addUnnamedFault registers the end of a fault that no step ends by name. It returns nil, so that a step can return its
-// result.
+// addUnnamedFault registers undo to run when all faults are ended, for a fault that no Gherkin step ends by name. It
+// always returns nil, so that callers can use it in a return statement.
 func addUnnamedFault(s *scene.Scene, undo func()) error {
 	s.AddFault("some fault lasts", undo)
 	return nil
 }
 
-// signalPods sends a signal to etcd in each pod, and returns the pods that it reached. It fails if it misses any or, in a
-// scenario that lets faults find no target, if it misses all.
+// signalPods sends a signal to etcd in each pod, and returns the pods that it reached. It fails if it misses any pod
+// or, when s.AllowNoTarget is set, only if it misses all.
 func signalPods(s *scene.Scene, picked []*corev1.Pod, signal syscall.Signal) (reached []*corev1.Pod, err error) {
 	for _, pod := range picked {
 		if failed := s.World.Signal(s.Ctx, pod, signal); failed != nil {
@@ -74,7 +74,8 @@ func signalPods(s *scene.Scene, picked []*corev1.Pod, signal syscall.Signal) (re
 	return reached, err
 }
 
-// EachPod calls do for each pod that the phrase names, and stops at the first error. It records those pods as disturbed.
+// EachPod calls do for each pod that phrase names (see [step.Pods]), and stops at the first error. It records a fault
+// for each of those pods, so that the operator is not blamed if they go down.
 func EachPod(s *scene.Scene, phrase string, do func(*corev1.Pod) error) error {
 	picked, err := selectPods(s, phrase)
 	for _, pod := range picked {
@@ -85,8 +86,8 @@ func EachPod(s *scene.Scene, phrase string, do func(*corev1.Pod) error) error {
 	return err
 }
 
-// Kill sends SIGKILL to etcd in the pods. It waits until the kubelet has noticed, so that no later step mistakes the old
-// container's status for the new one's.
+// Kill sends SIGKILL to etcd in the pods. It waits until the kubelet has noticed, so that no later Gherkin step
+// mistakes the old container's status for the new one's.
 func Kill(s *scene.Scene, picked ...*corev1.Pod) error {
 	picked, err := signalPods(s, picked, syscall.SIGKILL)
 	if err != nil {
@@ -103,8 +104,8 @@ func Kill(s *scene.Scene, picked ...*corev1.Pod) error {
 	})
 }
 
-// findLeader returns the name of the leader's pod. It waits for an election, unless the scenario lets faults find no
-// target.
+// findLeader returns the name of the etcd leader's pod. If there is no leader it waits for an election or, when
+// s.AllowNoTarget is set, returns a [scene.NoTargetError].
 func findLeader(s *scene.Scene) (string, error) {
 	if !s.AllowNoTarget {
 		v, err := s.Cluster.AnyView()
@@ -120,8 +121,8 @@ func findLeader(s *scene.Scene) (string, error) {
 	return "", scene.NoTargetError{Err: errors.New("the cluster has no leader")}
 }
 
-// selectPods returns the pods that a phrase of the pattern [step.Pods] names. It is for steps that inject a fault, and so
-// records each pod as disturbed.
+// selectPods returns the pods that phrase names, such as `the leader` (see [step.Pods]). It records a fault for each,
+// so use it only when about to inject one.
 func selectPods(s *scene.Scene, phrase string) ([]*corev1.Pod, error) {
 	names := step.Quoted(phrase)
 	switch phrase {
@@ -141,7 +142,7 @@ func selectPods(s *scene.Scene, phrase string) ([]*corev1.Pod, error) {
 	var picked []*corev1.Pod
 	for _, name := range names {
 		pod, err := s.Cluster.Pod(name)
-		// The operator may have deleted a pod since the pods were listed.
+		// Skip a pod that is gone, since the operator may have deleted it after the pods were listed.
 		if (s.AllowNoTarget || phrase == "every pod") && apierrors.IsNotFound(err) {
 			continue
 		} else if err != nil {

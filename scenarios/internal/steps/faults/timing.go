@@ -48,8 +48,8 @@ func sleepUntil(s *scene.Scene, ms int, enough func() bool) error {
 	return s.Ctx.Err()
 }
 
-// awaitWrites waits until the operator has made some more writes, or for ms milliseconds at most. Counting writes puts the
-// next step in the middle of the operator's work on a machine of any speed.
+// awaitWrites waits until the operator has made the given number of further writes, or for ms milliseconds at most.
+// Counting writes puts the next Gherkin step in the middle of the operator's work on a machine of any speed.
 func awaitWrites(s *scene.Scene, ms, writes int) error {
 	wanted := len(s.World.Journal()) + writes
 	return sleepUntil(s, ms, func() bool { return len(s.World.Journal()) >= wanted })
@@ -65,8 +65,8 @@ func deletedCluster(s *scene.Scene) (cluster *v1alpha1.EtcdCluster, err error) {
 	return cluster, err
 }
 
-// createAgain creates the deleted EtcdCluster again with its last spec. The scenario treats it as the same cluster, which
-// must keep its keys and its ID.
+// createAgain creates the deleted EtcdCluster again with its last spec. The scenario treats it as the same cluster,
+// which must keep its keys and its cluster ID.
 func createAgain(s *scene.Scene) error {
 	cluster, err := deletedCluster(s)
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package kubectl has the steps that run the plugin `kubectl holdfast` and check its result.
+// Package kubectl has the Gherkin steps that run the plugin `kubectl holdfast` and check its result.
 package kubectl
 
 import (
@@ -6,7 +6,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/step"
 )
 
-// Subject registers the steps of this package.
+// Subject registers the Gherkin steps of this package.
 type Subject struct{}
 
 // Steps implements [step.Subject].
@@ -14,7 +14,7 @@ func (Subject) Steps() []step.Step {
 	return pluginSteps()
 }
 
-// state holds the last run of the plugin, for a later step to check.
+// state holds the last run of the kubectl plugin, for a later Gherkin step to check.
 type state struct {
 	last pluginRun
 }

@@ -25,8 +25,8 @@ func pluginSteps() []step.Step {
 // MigrationUser returns the name of the user as whom `kubectl holdfast migrate` runs.
 func MigrationUser(s *scene.Scene) string { return s.Unique("migrator") }
 
-// allowedFlags are the only flags that a feature may pass to the plugin. Others could reach outside the scenario's world or
-// namespace.
+// allowedFlags are the only flags that a feature file may pass to the kubectl plugin. Others could reach outside the
+// scenario's Kubernetes cluster or namespace.
 var allowedFlags = []string{"--yes", "-o", "--name", "--claim", "--credentials-secret", "--client-secret", "--volume"}
 
 // pluginRun is the command line, the output and the error of one run of the plugin.
@@ -46,8 +46,8 @@ func ParseArgs(command string) ([]string, error) {
 	return args, nil
 }
 
-// Run runs a command line of the plugin in the cluster's namespace, with answer as its input. It fails only for a flag that
-// is not allowed. Use [CheckResult] for the outcome.
+// Run runs `kubectl holdfast` with the given command line in the cluster's namespace, with answer as its standard
+// input. It fails only for a flag that is not allowed. Use [CheckResult] for the command's outcome.
 func Run(s *scene.Scene, command, answer string) error {
 	args, err := ParseArgs(command)
 	if err != nil {
@@ -76,8 +76,8 @@ func RunWith(s *scene.Scene, ctx context.Context, namespace, answer string, args
 	stateOf(s).last = pluginRun{strings.Join(args, " "), output.String(), err}
 }
 
-// CheckResult checks that the last run ended as how says, "succeeds" or "fails", and that its output mentions the quoted
-// words.
+// CheckResult checks that the last run of the kubectl plugin ended as how says, "succeeds" or "fails", and that its
+// output contains each quoted text in words.
 func CheckResult(s *scene.Scene, how, words string) error {
 	run := stateOf(s).last
 	if run.command == "" {

@@ -1,4 +1,5 @@
-// Package localvolume has the steps about a LocalVolumeSet, and the directories on nodes that it offers as volumes.
+// Package localvolume has the Gherkin steps about a LocalVolumeSet, and the directories on nodes that it offers as
+// volumes.
 package localvolume
 
 import (
@@ -6,7 +7,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/step"
 )
 
-// Subject registers the steps of this package.
+// Subject registers the Gherkin steps of this package.
 type Subject struct{}
 
 // Steps implements [step.Subject].
@@ -14,7 +15,8 @@ func (Subject) Steps() []step.Step {
 	return volumeSetSteps()
 }
 
-// state holds the real names of the LocalVolumeSet that was created last, which steps call "the set", and of its class.
+// state holds the real names of the LocalVolumeSet that was created last, which Gherkin steps call "the set", and of
+// its StorageClass.
 type state struct {
 	set, class string
 }

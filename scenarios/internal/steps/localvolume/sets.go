@@ -26,8 +26,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// volumeSetSteps are the steps about a LocalVolumeSet. A path in them is relative to the scenario's own directory on the
-// nodes, unless it starts with a slash.
+// volumeSetSteps returns the Gherkin steps about a LocalVolumeSet. A path in them is relative to the scenario's own
+// directory on the nodes, unless it starts with a slash.
 func volumeSetSteps() []step.Step {
 	const local = world.LocalVolumes
 	return append(step.Topic("Local volumes", false,
@@ -139,7 +139,8 @@ func createSet(s *scene.Scene, name, class, policy, paths, which string) error {
 	if which == "the first" {
 		workers = workers[:1]
 	}
-	// Without a selector the set would also use the nodes of the control plane, on which no step has made a directory.
+	// Label the nodes and select them, or the LocalVolumeSet would also use control plane nodes, which lack its
+	// directories.
 	label := "holdfast-chaos/" + set.Name
 	set.Spec.NodeSelector = map[string]string{label: "true"}
 	for _, node := range workers {
@@ -154,8 +155,8 @@ func createSet(s *scene.Scene, name, class, policy, paths, which string) error {
 	return s.Kube.Create(s.Ctx, set)
 }
 
-// removeSet deletes a set and removes the finalizers of its volumes. It does not wait for them to be wiped, since the
-// scenario may have made every wipe fail.
+// removeSet deletes a LocalVolumeSet and removes the finalizers of its volumes. It does not wait for them to be wiped,
+// since the scenario may have made every wipe fail.
 func removeSet(s *scene.Scene, ctx context.Context, set *v1alpha1.LocalVolumeSet) error {
 	if err := s.Kube.Delete(ctx, set); client.IgnoreNotFound(err) != nil {
 		return err
@@ -195,7 +196,7 @@ func setVolumes(s *scene.Scene) ([]corev1.PersistentVolume, error) {
 	return list.Items, err
 }
 
-// setCounts waits until the set has count volumes in a phase, and its status says the same.
+// setCounts waits until the LocalVolumeSet has count volumes in the given phase, and its status says the same.
 func setCounts(s *scene.Scene, count int32, phase string) error {
 	return setStatus(s, fmt.Sprint(count, " volumes that are ", phase), func(status v1alpha1.LocalVolumeSetStatus) error {
 		said := map[string]int32{"Available": status.Available, "Bound": status.Bound, "Released": status.Released, "Failed": status.Failed}[phase]

@@ -17,8 +17,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// tenant is the name of a claim that another application makes on the set. It has no pod, and so needs a class that binds
-// immediately.
+// tenant is the name of a PersistentVolumeClaim by which another application uses a volume of the LocalVolumeSet. It
+// has no pod, and so needs a StorageClass that binds immediately.
 const tenant = "tenant"
 
 func tenantSteps() []step.Step {

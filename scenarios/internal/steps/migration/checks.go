@@ -38,7 +38,7 @@ func migrationSteps() []step.Step {
 	)
 }
 
-// isFrozen checks that the API refuses to change or delete the old object, even for an administrator.
+// isFrozen checks that the API refuses to change or delete the older operator's EtcdCluster, even for an administrator.
 func isFrozen(s *scene.Scene, old *oldCluster) (err error) {
 	attempts := map[string]error{
 		"a change":                     s.Merge(old.Object(), `{"spec":{"size":5}}`),
@@ -72,7 +72,7 @@ func takeInventory(s *scene.Scene, old *oldCluster) (map[string]string, error) {
 	found := map[string]string{}
 	var err error
 	for kind, list := range lists {
-		// The list of the old kind is not found if its CRD has been deleted.
+		// Ignore NotFound, which listing the older operator's EtcdClusters returns once their CRD has been deleted.
 		err = errors.Join(err, client.IgnoreNotFound(s.Kube.List(s.Ctx, list, client.InNamespace(old.Key.Namespace))), meta.EachListItem(list, func(item runtime.Object) error {
 			o := item.(client.Object)
 			var spec any
@@ -95,8 +95,8 @@ func takeInventory(s *scene.Scene, old *oldCluster) (map[string]string, error) {
 	return found, err
 }
 
-// oldAsItWas checks that the namespace is as it was before the migration. It does not wait, since a command that has
-// returned must have done its work.
+// oldAsItWas checks that the namespace is as it was before the migration. It does not wait, since `kubectl holdfast
+// migrate` must have finished its work by the time it returns.
 func oldAsItWas(s *scene.Scene, old *oldCluster) error {
 	now, err := takeInventory(s, old)
 	all := maps.Clone(now)
@@ -153,8 +153,8 @@ func oldPodsAreGone(s *scene.Scene, old *oldCluster) error {
 	})
 }
 
-// namesHaveLasted checks that the headless Service has selected every running pod throughout, since a pod has its DNS name
-// only while it does.
+// namesHaveLasted checks that the headless Service has selected every running pod throughout the migration, since a pod
+// has a DNS record only while it is selected.
 func namesHaveLasted(_ *scene.Scene, old *oldCluster) (err error) {
 	gap := old.observer.replay(func(c recorder.Change, then endpoints) {
 		for name, pod := range then.pods {

@@ -29,7 +29,8 @@ func interruptSteps() []step.Step {
 	)
 }
 
-// interruptAndResume interrupts a command after its first write and runs it again, until a run has nothing left to write.
+// interruptAndResume interrupts a `kubectl holdfast` command after its first write and runs it again, until a run has
+// nothing left to write. It fails if that takes fewer than fewest interruptions.
 func interruptAndResume(s *scene.Scene, command string, fewest int) error {
 	args, err := kubectl.ParseArgs(command)
 	if err != nil {
@@ -65,8 +66,8 @@ func interruptAndRevert(s *scene.Scene, fewest int) error {
 	return fmt.Errorf("the command makes more than %d writes", mostWrites)
 }
 
-// interrupt runs the plugin and cancels it once the API has accepted the given number of writes, before it gets the last
-// answer. It returns false if the plugin finished first.
+// interrupt runs the kubectl plugin and cancels it once the API has accepted the given number of writes, before the
+// plugin gets the last response. It returns true if it cancelled the plugin, and false if the plugin finished first.
 func interrupt(s *scene.Scene, args []string, writes int) bool {
 	ctx, cancel := context.WithCancel(s.Ctx)
 	defer cancel()

@@ -1,4 +1,5 @@
-// Package migration has the steps that run a cluster under an older etcd operator, and that check its migration.
+// Package migration has the Gherkin steps that run a cluster under an older etcd operator, and that check its migration
+// to Holdfast. In them, "the old object" is the older operator's EtcdCluster.
 package migration
 
 import (
@@ -8,7 +9,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/step"
 )
 
-// Subject registers the steps of this package.
+// Subject registers the Gherkin steps of this package.
 type Subject struct{}
 
 // Steps implements [step.Subject].

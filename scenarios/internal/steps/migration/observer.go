@@ -16,8 +16,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene"
 )
 
-// migrationObserver watches a migration as the cluster's users would: the old kind, and the Services and pods of its
-// namespace.
+// migrationObserver watches what a cluster's users can see of a migration: the older operator's EtcdClusters, and the
+// Services and pods of the namespace.
 type migrationObserver struct {
 	*recorder.Recorder
 	cluster string
@@ -87,8 +87,8 @@ func (o *migrationObserver) endpointPods() []string {
 	return []string{"no-pod-behind-the-service"}
 }
 
-// replay calls visit for each recorded change, with the Services and pods as they were after it. If the record has a gap,
-// it visits nothing and returns an inconclusive error.
+// replay calls visit for each recorded change, with the Services and pods as they were after it. If the watches may
+// have missed changes, it visits nothing and returns an inconclusive error.
 func (o *migrationObserver) replay(visit func(recorder.Change, endpoints)) error {
 	h := o.Sync()
 	if len(h.Gaps) > 0 {

@@ -26,13 +26,13 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// oldCluster holds what the steps know of a cluster that began under an older operator.
+// oldCluster holds what the scenario knows of a cluster that began under an older operator.
 type oldCluster struct {
 	oldoperator.Cluster
 	crd      client.Object
 	operator *oldoperator.Operator
 	observer *migrationObserver
-	// pods and inventory are as they were when the cluster first served.
+	// pods and inventory (a description of each object in the namespace) date from when the cluster first served.
 	pods      map[string]corev1.Pod
 	inventory map[string]string
 }
@@ -43,7 +43,8 @@ func oldClusterSteps() []step.Step {
 	return slices.Concat(step.Topic(title, false,
 		step.New(founding+`(, which speaks TLS|, which asks for TLS and speaks plain text|, whose pods are never ready)?`,
 			`a cluster "demo" of operator.etcd.io with 3 members on 1Gi volumes, which speaks TLS`, createOldCluster, world.ClusterWide),
-		// This variant needs the simulator, the only world that is sure to have etcd's image in another repository.
+		// This variant needs the simulator, since a real cluster may be unable to pull etcd's image from another
+		// repository.
 		step.New(founding+`(, whose operator has the registry \S+)`,
 			`a cluster "demo" of operator.etcd.io with 1 member on 1Gi volumes, whose operator has the registry quay.io/coreos/etcd`, createOldCluster, world.ClusterWide, world.Staging),
 	), step.Topic(title, true,
@@ -70,7 +71,7 @@ func (o *oldCluster) close() {
 
 var errNotOld = errors.New("this step is about a cluster of an older operator, and the cluster is none")
 
-// onOld adapts a step that needs an older operator's cluster, and makes it fail for any other cluster.
+// onOld wraps the function of a Gherkin step that needs an older operator's cluster, so that it fails for any other.
 func onOld(method func(*scene.Scene, *oldCluster) error) func(*scene.Scene) error {
 	return func(s *scene.Scene) error {
 		if oldClusterOf(s) == nil {
@@ -115,7 +116,7 @@ func createOldCluster(s *scene.Scene, name, api, version string, size int, volum
 		}
 		useOldCertificate(s, &old.Cluster)
 	}
-	// The older operators' pods run as root, which the level restricted would refuse.
+	// Lower the Pod Security level to baseline, since the older operators' pods run as root, which restricted refuses.
 	if err := errors.Join(enforceLevel(s, "baseline"), grantMigrationRoles(s), createOldObject(s, old)); err != nil {
 		return err
 	}
@@ -145,7 +146,8 @@ func createOldObject(s *scene.Scene, old *oldCluster) (err error) {
 	return s.Eventually("the old CRD to be served", func() error { return s.Kube.Create(s.Ctx, old.Manifest()) })
 }
 
-// useOldCertificate makes the scenario's clients use the certificate of the older operator, for as long as the spec does.
+// useOldCertificate makes the scenario's etcd clients use their certificate from the older operator, until the
+// EtcdCluster has a spec.tls that names no Secrets.
 func useOldCertificate(s *scene.Scene, old *oldoperator.Cluster) {
 	c := s.Cluster
 	c.OverrideDial(scene.DialOverride{
@@ -157,7 +159,7 @@ func useOldCertificate(s *scene.Scene, old *oldoperator.Cluster) {
 	})
 }
 
-// dialAsOldClient connects to a pod with the client certificate and the authority that an application had under the old
+// dialAsOldClient connects to a pod with the client certificate and the CA that an application had under the older
 // operator.
 func dialAsOldClient(s *scene.Scene, ctx context.Context, old *oldoperator.Cluster, name string) (net.Conn, error) {
 	var pod corev1.Pod
@@ -175,8 +177,9 @@ func dialAsOldClient(s *scene.Scene, ctx context.Context, old *oldoperator.Clust
 	return tls.Client(conn, config), nil
 }
 
-// recordOldBaseline fails until every old member serves, and then saves the pods and the inventory. For an operator whose
-// members are adopted in place, it also sets the baseline that they must keep.
+// recordOldBaseline fails unless every member under the older operator serves, and then saves the pods and the
+// namespace's objects for later comparison. For operator.etcd.io, whose members are adopted in place, it also saves the
+// member IDs and claims that they must keep.
 func recordOldBaseline(s *scene.Scene, old *oldCluster) (err error) {
 	var pods corev1.PodList
 	var claims corev1.PersistentVolumeClaimList
@@ -268,7 +271,7 @@ func oldOperatorRemoves(s *scene.Scene, old *oldCluster) error {
 	return s.AwaitGone(&corev1.PersistentVolumeClaim{ObjectMeta: s.Cluster.Meta(name)})
 }
 
-// setOldField sets a field of the old object's spec to a value given as YAML.
+// setOldField sets a spec field of the older operator's EtcdCluster to a value given as YAML.
 func setOldField(s *scene.Scene, field, value string) error {
 	if oldClusterOf(s) == nil {
 		return errNotOld

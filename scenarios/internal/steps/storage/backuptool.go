@@ -19,8 +19,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// backupToolSteps imitate a tool such as Velero. The tool's copy of a volume is the retained directory under a new
-// PersistentVolume.
+// backupToolSteps returns the Gherkin steps that imitate a tool such as Velero. They restore a volume by creating a new
+// PersistentVolume for its retained directory.
 func backupToolSteps() []step.Step {
 	return step.Topic("A backup tool", true,
 		step.New(`a backup tool saves the namespace, which is then lost`, `a backup tool saves the namespace, which is then lost`, saveAndLose, world.ClusterWide),

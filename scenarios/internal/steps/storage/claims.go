@@ -125,8 +125,8 @@ func capClaims(s *scene.Scene, size string) error {
 	})
 }
 
-// DeleteClaims deletes the claims of pods and records that their data is lost. It records no loss if the step says "by
-// mistake", since the scenario will then undo the deletion.
+// DeleteClaims deletes the claims of pods and records that their data is lost. It records no loss if the Gherkin step
+// says "by mistake", since the scenario will then undo the deletion.
 func DeleteClaims(s *scene.Scene, phrase, mistake string) error {
 	now, err := s.Cluster.Claims()
 	if err != nil {

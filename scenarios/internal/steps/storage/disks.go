@@ -23,7 +23,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
-// olderCopy is the directory, beside a member's data, in which a step keeps a copy for a later rollback.
+// olderCopy is the directory, beside a member's data, that holds a copy to which the volume can later be rolled back.
 const olderCopy = "older-copy"
 
 func diskSteps() []step.Step {
@@ -107,8 +107,8 @@ func takeCopy(s *scene.Scene, phrase string) error {
 	return errors.Join(err, faults.ResumePods(s, picked))
 }
 
-// corruptVolume wipes, damages, rolls back or relabels the data of pods. It then kills etcd, as the accident that does such
-// a thing to a volume would.
+// corruptVolume wipes, damages or rolls back the data of pods, or marks it as another cluster's. It then kills etcd, as
+// a real accident of that kind would.
 func corruptVolume(s *scene.Scene, phrase, how string) error {
 	picked, err := faults.WhileFrozen(s, phrase, func(pod *corev1.Pod, d world.Disk) error {
 		needs := map[string]string{"has its database damaged": faults.DatabaseFile, "is rolled back to that copy": olderCopy}[how]
@@ -180,8 +180,8 @@ func CheckDisk(ctx context.Context, disk world.Disk, verb, pattern string) error
 	return errors.Join(err, scene.Expect(found == (verb == "has"), "expected a volume that %s %s\nfound: %v", verb, pattern, names))
 }
 
-// holdLock replaces the file that etcd has locked, locks the new file, and kills etcd. At its next start the member finds a
-// lock like one that a file server has not yet released.
+// holdLock replaces a member's lock file, locks the new file, and kills etcd. At its next start the member finds the
+// file locked, as if a file server had not yet released the old lock.
 func holdLock(s *scene.Scene, name string) error {
 	picked, err := faults.WhileFrozen(s, fmt.Sprintf("pod %q", name), func(_ *corev1.Pod, d world.Disk) error {
 		if err := errors.Join(d.Remove(s.Ctx, "lock"), d.Write(s.Ctx, "lock", []byte("\n"))); err != nil {

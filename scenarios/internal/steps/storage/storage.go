@@ -1,4 +1,4 @@
-// Package storage has the steps about claims and volumes, and about the files that members keep on them.
+// Package storage has the Gherkin steps about claims and volumes, and about the files that members keep on them.
 package storage
 
 import (
@@ -10,7 +10,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/step"
 )
 
-// Subject registers the steps of this package.
+// Subject registers the Gherkin steps of this package.
 type Subject struct{}
 
 // Steps implements [step.Subject].
@@ -18,7 +18,7 @@ func (Subject) Steps() []step.Step {
 	return slices.Concat(diskSteps(), claimSteps(), backupToolSteps())
 }
 
-// state holds what these steps remember within one scenario.
+// state holds what this package's Gherkin steps remember within one scenario.
 type state struct {
 	// saved are the objects that the backup tool has copied from the namespace.
 	saved []client.Object

@@ -18,8 +18,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps/data"
 )
 
-// gatewayAnswers logs in at each member's JSON gateway with the named certificate of the client Secret. The answer that
-// authentication is off also counts, since it has come through the gateway.
+// gatewayAnswers logs in at each member's JSON gateway with the named certificate of the client Secret. The error
+// response "authentication is not enabled" also counts as success, since it shows that the gateway reached etcd.
 func gatewayAnswers(s *scene.Scene, file string) error {
 	return eachTLSMember(s, "the JSON gateway to answer", func(pod *corev1.Pod, good *tls.Config, _ *x509.Certificate) error {
 		cluster, _ := s.Cluster.Record.Latest()

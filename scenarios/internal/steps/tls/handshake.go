@@ -34,8 +34,8 @@ func tlsSteps() []step.Step {
 	), issuingSteps()...)
 }
 
-// requestVersion requests /version from a port of a pod, which etcd answers on every port to any client that it admits. It
-// also returns the server's certificate. With a nil config it uses plain text.
+// requestVersion requests /version from a port of a pod, which etcd serves on every port to any client that it accepts.
+// admitted reports whether etcd served it, and shown is the server's certificate. A nil config means plain text.
 func requestVersion(s *scene.Scene, pod *corev1.Pod, port int, config *tls.Config) (admitted bool, shown *x509.Certificate, err error) {
 	conn, err := s.World.Dial(s.Ctx, pod, port)
 	if err != nil {
@@ -48,7 +48,8 @@ func requestVersion(s *scene.Scene, pod *corev1.Pod, port int, config *tls.Confi
 			shown = state.PeerCertificates[0]
 			return nil
 		}
-		// By default Go's client would not send a certificate from an authority that the server has not asked for.
+		// Always send the certificate. By default Go's client withholds one from a CA that the server has not asked
+		// for.
 		if len(config.Certificates) > 0 {
 			config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &config.Certificates[0], nil }
 		}
@@ -63,7 +64,7 @@ func requestVersion(s *scene.Scene, pod *corev1.Pod, port int, config *tls.Confi
 	return bytes.Contains(answer, []byte("etcdserver")), shown, nil
 }
 
-// eachTLSMember waits until the check passes for every member. Each must first admit the certificate of the client Secret,
+// eachTLSMember waits until check passes for every member. Each must first accept the certificate of the client Secret,
 // so that a member which is down is not mistaken for one that refuses a client.
 func eachTLSMember(s *scene.Scene, expected string, check func(pod *corev1.Pod, good *tls.Config, shown *x509.Certificate) error) error {
 	return s.Eventually(expected, func() error {

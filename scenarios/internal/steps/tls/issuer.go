@@ -19,7 +19,7 @@ func issuingSteps() []step.Step {
 	)
 }
 
-// issueSecrets creates or replaces TLS Secrets with certificates of a new authority, as cert-manager does with a CA issuer.
+// issueSecrets creates or replaces TLS Secrets with certificates from a new CA, as cert-manager does with a CA issuer.
 func issueSecrets(s *scene.Scene, names, cluster, domain string) error {
 	if domain == "" {
 		domain = "cluster.local"

@@ -1,4 +1,4 @@
-// Package tls has the steps that check a cluster's encryption and certificates, by connecting to its members.
+// Package tls has the Gherkin steps that check a cluster's encryption and certificates, by connecting to its members.
 package tls
 
 import (
@@ -9,7 +9,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/step"
 )
 
-// Subject registers the steps of this package.
+// Subject registers the Gherkin steps of this package.
 type Subject struct{}
 
 // Steps implements [step.Subject].
@@ -17,7 +17,7 @@ func (Subject) Steps() []step.Step {
 	return tlsSteps()
 }
 
-// state holds the certificates that the step "the certificates are noted" has seen, for later steps to compare with.
+// state holds the certificates that the Gherkin step "the certificates are noted" has seen, for later comparison.
 type state struct {
 	client *tls.Config
 	server *x509.Certificate
