@@ -16,7 +16,7 @@ import (
 )
 
 // granted returns a client for a service account that has a role with these rules.
-func (w *world) granted(rules string) kubernetes.Interface {
+func granted(w *world, rules string) kubernetes.Interface {
 	w.t.Helper()
 	w.objects(rbacv1.SchemeGroupVersion.WithResource("roles"), "Role", w.ns).create(`{metadata: {name: r}, rules: [` + rules + `, {apiGroups: [example.com], resources: [proofs], verbs: [get]}]}`).must(w.t)
 	w.objects(rbacv1.SchemeGroupVersion.WithResource("rolebindings"), "RoleBinding", w.ns).
@@ -39,8 +39,8 @@ func (w *world) granted(rules string) kubernetes.Interface {
 func TestRoleGrantsOnlyItsVerbsNamesAndNamespace(t *testing.T) {
 	w := newWorld(t)
 	w.createMap(metav1.ObjectMeta{Name: "a"})
-	w.createSet(w.set(0, ""))
-	robot := w.granted(`{apiGroups: [""], resources: [configmaps], verbs: [get, list], resourceNames: [a]}, {apiGroups: [apps], resources: [statefulsets], verbs: ["*"]}`)
+	createSet(w, newSet(w, 0, ""))
+	robot := granted(w, `{apiGroups: [""], resources: [configmaps], verbs: [get, list], resourceNames: [a]}, {apiGroups: [apps], resources: [statefulsets], verbs: ["*"]}`)
 	maps, forbidden := robot.CoreV1().ConfigMaps(w.ns), metav1.StatusReasonForbidden
 	got(maps.Get(w.ctx, "a", metav1.GetOptions{})).must(t)
 	got(maps.List(w.ctx, metav1.ListOptions{FieldSelector: "metadata.name=a"})).must(t)
@@ -54,7 +54,7 @@ func TestRoleGrantsOnlyItsVerbsNamesAndNamespace(t *testing.T) {
 
 func TestNobodyGrantsMoreThanTheyHave(t *testing.T) {
 	w := newWorld(t)
-	robot := w.granted(`{apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: [create]}, {apiGroups: [""], resources: [pods], verbs: [get]}`).RbacV1()
+	robot := granted(w, `{apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: [create]}, {apiGroups: [""], resources: [pods], verbs: [get]}`).RbacV1()
 	grant := func(verb string) result[*rbacv1.Role] {
 		rules := []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{verb}}}
 		return got(robot.Roles(w.ns).Create(w.ctx, &rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Name: verb}, Rules: rules}, metav1.CreateOptions{}))
@@ -67,7 +67,7 @@ func TestNobodyGrantsMoreThanTheyHave(t *testing.T) {
 }
 
 // untilRefused waits for a dry run to fail, as admission may lag behind its configuration.
-func (w *world) untilRefused(try func() error) {
+func untilRefused(w *world, try func() error) {
 	w.t.Helper()
 	w.eventually("the write is refused", func() error {
 		if try() == nil {
@@ -90,13 +90,13 @@ func TestPodSecurityFollowsTheNamespacesLabel(t *testing.T) {
 	must(t, try(onHost))
 	label("strict").refused(t, metav1.StatusReasonInvalid, "must be one of privileged, baseline, restricted")
 	label("restricted").must(t)
-	w.untilRefused(func() error { return try(onHost) })
+	untilRefused(w, func() error { return try(onHost) })
 	refused(t, try(onHost), metav1.StatusReasonForbidden, `violates PodSecurity "restricted:latest": restricted volume types`)
 	must(t, try(w.pod("p")))
 }
 
 // freeze binds a policy for this case's namespace, and waits until it refuses to patch the ConfigMap "a".
-func (w *world) freeze(spec string) (thaw func()) {
+func freeze(w *world, spec string) (thaw func()) {
 	w.t.Helper()
 	w.objects(admissionv1.SchemeGroupVersion.WithResource("validatingadmissionpolicies"), "ValidatingAdmissionPolicy", "").
 		createForCase(`{metadata: {name: ` + w.ns + `}, spec: {` + spec + `}}`)
@@ -106,7 +106,7 @@ func (w *world) freeze(spec string) (thaw func()) {
 	try := func() error {
 		return got(w.mapAPI().Patch(w.ctx, "a", types.MergePatchType, []byte(`{}`), metav1.PatchOptions{DryRun: dryRun})).err
 	}
-	w.untilRefused(try)
+	untilRefused(w, try)
 	return func() {
 		must(w.t, bindings.delete(w.ns))
 		w.eventually("the policy no longer applies", try)
@@ -120,13 +120,13 @@ func TestPolicyByNameFreezesAnObjectButNotItsStatusOrItsCollection(t *testing.T)
 	w.createMap(metav1.ObjectMeta{Name: "a", Labels: marked})
 	w.createMap(metav1.ObjectMeta{Name: "b"})
 	w.createClaim(claimOf("a", "standard", "1Mi"))
-	w.freeze(`matchConstraints: {resourceRules: [{` + mapRule + `, resourceNames: [a]}]}, validations: [{expression: "false", message: frozen}]`)
+	freeze(w, `matchConstraints: {resourceRules: [{`+mapRule+`, resourceNames: [a]}]}, validations: [{expression: "false", message: frozen}]`)
 	message := fmt.Sprintf("ValidatingAdmissionPolicy '%s' with binding '%[1]s' denied request: frozen", w.ns)
 	w.patchMap("a", `{}`).refused(t, metav1.StatusReasonInvalid, message)
 	refused(t, w.mapAPI().Delete(w.ctx, "a", metav1.DeleteOptions{}), metav1.StatusReasonInvalid, message)
 	w.patchMap("b", `{}`).must(t)
-	w.claimObjects().patch("a", `{}`).refused(t, metav1.StatusReasonInvalid, message)
-	w.claimObjects().patch("a", `{}`, "status").must(t)
+	claimObjects(w).patch("a", `{}`).refused(t, metav1.StatusReasonInvalid, message)
+	claimObjects(w).patch("a", `{}`, "status").must(t)
 	must(t, w.mapAPI().DeleteCollection(w.ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: "a=b"}))
 	w.getMap("a").refused(t, metav1.StatusReasonNotFound, "")
 }
@@ -134,7 +134,7 @@ func TestPolicyByNameFreezesAnObjectButNotItsStatusOrItsCollection(t *testing.T)
 func TestPolicyByConditionCoversACollectionUntilItIsUnbound(t *testing.T) {
 	w := newWorld(t)
 	w.createMap(metav1.ObjectMeta{Name: "a", Labels: marked})
-	thaw := w.freeze(`matchConstraints: {resourceRules: [{` + mapRule + `}]}, matchConditions: [{name: a, expression: "oldObject.metadata.name == 'a'"}],
+	thaw := freeze(w, `matchConstraints: {resourceRules: [{`+mapRule+`}]}, matchConditions: [{name: a, expression: "oldObject.metadata.name == 'a'"}],
 		variables: [{name: verb, expression: request.operation}], validations: [{expression: "false", reason: Forbidden, messageExpression: "'no ' + string(variables.verb)"}]`)
 	refused(t, w.mapAPI().DeleteCollection(w.ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: "a=b"}), metav1.StatusReasonForbidden, "denied request: no DELETE")
 	thaw()
@@ -146,9 +146,9 @@ func TestWebhookThatCannotBeReachedFollowsItsFailurePolicy(t *testing.T) {
 	hooks.createForCase(fmt.Sprintf(`{metadata: {name: %[1]s}, webhooks: [{name: down.example.com, sideEffects: None, admissionReviewVersions: [v1],
 		clientConfig: {service: {namespace: %[1]s, name: missing}}, objectSelector: {matchLabels: {case: %[1]s}},
 		rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps]}]}]}`, w.ns))
-	maps := w.core("configmaps", "ConfigMap")
+	maps := coreObjects(w, "configmaps", "ConfigMap")
 	try := func() error { return maps.try(`metadata: {name: a, labels: {case: ` + w.ns + `}}`).err }
-	w.untilRefused(try)
+	untilRefused(w, try)
 	refused(t, try(), metav1.StatusReasonInternalError, `failed calling webhook "down.example.com"`)
 	maps.try(`metadata: {name: unselected}`).must(t)
 	onFailure := func(policy string) result[object] {

@@ -12,27 +12,27 @@ import (
 
 const frozenClaim = "spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims"
 
-func (w *world) claimObjects() objects {
-	return w.core("persistentvolumeclaims", "PersistentVolumeClaim")
+func claimObjects(w *world) objects {
+	return coreObjects(w, "persistentvolumeclaims", "PersistentVolumeClaim")
 }
 
 // askFor patches the request of the claim "c".
-func (w *world) askFor(size string, options metav1.PatchOptions) result[*corev1.PersistentVolumeClaim] {
+func askFor(w *world, size string, options metav1.PatchOptions) result[*corev1.PersistentVolumeClaim] {
 	return got(w.claimAPI().Patch(w.ctx, "c", types.MergePatchType, []byte(`{"spec":{"resources":{"requests":{"storage":"`+size+`"}}}}`), options))
 }
 
 // bindStatically binds the claim "c" to a volume of 1Gi.
-func (w *world) bindStatically() {
+func bindStatically(w *world) {
 	w.t.Helper()
-	w.offer(w.volumeOf("v", "1Gi"))
-	w.bind(claimOf("c", w.static(), "1Gi"))
+	offer(w, volumeOf(w, "v", "1Gi"))
+	bindClaim(w, claimOf("c", staticClass(w), "1Gi"))
 }
 
 // allowExpansion creates the class of bindStatically, and waits until admission knows it.
-func (w *world) allowExpansion() {
+func allowExpansion(w *world) {
 	w.t.Helper()
-	w.createClass(&storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: w.static()}, Provisioner: "example.com/none", AllowVolumeExpansion: new(true)})
-	w.eventually("growth is admitted", func() error { return w.askFor("2Gi", metav1.PatchOptions{DryRun: dryRun}).err })
+	createClass(w, &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: staticClass(w)}, Provisioner: "example.com/none", AllowVolumeExpansion: new(true)})
+	w.eventually("growth is admitted", func() error { return askFor(w, "2Gi", metav1.PatchOptions{DryRun: dryRun}).err })
 }
 
 func TestClaimWithNoClassGetsTheDefaultButAnEmptyOneStays(t *testing.T) {
@@ -42,7 +42,7 @@ func TestClaimWithNoClassGetsTheDefaultButAnEmptyOneStays(t *testing.T) {
 	created := got(w.claimAPI().Create(w.ctx, claim, metav1.CreateOptions{})).must(t)
 	same(t, "class and finalizers", []any{*created.Spec.StorageClassName, created.Finalizers}, []any{"standard", []string{"kubernetes.io/pvc-protection"}})
 	same(t, "an empty class", *got(w.claimAPI().Create(w.ctx, claimOf("empty", "", "1Ti"), metav1.CreateOptions{})).must(t).Spec.StorageClassName, "")
-	w.claimObjects().patch("empty", `{"spec":{"storageClassName":"standard"}}`).refused(t, metav1.StatusReasonInvalid, frozenClaim)
+	claimObjects(w).patch("empty", `{"spec":{"storageClassName":"standard"}}`).refused(t, metav1.StatusReasonInvalid, frozenClaim)
 }
 
 func TestClaimValidation(t *testing.T) {
@@ -60,36 +60,36 @@ func TestClaimValidation(t *testing.T) {
 func TestUnboundClaimCannotChangeItsSize(t *testing.T) {
 	w := newWorld(t)
 	w.createClaim(claimOf("c", "standard", "1Gi"))
-	w.askFor("2Gi", metav1.PatchOptions{}).refused(t, metav1.StatusReasonInvalid, frozenClaim)
+	askFor(w, "2Gi", metav1.PatchOptions{}).refused(t, metav1.StatusReasonInvalid, frozenClaim)
 }
 
 func TestBoundClaimGrowsOnlyIfItsClassAllows(t *testing.T) {
 	w := newWorld(t)
-	w.bindStatically()
-	w.claimObjects().patch("c", `{"spec":{"storageClassName":"standard"}}`).refused(t, metav1.StatusReasonInvalid, frozenClaim)
-	w.claimObjects().patch("c", `{"spec":{"resources":{"limits":{"storage":"5Gi"}}}}`).refused(t, metav1.StatusReasonInvalid, frozenClaim)
+	bindStatically(w)
+	claimObjects(w).patch("c", `{"spec":{"storageClassName":"standard"}}`).refused(t, metav1.StatusReasonInvalid, frozenClaim)
+	claimObjects(w).patch("c", `{"spec":{"resources":{"limits":{"storage":"5Gi"}}}}`).refused(t, metav1.StatusReasonInvalid, frozenClaim)
 	for _, options := range []metav1.PatchOptions{{}, {DryRun: dryRun}} {
-		w.askFor("2Gi", options).refused(t, metav1.StatusReasonForbidden, "only dynamically provisioned pvc can be resized")
+		askFor(w, "2Gi", options).refused(t, metav1.StatusReasonForbidden, "only dynamically provisioned pvc can be resized")
 	}
-	w.allowExpansion()
-	w.askFor("2Gi", metav1.PatchOptions{}).must(t)
+	allowExpansion(w)
+	askFor(w, "2Gi", metav1.PatchOptions{}).must(t)
 }
 
 func TestClaimCanBeLoweredOnlyToAboveItsCapacity(t *testing.T) {
 	w := newWorld(t)
-	w.bindStatically()
-	w.allowExpansion()
+	bindStatically(w)
+	allowExpansion(w)
 	for _, size := range []string{"10Gi", "5Gi", "1025Mi"} {
-		w.askFor(size, metav1.PatchOptions{}).must(t)
+		askFor(w, size, metav1.PatchOptions{}).must(t)
 	}
-	w.askFor("1Gi", metav1.PatchOptions{}).refused(t, metav1.StatusReasonInvalid, "field can not be less than status.capacity")
+	askFor(w, "1Gi", metav1.PatchOptions{}).refused(t, metav1.StatusReasonInvalid, "field can not be less than status.capacity")
 }
 
 func TestClaimTakesOnlyKnownResizeStates(t *testing.T) {
 	w := newWorld(t)
-	w.bindStatically()
+	bindStatically(w)
 	for state, valid := range map[string]bool{"ControllerResizeInfeasible": true, "NodeResizePending": true, "ControllerResizeFailed": false} {
-		err := w.claimObjects().patch("c", `{"status":{"allocatedResourceStatuses":{"storage":"`+state+`"}}}`, "status").err
+		err := claimObjects(w).patch("c", `{"status":{"allocatedResourceStatuses":{"storage":"`+state+`"}}}`, "status").err
 		if valid && err != nil || !valid && !apierrors.IsInvalid(err) {
 			t.Errorf("%s: valid is %v, but the error is %v", state, valid, err)
 		}

@@ -11,7 +11,7 @@ import (
 
 const specSchema = "/spec/versions/0/schema/openAPIV3Schema/properties/spec"
 
-func (w *world) redefineWidgets(patch string) {
+func redefineWidgets(w *world, patch string) {
 	w.t.Helper()
 	w.definitions().patchAs(types.JSONPatchType, "widgets."+w.group(), patch).must(w.t)
 }
@@ -41,8 +41,8 @@ func TestStricterSchemaSparesValuesThatDoNotChange(t *testing.T) {
 	w := newWorld(t)
 	widgets := w.widgets()
 	widgets.create(`{metadata: {name: a}, spec: {color: purple}}`).must(t)
-	w.redefineWidgets(`[{"op":"add","path":"` + specSchema + `/properties/color/enum","value":["red"]},
-		{"op":"add","path":"` + specSchema + `/properties/serial/default","value":"none"}]`)
+	redefineWidgets(w, `[{"op":"add","path":"`+specSchema+`/properties/color/enum","value":["red"]},
+		{"op":"add","path":"`+specSchema+`/properties/serial/default","value":"none"}]`)
 	w.eventually("the new schema applies", func() error {
 		if widgets.try(`{metadata: {name: b}, spec: {color: purple}}`).err == nil {
 			return errors.New("purple is still accepted")
@@ -71,7 +71,7 @@ func TestCustomResourceIsServedAtEachVersion(t *testing.T) {
 	w := newWorld(t)
 	v1 := w.widgets()
 	v1.apply("one", false, `{metadata: {name: a}, spec: {color: red}}`).must(t)
-	w.redefineWidgets(`[{"op":"copy","from":"/spec/versions/0","path":"/spec/versions/1"},
+	redefineWidgets(w, `[{"op":"copy","from":"/spec/versions/0","path":"/spec/versions/1"},
 		{"op":"replace","path":"/spec/versions/1/name","value":"v2"},{"op":"replace","path":"/spec/versions/1/storage","value":false}]`)
 	v2 := w.objects(v1.name.GroupResource().WithVersion("v2"), "Widget", w.ns)
 	w.eventually("v2 is served", func() error { return v2.get("a").err })

@@ -51,7 +51,7 @@ func TestPodDeletionIsGracefulOnlyOnANode(t *testing.T) {
 	unscheduled.Spec.NodeSelector = map[string]string{"no": "such"}
 	w.start(unscheduled)
 	w.deletePod("unscheduled")
-	w.expectNoPod("unscheduled")
+	expectNoPod(w, "unscheduled")
 
 	w.start(w.pod("p", "ignore-term", "say=stubborn"))
 	w.awaitLog("p", "stubborn")
@@ -91,7 +91,7 @@ func ownedBy(owners ...*corev1.ConfigMap) (refs []metav1.OwnerReference) {
 func terminating(m *corev1.ConfigMap) bool { return m.DeletionTimestamp != nil }
 
 // awaitCollector waits until the garbage collector has seen every ConfigMap so far.
-func (w *world) awaitCollector() {
+func awaitCollector(w *world) {
 	w.t.Helper()
 	ghost := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "ghost", UID: types.UID(w.name("ghost"))}}
 	untilGone(w, w.mapAPI(), w.createMap(metav1.ObjectMeta{GenerateName: "marker-", OwnerReferences: ownedBy(ghost)}).Name)
@@ -118,7 +118,7 @@ func TestCollectionInTheForegroundWaitsForBlockingDependents(t *testing.T) {
 	loose := ownedBy(owner)
 	loose[0].BlockOwnerDeletion = nil
 	w.createMap(metav1.ObjectMeta{Name: "loose", OwnerReferences: loose, Finalizers: []string{hold}})
-	w.awaitCollector()
+	awaitCollector(w)
 	w.deleteMap("owner", metav1.DeletePropagationForeground)
 	until(w, w.mapAPI(), "grandchild", "is terminating", terminating)
 	until(w, w.mapAPI(), "loose", "is terminating", terminating)
@@ -132,7 +132,7 @@ func TestOrphaningRemovesTheReferenceBeforeTheOwner(t *testing.T) {
 	w := newWorld(t)
 	owner := w.createMap(metav1.ObjectMeta{Name: "owner"})
 	w.createMap(metav1.ObjectMeta{Name: "child", OwnerReferences: ownedBy(owner)})
-	w.awaitCollector()
+	awaitCollector(w)
 	var returned corev1.ConfigMap
 	must(t, w.client.CoreV1().RESTClient().Delete().Namespace(w.ns).Resource("configmaps").Name("owner").Param("propagationPolicy", "Orphan").Do(w.ctx).Into(&returned))
 	same(t, "the finalizers that the delete returns", returned.Finalizers, []string{metav1.FinalizerOrphanDependents})
@@ -145,7 +145,7 @@ func TestCollectionMatchesOwnersByUID(t *testing.T) {
 	owner := w.createMap(metav1.ObjectMeta{Name: "owner"})
 	impostor := owner.DeepCopy()
 	impostor.UID = types.UID(w.name("impostor"))
-	volume := w.volumeOf("v", "1Mi")
+	volume := volumeOf(w, "v", "1Mi")
 	volume.OwnerReferences = ownedBy(impostor)
 	volume.OwnerReferences[0].UID += "-2"
 	w.createVolume(volume)

@@ -12,20 +12,20 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-func (w *world) deploy(replicas int32, strategy appsv1.DeploymentStrategyType) {
+func deploy(w *world, replicas int32, strategy appsv1.DeploymentStrategyType) {
 	w.t.Helper()
-	set := w.set(replicas, "").Spec
+	set := newSet(w, replicas, "").Spec
 	spec := appsv1.DeploymentSpec{Replicas: set.Replicas, Selector: set.Selector, Template: set.Template, Strategy: appsv1.DeploymentStrategy{Type: strategy}}
 	got(w.client.AppsV1().Deployments(w.ns).Create(w.ctx, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "d"}, Spec: spec}, metav1.CreateOptions{})).must(w.t)
-	w.awaitDeployment(replicas, replicas, replicas)
+	awaitDeployment(w, replicas, replicas, replicas)
 }
 
-func (w *world) redeploy(patch string) {
+func redeploy(w *world, patch string) {
 	w.t.Helper()
 	got(w.client.AppsV1().Deployments(w.ns).Patch(w.ctx, "d", types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{})).must(w.t)
 }
 
-func (w *world) awaitDeployment(replicas, updated, available int32) *appsv1.Deployment {
+func awaitDeployment(w *world, replicas, updated, available int32) *appsv1.Deployment {
 	w.t.Helper()
 	what := fmt.Sprintf("has %d pods, %d updated and %d available", replicas, updated, available)
 	return until(w, w.client.AppsV1().Deployments(w.ns), "d", what, func(d *appsv1.Deployment) bool {
@@ -36,38 +36,38 @@ func (w *world) awaitDeployment(replicas, updated, available int32) *appsv1.Depl
 
 func TestDeploymentReplacesALostPodAndScales(t *testing.T) {
 	w := newWorld(t)
-	w.deploy(2, appsv1.RollingUpdateDeploymentStrategyType)
-	lost := w.listPods()[0]
+	deploy(w, 2, appsv1.RollingUpdateDeploymentStrategyType)
+	lost := listPods(w)[0]
 	same(t, "the pod's owner", lost.OwnerReferences[0].Name, "d-"+lost.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
 	w.deletePod(lost.Name)
 	untilGone(w, w.podAPI(), lost.Name)
 	var reasons []string
-	for _, c := range w.awaitDeployment(2, 2, 2).Status.Conditions {
+	for _, c := range awaitDeployment(w, 2, 2, 2).Status.Conditions {
 		reasons = append(reasons, c.Reason)
 	}
 	same(t, "the conditions", slices.Sorted(slices.Values(reasons)), []string{"MinimumReplicasAvailable", "NewReplicaSetAvailable"})
-	w.redeploy(`{"spec":{"replicas":1}}`)
-	w.awaitDeployment(1, 1, 1)
+	redeploy(w, `{"spec":{"replicas":1}}`)
+	awaitDeployment(w, 1, 1, 1)
 }
 
 func TestDeploymentKeepsOldPodsUntilNewOnesAreAvailable(t *testing.T) {
 	w := newWorld(t)
-	w.deploy(2, appsv1.RollingUpdateDeploymentStrategyType)
-	w.redeploy(`{"spec":{"template":{"spec":{"schedulerName":"nobody"}}}}`)
-	w.awaitDeployment(3, 1, 2)
-	w.redeploy(`{"spec":{"template":{"metadata":{"annotations":{"version":"3"}},"spec":{"schedulerName":null}}}}`)
-	same(t, "the revision", w.awaitDeployment(2, 2, 2).Annotations["deployment.kubernetes.io/revision"], "3")
+	deploy(w, 2, appsv1.RollingUpdateDeploymentStrategyType)
+	redeploy(w, `{"spec":{"template":{"spec":{"schedulerName":"nobody"}}}}`)
+	awaitDeployment(w, 3, 1, 2)
+	redeploy(w, `{"spec":{"template":{"metadata":{"annotations":{"version":"3"}},"spec":{"schedulerName":null}}}}`)
+	same(t, "the revision", awaitDeployment(w, 2, 2, 2).Annotations["deployment.kubernetes.io/revision"], "3")
 	same(t, "sets", len(got(w.client.AppsV1().ReplicaSets(w.ns).List(w.ctx, metav1.ListOptions{})).must(t).Items), 3)
 }
 
 func TestDeploymentRecreatesOnlyAfterTheOldPodHasEnded(t *testing.T) {
 	w := newWorld(t)
-	w.deploy(1, appsv1.RecreateDeploymentStrategyType)
-	old := w.listPods()[0]
+	deploy(w, 1, appsv1.RecreateDeploymentStrategyType)
+	old := listPods(w)[0]
 	watcher := got(w.podAPI().Watch(w.ctx, metav1.ListOptions{ResourceVersion: old.ResourceVersion})).must(t)
 	defer watcher.Stop()
-	w.redeploy(newTemplate)
-	w.awaitDeployment(1, 1, 1)
+	redeploy(w, newTemplate)
+	awaitDeployment(w, 1, 1, 1)
 	ended := false
 	for event := range watcher.ResultChan() {
 		if event.Type == watch.Added {

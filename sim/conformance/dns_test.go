@@ -8,15 +8,15 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-func (w *world) expose(name string, spec corev1.ServiceSpec) {
+func expose(w *world, name string, spec corev1.ServiceSpec) {
 	w.t.Helper()
 	spec.Selector = map[string]string{"app": "server"}
 	spec.Ports = []corev1.ServicePort{{Port: 80, TargetPort: intstr.FromString("http")}}
 	got(w.client.CoreV1().Services(w.ns).Create(w.ctx, &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}, metav1.CreateOptions{})).must(w.t)
 }
 
-// server returns a pod that serves HTTP, and that is ready once its annotation "signal" is "ready".
-func (w *world) server(name, subdomain string) *corev1.Pod {
+// serverPod returns a pod that serves HTTP, and that is ready once its annotation "signal" is "ready".
+func serverPod(w *world, name, subdomain string) *corev1.Pod {
 	pod := withAnnotationFile(w.pod(name, "serve=:8080"))
 	pod.Labels, pod.Spec.Hostname, pod.Spec.Subdomain = map[string]string{"app": "server"}, name, subdomain
 	pod.Spec.Containers[0].ReadinessProbe = signalProbe("ready")
@@ -25,9 +25,9 @@ func (w *world) server(name, subdomain string) *corev1.Pod {
 
 func TestDNSListsReadyPodsUnlessAllArePublished(t *testing.T) {
 	w := newWorld(t)
-	w.expose("ready", corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone})
-	w.expose("all", corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, PublishNotReadyAddresses: true})
-	w.start(w.server("s", "ready"))
+	expose(w, "ready", corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone})
+	expose(w, "all", corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, PublishNotReadyAddresses: true})
+	w.start(serverPod(w, "s", "ready"))
 	ip := w.awaitPhase("s", corev1.PodRunning).Status.PodIP
 	// A short name that the cluster does not know would go on to a resolver outside it.
 	domain := "." + w.ns + ".svc.cluster.local"
@@ -42,14 +42,14 @@ func TestDNSListsReadyPodsUnlessAllArePublished(t *testing.T) {
 
 func TestDNSFollowsARecreatedPod(t *testing.T) {
 	w := newWorld(t)
-	w.expose("all", corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, PublishNotReadyAddresses: true})
+	expose(w, "all", corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, PublishNotReadyAddresses: true})
 	w.start(w.pod("client", "resolve=s.all"))
-	w.start(w.server("s", "all"))
+	w.start(serverPod(w, "s", "all"))
 	before := w.awaitPhase("s", corev1.PodRunning).Status.PodIP
 	w.awaitLog("client", "s.all: "+before+"\n")
 	w.deletePod("s")
 	untilGone(w, w.podAPI(), "s")
-	w.start(w.server("s", "all"))
+	w.start(serverPod(w, "s", "all"))
 	after := w.awaitPhase("s", corev1.PodRunning).Status.PodIP
 	same(t, "whether the address is new", after != before, true)
 	w.awaitLog("client", "s.all: "+after+"\n")
@@ -57,9 +57,9 @@ func TestDNSFollowsARecreatedPod(t *testing.T) {
 
 func TestServiceLeadsToAReadyPodsTargetPort(t *testing.T) {
 	w := newWorld(t)
-	w.expose("web", corev1.ServiceSpec{})
-	w.start(w.server("sick", ""))
-	w.start(w.server("sound", ""))
+	expose(w, "web", corev1.ServiceSpec{})
+	w.start(serverPod(w, "sick", ""))
+	w.start(serverPod(w, "sound", ""))
 	w.awaitPhase("sick", corev1.PodRunning)
 	w.annotatePod("sound", "signal", "ready")
 	w.start(w.pod("client", "get=http://web/1", "get=http://web."+w.ns+"/2", "get=http://web."+w.ns+".svc.cluster.local/3"))

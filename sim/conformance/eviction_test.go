@@ -13,11 +13,11 @@ import (
 
 const overBudget = "Cannot evict pod as it would violate the pod's disruption budget."
 
-func (w *world) budgets() objects {
+func budgets(w *world) objects {
 	return w.objects(policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets"), "PodDisruptionBudget", w.ns)
 }
 
-func (w *world) awaitBudget(expected, healthy, allowed int32) policyv1.PodDisruptionBudgetStatus {
+func awaitBudget(w *world, expected, healthy, allowed int32) policyv1.PodDisruptionBudgetStatus {
 	w.t.Helper()
 	return until(w, w.client.PolicyV1().PodDisruptionBudgets(w.ns), "b", "has counted its pods", func(b *policyv1.PodDisruptionBudget) bool {
 		s := b.Status
@@ -25,17 +25,17 @@ func (w *world) awaitBudget(expected, healthy, allowed int32) policyv1.PodDisrup
 	}).Status
 }
 
-func (w *world) evict(name string, dryRun ...string) error {
+func evictPod(w *world, name string, dryRun ...string) error {
 	return w.podAPI().EvictV1(w.ctx, &policyv1.Eviction{
 		ObjectMeta: metav1.ObjectMeta{Namespace: w.ns, Name: name}, DeleteOptions: &metav1.DeleteOptions{DryRun: dryRun},
 	})
 }
 
 // startServers runs pods, ready or not, whose objects outlast a deletion.
-func (w *world) startServers(ready map[string]bool) {
+func startServers(w *world, ready map[string]bool) {
 	w.t.Helper()
 	for name, isReady := range ready {
-		pod := w.server(name, "")
+		pod := serverPod(w, name, "")
 		if isReady {
 			pod.Annotations = map[string]string{"signal": "ready"}
 		}
@@ -52,48 +52,48 @@ func (w *world) startServers(ready map[string]bool) {
 
 func TestEvictionSpendsTheBudget(t *testing.T) {
 	w := newWorld(t)
-	w.startServers(map[string]bool{"a": true, "b": true})
-	w.budgets().create(`{metadata: {name: b}, spec: {minAvailable: 1, selector: {matchLabels: {app: server}}}}`).must(t)
-	w.awaitBudget(2, 2, 1)
-	must(t, w.evict("b", metav1.DryRunAll))
-	must(t, w.evict("a"))
-	refused(t, w.evict("b"), metav1.StatusReasonTooManyRequests, overBudget)
+	startServers(w, map[string]bool{"a": true, "b": true})
+	budgets(w).create(`{metadata: {name: b}, spec: {minAvailable: 1, selector: {matchLabels: {app: server}}}}`).must(t)
+	awaitBudget(w, 2, 2, 1)
+	must(t, evictPod(w, "b", metav1.DryRunAll))
+	must(t, evictPod(w, "a"))
+	refused(t, evictPod(w, "b"), metav1.StatusReasonTooManyRequests, overBudget)
 	evicted := w.awaitPod("a", "is terminating", func(p *corev1.Pod) bool { return p.DeletionTimestamp != nil })
 	same(t, "the reason", conditionOf(evicted, corev1.DisruptionTarget).Reason, "EvictionByEvictionAPI")
-	allowed := meta.FindStatusCondition(w.awaitBudget(2, 1, 0).Conditions, policyv1.DisruptionAllowedCondition)
+	allowed := meta.FindStatusCondition(awaitBudget(w, 2, 1, 0).Conditions, policyv1.DisruptionAllowedCondition)
 	same(t, "the condition", []any{allowed.Status, allowed.Reason}, []any{metav1.ConditionFalse, policyv1.InsufficientPodsReason})
 	w.deletePod("b")
-	refused(t, w.evict("missing"), metav1.StatusReasonNotFound, "")
+	refused(t, evictPod(w, "missing"), metav1.StatusReasonNotFound, "")
 }
 
 func TestEvictionOfUnreadyAndPendingPods(t *testing.T) {
 	w := newWorld(t)
-	w.startServers(map[string]bool{"ready": true, "unready": false})
-	pending := w.server("pending", "")
+	startServers(w, map[string]bool{"ready": true, "unready": false})
+	pending := serverPod(w, "pending", "")
 	pending.Spec.SchedulerName = "nobody"
 	w.start(pending)
-	w.budgets().create(`{metadata: {name: b}, spec: {minAvailable: 1, selector: {}}}`).must(t)
-	w.awaitBudget(3, 1, 0)
-	must(t, w.evict("unready", metav1.DryRunAll))
+	budgets(w).create(`{metadata: {name: b}, spec: {minAvailable: 1, selector: {}}}`).must(t)
+	awaitBudget(w, 3, 1, 0)
+	must(t, evictPod(w, "unready", metav1.DryRunAll))
 
-	w.budgets().patch("b", `{"spec":{"minAvailable":2}}`).must(t)
-	w.awaitBudget(3, 1, 0)
-	refused(t, w.evict("unready", metav1.DryRunAll), metav1.StatusReasonTooManyRequests, overBudget)
-	must(t, w.evict("pending", metav1.DryRunAll))
+	budgets(w).patch("b", `{"spec":{"minAvailable":2}}`).must(t)
+	awaitBudget(w, 3, 1, 0)
+	refused(t, evictPod(w, "unready", metav1.DryRunAll), metav1.StatusReasonTooManyRequests, overBudget)
+	must(t, evictPod(w, "pending", metav1.DryRunAll))
 
-	w.budgets().patch("b", `{"spec":{"unhealthyPodEvictionPolicy":"AlwaysAllow"}}`).must(t)
-	must(t, w.evict("unready", metav1.DryRunAll))
-	w.budgets().create(`{metadata: {name: second}, spec: {minAvailable: 0, selector: {}}}`).must(t)
-	refused(t, w.evict("ready"), "", "more than one PodDisruptionBudget")
+	budgets(w).patch("b", `{"spec":{"unhealthyPodEvictionPolicy":"AlwaysAllow"}}`).must(t)
+	must(t, evictPod(w, "unready", metav1.DryRunAll))
+	budgets(w).create(`{metadata: {name: second}, spec: {minAvailable: 0, selector: {}}}`).must(t)
+	refused(t, evictPod(w, "ready"), "", "more than one PodDisruptionBudget")
 }
 
 func TestMaxUnavailableCountsAgainstTheOwnersScale(t *testing.T) {
 	w := newWorld(t)
-	w.startServers(map[string]bool{"ownerless": true})
-	w.budgets().create(`{metadata: {name: b}, spec: {maxUnavailable: 1, selector: {matchLabels: {app: server}}}}`).must(t)
-	w.awaitBudget(0, 1, 0)
+	startServers(w, map[string]bool{"ownerless": true})
+	budgets(w).create(`{metadata: {name: b}, spec: {maxUnavailable: 1, selector: {matchLabels: {app: server}}}}`).must(t)
+	awaitBudget(w, 0, 1, 0)
 	w.awaitEventOn("b", "UnmanagedPods", "")
-	w.createSet(w.set(2, ""))
-	w.budgets().patch("b", `{"spec":{"selector":{"matchLabels":{"app":"s"}}}}`).must(t)
-	same(t, "desiredHealthy", w.awaitBudget(2, 2, 1).DesiredHealthy, 1)
+	createSet(w, newSet(w, 2, ""))
+	budgets(w).patch("b", `{"spec":{"selector":{"matchLabels":{"app":"s"}}}}`).must(t)
+	same(t, "desiredHealthy", awaitBudget(w, 2, 2, 1).DesiredHealthy, 1)
 }

@@ -13,20 +13,20 @@ import (
 )
 
 // expanding creates a storage class of the simulator's driver with one parameter, and returns its name.
-func (w *world) expanding(parameter, value string) string {
-	w.createClass(&storagev1.StorageClass{
+func expanding(w *world, parameter, value string) string {
+	createClass(w, &storagev1.StorageClass{
 		ObjectMeta: metav1.ObjectMeta{Name: w.name("class")}, Provisioner: sim.Provisioner, AllowVolumeExpansion: new(true), Parameters: map[string]string{parameter: value},
 	})
 	return w.name("class")
 }
 
-func (w *world) request(size string) {
+func requestSize(w *world, size string) {
 	w.t.Helper()
 	w.patchClaim("c", fmt.Sprintf(`{"spec":{"resources":{"requests":{"storage":%q}}}}`, size))
 }
 
 // awaitResize waits until the claim's capacity, allocation, step and conditions read as given.
-func (w *world) awaitResize(want string) *corev1.PersistentVolumeClaim {
+func awaitResize(w *world, want string) *corev1.PersistentVolumeClaim {
 	w.t.Helper()
 	return until(w, w.claimAPI(), "c", "reads "+want, func(c *corev1.PersistentVolumeClaim) bool {
 		words := []string{c.Status.Capacity.Storage().String(), c.Status.AllocatedResources.Storage().String(), string(c.Status.AllocatedResourceStatuses[corev1.ResourceStorage])}
@@ -39,9 +39,9 @@ func (w *world) awaitResize(want string) *corev1.PersistentVolumeClaim {
 
 func TestExpansionOnlineKeepsThePod(t *testing.T) {
 	w := newWorld(t)
-	volume := w.provision("expandable", "1Mi").Spec.VolumeName
-	w.request("2Mi")
-	w.awaitResize("2Mi 2Mi")
+	volume := provision(w, "expandable", "1Mi").Spec.VolumeName
+	requestSize(w, "2Mi")
+	awaitResize(w, "2Mi 2Mi")
 	same(t, "the volume's capacity", w.awaitVolume(volume, corev1.VolumeBound).Spec.Capacity.Storage().String(), "2Mi")
 	same(t, "restartCount", firstStatus(w.awaitReady("p")).RestartCount, 0)
 	w.awaitEventOn("c", "Resizing", "")
@@ -57,68 +57,68 @@ func TestExpansionRescuesAContainerOnAFullVolume(t *testing.T) {
 		last := firstStatus(p).LastTerminationState.Terminated
 		return last != nil && last.ExitCode == 1 && strings.Contains(last.Message, "no space left on device")
 	})
-	w.request("4Mi")
-	w.awaitResize("4Mi 4Mi")
+	requestSize(w, "4Mi")
+	awaitResize(w, "4Mi 4Mi")
 	w.awaitLog("p", "stored")
 	w.awaitReady("p")
 }
 
 func TestExpansionOfAFileSystemWaitsForAPod(t *testing.T) {
 	w := newWorld(t)
-	w.bind(claimOf("c", w.expanding(sim.ExpansionParameter, "online"), "1Mi"))
-	w.request("2Mi")
-	w.awaitResize("1Mi 2Mi NodeResizePending Resizing FileSystemResizePending")
+	bindClaim(w, claimOf("c", expanding(w, sim.ExpansionParameter, "online"), "1Mi"))
+	requestSize(w, "2Mi")
+	awaitResize(w, "1Mi 2Mi NodeResizePending Resizing FileSystemResizePending")
 	w.start(withClaim(w.pod("p"), "c"))
-	w.awaitResize("2Mi 2Mi")
+	awaitResize(w, "2Mi 2Mi")
 }
 
 func TestExpansionOfflineWaitsForTheNextPod(t *testing.T) {
 	w := newWorld(t)
-	w.provision(w.expanding(sim.ExpansionParameter, "offline"), "1Mi")
-	w.request("2Mi")
+	provision(w, expanding(w, sim.ExpansionParameter, "offline"), "1Mi")
+	requestSize(w, "2Mi")
 	const pending = "1Mi 2Mi NodeResizePending Resizing FileSystemResizePending"
-	w.awaitResize(pending)
+	awaitResize(w, pending)
 	w.deletePod("p")
 	untilGone(w, w.podAPI(), "p")
-	w.awaitResize(pending)
+	awaitResize(w, pending)
 	w.start(withClaim(w.pod("p"), "c"))
-	w.awaitResize("2Mi 2Mi")
+	awaitResize(w, "2Mi 2Mi")
 }
 
 func TestExpansionBySlowBackEndShowsItsProgress(t *testing.T) {
 	w := newWorld(t)
-	w.provision(w.expanding(sim.ExpansionParameter, "slow"), "1Mi")
-	w.request("2Mi")
+	provision(w, expanding(w, sim.ExpansionParameter, "slow"), "1Mi")
+	requestSize(w, "2Mi")
 	w.awaitEventOn("c", "Resizing", "")
-	w.awaitResize("2Mi 2Mi")
+	awaitResize(w, "2Mi 2Mi")
 }
 
 func TestExpansionThatIsInfeasibleCanBeLowered(t *testing.T) {
 	w := newWorld(t)
-	w.provision(w.expanding(sim.MaxSizeParameter, "20Mi"), "12Mi")
-	w.request("40Mi")
-	failure := w.awaitResize("12Mi 40Mi ControllerResizeInfeasible Resizing ControllerResizeError").Status.Conditions[1].Message
+	provision(w, expanding(w, sim.MaxSizeParameter, "20Mi"), "12Mi")
+	requestSize(w, "40Mi")
+	failure := awaitResize(w, "12Mi 40Mi ControllerResizeInfeasible Resizing ControllerResizeError").Status.Conditions[1].Message
 	same(t, "whether the condition gives the limit: "+failure, strings.Contains(failure, "20Mi"), true)
 	w.awaitEventOn("c", "VolumeResizeFailed", "exceeds the maximum")
-	w.request("20Mi")
-	w.awaitResize("20Mi 20Mi")
+	requestSize(w, "20Mi")
+	awaitResize(w, "20Mi 20Mi")
 }
 
 func TestExpansionThatFailsStaysInProgress(t *testing.T) {
 	w := newWorld(t)
-	w.bind(claimOf("c", w.expanding(sim.ExpansionParameter, "error"), "1Mi"))
-	w.request("2Mi")
-	w.awaitResize("1Mi 2Mi ControllerResizeInProgress Resizing ControllerResizeError")
+	bindClaim(w, claimOf("c", expanding(w, sim.ExpansionParameter, "error"), "1Mi"))
+	requestSize(w, "2Mi")
+	awaitResize(w, "1Mi 2Mi ControllerResizeInProgress Resizing ControllerResizeError")
 	w.awaitEventOn("c", "VolumeResizeFailed", "the back end failed")
 }
 
 func TestExpansionWithNoResizerChangesNothing(t *testing.T) {
 	w := newWorld(t)
-	volume := w.bind(claimOf("c", w.expanding(sim.ExpansionParameter, "never"), "1Mi", corev1.ReadWriteMany))
-	w.request("2Mi")
+	volume := bindClaim(w, claimOf("c", expanding(w, sim.ExpansionParameter, "never"), "1Mi", corev1.ReadWriteMany))
+	requestSize(w, "2Mi")
 	w.awaitEventOn("c", "ExternalExpanding", "waiting for an external controller to expand this PVC")
 	w.patchVolume(volume, `{"spec":{"capacity":{"storage":"2Mi"}}}`)
 	w.start(withClaim(w.pod("p"), "c"))
 	w.awaitReady("p")
-	w.awaitResize("1Mi 0")
+	awaitResize(w, "1Mi 0")
 }

@@ -11,7 +11,7 @@ import (
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 )
 
-func (w *world) putSettings(value string) {
+func putSettings(w *world, value string) {
 	w.t.Helper()
 	apply := corev1ac.ConfigMap("settings", w.ns).WithData(map[string]string{"key": value})
 	got(w.client.CoreV1().ConfigMaps(w.ns).Apply(w.ctx, apply, metav1.ApplyOptions{FieldManager: "test"})).must(w.t)
@@ -33,7 +33,7 @@ func TestKubeletExpandsVariables(t *testing.T) {
 
 func TestKubeletFillsVariablesFromThePodAndItsObjects(t *testing.T) {
 	w := newWorld(t)
-	w.putSettings("set")
+	putSettings(w, "set")
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "settings"}, Data: map[string][]byte{"key": []byte("hidden")}}
 	got(w.client.CoreV1().Secrets(w.ns).Create(w.ctx, secret, metav1.CreateOptions{})).must(t)
 	pod := w.pod("p", "say=$(NAME) $(NODE) $(IP) $(LABEL) $(ALL_key) $(SECRET) $(MEMORY)", "show=/secret/key", "say=end")
@@ -61,7 +61,7 @@ func TestKubeletRefusesAnUnknownVariableInASubPath(t *testing.T) {
 
 func TestKubeletRefusesAVariableFromAMissingKey(t *testing.T) {
 	w := newWorld(t)
-	w.putSettings("set")
+	putSettings(w, "set")
 	pod := w.pod("p")
 	pod.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "V", ValueFrom: &corev1.EnvVarSource{ConfigMapKeyRef: &corev1.ConfigMapKeySelector{LocalObjectReference: settings, Key: "other"}}}}
 	w.start(pod)
@@ -73,13 +73,13 @@ func TestKubeletWaitsForAMissingConfigMap(t *testing.T) {
 	w.start(withSettings(w.pod("p", "show=/settings/key")))
 	w.awaitEventOn("p", "FailedMount", `configmap "settings" not found`)
 	same(t, "the phase", w.awaitWaiting("p", "ContainerCreating").Status.Phase, corev1.PodPending)
-	w.putSettings("arrived")
+	putSettings(w, "arrived")
 	w.awaitLog("p", "arrived")
 }
 
 func TestKubeletRefreshesVolumesButNotASubPath(t *testing.T) {
 	w := newWorld(t)
-	w.putSettings("old")
+	putSettings(w, "old")
 	pod := withAnnotationFile(withSettings(w.pod("p", "watch=/settings/key", "watch=/pod/signal",
 		"show=/frozen", "env=SIGNAL", "await=/settings/later", "expect=/frozen,new")))
 	pod.Annotations = map[string]string{"signal": "first"}
@@ -88,7 +88,7 @@ func TestKubeletRefreshesVolumesButNotASubPath(t *testing.T) {
 	main.Env = []corev1.EnvVar{fieldEnv("SIGNAL", "metadata.annotations['signal']")}
 	w.start(pod)
 	w.awaitLog("p", "SIGNAL=first")
-	w.putSettings("new")
+	putSettings(w, "new")
 	w.annotatePod("p", "signal", "second")
 	w.awaitLog("p", "/settings/key: new")
 	w.awaitLog("p", "/pod/signal: second")

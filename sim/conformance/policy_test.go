@@ -14,7 +14,7 @@ func TestPolicyFreezesACustomResourceButNotAgainstItsDefinition(t *testing.T) {
 	widgets := w.widgets()
 	w.createMap(metav1.ObjectMeta{Name: "a"})
 	widgets.create(`metadata: {name: a}`).must(t)
-	w.freeze(`matchConstraints: {resourceRules: [{` + mapRule + `}, {apiGroups: [` + w.group() + `], apiVersions: ["*"], operations: [UPDATE, DELETE], resources: [widgets, widgets/status]}]},
+	freeze(w, `matchConstraints: {resourceRules: [{`+mapRule+`}, {apiGroups: [`+w.group()+`], apiVersions: ["*"], operations: [UPDATE, DELETE], resources: [widgets, widgets/status]}]},
 		validations: [{expression: "has(namespaceObject.metadata.deletionTimestamp)", reason: Forbidden, message: frozen}]`)
 	forbidden := metav1.StatusReasonForbidden
 	widgets.patch("a", `{}`, "status").refused(t, forbidden, "denied request: frozen")
@@ -27,7 +27,7 @@ func TestPolicyFreezesACustomResourceButNotAgainstItsDefinition(t *testing.T) {
 func TestPolicyCanGiveWayToItsNamespaceAndGoWithIt(t *testing.T) {
 	w := newFirstWorld(t)
 	w.createMap(metav1.ObjectMeta{Name: "a"})
-	w.freeze(`matchConstraints: {resourceRules: [{` + mapRule + `}]}, validations: [{expression: "has(namespaceObject.metadata.deletionTimestamp)"}]`)
+	freeze(w, `matchConstraints: {resourceRules: [{`+mapRule+`}]}, validations: [{expression: "has(namespaceObject.metadata.deletionTimestamp)"}]`)
 	namespaces := w.client.CoreV1().Namespaces()
 	uid := got(namespaces.Get(w.ctx, w.ns, metav1.GetOptions{})).must(t).UID
 	policies := w.objects(admissionv1.SchemeGroupVersion.WithResource("validatingadmissionpolicies"), "ValidatingAdmissionPolicy", "")
@@ -39,7 +39,7 @@ func TestPolicyCanGiveWayToItsNamespaceAndGoWithIt(t *testing.T) {
 
 func TestAnAccessReviewAnswersForAnotherAccount(t *testing.T) {
 	w := newWorld(t)
-	w.granted(`{apiGroups: [example.com], resources: [widgets], verbs: [watch]}`)
+	granted(w, `{apiGroups: [example.com], resources: [widgets], verbs: [watch]}`)
 	allowed := func(account, namespace string) bool {
 		return got(w.client.AuthorizationV1().SubjectAccessReviews().Create(w.ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 			User:               "system:serviceaccount:" + w.ns + ":" + account,

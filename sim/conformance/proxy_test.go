@@ -8,16 +8,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-func (w *world) proxy(resource, target string) result[string] {
+func proxyGet(w *world, resource, target string) result[string] {
 	answer := w.client.CoreV1().RESTClient().Get().Namespace(w.ns).Resource(resource).Name(target).SubResource("proxy").Suffix("a/b").Do(w.ctx)
 	body, _ := answer.Raw()
 	return got(string(body), answer.Error())
 }
 
-func (w *world) awaitProxy(resource, target, want string) {
+func awaitProxy(w *world, resource, target, want string) {
 	w.t.Helper()
 	w.eventually(target+" answers", func() error {
-		answer := w.proxy(resource, target)
+		answer := proxyGet(w, resource, target)
 		if answer.err == nil && answer.value != want {
 			return fmt.Errorf("the answer is %q", answer.value)
 		}
@@ -30,26 +30,26 @@ func TestPodProxyIgnoresReadiness(t *testing.T) {
 	waiting := w.pod("waiting")
 	waiting.Spec.SchedulerName = "nobody"
 	w.start(waiting)
-	w.proxy("pods", "waiting:80").refused(t, metav1.StatusReasonBadRequest, "address not allowed")
-	w.start(w.server("p", ""))
-	w.awaitProxy("pods", "p:8080", "p /a/b\n")
-	same(t, "with no port", w.proxy("pods", "p").must(t), "p /a/b\n")
-	w.proxy("pods", "p:9").refused(t, metav1.StatusReasonServiceUnavailable, "error trying to reach service")
-	if w.proxy("pods", "p:http").err == nil {
+	proxyGet(w, "pods", "waiting:80").refused(t, metav1.StatusReasonBadRequest, "address not allowed")
+	w.start(serverPod(w, "p", ""))
+	awaitProxy(w, "pods", "p:8080", "p /a/b\n")
+	same(t, "with no port", proxyGet(w, "pods", "p").must(t), "p /a/b\n")
+	proxyGet(w, "pods", "p:9").refused(t, metav1.StatusReasonServiceUnavailable, "error trying to reach service")
+	if proxyGet(w, "pods", "p:http").err == nil {
 		t.Error("a port's name works")
 	}
 }
 
 func TestServiceProxyUsesReadyEndpointsAndTheServicesPort(t *testing.T) {
 	w := newWorld(t)
-	w.expose("ready", corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone})
-	w.expose("all", corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, PublishNotReadyAddresses: true})
-	w.start(w.server("p", ""))
-	w.awaitProxy("services", "all:80", "p /a/b\n")
-	w.proxy("services", "ready:80").refused(t, metav1.StatusReasonServiceUnavailable, "no endpoints available for service")
-	w.proxy("services", "all:8080").refused(t, metav1.StatusReasonServiceUnavailable, "no service port 8080 found")
+	expose(w, "ready", corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone})
+	expose(w, "all", corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, PublishNotReadyAddresses: true})
+	w.start(serverPod(w, "p", ""))
+	awaitProxy(w, "services", "all:80", "p /a/b\n")
+	proxyGet(w, "services", "ready:80").refused(t, metav1.StatusReasonServiceUnavailable, "no endpoints available for service")
+	proxyGet(w, "services", "all:8080").refused(t, metav1.StatusReasonServiceUnavailable, "no service port 8080 found")
 	w.annotatePod("p", "signal", "ready")
-	w.awaitProxy("services", "ready:80", "p /a/b\n")
+	awaitProxy(w, "services", "ready:80", "p /a/b\n")
 }
 
 func TestLogOptions(t *testing.T) {

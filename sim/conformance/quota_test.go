@@ -9,14 +9,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-func (w *world) setQuota(name corev1.ResourceName, amount string) {
+func setQuota(w *world, name corev1.ResourceName, amount string) {
 	w.t.Helper()
 	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "q"}, Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{name: resource.MustParse(amount)}}}
 	got(w.client.CoreV1().ResourceQuotas(w.ns).Create(w.ctx, quota, metav1.CreateOptions{})).must(w.t)
-	w.awaitUsed(name, "0")
+	awaitUsed(w, name, "0")
 }
 
-func (w *world) awaitUsed(name corev1.ResourceName, amount string) {
+func awaitUsed(w *world, name corev1.ResourceName, amount string) {
 	w.t.Helper()
 	until(w, w.client.CoreV1().ResourceQuotas(w.ns), "q", "has counted "+amount, func(q *corev1.ResourceQuota) bool {
 		used, counted := q.Status.Used[name]
@@ -26,7 +26,7 @@ func (w *world) awaitUsed(name corev1.ResourceName, amount string) {
 
 func TestQuotaDemandsLimitsAndBoundsTheirSum(t *testing.T) {
 	w := newWorld(t)
-	w.setQuota(corev1.ResourceLimitsMemory, "100Mi")
+	setQuota(w, corev1.ResourceLimitsMemory, "100Mi")
 	create := func(name, limit string) result[*corev1.Pod] {
 		pod := w.pod(name)
 		pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "held"}}
@@ -45,8 +45,8 @@ func TestQuotaDemandsLimitsAndBoundsTheirSum(t *testing.T) {
 	})
 	create("a", "").refused(t, metav1.StatusReasonForbidden, "failed quota: q: must specify limits.memory for: main")
 	create("a", "64Mi").must(t)
-	w.awaitUsed(corev1.ResourceLimitsMemory, "64Mi")
+	awaitUsed(w, corev1.ResourceLimitsMemory, "64Mi")
 	create("b", "64Mi").refused(t, metav1.StatusReasonForbidden, "exceeded quota: q, requested: limits.memory=64Mi, used: limits.memory=64Mi, limited: limits.memory=100Mi")
 	must(t, w.podAPI().Delete(w.ctx, "a", metav1.DeleteOptions{}))
-	w.awaitUsed(corev1.ResourceLimitsMemory, "0")
+	awaitUsed(w, corev1.ResourceLimitsMemory, "0")
 }

@@ -25,7 +25,7 @@ type mapEvent struct {
 func (e mapEvent) String() string { return fmt.Sprint(e.kind, " ", e.Name) }
 
 // watchMaps returns a function that waits for the next event.
-func (w *world) watchMaps(options metav1.ListOptions) func() mapEvent {
+func watchMaps(w *world, options metav1.ListOptions) func() mapEvent {
 	w.t.Helper()
 	watcher := got(w.mapAPI().Watch(w.ctx, options)).must(w.t)
 	w.t.Cleanup(watcher.Stop)
@@ -59,7 +59,7 @@ func TestWatchReplaysEveryEventSinceAVersion(t *testing.T) {
 	w.createMap(metav1.ObjectMeta{Name: "b", Labels: marked})
 	w.patchMap("a", `{"data":{"k":"v"}}`).must(t)
 	w.deleteMap("b", metav1.DeletePropagationBackground)
-	next := w.watchMaps(metav1.ListOptions{ResourceVersion: start.ResourceVersion, LabelSelector: "a=b"})
+	next := watchMaps(w, metav1.ListOptions{ResourceVersion: start.ResourceVersion, LabelSelector: "a=b"})
 	same(t, "the events", fmt.Sprint(next(), next(), next()), "ADDED b MODIFIED a DELETED b")
 }
 
@@ -72,8 +72,8 @@ func TestListAtAFutureVersionTimesOut(t *testing.T) {
 func TestWatchWithNoVersionStartsWithWhatExists(t *testing.T) {
 	w := newWorld(t)
 	w.createMap(metav1.ObjectMeta{Name: "a", Labels: marked})
-	same(t, "a plain watch", w.watchMaps(metav1.ListOptions{LabelSelector: "a=b"})().String(), "ADDED a")
-	next := w.watchMaps(metav1.ListOptions{
+	same(t, "a plain watch", watchMaps(w, metav1.ListOptions{LabelSelector: "a=b"})().String(), "ADDED a")
+	next := watchMaps(w, metav1.ListOptions{
 		LabelSelector: "a=b", SendInitialEvents: new(true), AllowWatchBookmarks: true, ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan,
 	})
 	same(t, "a streaming list", next().String(), "ADDED a")
@@ -84,7 +84,7 @@ func TestWatchWithNoVersionStartsWithWhatExists(t *testing.T) {
 
 func TestWatchTurnsMatchingIntoAdditionAndDeletion(t *testing.T) {
 	w := newWorld(t)
-	next := w.watchMaps(metav1.ListOptions{LabelSelector: "a=b", ResourceVersion: w.createMap(metav1.ObjectMeta{Name: "a"}).ResourceVersion})
+	next := watchMaps(w, metav1.ListOptions{LabelSelector: "a=b", ResourceVersion: w.createMap(metav1.ObjectMeta{Name: "a"}).ResourceVersion})
 	w.patchMap("a", labelled).must(t)
 	left := w.patchMap("a", unlabelled).must(t)
 	same(t, "the first event", next().String(), "ADDED a")
@@ -123,8 +123,8 @@ func TestPagesOfAListShowOneMoment(t *testing.T) {
 
 func TestJSONAndProtobufGiveTheSameObject(t *testing.T) {
 	w := newWorld(t)
-	w.createSet(w.set(0, ""))
-	w.awaitCounts(0, 0, 0)
+	createSet(w, newSet(w, 0, ""))
+	awaitCounts(w, 0, 0, 0)
 	var specs []any
 	for _, mediaType := range []string{runtime.ContentTypeJSON, runtime.ContentTypeProtobuf} {
 		config := rest.CopyConfig(w.config)

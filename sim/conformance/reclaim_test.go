@@ -31,8 +31,8 @@ func TestProtectionHoldsAClaimForAScheduledPodOnly(t *testing.T) {
 
 func TestProtectionHoldsABoundVolumeOnly(t *testing.T) {
 	w := newWorld(t)
-	w.offer(w.volumeOf("bound", "1Gi"), w.volumeOf("free", "2Gi"))
-	w.deleteVolume(w.bind(claimOf("c", w.static(), "1Gi")))
+	offer(w, volumeOf(w, "bound", "1Gi"), volumeOf(w, "free", "2Gi"))
+	w.deleteVolume(bindClaim(w, claimOf("c", staticClass(w), "1Gi")))
 	w.deleteVolume(w.name("free"))
 	untilGone(w, w.volumeAPI(), w.name("free"))
 	same(t, "the finalizers", strings.Join(w.awaitVolume(w.name("bound"), corev1.VolumeBound).Finalizers, " "), "kubernetes.io/pv-protection")
@@ -43,7 +43,7 @@ func TestProtectionHoldsABoundVolumeOnly(t *testing.T) {
 
 func TestReclaimRetainKeepsTheDataForARescue(t *testing.T) {
 	w := newWorld(t)
-	old := w.provision("retain", "1Mi", "write=/data/f,kept", "say=written")
+	old := provision(w, "retain", "1Mi", "write=/data/f,kept", "say=written")
 	volume := old.Spec.VolumeName
 	defer w.patchVolume(volume, `{"spec":{"persistentVolumeReclaimPolicy":"Delete"}}`)
 	w.awaitLog("p", "written")
@@ -62,25 +62,25 @@ func TestReclaimRetainKeepsTheDataForARescue(t *testing.T) {
 
 func TestReclaimOffersAVolumeWhoseClaimRefIsCleared(t *testing.T) {
 	w := newWorld(t)
-	w.offer(w.volumeOf("v", "1Gi"))
-	volume := w.bind(claimOf("c", w.static(), "1Gi"))
+	offer(w, volumeOf(w, "v", "1Gi"))
+	volume := bindClaim(w, claimOf("c", staticClass(w), "1Gi"))
 	w.deleteClaim("c")
 	w.awaitVolume(volume, corev1.VolumeReleased)
 	w.patchVolume(volume, `{"spec":{"claimRef":null}}`)
 	w.awaitVolume(volume, corev1.VolumeAvailable)
-	same(t, "the next claim's volume", w.bind(claimOf("next", w.static(), "1Gi")), volume)
+	same(t, "the next claim's volume", bindClaim(w, claimOf("next", staticClass(w), "1Gi")), volume)
 }
 
 func TestReclaimDeleteFailsUnlessAProvisionerIsNamed(t *testing.T) {
 	w := newWorld(t)
 	for _, name := range []string{"owned", "ownerless"} {
-		pv := w.volumeOf(name, "1Gi")
+		pv := volumeOf(w, name, "1Gi")
 		pv.Spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimDelete
 		if name == "owned" {
 			pv.Annotations = map[string]string{"pv.kubernetes.io/provisioned-by": "example.com/local"}
 		}
-		w.offer(pv)
-		w.bind(claimOf(name, w.static(), "1Gi"))
+		offer(w, pv)
+		bindClaim(w, claimOf(name, staticClass(w), "1Gi"))
 		w.deleteClaim(name)
 		until(w, w.volumeAPI(), pv.Name, "is no longer bound", func(pv *corev1.PersistentVolume) bool { return pv.Status.Phase != corev1.VolumeBound })
 	}
@@ -91,14 +91,14 @@ func TestReclaimDeleteFailsUnlessAProvisionerIsNamed(t *testing.T) {
 
 func TestClaimIsLostWithItsVolumeAndFoundAgain(t *testing.T) {
 	w := newWorld(t)
-	w.offer(w.volumeOf("v", "1Gi"))
-	volume := w.bind(claimOf("c", w.static(), "1Gi"))
+	offer(w, volumeOf(w, "v", "1Gi"))
+	volume := bindClaim(w, claimOf("c", staticClass(w), "1Gi"))
 	w.deleteVolume(volume)
 	w.patchVolume(volume, `{"metadata":{"finalizers":null}}`)
 	lost := w.awaitClaim("c", corev1.ClaimLost)
 	same(t, "volumeName", lost.Spec.VolumeName, volume)
 	same(t, "the number of capacities", len(lost.Status.Capacity), 0)
 	w.awaitEventOn("c", "ClaimLost", "")
-	w.createVolume(w.volumeOf("v", "1Gi"))
+	w.createVolume(volumeOf(w, "v", "1Gi"))
 	same(t, "the capacity", w.awaitClaim("c", corev1.ClaimBound).Status.Capacity.Storage().String(), "1Gi")
 }

@@ -14,27 +14,27 @@ var (
 	groupTerm   = corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: groupLabels}}
 )
 
-func (w *world) startInGroup(name string, shape func(*corev1.PodSpec)) {
+func startInGroup(w *world, name string, shape func(*corev1.PodSpec)) {
 	pod := w.pod(name)
 	pod.Labels = groupLabels
 	shape(&pod.Spec)
 	w.start(pod)
 }
 
-func (w *world) awaitNode(name string) string {
+func awaitNode(w *world, name string) string {
 	w.t.Helper()
 	return w.awaitPod(name, "is scheduled", func(p *corev1.Pod) bool { return p.Spec.NodeName != "" }).Spec.NodeName
 }
 
 // placeGroup starts pods all at once, and counts them by node.
-func (w *world) placeGroup(size int, shape func(*corev1.PodSpec)) map[string]int {
+func placeGroup(w *world, size int, shape func(*corev1.PodSpec)) map[string]int {
 	w.t.Helper()
 	for i := range size {
-		w.startInGroup(fmt.Sprint("p", i), shape)
+		startInGroup(w, fmt.Sprint("p", i), shape)
 	}
 	nodes := map[string]int{}
 	for i := range size {
-		nodes[w.awaitNode(fmt.Sprint("p", i))]++
+		nodes[awaitNode(w, fmt.Sprint("p", i))]++
 	}
 	return nodes
 }
@@ -42,16 +42,16 @@ func (w *world) placeGroup(size int, shape func(*corev1.PodSpec)) map[string]int
 func TestSchedulerObeysANodeSelector(t *testing.T) {
 	w := newWorld(t)
 	node := w.workers()[2]
-	w.startInGroup("there", func(s *corev1.PodSpec) { s.NodeSelector = map[string]string{corev1.LabelHostname: node} })
-	w.startInGroup("nowhere", func(s *corev1.PodSpec) { s.NodeSelector = map[string]string{"example.com/missing": "yes"} })
-	same(t, "the node", w.awaitNode("there"), node)
+	startInGroup(w, "there", func(s *corev1.PodSpec) { s.NodeSelector = map[string]string{corev1.LabelHostname: node} })
+	startInGroup(w, "nowhere", func(s *corev1.PodSpec) { s.NodeSelector = map[string]string{"example.com/missing": "yes"} })
+	same(t, "the node", awaitNode(w, "there"), node)
 	w.awaitUnschedulable("nowhere", "3 node(s) didn't match Pod's node affinity/selector")
 	w.awaitEventOn("nowhere", "FailedScheduling", "nodes are available")
 }
 
 func TestSchedulerCountsResources(t *testing.T) {
 	w := newWorld(t)
-	w.startInGroup("p", func(s *corev1.PodSpec) {
+	startInGroup(w, "p", func(s *corev1.PodSpec) {
 		s.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10000")}
 	})
 	w.awaitUnschedulable("p", "3 Insufficient cpu")
@@ -62,19 +62,19 @@ func TestSchedulerKeepsPodsApartUntilOneLeaves(t *testing.T) {
 	apart := func(s *corev1.PodSpec) {
 		s.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{groupTerm}}}
 	}
-	same(t, "the number of nodes", len(w.placeGroup(3, apart)), 3)
-	w.startInGroup("fourth", apart)
-	w.startInGroup("careless", func(s *corev1.PodSpec) { s.NodeSelector = map[string]string{corev1.LabelHostname: w.awaitNode("p0")} })
+	same(t, "the number of nodes", len(placeGroup(w, 3, apart)), 3)
+	startInGroup(w, "fourth", apart)
+	startInGroup(w, "careless", func(s *corev1.PodSpec) { s.NodeSelector = map[string]string{corev1.LabelHostname: awaitNode(w, "p0")} })
 	w.awaitUnschedulable("fourth", "3 node(s) didn't match pod anti-affinity rules")
 	w.awaitUnschedulable("careless", "1 node(s) didn't satisfy existing pods anti-affinity rules")
-	freed := w.awaitNode("p1")
+	freed := awaitNode(w, "p1")
 	w.deletePod("p1")
-	same(t, "the fourth pod's node", w.awaitNode("fourth"), freed)
+	same(t, "the fourth pod's node", awaitNode(w, "fourth"), freed)
 }
 
 func TestSchedulerPrefersPodsApart(t *testing.T) {
 	w := newWorld(t)
-	nodes := w.placeGroup(4, func(s *corev1.PodSpec) {
+	nodes := placeGroup(w, 4, func(s *corev1.PodSpec) {
 		s.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
 			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{Weight: 100, PodAffinityTerm: groupTerm}},
 		}}
@@ -84,7 +84,7 @@ func TestSchedulerPrefersPodsApart(t *testing.T) {
 
 func TestSchedulerKeepsPodsTogether(t *testing.T) {
 	w := newWorld(t)
-	nodes := w.placeGroup(3, func(s *corev1.PodSpec) {
+	nodes := placeGroup(w, 3, func(s *corev1.PodSpec) {
 		s.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{groupTerm}}}
 	})
 	same(t, "the number of nodes", len(nodes), 1)
@@ -97,8 +97,8 @@ func TestSchedulerBoundsTheSkew(t *testing.T) {
 			MaxSkew: 1, MinDomains: new(int32(5)), TopologyKey: corev1.LabelHostname, LabelSelector: groupTerm.LabelSelector, WhenUnsatisfiable: corev1.DoNotSchedule,
 		}}
 	}
-	same(t, "the number of nodes", len(w.placeGroup(3, spread)), 3)
-	w.startInGroup("fourth", spread)
+	same(t, "the number of nodes", len(placeGroup(w, 3, spread)), 3)
+	startInGroup(w, "fourth", spread)
 	w.awaitUnschedulable("fourth", "3 node(s) didn't match pod topology spread constraints")
 }
 
@@ -128,7 +128,7 @@ func TestSchedulerKeepsAPodWithItsVolume(t *testing.T) {
 		pod := withClaim(w.pod(name), "c")
 		pod.Spec.NodeSelector = map[string]string{corev1.LabelHostname: nodes[i]}
 		w.start(pod)
-		w.awaitNode("first")
+		awaitNode(w, "first")
 	}
 	w.awaitUnschedulable("second", "node(s) didn't match PersistentVolume's node affinity")
 }

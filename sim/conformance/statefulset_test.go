@@ -12,9 +12,9 @@ import (
 	typedappsv1 "k8s.io/client-go/kubernetes/typed/apps/v1"
 )
 
-// set returns a Parallel, OnDelete StatefulSet named "s". Given a size, it has a claim template that is mounted at
+// newSet returns a Parallel, OnDelete StatefulSet named "s". Given a size, it has a claim template that is mounted at
 // /data.
-func (w *world) set(replicas int32, size string, steps ...string) *appsv1.StatefulSet {
+func newSet(w *world, replicas int32, size string, steps ...string) *appsv1.StatefulSet {
 	spec := appsv1.StatefulSetSpec{
 		Replicas: &replicas, ServiceName: "peers", Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "s"}},
 		PodManagementPolicy: appsv1.ParallelPodManagement, UpdateStrategy: appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},
@@ -27,35 +27,35 @@ func (w *world) set(replicas int32, size string, steps ...string) *appsv1.Statef
 	return &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: "s"}, Spec: spec}
 }
 
-func (w *world) setAPI() typedappsv1.StatefulSetInterface {
+func setAPI(w *world) typedappsv1.StatefulSetInterface {
 	return w.client.AppsV1().StatefulSets(w.ns)
 }
 
-func (w *world) createSet(set *appsv1.StatefulSet) *appsv1.StatefulSet {
+func createSet(w *world, set *appsv1.StatefulSet) *appsv1.StatefulSet {
 	w.t.Helper()
-	return got(w.setAPI().Create(w.ctx, set, metav1.CreateOptions{})).must(w.t)
+	return got(setAPI(w).Create(w.ctx, set, metav1.CreateOptions{})).must(w.t)
 }
 
-func (w *world) patchSet(patch string) {
+func patchSet(w *world, patch string) {
 	w.t.Helper()
-	got(w.setAPI().Patch(w.ctx, "s", types.MergePatchType, []byte(patch), metav1.PatchOptions{})).must(w.t)
+	got(setAPI(w).Patch(w.ctx, "s", types.MergePatchType, []byte(patch), metav1.PatchOptions{})).must(w.t)
 }
 
-func (w *world) deleteSet(policy metav1.DeletionPropagation) {
+func deleteSet(w *world, policy metav1.DeletionPropagation) {
 	w.t.Helper()
-	must(w.t, w.setAPI().Delete(w.ctx, "s", metav1.DeleteOptions{PropagationPolicy: &policy}))
-	untilGone(w, w.setAPI(), "s")
+	must(w.t, setAPI(w).Delete(w.ctx, "s", metav1.DeleteOptions{PropagationPolicy: &policy}))
+	untilGone(w, setAPI(w), "s")
 }
 
 // awaitCounts waits until the status has seen the spec, and has these numbers of pods.
-func (w *world) awaitCounts(replicas, ready, updated int32) appsv1.StatefulSetStatus {
+func awaitCounts(w *world, replicas, ready, updated int32) appsv1.StatefulSetStatus {
 	w.t.Helper()
-	return until(w, w.setAPI(), "s", fmt.Sprintf("has %d pods, %d ready and %d updated", replicas, ready, updated), func(s *appsv1.StatefulSet) bool {
+	return until(w, setAPI(w), "s", fmt.Sprintf("has %d pods, %d ready and %d updated", replicas, ready, updated), func(s *appsv1.StatefulSet) bool {
 		return s.Status.ObservedGeneration == s.Generation && s.Status.Replicas == replicas && s.Status.ReadyReplicas == ready && s.Status.UpdatedReplicas == updated
 	}).Status
 }
 
-func (w *world) expectNoPod(name string) {
+func expectNoPod(w *world, name string) {
 	w.t.Helper()
 	got(w.podAPI().Get(w.ctx, name, metav1.GetOptions{})).refused(w.t, metav1.StatusReasonNotFound, "")
 }
@@ -67,12 +67,12 @@ func revisionLabel(pod *corev1.Pod) string { return pod.Labels[appsv1.StatefulSe
 func TestStatefulSetGivesPodsTheirIdentityAndClaims(t *testing.T) {
 	w := newWorld(t)
 	w.createClaim(claimOf("data-s-0", "expandable", "1Mi"))
-	set := w.set(2, "2Mi")
+	set := newSet(w, 2, "2Mi")
 	set.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
 	template := &set.Spec.VolumeClaimTemplates[0]
 	template.Labels, template.Annotations = map[string]string{"app": "other", "own": "label"}, map[string]string{"own": "note"}
-	set = w.createSet(set)
-	status := w.awaitCounts(2, 2, 2)
+	set = createSet(w, set)
+	status := awaitCounts(w, 2, 2, 2)
 
 	pod := w.awaitReady("s-1")
 	same(t, "the host name", pod.Spec.Hostname+"."+pod.Spec.Subdomain, "s-1.peers")
@@ -91,90 +91,90 @@ func TestStatefulSetGivesPodsTheirIdentityAndClaims(t *testing.T) {
 
 func TestStatefulSetOrderedReadyWaitsForEachPod(t *testing.T) {
 	w := newWorld(t)
-	set := w.set(2, "")
+	set := newSet(w, 2, "")
 	set.Spec.PodManagementPolicy = appsv1.OrderedReadyPodManagement
 	pod := withAnnotationFile(w.pod(""))
 	pod.Spec.Containers[0].ReadinessProbe = signalProbe("ready")
 	set.Spec.Template.Spec = pod.Spec
-	w.createSet(set)
+	createSet(w, set)
 	w.awaitEventOn("s-0", "Unhealthy", "")
-	w.expectNoPod("s-1")
+	expectNoPod(w, "s-1")
 	w.annotatePod("s-0", "signal", "ready")
-	w.awaitCounts(2, 1, 2)
+	awaitCounts(w, 2, 1, 2)
 }
 
 func TestStatefulSetOnDeleteUpdatesOnlyDeletedPods(t *testing.T) {
 	w := newWorld(t)
-	w.createSet(w.set(1, ""))
-	first, pod := w.awaitCounts(1, 1, 1).UpdateRevision, w.awaitReady("s-0")
-	w.patchSet(newTemplate)
-	second := w.awaitCounts(1, 1, 0).UpdateRevision
+	createSet(w, newSet(w, 1, ""))
+	first, pod := awaitCounts(w, 1, 1, 1).UpdateRevision, w.awaitReady("s-0")
+	patchSet(w, newTemplate)
+	second := awaitCounts(w, 1, 1, 0).UpdateRevision
 	same(t, "the pod", w.awaitReady("s-0").UID, pod.UID)
 	w.deletePod("s-0")
 	same(t, "the new pod's revision", revisionLabel(w.awaitSuccessor(pod)), second)
-	same(t, "currentRevision", w.awaitCounts(1, 1, 1).CurrentRevision, first)
+	same(t, "currentRevision", awaitCounts(w, 1, 1, 1).CurrentRevision, first)
 
-	w.patchSet(`{"spec":{"template":{"metadata":{"annotations":null}}}}`)
-	same(t, "updateRevision after going back", w.awaitCounts(1, 1, 0).UpdateRevision, first)
+	patchSet(w, `{"spec":{"template":{"metadata":{"annotations":null}}}}`)
+	same(t, "updateRevision after going back", awaitCounts(w, 1, 1, 0).UpdateRevision, first)
 	same(t, "its number", got(w.client.AppsV1().ControllerRevisions(w.ns).Get(w.ctx, first, metav1.GetOptions{})).must(t).Revision, 3)
 }
 
 func TestStatefulSetRollsDownToThePartition(t *testing.T) {
 	w := newWorld(t)
-	set := w.set(2, "")
+	set := newSet(w, 2, "")
 	set.Spec.UpdateStrategy = appsv1.StatefulSetUpdateStrategy{Type: appsv1.RollingUpdateStatefulSetStrategyType, RollingUpdate: &appsv1.RollingUpdateStatefulSetStrategy{Partition: new(int32(1))}}
-	w.createSet(set)
-	old := w.awaitCounts(2, 2, 2).UpdateRevision
+	createSet(w, set)
+	old := awaitCounts(w, 2, 2, 2).UpdateRevision
 	low, high := w.awaitReady("s-0"), w.awaitReady("s-1")
-	w.patchSet(newTemplate)
+	patchSet(w, newTemplate)
 	same(t, "the upper pod's version", w.awaitSuccessor(high).Annotations["version"], "2")
-	w.awaitCounts(2, 2, 1)
+	awaitCounts(w, 2, 2, 1)
 	kept := w.awaitReady("s-0")
 	same(t, "whether the lower pod was left alone", kept.UID == low.UID && kept.DeletionTimestamp == nil, true)
 	w.deletePod("s-0")
 	same(t, "the revision that the lower pod returns on", revisionLabel(w.awaitSuccessor(low)), old)
-	w.patchSet(`{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}`)
-	status := w.awaitCounts(2, 2, 2)
+	patchSet(w, `{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}`)
+	status := awaitCounts(w, 2, 2, 2)
 	same(t, "currentRevision", status.CurrentRevision, status.UpdateRevision)
 }
 
 func TestStatefulSetRetainsClaimsAndTheirData(t *testing.T) {
 	w := newWorld(t)
-	w.createSet(w.set(1, "1Mi", "append=/data/runs,run", "show=/data/runs"))
+	createSet(w, newSet(w, 1, "1Mi", "append=/data/runs,run", "show=/data/runs"))
 	w.awaitLog("s-0", "run\n")
-	w.patchSet(`{"spec":{"replicas":0}}`)
+	patchSet(w, `{"spec":{"replicas":0}}`)
 	untilGone(w, w.podAPI(), "s-0")
-	w.deleteSet(metav1.DeletePropagationForeground)
-	w.createSet(w.set(1, "1Mi", "append=/data/runs,run", "show=/data/runs"))
+	deleteSet(w, metav1.DeletePropagationForeground)
+	createSet(w, newSet(w, 1, "1Mi", "append=/data/runs,run", "show=/data/runs"))
 	w.awaitLog("s-0", "run\nrun\n")
 }
 
 func TestStatefulSetDeletesClaimsByItsPolicy(t *testing.T) {
 	w := newWorld(t)
-	set := w.set(2, "1Mi")
+	set := newSet(w, 2, "1Mi")
 	set.Spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenDeleted: "Delete", WhenScaled: "Delete"}
-	created := w.createSet(set)
-	w.awaitCounts(2, 2, 2)
+	created := createSet(w, set)
+	awaitCounts(w, 2, 2, 2)
 	same(t, "the claim's controller", metav1.GetControllerOf(w.awaitClaim("data-s-0", corev1.ClaimBound)).UID, created.UID)
-	w.patchSet(`{"spec":{"replicas":1}}`)
+	patchSet(w, `{"spec":{"replicas":1}}`)
 	untilGone(w, w.claimAPI(), "data-s-1")
 
-	w.deleteSet(metav1.DeletePropagationOrphan)
+	deleteSet(w, metav1.DeletePropagationOrphan)
 	same(t, "the number of the orphaned claim's owners", len(w.awaitClaim("data-s-0", corev1.ClaimBound).OwnerReferences), 0)
 	set.Spec.Replicas = new(int32(1))
-	created = w.createSet(set)
+	created = createSet(w, set)
 	until(w, w.claimAPI(), "data-s-0", "belongs to the new set", func(c *corev1.PersistentVolumeClaim) bool { return metav1.IsControlledBy(c, created) })
-	w.deleteSet(metav1.DeletePropagationBackground)
+	deleteSet(w, metav1.DeletePropagationBackground)
 	untilGone(w, w.claimAPI(), "data-s-0")
 }
 
 func TestStatefulSetAdoptsOrphansAndLaterUsesItsOwnTemplate(t *testing.T) {
 	w := newWorld(t)
-	w.createSet(w.set(1, "1Mi"))
+	createSet(w, newSet(w, 1, "1Mi"))
 	pod := w.awaitReady("s-0")
-	w.deleteSet(metav1.DeletePropagationOrphan)
-	set := w.createSet(w.set(1, "2Mi"))
-	same(t, "updateRevision", w.awaitCounts(1, 1, 1).UpdateRevision, revisionLabel(pod))
+	deleteSet(w, metav1.DeletePropagationOrphan)
+	set := createSet(w, newSet(w, 1, "2Mi"))
+	same(t, "updateRevision", awaitCounts(w, 1, 1, 1).UpdateRevision, revisionLabel(pod))
 	adopted := w.awaitReady("s-0")
 	same(t, "the pod", adopted.UID, pod.UID)
 	same(t, "its controller", metav1.GetControllerOf(adopted).UID, set.UID)
@@ -194,19 +194,19 @@ func TestStatefulSetStopsAtATerminatingClaim(t *testing.T) {
 	leaving.Finalizers = []string{"example.com/keep"}
 	w.createClaim(leaving)
 	w.deleteClaim(leaving.Name)
-	w.createSet(w.set(2, "1Mi"))
+	createSet(w, newSet(w, 2, "1Mi"))
 	w.awaitEventOn("s", "FailedCreate", "pvc data-s-0 is being deleted")
-	w.expectNoPod("s-0")
-	w.expectNoPod("s-1")
+	expectNoPod(w, "s-0")
+	expectNoPod(w, "s-1")
 	w.patchClaim(leaving.Name, `{"metadata":{"finalizers":null}}`)
-	w.awaitCounts(2, 2, 2)
+	awaitCounts(w, 2, 2, 2)
 }
 
 func TestStatefulSetRecreatesTheClaimOfAPendingPod(t *testing.T) {
 	w := newWorld(t)
-	set := w.set(1, "1Mi")
+	set := newSet(w, 1, "1Mi")
 	set.Spec.Template.Spec.NodeSelector = map[string]string{"example.com/missing": "yes"}
-	w.createSet(set)
+	createSet(w, set)
 	w.awaitUnschedulable("s-0", "")
 	old := w.awaitClaim("data-s-0", corev1.ClaimPending)
 	w.deleteClaim(old.Name)
@@ -225,13 +225,13 @@ func TestStatefulSetRecreatesTheClaimOfAPendingPod(t *testing.T) {
 
 func TestStatefulSetCannotAddAClaimToAnAdoptedPod(t *testing.T) {
 	w := newWorld(t)
-	w.createSet(w.set(2, ""))
-	w.awaitCounts(2, 2, 2)
+	createSet(w, newSet(w, 2, ""))
+	awaitCounts(w, 2, 2, 2)
 	pods := []*corev1.Pod{w.awaitReady("s-0"), w.awaitReady("s-1")}
-	w.deleteSet(metav1.DeletePropagationOrphan)
-	set := w.set(2, "")
-	set.Spec.VolumeClaimTemplates = w.set(2, "1Mi").Spec.VolumeClaimTemplates
-	w.createSet(set)
+	deleteSet(w, metav1.DeletePropagationOrphan)
+	set := newSet(w, 2, "")
+	set.Spec.VolumeClaimTemplates = newSet(w, 2, "1Mi").Spec.VolumeClaimTemplates
+	createSet(w, set)
 	w.awaitEventOn("s", "FailedUpdate", "pod updates may not change fields other than")
 	w.awaitClaim("data-s-0", corev1.ClaimPending)
 	got(w.claimAPI().Get(w.ctx, "data-s-1", metav1.GetOptions{})).refused(t, metav1.StatusReasonNotFound, "")
@@ -243,7 +243,7 @@ func TestStatefulSetCannotAddAClaimToAnAdoptedPod(t *testing.T) {
 
 func TestStatefulSetReplacesAPodThatHasEnded(t *testing.T) {
 	w := newWorld(t)
-	w.createSet(w.set(1, "1Mi"))
+	createSet(w, newSet(w, 1, "1Mi"))
 	pod, claim := w.awaitReady("s-0"), w.awaitClaim("data-s-0", corev1.ClaimBound)
 	got(w.podAPI().Patch(w.ctx, "s-0", types.MergePatchType, []byte(`{"spec":{"activeDeadlineSeconds":1}}`), metav1.PatchOptions{})).must(t)
 	w.awaitSuccessor(pod)

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-func (w *world) core(resource, kind string) objects {
+func coreObjects(w *world, resource, kind string) objects {
 	return w.objects(corev1.SchemeGroupVersion.WithResource(resource), kind, w.ns)
 }
 
@@ -49,19 +49,19 @@ func TestStatefulSetValidation(t *testing.T) {
 		"spec.replicas: Invalid value: -1":       func(s *appsv1.StatefulSetSpec) { s.Replicas = new(int32(-1)) },
 		`volumeMounts[0].name: Not found: "data`: func(s *appsv1.StatefulSetSpec) { s.VolumeClaimTemplates = nil },
 	} {
-		set := w.set(0, "1Gi")
+		set := newSet(w, 0, "1Gi")
 		spoil(&set.Spec)
-		got(w.setAPI().Create(w.ctx, set, metav1.CreateOptions{DryRun: dryRun})).refused(t, metav1.StatusReasonInvalid, message)
+		got(setAPI(w).Create(w.ctx, set, metav1.CreateOptions{DryRun: dryRun})).refused(t, metav1.StatusReasonInvalid, message)
 	}
 }
 
 func TestStatefulSetIsMostlyImmutable(t *testing.T) {
 	w := newWorld(t)
-	w.createSet(w.set(0, "1Gi"))
+	createSet(w, newSet(w, 0, "1Gi"))
 	update := func(change func(*appsv1.StatefulSetSpec)) result[*appsv1.StatefulSet] {
-		set := w.set(0, "1Gi")
+		set := newSet(w, 0, "1Gi")
 		change(&set.Spec)
-		return got(w.setAPI().Update(w.ctx, set, metav1.UpdateOptions{}))
+		return got(setAPI(w).Update(w.ctx, set, metav1.UpdateOptions{}))
 	}
 	for _, change := range []func(*appsv1.StatefulSetSpec){
 		func(s *appsv1.StatefulSetSpec) { s.VolumeClaimTemplates[0].Labels = marked },
@@ -77,7 +77,7 @@ func TestStatefulSetIsMostlyImmutable(t *testing.T) {
 
 func TestPodDefaults(t *testing.T) {
 	w := newWorld(t)
-	pod := w.core("pods", "Pod").try(`
+	pod := coreObjects(w, "pods", "Pod").try(`
 metadata: {name: p}
 spec:
   automountServiceAccountToken: false
@@ -97,7 +97,7 @@ spec:
 }
 
 func TestPodValidation(t *testing.T) {
-	pods := newWorld(t).core("pods", "Pod")
+	pods := coreObjects(newWorld(t), "pods", "Pod")
 	for container, message := range map[string]string{
 		`name: c`:                     "spec.containers[0].image: Required value",
 		`name: Not_A_Label, image: i`: "RFC 1123 label",
@@ -120,18 +120,18 @@ func TestPodIsMostlyImmutableAndBindsOnce(t *testing.T) {
 	pod := w.pod("p")
 	pod.Spec.SchedulerName = "nobody"
 	w.start(pod)
-	pods := w.core("pods", "Pod")
+	pods := coreObjects(w, "pods", "Pod")
 	pods.patchAs(types.JSONPatchType, "p", `[{"op":"add","path":"/spec/hostname","value":"h"}]`).refused(t, metav1.StatusReasonInvalid, "pod updates may not change fields other than")
 	same(t, "the generation after a new image", pods.patchAs(types.JSONPatchType, "p", `[{"op":"add","path":"/spec/containers/0/image","value":"Not An Image"}]`).must(t).GetGeneration(), 2)
 	binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: "p"}, Target: corev1.ObjectReference{Name: w.workers()[0]}}
 	must(t, w.podAPI().Bind(w.ctx, binding, metav1.CreateOptions{}))
-	same(t, "the node", w.awaitNode("p"), binding.Target.Name)
+	same(t, "the node", awaitNode(w, "p"), binding.Target.Name)
 	refused(t, w.podAPI().Bind(w.ctx, binding, metav1.CreateOptions{}), metav1.StatusReasonConflict, "is already assigned to node")
 }
 
 func TestServiceKeepsItsAddress(t *testing.T) {
 	w := newWorld(t)
-	services := w.core("services", "Service")
+	services := coreObjects(w, "services", "Service")
 	const bare = `{metadata: {name: a}, spec: {ports: [{port: 80}]}}`
 	created := services.create(bare).must(t)
 	same(t, "the ports", at(created, "spec.ports"), `[{"port":80,"protocol":"TCP","targetPort":80}]`)
@@ -144,17 +144,17 @@ func TestServiceKeepsItsAddress(t *testing.T) {
 
 func TestSecretsAndConfigMapsCheckTheirData(t *testing.T) {
 	w := newWorld(t)
-	secrets := w.core("secrets", "Secret")
+	secrets := coreObjects(w, "secrets", "Secret")
 	created := secrets.create(`{metadata: {name: a}, stringData: {k: v}, immutable: true}`).must(t)
 	same(t, "type, data and stringData", []string{at(created, "type"), at(created, "data"), at(created, "stringData")}, []string{`"Opaque"`, `{"k":"dg=="}`, "null"})
 	secrets.patch("a", `{"data":{"k":null}}`).refused(t, metav1.StatusReasonInvalid, "field is immutable when `immutable` is set")
 	secrets.create(`{metadata: {name: b}, type: kubernetes.io/tls}`).refused(t, metav1.StatusReasonInvalid, "data[tls.crt]: Required value")
-	w.core("configmaps", "ConfigMap").create(`{metadata: {name: a}, data: {a/b: c}}`).refused(t, metav1.StatusReasonInvalid, "a valid config key")
+	coreObjects(w, "configmaps", "ConfigMap").create(`{metadata: {name: a}, data: {a/b: c}}`).refused(t, metav1.StatusReasonInvalid, "a valid config key")
 }
 
 func TestVolumesAndClassesAreMostlyImmutable(t *testing.T) {
 	w := newWorld(t)
-	w.offer(w.volumeOf("v", "1Gi"))
+	offer(w, volumeOf(w, "v", "1Gi"))
 	volumes := w.objects(corev1.SchemeGroupVersion.WithResource("persistentvolumes"), "PersistentVolume", "")
 	volumes.patch(w.name("v"), `{"spec":{"local":{"path":"/other"}}}`).refused(t, metav1.StatusReasonInvalid, "spec.persistentvolumesource is immutable after creation")
 	volumes.patchAs(types.JSONPatchType, w.name("v"), `[{"op":"add","path":"/spec/nodeAffinity/required/nodeSelectorTerms/0/matchExpressions/0/values/-","value":"x"}]`).
@@ -163,6 +163,6 @@ func TestVolumesAndClassesAreMostlyImmutable(t *testing.T) {
 	same(t, "finalizers and policy", []any{resized.GetFinalizers(), at(resized, "spec.persistentVolumeReclaimPolicy")}, []any{[]string{"kubernetes.io/pv-protection"}, `"Retain"`})
 
 	classes := w.objects(storagev1.SchemeGroupVersion.WithResource("storageclasses"), "StorageClass", "")
-	classes.createForCase(`{metadata: {name: ` + w.static() + `}, provisioner: example.com/none}`)
-	classes.patch(w.static(), `{"volumeBindingMode":"WaitForFirstConsumer"}`).refused(t, metav1.StatusReasonInvalid, "field is immutable")
+	classes.createForCase(`{metadata: {name: ` + staticClass(w) + `}, provisioner: example.com/none}`)
+	classes.patch(staticClass(w), `{"volumeBindingMode":"WaitForFirstConsumer"}`).refused(t, metav1.StatusReasonInvalid, "field is immutable")
 }

@@ -23,13 +23,13 @@ func claimOf(name, class, size string, modes ...corev1.PersistentVolumeAccessMod
 	}}
 }
 
-// static is the name of a class that is the test's own, and need not exist.
-func (w *world) static() string { return w.name("static") }
+// staticClass is the name of a class that is the test's own, and need not exist.
+func staticClass(w *world) string { return w.name("static") }
 
-// volumeOf is a local volume of the class w.static() on one node, in a folder that does not exist.
-func (w *world) volumeOf(name, size string, modes ...corev1.PersistentVolumeAccessMode) *corev1.PersistentVolume {
+// volumeOf is a local volume of the class staticClass(w) on one node, in a folder that does not exist.
+func volumeOf(w *world, name, size string, modes ...corev1.PersistentVolumeAccessMode) *corev1.PersistentVolume {
 	return &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: w.name(name)}, Spec: corev1.PersistentVolumeSpec{
-		StorageClassName: w.static(), AccessModes: orReadWriteOnce(modes), Capacity: storageOf(size), NodeAffinity: onNode(w.workers()[0]),
+		StorageClassName: staticClass(w), AccessModes: orReadWriteOnce(modes), Capacity: storageOf(size), NodeAffinity: onNode(w.workers()[0]),
 		PersistentVolumeSource: corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: "/mnt/" + w.name(name)}},
 	}}
 }
@@ -47,7 +47,7 @@ func (w *world) createVolume(pv *corev1.PersistentVolume) {
 }
 
 // offer creates volumes and waits until each is available.
-func (w *world) offer(volumes ...*corev1.PersistentVolume) {
+func offer(w *world, volumes ...*corev1.PersistentVolume) {
 	w.t.Helper()
 	for _, pv := range volumes {
 		w.createVolume(pv)
@@ -55,7 +55,7 @@ func (w *world) offer(volumes ...*corev1.PersistentVolume) {
 	}
 }
 
-func (w *world) createClass(class *storagev1.StorageClass) {
+func createClass(w *world, class *storagev1.StorageClass) {
 	w.t.Helper()
 	got(w.client.StorageV1().StorageClasses().Create(w.ctx, class, metav1.CreateOptions{})).must(w.t)
 	w.deleteLater(w.client.StorageV1().StorageClasses().Delete, class.Name)
@@ -96,15 +96,15 @@ func (w *world) awaitVolume(name string, phase corev1.PersistentVolumePhase) *co
 	return until(w, w.volumeAPI(), name, "is "+string(phase), func(pv *corev1.PersistentVolume) bool { return pv.Status.Phase == phase })
 }
 
-// bind creates a claim and returns the name of the volume that it gets.
-func (w *world) bind(claim *corev1.PersistentVolumeClaim) string {
+// bindClaim creates a claim and returns the name of the volume that it gets.
+func bindClaim(w *world, claim *corev1.PersistentVolumeClaim) string {
 	w.t.Helper()
 	w.createClaim(claim)
 	return w.awaitClaim(claim.Name, corev1.ClaimBound).Spec.VolumeName
 }
 
 // provision runs a pod "p" on a new claim "c", and returns the claim once the pod is ready.
-func (w *world) provision(class, size string, steps ...string) *corev1.PersistentVolumeClaim {
+func provision(w *world, class, size string, steps ...string) *corev1.PersistentVolumeClaim {
 	w.t.Helper()
 	w.createClaim(claimOf("c", class, size))
 	w.start(withClaim(w.pod("p", steps...), "c"))
@@ -121,7 +121,7 @@ func TestProvisioningWaitsForTheFirstConsumer(t *testing.T) {
 	claim := w.awaitClaim("c", corev1.ClaimBound)
 	provisioner := got(w.client.StorageV1().StorageClasses().Get(w.ctx, "standard", metav1.GetOptions{})).must(t).Provisioner
 	same(t, "the volume", claim.Spec.VolumeName, "pvc-"+string(claim.UID))
-	same(t, "selected-node", claim.Annotations["volume.kubernetes.io/selected-node"], w.awaitNode("p"))
+	same(t, "selected-node", claim.Annotations["volume.kubernetes.io/selected-node"], awaitNode(w, "p"))
 	same(t, "storage-provisioner", claim.Annotations["volume.kubernetes.io/storage-provisioner"], provisioner)
 	same(t, "its beta twin", claim.Annotations["volume.beta.kubernetes.io/storage-provisioner"], provisioner)
 	same(t, "provisioned-by", w.awaitVolume(claim.Spec.VolumeName, corev1.VolumeBound).Annotations["pv.kubernetes.io/provisioned-by"], provisioner)
@@ -136,7 +136,7 @@ func TestProvisioningIsReportedAfterManyChangesToOtherClasses(t *testing.T) {
 	w.createClaim(claimOf("c", "standard", "1Mi"))
 	w.awaitEventOn("c", "WaitForFirstConsumer", "")
 	for n := range 60 {
-		w.createClass(&storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(w.ns, "-", n)}, Provisioner: "example.com/none"})
+		createClass(w, &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(w.ns, "-", n)}, Provisioner: "example.com/none"})
 	}
 	w.start(withClaim(w.pod("p"), "c"))
 	w.awaitEventOn("c", "ExternalProvisioning", "")
@@ -144,7 +144,7 @@ func TestProvisioningIsReportedAfterManyChangesToOtherClasses(t *testing.T) {
 
 func TestProvisioningOfAnImmediateClassNeedsNoPod(t *testing.T) {
 	w := newWorld(t)
-	volume := w.bind(claimOf("c", "shared", "1Mi", corev1.ReadWriteMany))
+	volume := bindClaim(w, claimOf("c", "shared", "1Mi", corev1.ReadWriteMany))
 	w.deleteClaim("c")
 	untilGone(w, w.volumeAPI(), volume)
 }

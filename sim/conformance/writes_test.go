@@ -43,7 +43,7 @@ func TestQuantitiesAreStoredInCanonicalForm(t *testing.T) {
 func TestWriteThatChangesNothingKeepsTheVersionAndIsNotWatched(t *testing.T) {
 	w := newWorld(t)
 	created := w.createMap(metav1.ObjectMeta{Name: "a", Labels: map[string]string{"a": "b"}})
-	next := w.watchMaps(metav1.ListOptions{ResourceVersion: created.ResourceVersion, FieldSelector: "metadata.name=a"})
+	next := watchMaps(w, metav1.ListOptions{ResourceVersion: created.ResourceVersion, FieldSelector: "metadata.name=a"})
 	same(t, "after an update", got(w.mapAPI().Update(w.ctx, created, metav1.UpdateOptions{})).must(t).ResourceVersion, created.ResourceVersion)
 	same(t, "after a patch", w.patchMap("a", labelled).must(t).ResourceVersion, created.ResourceVersion)
 	w.deleteMap("a", metav1.DeletePropagationBackground)
@@ -70,10 +70,10 @@ func TestStatusIsWrittenOnlyThroughItsSubresource(t *testing.T) {
 	written := widgets.patch("a", `{"metadata":{"labels":{"a":"b"}},"spec":{"size":5},"status":{"size":2}}`, "status").must(t)
 	same(t, "labels, spec and status", []string{at(written, "metadata.labels"), at(written, "spec.size"), at(written, "status.size")}, []string{"null", "3", "2"})
 
-	set := w.set(0, "")
+	set := newSet(w, 0, "")
 	set.Status.Replicas = 7
-	same(t, "a built-in kind's status", w.createSet(set).Status.Replicas, 0)
-	patched := got(w.setAPI().Patch(w.ctx, "s", types.MergePatchType, []byte(`{"spec":{"replicas":4}}`), metav1.PatchOptions{}, "status")).must(t)
+	same(t, "a built-in kind's status", createSet(w, set).Status.Replicas, 0)
+	patched := got(setAPI(w).Patch(w.ctx, "s", types.MergePatchType, []byte(`{"spec":{"replicas":4}}`), metav1.PatchOptions{}, "status")).must(t)
 	same(t, "a built-in kind's spec", *patched.Spec.Replicas, 0)
 }
 
@@ -123,9 +123,9 @@ func TestPatchTypes(t *testing.T) {
 	widgets.patchAs(types.JSONPatchType, "a", `{`).refused(t, metav1.StatusReasonBadRequest, "")
 	widgets.patch("missing", labelled).refused(t, metav1.StatusReasonNotFound, "")
 
-	w.createSet(w.set(0, ""))
+	createSet(w, newSet(w, 0, ""))
 	patch := `{"spec":{"template":{"spec":{"containers":[{"name":"second","image":"other:1"}]}}}}`
-	merged := got(w.setAPI().Patch(w.ctx, "s", types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{})).must(t)
+	merged := got(setAPI(w).Patch(w.ctx, "s", types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{})).must(t)
 	same(t, "containers after a strategic merge", len(merged.Spec.Template.Spec.Containers), 2)
 }
 
@@ -173,15 +173,15 @@ func TestApplyOfABuiltInKindIsANoOpWhenRepeated(t *testing.T) {
 
 func TestScaleSubresource(t *testing.T) {
 	w := newWorld(t)
-	w.createSet(w.set(1, ""))
-	scale := got(w.setAPI().GetScale(w.ctx, "s", metav1.GetOptions{})).must(t)
+	createSet(w, newSet(w, 1, ""))
+	scale := got(setAPI(w).GetScale(w.ctx, "s", metav1.GetOptions{})).must(t)
 	same(t, "replicas and selector", []any{scale.Spec.Replicas, scale.Status.Selector}, []any{int32(1), "app=s"})
-	w.patchSet(labelled)
+	patchSet(w, labelled)
 	scale.Spec.Replicas = 0
-	got(w.setAPI().UpdateScale(w.ctx, "s", scale, metav1.UpdateOptions{})).refused(t, metav1.StatusReasonConflict, "")
+	got(setAPI(w).UpdateScale(w.ctx, "s", scale, metav1.UpdateOptions{})).refused(t, metav1.StatusReasonConflict, "")
 	scale.ResourceVersion = ""
-	got(w.setAPI().UpdateScale(w.ctx, "s", scale, metav1.UpdateOptions{})).must(t)
-	same(t, "the set's replicas", *got(w.setAPI().Get(w.ctx, "s", metav1.GetOptions{})).must(t).Spec.Replicas, 0)
+	got(setAPI(w).UpdateScale(w.ctx, "s", scale, metav1.UpdateOptions{})).must(t)
+	same(t, "the set's replicas", *got(setAPI(w).Get(w.ctx, "s", metav1.GetOptions{})).must(t).Spec.Replicas, 0)
 
 	widgets := w.widgets()
 	widgets.create(`metadata: {name: a}`).must(t)
