@@ -10,17 +10,18 @@ import (
 )
 
 // APIUser injects faults into the requests of one user, and keeps a journal of that user's writes. The API server does
-// both, ahead of the reactors, so the client needs no change and may be another process.
+// both before it runs any reactor (see [Cluster.PrependReactor]), so the client needs no change and may be another
+// process.
 //
-// Requests for Leases are never touched, so that leader election goes on. Writes to Events are subject only to
-// [FailRequests], and are not in the journal.
+// Requests for Leases are never subject to faults, so that leader election goes on. Writes to Events are subject only
+// to [FailRequests], and are not in the journal.
 type APIUser struct{ user *faults.User }
 
-// APIUser returns the faults and the journal of a user, who is named as for [Cluster.PrependUserReactor]. The journal
-// begins with the first call for that name.
+// APIUser returns the handle with which to inject faults into a user's requests and read the journal of its writes.
+// name is a user name as for [Cluster.PrependUserReactor]. The journal begins with the first call for that name.
 func (c *Cluster) APIUser(name string) APIUser { return APIUser{c.server.Faults.Add(name)} }
 
-// APIFault is a fault of a user's requests that lasts until it is undone.
+// APIFault is a way in which the API server misbehaves towards one user, from [APIUser.Inject] until it is undone.
 type APIFault int
 
 // The first three faults apply to one request in three, chosen at random.
@@ -42,14 +43,15 @@ func (u APIUser) Inject(fault APIFault) (undo func()) { return u.user.Inject(fau
 // must list again.
 func (u APIUser) DropWatches(expired bool) { u.user.DropWatches(expired) }
 
-// FreezeWatches answers each new watch of a resource with a streaming list of one object, given as JSON, and no later
-// event. An informer that starts meanwhile has a cache that never catches up. Other requests are served as usual.
+// FreezeWatches makes each of the user's new watches of a resource deliver only the given JSON object, as its initial
+// list, and no later event. An informer that starts meanwhile has a cache that never catches up. Other requests are
+// served as usual.
 func (u APIUser) FreezeWatches(resource schema.GroupVersionResource, kind string, object []byte) (undo func()) {
 	return u.user.FreezeWatches(resource, kind, object)
 }
 
-// RepeatDeletions serves the user's latest successful deletions again, as if they had been delayed on their way from
-// an earlier process. It ignores the responses, and fails only if ctx ends.
+// RepeatDeletions replays the user's latest successful delete requests, as if an earlier process had sent them and the
+// network had delayed them. It ignores the responses, and fails only if ctx ends.
 func (u APIUser) RepeatDeletions(ctx context.Context) error { return u.user.RepeatDeletions(ctx) }
 
 // Write is one request to change an object.
@@ -58,9 +60,10 @@ type Write struct {
 	// Verb is as in RBAC, and Resource is like "pods" or "pods/status". Name is empty if the URL has none, as for a
 	// creation.
 	Verb, Resource, Namespace, Name string
-	// Number counts, from 1, the user's successful writes with this verb and resource.
+	// Number is this write's position, counting from 1, among the user's successful writes with the same verb and
+	// resource.
 	Number int
-	// UserAgent can tell apart several processes of one user.
+	// UserAgent is the request's User-Agent header, which can tell apart several processes of one user.
 	UserAgent string
 }
 
@@ -76,8 +79,9 @@ func (u APIUser) Writes() (journal []Write) {
 func (u APIUser) WriteAttempts() int64 { return u.user.Journal.Attempts() }
 
 // OnWrite sets two hooks, with which a test can kill a client just before or just after a given write. The server calls
-// before ahead of each write, with the number that it would get, and refuses the write if that returns an error. It
-// calls after once a write has succeeded, before it responds. The hooks must not be nil, and may run concurrently.
+// before ahead of each write, with the Number that the write will have if it succeeds, and refuses the write if that
+// returns an error. It calls after once a write has succeeded, before it responds. The hooks must not be nil, and may
+// run concurrently.
 func (u APIUser) OnWrite(before func(Write) error, after func(Write)) {
 	u.user.Journal.SetHooks(func(w faults.Write) error { return before(Write(w)) }, func(w faults.Write) { after(Write(w)) })
 }

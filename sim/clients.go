@@ -27,8 +27,8 @@ func (c *Cluster) Config() *rest.Config {
 	return c.config(c.server.Tokens.For(administrator, user.SystemPrivilegedGroup))
 }
 
-// ConfigFor returns a new configuration for a service account, which may do
-// only what roles grant it. The ServiceAccount object need not exist.
+// ConfigFor returns a new configuration for a service account, which may do only what RBAC roles grant it. The
+// ServiceAccount object need not exist.
 func (c *Cluster) ConfigFor(namespace, serviceAccount string) *rest.Config {
 	return c.config(c.server.Tokens.For("system:serviceaccount:" + namespace + ":" + serviceAccount))
 }
@@ -49,16 +49,13 @@ func (c *Cluster) Kubeconfig() ([]byte, error) {
 	})
 }
 
-// PrependReactor has r see requests before RBAC, admission and the store do,
-// those of the simulator's own controllers included. Verb and resource are as
-// for a fake clientset: "*" matches any, "pods" covers its subresources, and
-// "pods/status" only that one.
+// PrependReactor registers r to intercept API requests, as a reactor of client-go's fake clientset does. r runs before
+// RBAC, admission and storage, and also sees the requests of the simulator's own controllers. Verb and resource are as
+// for a fake clientset: "*" matches any, "pods" covers its subresources, and "pods/status" only that one.
 //
-// If r handles the action, its object or error is the response; a watch takes
-// only an error. Otherwise the request goes on, with any change that r made
-// to the action's object. Reactors run concurrently and with no lock held, so
-// r may block or call the API. A request whose client has gone away by the
-// time r returns is dropped.
+// If r handles the action, its object or error is the response; for a watch, only an error is used. Otherwise the
+// request goes on, with any change that r made to the action's object. Reactors run concurrently and with no lock held,
+// so r may block or call the API. A request whose client has gone away by the time r returns is dropped.
 func (c *Cluster) PrependReactor(verb, resource string, r clienttesting.ReactionFunc) (remove func()) {
 	return c.PrependUserReactor("", verb, resource, r)
 }
@@ -69,7 +66,7 @@ func (c *Cluster) PrependUserReactor(user, verb, resource string, r clienttestin
 	return c.server.Reactors.Prepend(user, &clienttesting.SimpleReactor{Verb: verb, Resource: resource, Reaction: r})
 }
 
-// connection carries the requests of all of the simulator's own clients.
+// connection is the HTTP transport to the API server that all of the simulator's own clients share.
 type connection struct {
 	server    *apiserver.Server
 	transport *http.Transport
@@ -91,8 +88,8 @@ func (c *connection) as(name, agent string) (*rest.Config, *http.Client) {
 	return config, &http.Client{Transport: transport.NewUserAgentRoundTripper(agent, authenticated)}
 }
 
-// must unwraps the result of a client's constructor. Those fail only on a malformed configuration, and the simulator's
-// own is well formed.
+// must returns the client that a constructor made, and panics on an error. Constructors fail only on a malformed
+// configuration, and the simulator's own is well formed.
 func must[T any](client T, err error) T {
 	utilruntime.Must(err)
 	return client

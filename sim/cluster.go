@@ -20,11 +20,12 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
 )
 
-// Cluster is a running simulated cluster. Its methods are safe for concurrent use.
+// Cluster is a running simulator: an API server, controllers and nodes. Its methods are safe for concurrent use.
 type Cluster struct {
 	// opts has its defaults filled in, and an absolute Dir.
 	opts Options
-	// removeDir removes the cluster's temporary folder. It is nil if the caller has named a folder, which is kept.
+	// removeDir removes the simulator's temporary folder. It is nil if the caller set Options.Dir, since that folder is
+	// kept.
 	removeDir func() error
 
 	server     *apiserver.Server
@@ -37,18 +38,18 @@ type Cluster struct {
 
 	runners []controller.Runner
 	running sync.WaitGroup
-	// ctx ends when the cluster stops.
+	// ctx is cancelled when the simulator stops.
 	ctx    context.Context
 	cancel context.CancelFunc
 
 	stop func() error
 }
 
-// Start returns a cluster that is ready for use: its nodes are ready, its CRDs
-// are served and its manifests are applied. ctx bounds only the start.
+// Start starts a simulator and returns once it is ready for use: its nodes are ready, its CRDs are served and its
+// manifests are applied. ctx bounds only the start.
 //
-// It has the namespaces default, kube-system, kube-public and kube-node-lease,
-// and the storage classes standard (the default), expandable, retain and shared.
+// It has the namespaces default, kube-system, kube-public and kube-node-lease, and the storage classes standard (the
+// default), expandable, retain and shared.
 func Start(ctx context.Context, o Options) (*Cluster, error) {
 	o, err := o.complete()
 	if err != nil {
@@ -63,7 +64,7 @@ func Start(ctx context.Context, o Options) (*Cluster, error) {
 	return c, nil
 }
 
-// StartTest starts a cluster that stops when the test ends. It fails the test on any error.
+// StartTest starts a simulator that stops when the test ends. It fails the test on any error.
 func StartTest(t testing.TB, o Options) *Cluster {
 	t.Helper()
 	c, err := Start(t.Context(), o)
@@ -118,8 +119,8 @@ func (c *Cluster) makeDir() (err error) {
 }
 
 func (c *Cluster) startServer() (err error) {
-	// These ranges are reserved for benchmarks and documentation, so a program
-	// that really dials a Service's address reaches nobody.
+	// These Service IP ranges are reserved for benchmarks and documentation, so a program that really dials a Service's
+	// address reaches nobody.
 	services := netip.MustParsePrefix("198.19.0.0/16")
 	if c.opts.IPv6 {
 		services = netip.MustParsePrefix("2001:db8:2::/112")
@@ -141,8 +142,8 @@ func (c *Cluster) startServer() (err error) {
 	return nil
 }
 
-// Stop kills the containers, ends the controllers and the API server, and
-// removes the cluster's folder if it is a temporary one. It may be called again.
+// Stop kills the containers, ends the controllers and the API server, and removes the simulator's folder if it is a
+// temporary one. It may be called again.
 func (c *Cluster) Stop() error { return c.stop() }
 
 func (c *Cluster) shutDown() error {
@@ -160,5 +161,5 @@ func (c *Cluster) shutDown() error {
 	return errors.Join(errs...)
 }
 
-// Dir returns the absolute path of the folder that holds the cluster's volumes and logs.
+// Dir returns the absolute path of the folder that holds the simulator's volumes and logs.
 func (c *Cluster) Dir() string { return c.opts.Dir }

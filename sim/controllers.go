@@ -34,8 +34,8 @@ const (
 	VolumeProtection  Controller = "volume-protection-controller"
 )
 
-// AllControllers lists every controller. With all of them disabled, a cluster
-// is a bare API server, as envtest's is.
+// AllControllers lists every controller. With all of them disabled, the simulator is a bare API server, as envtest's
+// is.
 func AllControllers() []Controller {
 	return []Controller{
 		Deployments, DisruptionBudgets, EphemeralVolumes, GarbageCollector, Jobs, Kubelet, Namespaces,
@@ -68,7 +68,7 @@ func (c *Cluster) addControllers() {
 	c.add(ReplicaSets, workload.NewReplicaSets)
 	c.add(Deployments, workload.NewDeployments)
 	c.add(DisruptionBudgets, workload.NewBudgets)
-	// A real API server runs this one itself, so it cannot be disabled.
+	// A real API server runs the CRD finalizer itself, so Options.Disable cannot switch it off.
 	c.runners = append(c.runners, garbage.NewDefinitionFinalizer(c.env(admission.DefinitionFinalizer), store, catalog))
 }
 

@@ -67,7 +67,7 @@ func (c *connection) applyOne(ctx context.Context, obj *unstructured.Unstructure
 	return err
 }
 
-// createFirstObjects creates the namespaces and the role that every new cluster has.
+// createFirstObjects creates the namespaces and the RBAC role that every new simulator starts with.
 func createFirstObjects(ctx context.Context, client kubernetes.Interface) error {
 	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease} {
 		if _, err := client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}); err != nil {
@@ -82,7 +82,8 @@ func createFirstObjects(ctx context.Context, client kubernetes.Interface) error 
 	return err
 }
 
-// install applies what the options ask for. Webhooks come last, since nobody serves them yet.
+// install applies the CRDs, manifests and webhook configurations in the Options. Webhook configurations come last,
+// since their server is not running yet and they would block the other writes.
 func (c *Cluster) install(ctx context.Context) error {
 	objects, err := manifest.Load(c.opts.CRDPaths, "CustomResourceDefinition")
 	if err != nil {

@@ -9,9 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// DialContext connects over TCP to the address or the cluster DNS name of a
-// pod or a Service, with the port that the cluster knows. No fault of a link
-// touches it. An address outside the cluster is unreachable.
+// DialContext connects over TCP to the address or the cluster DNS name of a pod or a Service, using the pod's or
+// Service's own port number. CutLink and DelayLink do not affect it. An address outside the simulator is unreachable.
 func (c *Cluster) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
 	if !strings.HasPrefix(network, "tcp") {
 		return nil, &net.OpError{Op: "dial", Net: network, Err: net.UnknownNetworkError(network)}
@@ -25,14 +24,14 @@ func (c *Cluster) HideDNS(namespace, pod string) (restore func()) {
 	return c.nodes.network.HideDNS(types.NamespacedName{Namespace: namespace, Name: pod})
 }
 
-// StaleDNS keeps a pod's names at the address that it has now, so that its
-// successor cannot be reached by name. If it has none, they do not resolve.
+// StaleDNS freezes a pod's DNS records at its current IP address, so that a pod that replaces it cannot be reached by
+// DNS name. If it has no address, its DNS names do not resolve.
 func (c *Cluster) StaleDNS(namespace, pod string) (restore func()) {
 	return c.nodes.network.StaleDNS(types.NamespacedName{Namespace: namespace, Name: pod})
 }
 
-// HoldStart simulates a slow start: until it is released, the program of package etcd does not begin to listen in this
-// pod.
+// HoldStart simulates a slow start: until release is called, the etcd of package sim/etcd does not begin to listen in
+// this pod.
 func (c *Cluster) HoldStart(namespace, pod string) (release func()) {
 	return c.nodes.network.HoldStart(types.NamespacedName{Namespace: namespace, Name: pod})
 }
@@ -43,8 +42,8 @@ func (c *Cluster) CutLink(namespace, pod, peer string) (heal func()) {
 	return c.nodes.network.Cut(types.NamespacedName{Namespace: namespace, Name: pod}, types.NamespacedName{Namespace: namespace, Name: peer})
 }
 
-// DelayLink holds back the data between two pods by d, which is not scaled, in
-// each direction. An empty peer stands for every other pod.
+// DelayLink holds back the data between two pods by d, which is not divided by [Options.Speed], in each direction. An
+// empty peer stands for every other pod.
 func (c *Cluster) DelayLink(namespace, pod, peer string, d time.Duration) (heal func()) {
 	return c.nodes.network.Delay(types.NamespacedName{Namespace: namespace, Name: pod}, types.NamespacedName{Namespace: namespace, Name: peer}, d)
 }

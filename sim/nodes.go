@@ -21,7 +21,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/reexec"
 )
 
-// nodeState is the cluster's machines, and what runs on them.
+// nodeState holds the simulator's nodes, and the kubelet, network and volumes that serve them.
 type nodeState struct {
 	runtime reexec.Runtime
 	volumes disk.Folders
@@ -122,8 +122,8 @@ func (c *Cluster) StopNode(ctx context.Context, name string) error {
 	return c.nodes.kubelet.SetPower(ctx, name, false)
 }
 
-// StartNode switches a node on, and registers it again if its Node was
-// deleted. Its pods start over, init containers too, with new addresses and their old volumes.
+// StartNode switches a node on, and registers it again if its Node was deleted. Its pods restart from their init
+// containers, with new IP addresses and their old volumes.
 func (c *Cluster) StartNode(ctx context.Context, name string) error {
 	if err := c.checkNode(name); err != nil {
 		return err

@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// Options configure a cluster. The zero value is a working three-node cluster.
+// Options configure the simulator. The zero value gives a working simulator with three nodes.
 type Options struct {
-	// Dir holds the cluster's files; volumes are Dir/volumes/<PV name>. A
-	// given folder is kept. The default is a temporary one that Stop removes.
+	// Dir holds the simulator's files; volumes are Dir/volumes/<PV name>. Stop keeps a folder that is set here. The
+	// default is a temporary one that Stop removes.
 	Dir string
 	// CRDPaths are files, or folders of .yaml, .yml and .json files, whose
 	// CustomResourceDefinitions are installed. Other objects in them are
@@ -30,12 +30,13 @@ type Options struct {
 	ClusterDomain string
 	// IPv6 gives pods and Services only IPv6 addresses.
 	IPv6 bool
-	// Speed divides every period, back-off and grace period. The default is 10.
+	// Speed is how many times faster than real Kubernetes the simulator runs: it divides every period, back-off and
+	// grace period. The default is 10.
 	Speed float64
 	// Images are the container images that nodes can pull.
 	Images []Image
-	// IdleImages runs any other image as an idle, ready container. Without
-	// it, such a container fails with ErrImagePull.
+	// IdleImages makes a container whose image is not in Images become ready without running any process. Without it,
+	// such a container fails with ErrImagePull.
 	IdleImages bool
 	// Disable lists the controllers that are not started.
 	Disable []Controller

@@ -11,24 +11,24 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/process"
 )
 
-// Program is Go code that can run in a container, as a child process. Its
-// GOMAXPROCS is 1 unless the container sets that variable.
+// Program is Go code that can run in a container, as a child process. Its GOMAXPROCS is 1 unless the container sets
+// that variable.
 //
-// It shares the host's file system and network, so the kubelet rewrites its
-// arguments and environment. An absolute path, bare or after "=", becomes the
-// place where the container has that path. A wildcard or loopback address with
-// a port, such as ":8080", becomes the loopback address that stands for that
-// port of the pod. For what is not given in either, see [Path], [ListenAddress] and [Dial].
+// It shares the host's file system and network, so the kubelet rewrites its arguments and environment. An absolute
+// path, bare or after "=", becomes the host path that stands for that path of the container. A wildcard or loopback
+// address with a port, such as ":8080", becomes the loopback address that stands for that port of the pod. For paths
+// and addresses that come from elsewhere, see [Path], [ListenAddress] and [Dial].
 type Program struct {
 	// Name is matched against the base name of the file that is executed.
 	Name string
-	// Main is the program's main function. It finds its arguments in os.Args, and returning from it is exit status 0.
+	// Main is the program's main function. It finds its arguments in os.Args, and returning from it exits with status
+	// 0.
 	Main func()
 }
 
 // Image is a container image whose files are programs.
 type Image struct {
-	// Name is repository:tag, or a repository alone to serve every tag.
+	// Name is repository:tag, or a repository alone to match every tag.
 	Name string
 	// Tags, if set, reports which tags exist. Any other fails to pull.
 	Tags func(string) bool
@@ -60,8 +60,8 @@ func Main(programs ...Program) {
 	})
 }
 
-// Path returns where the calling program finds an absolute path of its
-// container. Outside the simulator it returns name.
+// Path returns the host path at which the calling program finds an absolute path of its container. Outside the
+// simulator it returns name.
 func Path(name string) string {
 	if container, ok := containerenv.Current(); ok {
 		return container.Path(name)

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// Provisioner is the name that a StorageClass gives to have the simulator make its volumes.
+	// Provisioner is the provisioner name that a StorageClass must have for the simulator to create its volumes.
 	Provisioner = disk.Driver
 	// ExpansionParameter of such a class says how its volumes grow:
 	//
@@ -26,7 +26,8 @@ const (
 	//	never    nothing answers the request
 	//	error    the back end fails, with an error that is not final
 	ExpansionParameter = disk.ExpansionParameter
-	// MaxSizeParameter is a quantity above which the back end refuses a size as infeasible.
+	// MaxSizeParameter is the StorageClass parameter that sets the largest volume size. A larger request is refused as
+	// infeasible.
 	MaxSizeParameter = disk.MaxSizeParameter
 )
 
@@ -47,17 +48,18 @@ func createClasses(ctx context.Context, client kubernetes.Interface) error {
 	return nil
 }
 
-// HostPath returns where a container's path really is. It works from when the
-// pod's volumes are mounted until the pod is gone, whether or not the container runs.
+// HostPath returns the host path that stands for a path in a container. It works from when the pod's volumes are
+// mounted until the pod is gone, whether or not the container runs.
 func (c *Cluster) HostPath(namespace, pod, container, path string) (string, error) {
 	return c.nodes.kubelet.HostPath(namespace, pod, container, path)
 }
 
-// NodePath returns where a node's path, such as that of a hostPath or a local volume, really is. It need not exist.
+// NodePath returns the host path that stands for a path on a node, such as that of a hostPath or a local volume. It
+// need not exist.
 func (c *Cluster) NodePath(node, path string) string { return c.nodes.volumes.Node(node, path) }
 
-// VolumePath returns the folder of a PersistentVolume. It fails for a path on
-// a node unless the volume's affinity selects exactly one.
+// VolumePath returns the folder of a PersistentVolume. For a hostPath or local volume, it fails unless the node
+// affinity selects exactly one node.
 func (c *Cluster) VolumePath(name string) (string, error) {
 	ctx := context.Background()
 	pv, err := c.client.CoreV1().PersistentVolumes().Get(ctx, name, metav1.GetOptions{})
@@ -83,8 +85,8 @@ func (c *Cluster) VolumePath(name string) (string, error) {
 	return c.nodes.volumes.PersistentVolume(pv, on[0])
 }
 
-// FillVolume takes up a volume's present capacity without writing to the host's
-// disk. Its containers fail for want of space until it has grown or is freed.
+// FillVolume makes a PersistentVolume count as full at its current capacity, without writing to the host's disk.
+// Containers that can write to it fail for lack of space until it is expanded or free is called.
 func (c *Cluster) FillVolume(name string) (free func(), err error) {
 	pv, err := c.client.CoreV1().PersistentVolumes().Get(context.Background(), name, metav1.GetOptions{})
 	if err != nil {

@@ -24,8 +24,8 @@ type WebhookServing struct {
 	CertDir string
 }
 
-// WebhookServing returns where the cluster expects its webhooks. It is the
-// zero value unless [Options.WebhookPaths] is set.
+// WebhookServing returns the address and certificate with which the simulator expects the webhook server to run. It is
+// the zero value unless [Options.WebhookPaths] is set.
 func (c *Cluster) WebhookServing() WebhookServing { return c.webhooks }
 
 func (c *Cluster) installWebhooks(ctx context.Context) error {
@@ -43,7 +43,7 @@ func (c *Cluster) installWebhooks(ctx context.Context) error {
 	for _, configuration := range configurations {
 		hooks, _ := configuration.Object["webhooks"].([]any)
 		for _, hook := range hooks {
-			// Whatever is malformed is left as it is, for validation to name.
+			// A malformed webhook is left unchanged, so that the API server's validation reports it.
 			if hook, ok := hook.(map[string]any); ok {
 				c.webhooks.redirect(hook, ca)
 			}

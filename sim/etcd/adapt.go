@@ -12,13 +12,13 @@ import (
 
 const (
 	walSegmentBytes = 1 << 20
-	// electionTicks is the election timeout in heartbeats. It is the fewest that etcd allows, since heartbeats are most
-	// of what an idle cluster costs.
+	// electionTicks is the election timeout in heartbeats. It is the smallest value that etcd allows, since heartbeats
+	// are most of what an idle etcd cluster spends CPU on.
 	electionTicks = 5
 )
 
-// accelerate scales etcd's timings by the cluster's speed, and makes the other changes that the package's documentation
-// lists.
+// accelerate scales etcd's timings by the simulator's speed, and makes the other changes that the package's
+// documentation lists.
 func accelerate(cfg *embed.Config, speed float64) {
 	cfg.TickMs = max(1, uint(float64(cfg.ElectionMs)/speed/electionTicks))
 	cfg.ElectionMs = electionTicks * cfg.TickMs
@@ -27,8 +27,8 @@ func accelerate(cfg *embed.Config, speed float64) {
 	wal.SegmentSizeBytes = walSegmentBytes
 }
 
-// confine maps the ports and paths in etcd's defaults and configuration file to those of the pod. The container runtime
-// has already done so for flags.
+// confine replaces the listen ports and file paths in etcd's defaults and configuration file with the host ports and
+// host paths that stand for them. The container runtime has already done so for flags.
 func confine(cfg *embed.Config, fromFile bool, container containerenv.Config) error {
 	for flag, urls := range map[string][]url.URL{
 		"listen-peer-urls":        cfg.ListenPeerUrls,

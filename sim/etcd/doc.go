@@ -36,8 +36,8 @@ var releasedTag = regexp.MustCompile(`^v3\.[567]\.[1-4]?[0-9]$`)
 // Program returns etcd as a program, to be given to [sim.Main].
 func Program() sim.Program { return sim.Program{Name: programName, Main: run} }
 
-// Image returns an image that has the program at /usr/local/bin/etcd. The tags v3.5.N, v3.6.N and v3.7.N exist for N
-// below 50, and any other fails to pull.
+// Image returns an image that has the etcd program at /usr/local/bin/etcd. The tags v3.5.N, v3.6.N and v3.7.N exist for
+// N below 50, and any other fails to pull.
 func Image(repository string) sim.Image {
 	return sim.Image{
 		Name:  repository,

@@ -13,13 +13,14 @@ import (
 	"go.uber.org/zap"
 )
 
-// exit is the error of a parse that has already printed its output, such as the help. Its value is the exit code.
+// exit is the error that flag parsing returns when it has already printed its output, such as the help. Its value is
+// the exit code.
 type exit int
 
 func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
-// parse reads the command line, then the environment. A configuration file
-// replaces both; fromFile reports that, since the kubelet has not rewritten it.
+// parse reads etcd's configuration from the command line and then the environment. A configuration file replaces both.
+// fromFile is true in that case, because the paths and ports in a file still need mapping to the host's.
 func parse(log *zap.Logger, args []string) (cfg *embed.Config, fromFile bool, err error) {
 	cfg = embed.NewConfig()
 	set := flag.NewFlagSet("etcd", flag.ContinueOnError)
@@ -56,7 +57,7 @@ func parse(log *zap.Logger, args []string) (cfg *embed.Config, fromFile bool, er
 	return cfg, false, nil
 }
 
-// collect copies the flags that AddFlags does not bind to a field.
+// collect copies into cfg the values of the flags that etcd's Config.AddFlags does not bind to a field.
 func collect(set *flag.FlagSet, cfg *embed.Config) {
 	set.Visit(func(f *flag.Flag) { cfg.FlagsExplicitlySet[f.Name] = true })
 	for name, field := range map[string]*[]url.URL{

@@ -18,12 +18,12 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/containerenv"
 )
 
-// shutdownTimeout is how long real etcd waits for its clients, or for another
-// member to take the lead, when it is told to stop.
+// shutdownTimeout is how long real etcd waits for its clients, or for another member to take over as leader, when it is
+// told to stop.
 const shutdownTimeout = 7 * time.Second
 
 // run is etcd's main function. It has the released binary's exit codes: 2 for an unknown flag and for a panic, 1 for
-// any other failure to start, and 0 after SIGTERM or its removal from the cluster.
+// any other failure to start, and 0 after SIGTERM or the member's removal from the etcd cluster.
 func run() {
 	container, ok := containerenv.Current()
 	log, err := logutil.CreateDefaultZapLogger(zap.InfoLevel)
@@ -68,7 +68,8 @@ func configure(log *zap.Logger, container containerenv.Config) (*embed.Config, e
 	if err != nil {
 		return nil, err
 	}
-	// The user's own timings are validated, before they are scaled.
+	// Validate the heartbeat and election timeout as the user gave them, before they are scaled to the simulator's
+	// speed.
 	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
@@ -98,8 +99,8 @@ func start(cfg *embed.Config, container containerenv.Config) (*embed.Etcd, error
 	return embed.StartEtcd(cfg)
 }
 
-// shutDown closes the member, which hands over its leadership first. Once the
-// cluster has had no leader for half an election, nobody is left to take it.
+// shutDown closes the etcd member, which first tries to transfer its leadership. It stops waiting at the timeout, or
+// once etcd has had no leader for half an election timeout, since no member is then left to take over.
 func shutDown(member *embed.Etcd, timeout time.Duration) {
 	closed := make(chan struct{})
 	go func() {

@@ -12,8 +12,8 @@ import (
 
 const image = "example.com/scribe:1"
 
-// keeper gives each ConfigMap a claim, and a pod that writes the map's "entry"
-// into a diary on that claim. It knows nothing of the simulator.
+// keeper is a controller that gives each ConfigMap a PVC, and a pod that writes the ConfigMap's "entry" into a diary
+// file on that PVC. It knows nothing of the simulator.
 type keeper struct{ client.Client }
 
 func addKeeper(manager ctrl.Manager) error {

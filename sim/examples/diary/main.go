@@ -1,5 +1,5 @@
-// Diary shows the simulator as a library: a tiny controller keeps a file on a
-// claim, and the file outlives the pod that wrote it.
+// Diary shows the simulator as a library: a tiny controller keeps a file on a PVC, and the file outlives the pod that
+// wrote it.
 package main
 
 import (
@@ -77,7 +77,7 @@ func run() (err error) {
 	return errors.Join(err, <-stopped)
 }
 
-// killAndWatch prints the diary as the first pod sees it, and as its successor does.
+// killAndWatch prints the diary as the first pod sees it, and as the pod that replaces it does.
 func killAndWatch(ctx context.Context, client kubernetes.Interface) error {
 	pods := client.CoreV1().Pods("default")
 	var previous string

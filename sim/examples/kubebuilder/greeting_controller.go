@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// GreetingReconciler keeps each Greeting's ConfigMap.
+// GreetingReconciler creates and updates the ConfigMap of each Greeting.
 type GreetingReconciler struct{ client.Client }
 
 // SetupWithManager registers the controller.

@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
-// SetupWebhookWithManager serves both webhooks.
+// SetupWebhookWithManager registers the defaulting and the validating webhook of Greeting.
 func SetupWebhookWithManager(manager ctrl.Manager) error {
 	return ctrl.NewWebhookManagedBy(manager, &Greeting{}).WithDefaulter(webhooks{}).WithValidator(webhooks{}).Complete()
 }

@@ -15,8 +15,8 @@ import (
 // Pair is a certificate and its private key, in PEM.
 type Pair struct{ Certificate, Key []byte }
 
-// ForLoopback returns a self-signed pair, which clients trust as its own CA.
-// client-go's helper makes RSA keys, which would take most of a cluster's start.
+// ForLoopback returns a self-signed certificate and its key. Clients use the certificate itself as the CA. client-go's
+// helper is not used because generating its RSA keys would take most of the simulator's startup time.
 func ForLoopback() (Pair, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {

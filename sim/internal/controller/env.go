@@ -13,10 +13,10 @@ import (
 	"k8s.io/client-go/tools/record"
 )
 
-// Env is everything that a controller may use. A controller is an ordinary
-// client of the API, so its writes pass the same reactors as anyone else's.
+// Env holds the clients, informers and settings that each of the simulator's controllers is given. A controller is an
+// ordinary API client, so a test can intercept its writes with sim.Cluster.PrependReactor like any other client's.
 type Env struct {
-	// Client and Metadata act as the controller's own user.
+	// Client and Metadata authenticate as this controller's own user.
 	Client   kubernetes.Interface
 	Metadata metadata.Interface
 	// Informers is shared by all controllers and never resyncs. A controller
@@ -27,17 +27,17 @@ type Env struct {
 	Log       logr.Logger
 }
 
-// Runner is a constructed controller.
+// Runner is a controller that has been constructed and is ready to run.
 type Runner interface {
-	// Run is called once, after the shared informers have synced. It returns
-	// when ctx has ended and all its goroutines have.
+	// Run is called once, after the shared informers have synced. It returns when ctx has ended and all of the
+	// controller's goroutines have exited.
 	Run(ctx context.Context)
 }
 
 // Speed is how many times faster than real Kubernetes the simulator runs.
 type Speed float64
 
-// Scale returns how long a period of real Kubernetes lasts in the simulator.
+// Scale converts a duration in real Kubernetes to the duration in the simulator, by dividing it by the speed.
 func (s Speed) Scale(d time.Duration) time.Duration {
 	return time.Duration(float64(d) / float64(s))
 }

@@ -47,8 +47,8 @@ func NewQueue[K comparable](env Env, sync func(context.Context, K) error) *Queue
 // Add asks for a sync of key.
 func (q *Queue[K]) Add(key K) { q.keys.Add(key) }
 
-// AddAfter asks for a sync of key after d, which it does not scale. Of several
-// pending requests for one key, the earliest stands.
+// AddAfter asks for a sync of key after d, which is not divided by the simulator's speed. If several requests for one
+// key are pending, the earliest wins.
 func (q *Queue[K]) AddAfter(key K, d time.Duration) {
 	q.mu.Lock()
 	defer q.mu.Unlock()

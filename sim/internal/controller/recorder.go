@@ -17,12 +17,12 @@ import (
 	"k8s.io/client-go/tools/reference"
 )
 
-// backlog is how many events may wait to be written. More are dropped.
+// backlog is how many Events may be queued for writing. Further Events are dropped.
 const backlog = 1000
 
-// Recorder is a record.EventRecorder that writes while it is run. client-go's
-// broadcaster would do, but it logs to the process's standard error whenever
-// a cluster stops or a namespace goes with events still to write.
+// Recorder is a record.EventRecorder that queues Events, and writes them while Run is running. client-go's broadcaster
+// is not used because it logs to standard error whenever the simulator stops, or a namespace is deleted, with Events
+// still queued.
 type Recorder struct {
 	client    kubernetes.Interface
 	component string
@@ -66,7 +66,7 @@ func (r *Recorder) AnnotatedEventf(obj runtime.Object, annotations map[string]st
 	}
 }
 
-// Run implements Runner. Events are a best effort, so one that is refused is dropped.
+// Run implements Runner. Writing Events is best effort, so one that the API server refuses is dropped.
 func (r *Recorder) Run(ctx context.Context) {
 	correlator := record.NewEventCorrelatorWithOptions(record.CorrelatorOptions{SpamKeyFunc: repeatKey})
 	for {
@@ -83,8 +83,9 @@ func (r *Recorder) Run(ctx context.Context) {
 	}
 }
 
-// repeatKey is the key by which repeated events are rate-limited: one for each message. client-go's is one for each
-// object, but these controllers sync far more often than real ones, and their repeats would crowd out new events.
+// repeatKey returns the key by which repeated Events are rate-limited, which differs for each message. client-go uses
+// one key per object, but the simulator's controllers sync far more often than real ones, so their repeats would crowd
+// out new Events.
 func repeatKey(event *corev1.Event) string {
 	return fmt.Sprintln(event.InvolvedObject.Namespace, event.InvolvedObject.Name, event.InvolvedObject.UID, event.Reason, event.Message)
 }

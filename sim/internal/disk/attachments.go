@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Attachments records which pods have which volumes. The zero value is ready for use.
+// Attachments records which PersistentVolumes are attached to which pods. The zero value is ready for use.
 type Attachments struct {
 	mu sync.Mutex
 	// nodes holds the node of each pod that has a volume attached, by volume name and pod UID.
@@ -17,11 +17,11 @@ type Attachments struct {
 	watchers []func()
 }
 
-// OnDetach registers f to be called after each Detach, with no lock held. It must not be called once volumes are in
-// use.
+// OnDetach registers f to be called after each Detach, with no lock held. OnDetach must not be called once volumes are
+// in use.
 func (a *Attachments) OnDetach(f func()) { a.watchers = append(a.watchers, f) }
 
-// Attach gives a volume to a pod, unless its access modes reserve it for another.
+// Attach attaches a PV to a pod. It fails if the PV is attached elsewhere and its access modes forbid sharing.
 func (a *Attachments) Attach(pv *corev1.PersistentVolume, pod *corev1.Pod) error {
 	modes := pv.Spec.AccessModes
 	oneNode := pv.Spec.CSI != nil && !slices.Contains(modes, corev1.ReadWriteMany) && !slices.Contains(modes, corev1.ReadOnlyMany)
@@ -42,7 +42,7 @@ func (a *Attachments) Attach(pv *corev1.PersistentVolume, pod *corev1.Pod) error
 	return nil
 }
 
-// Detach takes a volume from a pod.
+// Detach detaches the named PV from a pod.
 func (a *Attachments) Detach(volume string, pod types.UID) {
 	a.mu.Lock()
 	if delete(a.nodes[volume], pod); len(a.nodes[volume]) == 0 {

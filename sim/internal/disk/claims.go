@@ -7,13 +7,13 @@ import (
 	"k8s.io/component-helpers/storage/ephemeral"
 )
 
-// These finalizers keep a claim while a pod uses it, and a volume while it is bound.
+// These finalizers block the deletion of a PVC while a pod uses it, and of a PV while it is bound.
 const (
 	ClaimProtection  = "kubernetes.io/pvc-protection"
 	VolumeProtection = "kubernetes.io/pv-protection"
 )
 
-// ClaimName returns the claim behind a volume of a pod, or "" if there is none.
+// ClaimName returns the name of the PVC behind a volume of a pod, or "" if there is none.
 func ClaimName(pod *corev1.Pod, v *corev1.Volume) string {
 	switch {
 	case v.PersistentVolumeClaim != nil:
@@ -24,7 +24,7 @@ func ClaimName(pod *corev1.Pod, v *corev1.Volume) string {
 	return ""
 }
 
-// ClaimNames lists the claims that a pod names, each once.
+// ClaimNames lists the PVCs that a pod uses, each once.
 func ClaimNames(pod *corev1.Pod) (names []string) {
 	for i := range pod.Spec.Volumes {
 		if name := ClaimName(pod, &pod.Spec.Volumes[i]); name != "" && !slices.Contains(names, name) {
@@ -34,5 +34,5 @@ func ClaimNames(pod *corev1.Pod) (names []string) {
 	return names
 }
 
-// Uses reports whether a pod names a claim of its own namespace.
+// Uses reports whether a pod uses the named PVC in its own namespace.
 func Uses(pod *corev1.Pod, claim string) bool { return slices.Contains(ClaimNames(pod), claim) }

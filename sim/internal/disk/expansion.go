@@ -27,7 +27,7 @@ const (
 	Error   Expansion = "error"
 )
 
-// Parameters is what a class's parameters ask of the driver.
+// Parameters holds the parsed parameters of a StorageClass of the simulator's CSI driver.
 type Parameters struct {
 	Expansion Expansion
 	MaxSize   *resource.Quantity
@@ -60,12 +60,13 @@ func (p Parameters) Admit(size resource.Quantity) error {
 	return nil
 }
 
-// ResizeState returns the step that a claim's expansion is at, or "".
+// ResizeState returns the stage of a PVC's expansion, from status.allocatedResourceStatuses, or "" if there is none.
 func ResizeState(claim *corev1.PersistentVolumeClaim) corev1.ClaimResourceStatus {
 	return claim.Status.AllocatedResourceStatuses[corev1.ResourceStorage]
 }
 
-// SetResizeState sets the step, or clears it, and replaces the conditions of expansion with the given ones.
+// SetResizeState sets the stage of a PVC's expansion, or clears it if state is "", and replaces the PVC's resize
+// conditions with the given ones.
 func SetResizeState(claim *corev1.PersistentVolumeClaim, state corev1.ClaimResourceStatus, conditions ...corev1.PersistentVolumeClaimCondition) {
 	status := &claim.Status
 	status.AllocatedResourceStatuses = nil

@@ -53,12 +53,13 @@ func (f *Folders) MountPersistent(pv *corev1.PersistentVolume, node string) (dir
 	return dir, err
 }
 
-// Used returns the bytes that a volume's files take up, plus those that are reserved on it.
+// Used returns the bytes that a volume's files take up, plus the bytes that a test has reserved to fill it.
 func (f *Folders) Used(pv *corev1.PersistentVolume, dir string) int64 {
 	return usage(dir) + f.reserved(pv.Name)
 }
 
-// checkHostPath creates a missing path that has no type, as a container runtime does.
+// checkHostPath checks a hostPath volume against its type. If it has no type and the path is missing, it creates the
+// path, as a container runtime does.
 func checkHostPath(name string, source *corev1.HostPathVolumeSource) error {
 	kind := ptr.Deref(source.Type, corev1.HostPathUnset)
 	info, err := os.Stat(name)

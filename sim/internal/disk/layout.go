@@ -19,10 +19,10 @@ const Driver = "volumes.sim.holdfast.dev"
 // maxLinks bounds the symbolic links that one path may lead through.
 const maxLinks = 40
 
-// Layout is the path of a cluster's folder. Its methods say where each thing is kept below it.
+// Layout is the path of the simulator's folder on the host. Its methods say where each thing is kept below it.
 type Layout string
 
-// Volume is the folder of a volume of the driver.
+// Volume returns the host folder of the volume that the simulator's CSI driver provisioned with the given handle.
 func (l Layout) Volume(handle string) string {
 	return filepath.Join(string(l), "volumes", segment(handle))
 }
@@ -37,7 +37,7 @@ func (l Layout) NFS(server, name string) string {
 	return Confine(filepath.Join(string(l), "nfs", segment(server)), name)
 }
 
-// Pod is the folder of a pod's own volumes and of its containers' roots.
+// Pod returns the host folder that holds a pod's inline volumes, such as emptyDirs, and its containers' root folders.
 func (l Layout) Pod(pod *corev1.Pod) string {
 	return filepath.Join(string(l), "pods", string(pod.UID))
 }
@@ -77,8 +77,8 @@ func segment(text string) string {
 	return url.PathEscape(text)
 }
 
-// Confine resolves name as a process whose root is root would, so that neither
-// ".." nor a symbolic link leads out. The result need not exist.
+// Confine returns the host path of name, resolved as if under chroot(root), so that neither ".." nor a symbolic link
+// leads out of root. The result need not exist.
 func Confine(root, name string) string {
 	done, todo := "/", strings.Split(name, "/")
 	for links := 0; len(todo) > 0; {
@@ -92,7 +92,8 @@ func Confine(root, name string) string {
 			return filepath.Join(root, next+".too-many-links")
 		default:
 			links++
-			// A link that was made from the host may have the root's own path in front of its target.
+			// A symbolic link that was created from the host may have a target that already begins with root, so strip
+			// that prefix.
 			if target = strings.TrimPrefix(target, root); path.IsAbs(target) {
 				done = "/"
 			}

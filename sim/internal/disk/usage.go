@@ -8,15 +8,15 @@ import (
 	"syscall"
 )
 
-// usage returns the bytes that the files under dir occupy. A hole in a sparse
-// file is free, as it is on a real disk, and so is a file that goes meanwhile.
+// usage returns the bytes that the files under dir occupy. A hole in a sparse file does not count, as on a real disk,
+// and neither does a file that is deleted during the scan.
 func usage(dir string) (used int64) {
 	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return nil
 		}
 		if info, err := entry.Info(); err == nil {
-			// The size caps what a file system allocates ahead of a growing file.
+			// Count at most the file's size, since a file system may allocate blocks ahead of a growing file.
 			used += min(info.Size(), info.Sys().(*syscall.Stat_t).Blocks*512)
 		}
 		return nil
@@ -31,7 +31,7 @@ type Reservations struct {
 	bytes map[string]int64
 }
 
-// Reserve takes space on a volume, or gives it back if bytes is negative.
+// Reserve counts the given bytes as used on a volume, or frees them if bytes is negative.
 func (r *Reservations) Reserve(volume string, bytes int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -41,7 +41,7 @@ func (r *Reservations) Reserve(volume string, bytes int64) {
 	r.bytes[volume] += bytes
 }
 
-// reserved returns the space that is taken on a volume.
+// reserved returns how many bytes Reserve has counted as used on a volume.
 func (r *Reservations) reserved(volume string) int64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -54,13 +54,14 @@ func decodeJSON(values []json.RawMessage) ([]any, error) {
 }
 
 func decodeYAML(data []byte) ([]any, error) {
-	// The parser would take a byte order mark between joined files for part of a key.
+	// Concatenated files can leave a byte order mark mid-stream, which the YAML parser would read as part of the next
+	// key.
 	if bytes.Contains(data, []byte("\n\ufeff")) {
 		return nil, errors.New("a line after the first begins with a byte order mark, as when files are joined: remove it")
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	// A repeated key most often means a missing "---". The check cannot tell one
-	// from a key that overrides a merged one, so a stream with merges does without.
+	// Strict mode rejects repeated keys, which most often mean a missing "---". It also rejects a key that overrides
+	// one from a YAML merge ("<<:"), so it is off for a stream that uses merges.
 	decoder.SetStrict(!bytes.Contains(data, []byte("<<:")))
 	var documents []any
 	for {

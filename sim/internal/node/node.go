@@ -1,4 +1,4 @@
-// Package node writes the Node objects, for the kubelet and for the node controller.
+// Package node writes the Node objects, as a real kubelet and node controller would.
 package node
 
 import (
@@ -45,7 +45,7 @@ func Register(ctx context.Context, client kubernetes.Interface, name, address st
 	return err
 }
 
-// MarkUnreachable does what the node controller does when a node stops answering.
+// MarkUnreachable taints a Node and marks it not ready, as the node controller does when a node stops responding.
 func MarkUnreachable(ctx context.Context, client kubernetes.Interface, name string) error {
 	err := set(ctx, client, name, unreachable,
 		corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoSchedule},

@@ -43,7 +43,7 @@ const pollPeriod = 20 * time.Millisecond
 
 var ignoreTerm atomic.Bool
 
-// Main runs the steps in os.Args. A step that fails is exit status 1.
+// Main runs the steps in os.Args. A step that fails makes the process exit with status 1.
 func Main() {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM)
@@ -137,7 +137,7 @@ func list(dir string) error {
 	return err
 }
 
-// follow prints "label: value" at first and at each change.
+// follow prints "label: value" once, and again whenever the value that read returns changes.
 func follow(label string, read func() string) {
 	last := "\x00"
 	wait.Forever(func() {

@@ -21,7 +21,8 @@ func APIServer(t testing.TB) string {
 	return find(t, filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "kube-apiserver"), "set KUBEBUILDER_ASSETS")
 }
 
-// find skips the test if the program is missing, or fails it if CI is "true".
+// find returns the path of the named program. If the program is missing, it skips the test, or fails it if $CI is
+// "true".
 func find(t testing.TB, name, cure string) string {
 	t.Helper()
 	path, err := exec.LookPath(name)

@@ -20,7 +20,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// Request is a write that is up for admission.
+// Request is an API write that admission has to check.
 type Request struct {
 	Operation                    admissionv1.Operation
 	Resource                     *kinds.Resource
@@ -40,17 +40,17 @@ func (r *Request) forbidden(format string, args ...any) *apierrors.StatusError {
 	return apierrors.NewForbidden(r.Resource.GroupResource(), name, fmt.Errorf(format, args...))
 }
 
-// Config is what the plugins need to know about the cluster.
+// Config is what the admission plugins need to know about the simulator.
 type Config struct {
-	// ServiceRange is where Services get their addresses.
+	// ServiceRange is the range from which Services get their cluster IPs.
 	ServiceRange netip.Prefix
 	// RequireServiceAccounts refuses pods whose service account is missing.
 	RequireServiceAccounts bool
-	// DialCluster reaches a webhook that is not on a loopback address.
+	// DialCluster connects through the simulated network. It is used for webhooks that are not on a loopback address.
 	DialCluster func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
-// Chain runs the plugins. It is safe for concurrent use.
+// Chain runs the admission plugins in order. It is safe for concurrent use.
 type Chain struct {
 	store    *store.Store
 	catalog  *kinds.Catalog
@@ -58,7 +58,7 @@ type Chain struct {
 	services allocator
 }
 
-// NewChain returns the plugins for one cluster.
+// NewChain returns the admission plugins for one simulator.
 func NewChain(s *store.Store, catalog *kinds.Catalog, config Config) *Chain {
 	return &Chain{store: s, catalog: catalog, config: config}
 }

@@ -23,11 +23,11 @@ var (
 		}
 		return environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).StoredExpressionsEnv().Extend(variables...)
 	})
-	// programs caches compiled expressions by their source text.
+	// programs caches compiled CEL expressions by their source text.
 	programs = lru.New(256)
 )
 
-// scope holds the values that CEL expressions about one request can name.
+// scope holds the variables, such as object and oldObject, that CEL expressions can use for one admission request.
 type scope map[string]any
 
 func (c *Chain) newScope(req *Request) (scope, error) {

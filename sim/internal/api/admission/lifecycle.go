@@ -47,7 +47,8 @@ func (c *Chain) definitionLifecycle(_ context.Context, req *Request) error {
 			return req.forbidden("create not allowed while custom resource definition is terminating")
 		}
 	}
-	// A real server would store such a CRD and never establish it.
+	// Refuse a CRD whose kind is already in use in its group. A real API server would store it, but never mark it as
+	// Established.
 	if d, ok := req.Object.(*apiextensionsv1.CustomResourceDefinition); ok {
 		for _, other := range c.catalog.All() {
 			if other.Group == d.Spec.Group && other.Kind == d.Spec.Names.Kind && other.Resource != d.Spec.Names.Plural {

@@ -13,19 +13,19 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// DefinitionFinalizer is the controller that deletes the objects of a deleted CRD.
+// DefinitionFinalizer is the name of the controller that deletes the custom resources of a deleted CRD.
 const DefinitionFinalizer = "crd-finalizer"
 
-// exempt reports whether a request is hidden from webhooks and policies. Writes to their own configuration are, so that
-// a broken one can be removed. So are deletions of the objects of a deleted CRD, which a real API server makes straight
-// in its storage.
+// exempt reports whether a request skips admission webhooks and policies. Writes to webhook and policy configurations
+// skip them, so that a broken one can be removed. So do deletions of a deleted CRD's custom resources, which a real API
+// server makes directly in its storage.
 func exempt(req *Request) bool {
 	return req.Resource.Group == registration.GroupName ||
 		req.Operation == "DELETE" && req.User.GetName() == "system:serviceaccount:kube-system:"+DefinitionFinalizer
 }
 
-// ruleMatches reports whether a rule covers a request, and at which version.
-// Unless the policy is Exact, a rule covers the other versions of a custom resource too.
+// ruleMatches reports whether an admission rule matches a request, and returns the API version that matched. Unless the
+// match policy is Exact, a rule also matches the other versions of a custom resource.
 func (c *Chain) ruleMatches(rule registration.RuleWithOperations, policy *registration.MatchPolicyType, req *Request) (version string, ok bool) {
 	scope := ptr.Deref(rule.Scope, registration.AllScopes)
 	if !covers(rule.Operations, registration.OperationType(req.Operation)) || !covers(rule.APIGroups, req.Resource.Group) ||
@@ -55,7 +55,8 @@ func covers[T ~string](patterns []T, value T) bool {
 	return slices.Contains(patterns, "*") || slices.Contains(patterns, value)
 }
 
-// selectorsMatch applies a namespace selector and an object selector. A nil one matches.
+// selectorsMatch reports whether a request matches both a namespace selector and an object selector. A nil selector
+// matches everything.
 func (c *Chain) selectorsMatch(namespaces, objects *metav1.LabelSelector, req *Request) bool {
 	subject := req.Object
 	if subject == nil {

@@ -30,7 +30,7 @@ func (c *Chain) preparePod(_ context.Context, req *Request) error {
 	if spec.ServiceAccountName == "" {
 		spec.ServiceAccountName, spec.DeprecatedServiceAccount = "default", "default"
 	}
-	// The default account is assumed to exist, so that a pod need not wait for it in a new namespace.
+	// The default ServiceAccount is assumed to exist, so that a pod need not wait for it in a new namespace.
 	if account := (store.Key{Namespace: req.Namespace, Name: spec.ServiceAccountName}); c.config.RequireServiceAccounts &&
 		account.Name != "default" && c.store.Get(corev1.Resource("serviceaccounts"), account) == nil {
 		return req.forbidden("error looking up service account %s/%s: serviceaccount %q not found", account.Namespace, account.Name, account.Name)
@@ -75,7 +75,8 @@ func securityPolicy(namespace *corev1.Namespace) (securityapi.Policy, error) {
 	return levels, nil
 }
 
-// podSecurity enforces a namespace's level on new pods, and warns about templates.
+// podSecurity enforces a namespace's Pod Security level on new pods, and only warns about the pod templates of
+// workloads.
 func (c *Chain) podSecurity(ctx context.Context, req *Request) error {
 	var template *corev1.PodTemplateSpec
 	enforce := false

@@ -26,7 +26,7 @@ import (
 
 const maxResponseBytes = 3 << 20
 
-// describe returns a request, without its objects, as seen at a version of its resource.
+// describe builds the AdmissionRequest for req at the given API version, leaving out the old and new objects.
 func describe(req *Request, version string) *admissionv1.AdmissionRequest {
 	subject := req.Object
 	if subject == nil {
@@ -46,8 +46,8 @@ func describe(req *Request, version string) *admissionv1.AdmissionRequest {
 	return described
 }
 
-// call posts an AdmissionReview to a webhook. Its timeout is not scaled, as
-// it bounds real work.
+// call posts an AdmissionReview to a webhook. The timeout is not divided by the simulator's speed, since the webhook
+// runs in real time.
 func (c *Chain) call(ctx context.Context, h webhook, req *Request, version string) (*admissionv1.AdmissionResponse, error) {
 	review := admissionv1.AdmissionReview{
 		TypeMeta: metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"},
@@ -111,7 +111,7 @@ func (c *Chain) post(ctx context.Context, h webhook, body []byte) ([]byte, error
 	return io.ReadAll(io.LimitReader(response.Body, maxResponseBytes))
 }
 
-// dial reaches this machine's loopback or the simulated network, and nothing else.
+// dial connects to a webhook on the host's loopback or on the simulated network, and never to any other address.
 func (c *Chain) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	host, _, err := net.SplitHostPort(address)
 	if err != nil {

@@ -35,7 +35,7 @@ func (a *allocator) next(within netip.Prefix, taken sets.Set[string]) (string, e
 	return "", errors.New("failed to allocate a serviceIP: range is full")
 }
 
-// allocateService gives a Service its address, and keeps it across updates that leave it out.
+// allocateService gives a Service its cluster IP, and keeps that IP when an update leaves the field empty.
 func (c *Chain) allocateService(_ context.Context, req *Request) error {
 	service, ok := req.Object.(*corev1.Service)
 	if !ok || req.Subresource != "" || service.Spec.Type == corev1.ServiceTypeExternalName {

@@ -15,7 +15,7 @@ import (
 
 var classes = storagev1.Resource("storageclasses")
 
-// prepareStorage adds the protection finalizer to new claims and volumes, and the default class to a claim that names
+// prepareStorage adds the protection finalizer to new PVCs and PVs, and the default StorageClass to a PVC that names
 // none.
 func (c *Chain) prepareStorage(_ context.Context, req *Request) error {
 	if req.Operation != admissionv1.Create {

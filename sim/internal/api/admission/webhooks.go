@@ -51,7 +51,7 @@ func (c *Chain) callMutatingWebhooks(ctx context.Context, req *Request) error {
 
 func (c *Chain) mutateBy(ctx context.Context, h webhook, req *Request) (changed bool, err error) {
 	response, err := c.admitBy(ctx, h, req)
-	// Only a stored object can be changed, not the body of a binding or an eviction.
+	// A patch is applied only to an object that will be stored, and not to a Binding or an Eviction.
 	if err != nil || response == nil || len(response.Patch) == 0 || req.Object == nil ||
 		req.Object.GetObjectKind().GroupVersionKind() != req.Resource.GroupVersionKind() {
 		return false, err

@@ -31,7 +31,7 @@ import (
 // maxBodyBytes is the largest request body that is accepted, as on a real API server.
 const maxBodyBytes = 3 << 20
 
-// action decodes the request into what client-go's fake clientset would record for it.
+// action decodes the request into the Action that client-go's fake clientset would record for it.
 func (c *call) action() (clienttesting.Action, error) {
 	t := c.target
 	base := clienttesting.ActionImpl{Verb: c.info.Verb, Resource: t.Resource.GroupVersionResource, Namespace: t.Namespace, Subresource: t.Subresource}

@@ -21,12 +21,12 @@ import (
 // Tokens are the bearer tokens that the server accepts. They never expire.
 type Tokens struct {
 	mu sync.Mutex
-	// issued holds each token by its user's name and groups.
+	// issued holds the tokens issued so far, keyed by user name and groups.
 	issued map[string]string
 	users  map[string]user.Info
 }
 
-// For returns the token of a user with the given groups, and those that its name implies.
+// For returns the bearer token of a user who has the given groups, plus the groups that the user name implies.
 func (t *Tokens) For(name string, groups ...string) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -64,8 +64,8 @@ func splitServiceAccount(username string) (namespace, name string, ok bool) {
 	return strings.Cut(rest, ":")
 }
 
-// authenticate returns the user of the request's token or, if that user impersonates another and is allowed to, the
-// other.
+// authenticate returns the user that the request's bearer token belongs to. If the request impersonates another user
+// and RBAC allows that, it returns the impersonated user.
 func (s *Server) authenticate(r *http.Request) (user.Info, error) {
 	who := s.Tokens.user(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 	if who == nil {

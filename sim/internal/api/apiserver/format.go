@@ -22,7 +22,7 @@ import (
 
 var protobufCodec = sync.OnceValue(func() *protobuf.Serializer { return protobuf.NewSerializer(kinds.Scheme(), kinds.Scheme()) })
 
-// format is how a client wants its answer.
+// format is the response format that a client asked for.
 type format struct {
 	mediaType string
 	view      view
@@ -38,7 +38,7 @@ const (
 	asMetadata
 )
 
-// negotiate picks the first acceptable format that the resource has.
+// negotiate picks the first format in the request's Accept header that the resource supports.
 func negotiate(r *http.Request, resource *kinds.Resource) (format, error) {
 	for clause := range strings.SplitSeq(cmp.Or(r.Header.Get("Accept"), "*/*"), ",") {
 		mediaType, parameters, err := mime.ParseMediaType(clause)

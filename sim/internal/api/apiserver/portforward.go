@@ -71,7 +71,8 @@ func (s *Server) servePortForward(c *call) error {
 	return nil
 }
 
-// forward joins a stream to the pod's port that it names, until the pod's side ends.
+// forward copies data between a port-forward stream and the pod port that the stream names, until the pod closes its
+// side.
 func (s *Server) forward(ctx context.Context, pod *corev1.Pod, stream httpstream.Stream) error {
 	port, err := strconv.ParseUint(stream.Headers().Get(corev1.PortHeader), 10, 16)
 	if err != nil {

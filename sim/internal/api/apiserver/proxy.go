@@ -85,7 +85,7 @@ func (s *Server) locatePod(namespace, name, port string) (*corev1.Pod, int32, er
 	return pod, int32(number), nil
 }
 
-// locateService picks the first pod that would be among the Service's endpoints.
+// locateService returns the first pod that would be among the Service's endpoints, and the target port on that pod.
 func (s *Server) locateService(namespace, name, port string) (*corev1.Pod, int32, error) {
 	service, ok := store.Find[*corev1.Service](s.Store, corev1.Resource("services"), namespace, name)
 	if !ok {

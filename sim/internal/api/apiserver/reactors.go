@@ -8,8 +8,8 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 )
 
-// Reactors holds the test's reactors, which see a request before RBAC does. Unlike client-go's Fake, it holds no lock
-// while a reactor runs, so a reactor may block or call the API.
+// Reactors holds the functions that a test has registered to intercept API requests before RBAC. Unlike client-go's
+// Fake, it holds no lock while a reactor runs, so a reactor may block or call the API.
 type Reactors struct {
 	mu sync.Mutex
 	// chain is replaced and never modified, so that a request can run it without the lock.
@@ -21,7 +21,8 @@ type reactor struct {
 	clienttesting.Reactor
 }
 
-// Prepend puts a reactor first, for one user's actions or, with "", for everyone's.
+// Prepend adds a reactor that runs before all earlier ones. It sees the requests of the given user, or of every user if
+// user is "".
 func (r *Reactors) Prepend(user string, added clienttesting.Reactor) (remove func()) {
 	entry := &reactor{user: user, Reactor: added}
 	r.mu.Lock()

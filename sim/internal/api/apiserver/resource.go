@@ -19,7 +19,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// call is one request for a resource.
+// call holds the state of one HTTP request for an API resource.
 type call struct {
 	w      http.ResponseWriter
 	r      *http.Request
@@ -83,7 +83,8 @@ func (s *Server) serveResource(c *call) (err error) {
 		}
 		return c.respondForReactor(result)
 	}
-	// A client that died while a reactor blocked its request never made the write.
+	// Drop the request if its client disconnected while a test's reactor was blocking it, so that the write never
+	// happens.
 	if err := c.r.Context().Err(); err != nil {
 		return err
 	}

@@ -43,7 +43,7 @@ func writeError(w http.ResponseWriter, err error) {
 	_ = sendJSON(w, int(status.Code), status) // A Status always marshals.
 }
 
-// reportPanic gives the client the stack of a panic, which is most often a reactor's.
+// reportPanic recovers from a panic and sends its stack trace to the client. Most panics come from a test's reactor.
 func reportPanic(w http.ResponseWriter) {
 	cause := recover()
 	if err, ok := cause.(error); ok && errors.Is(err, http.ErrAbortHandler) {
@@ -128,10 +128,10 @@ func (c *call) sendEvent(out flusher, event watch.Event) error {
 	return out.flush()
 }
 
-// flusher sends each write to the client at once.
+// flusher is a writer that flushes the HTTP response after each write.
 type flusher struct{ w http.ResponseWriter }
 
-// startStream sends the headers, for which a client waits.
+// startStream begins a streaming response. It flushes the headers at once, since a client blocks until it has them.
 func startStream(w http.ResponseWriter) flusher {
 	f := flusher{w}
 	_ = f.flush() // The first write will fail too.

@@ -1,5 +1,6 @@
-// Package apiserver serves the Kubernetes API over HTTPS on loopback. A request first passes its user's faults. One for a
-// resource then becomes a client-go/testing action, which runs down a chain: the test's reactors, RBAC, and the registry.
+// Package apiserver serves the Kubernetes API over HTTPS on loopback. Any faults injected for the request's user are
+// applied first. A request for a resource then becomes a client-go/testing Action, which goes to the test's reactors,
+// then to RBAC, and then to package registry.
 package apiserver
 
 import (
@@ -86,22 +87,23 @@ func Start(config Config) (*Server, error) {
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		TLSConfig:   &tls.Config{Certificates: []tls.Certificate{certificate}},
 		HTTP2:       &http.HTTP2Config{MaxConcurrentStreams: 1000},
-		// net/http logs only clients that hang up, since handler recovers from panics itself.
+		// Discard net/http's log. The handler recovers from panics itself, so the log would only report clients that
+		// hang up.
 		ErrorLog: log.New(io.Discard, "", 0),
 	}
 	go func() { s.served <- s.http.ServeTLS(listener, "", "") }()
 	return s, nil
 }
 
-// Open is called once the cluster's first objects exist. From then on pods can be reached through nodes, and new
-// objects have managedFields.
+// Open finishes the server's start, once the simulator has created its initial objects. From then on the server reaches
+// pods through nodes, and gives new objects managedFields.
 func (s *Server) Open(nodes Nodes) {
 	s.nodes.Store(&nodes)
 	s.registry.TrackFields()
 }
 
-// Stop closes every connection. It does not wait for a request that a reactor
-// holds; once released, that request is dropped.
+// Stop closes every connection. It does not wait for a request that a test's reactor is blocking; that request is
+// dropped when the reactor returns.
 func (s *Server) Stop() error {
 	s.cancel()
 	err := s.http.Close()
@@ -113,7 +115,8 @@ func (s *Server) Stop() error {
 
 var requestParser = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
 
-// handler is an http.Handler that returns an error only if it has not begun a response. The error is then sent.
+// handler is an HTTP handler that may return an error, which is then sent to the client. It must not return one after
+// it has begun a response.
 type handler func(http.ResponseWriter, *http.Request) error
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -123,7 +126,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// serve authenticates a request, and routes it through its user's faults if there are any.
+// serve authenticates a request, applies any faults that were injected for its user, and routes it.
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) error {
 	who, err := s.authenticate(r)
 	if err != nil {

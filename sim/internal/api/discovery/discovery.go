@@ -17,7 +17,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/registry"
 )
 
-// serverVersion is the release whose behaviour the simulator is tested against.
+// serverVersion is the Kubernetes release whose behaviour the simulator is tested against.
 var serverVersion = version.Info{
 	Major: "1", Minor: "34", GitVersion: "v1.34.3+sim",
 	GoVersion: runtime.Version(), Compiler: runtime.Compiler, Platform: runtime.GOOS + "/" + runtime.GOARCH,
@@ -25,7 +25,7 @@ var serverVersion = version.Info{
 
 func v1Kind(kind string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "v1", Kind: kind} }
 
-// documents describes the resources of a catalog.
+// documents builds the discovery and OpenAPI documents for the resources in a catalog.
 type documents struct{ catalog *kinds.Catalog }
 
 // Serve answers a request for a path that is not a resource. It returns an error only if it has sent nothing.
@@ -101,7 +101,7 @@ func (d documents) groups() []metav1.APIGroup {
 	return groups
 }
 
-// discover lists a resource and its subresources.
+// discover returns the discovery entries of a resource and its subresources.
 func discover(r *kinds.Resource) []metav1.APIResource {
 	entries := []metav1.APIResource{{
 		Name: r.Resource, SingularName: r.Singular, Kind: r.Kind, Namespaced: r.Namespaced,

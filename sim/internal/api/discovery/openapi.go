@@ -40,8 +40,8 @@ func serveOpenAPI(w http.ResponseWriter, resources []*kinds.Resource) error {
 	return sendJSON(w, document.Spec(serverVersion.GitVersion))
 }
 
-// serveOpenAPIV2 serves a document that describes nothing. kubectl asks for it
-// when a file holds a List, and then leaves validation to the server.
+// serveOpenAPIV2 serves an OpenAPI v2 document with no schemas. kubectl asks for it when a file holds a List, and then
+// leaves validation to the server.
 func serveOpenAPIV2(w http.ResponseWriter, r *http.Request) error {
 	if !strings.Contains(r.Header.Get("Accept"), "protobuf") {
 		return sendJSON(w, map[string]any{

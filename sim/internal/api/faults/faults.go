@@ -1,5 +1,5 @@
-// Package faults is the API server's filter for faults and for the journal of writes. Both are keyed by user, so they
-// apply to any client, in any process, that authenticates as that user.
+// Package faults injects faults into API requests and keeps a journal of writes. Both are keyed by user, so they apply
+// to any client, in any process, that authenticates as that user.
 //
 // Requests for Leases pass untouched, so that a fault does not turn into a lost leader election. Writes to Events can
 // fail like any request, but are not otherwise treated as writes.
@@ -18,8 +18,8 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 )
 
-// Fault is a fault that lasts until it is undone. A new one gets a constant here, a case in [User.Serve] or in what it
-// calls, and a documented constant in package sim.
+// Fault is a way in which the API server misbehaves towards a user until it is undone. A new fault needs a constant
+// here, a case in [User.Serve] or in what it calls, and a documented constant in package sim.
 type Fault int
 
 // These are the faults. The constants of the same names in package sim describe them.
@@ -38,23 +38,24 @@ var (
 	errExpired     = apierrors.NewResourceExpired("too old resource version")
 )
 
-// Users holds the users that have been asked for by name. The zero value is ready for use.
+// Users holds, by name, the API users for which faults or a journal of writes have been requested. The zero value is
+// ready for use.
 type Users struct{ byName sync.Map }
 
-// Add returns the user of that name. Its journal begins with the first call.
+// Add returns the User with that name, and creates it on the first call. Its writes are recorded from then on.
 func (all *Users) Add(name string) *User {
 	u, _ := all.byName.LoadOrStore(name, &User{})
 	return u.(*User)
 }
 
-// Find returns a user that has been added.
+// Find returns the User with that name, and false if Add has never been called for it.
 func (all *Users) Find(name string) (*User, bool) {
 	found, _ := all.byName.Load(name)
 	u, ok := found.(*User)
 	return u, ok
 }
 
-// User is the faults and the journal of one user. It is safe for concurrent use.
+// User holds the injected faults and the journal of writes of one API user. It is safe for concurrent use.
 type User struct {
 	Journal Journal
 	// injected counts, for each fault, the injections that have not been undone.
@@ -71,12 +72,12 @@ func (u *User) Inject(f Fault) (undo func()) {
 
 func (u *User) has(f Fault) bool { return u.injected[f].Load() > 0 }
 
-// hits reports whether a fault applies to the request at hand, as it does to one in three while it is on. The choice
-// is random, since a fixed rhythm would spare the same request of every reconcile.
+// hits reports whether to apply fault f to the current request, which it does for one request in three while f is
+// injected. The choice is random, since a fixed pattern could miss the same request in every reconcile.
 func (u *User) hits(f Fault) bool { return u.has(f) && rand.N(3) == 0 }
 
-// Serve passes one request of the user to next, under the user's faults. If it returns an error, it has sent nothing,
-// and the caller must send that error.
+// Serve passes one request of the user to next, applying the faults injected for that user. If it returns an error, it
+// has sent nothing, and the caller must send that error.
 func (u *User) Serve(w http.ResponseWriter, r *http.Request, info *request.RequestInfo, next http.Handler) error {
 	switch frozen := u.watches.frozenEvents(info); {
 	case info.Resource == "leases":

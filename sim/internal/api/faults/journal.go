@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// keptWrites bounds the journal of a cluster that runs for days.
+// keptWrites is the most writes that a journal keeps, which bounds memory in a simulator that runs for days.
 const keptWrites = 20_000
 
 // Write is one request to change an object. It has the fields of sim.Write, which describes them.
@@ -18,7 +18,7 @@ type Write struct {
 	UserAgent                       string
 }
 
-// writeKind is what writes are numbered by.
+// writeKind is a verb and a resource. Writes are numbered separately for each such pair.
 type writeKind struct{ verb, resource string }
 
 // Journal records and numbers the successful writes of one user. The zero value is ready for use.
@@ -49,7 +49,8 @@ func (j *Journal) SetHooks(before func(Write) error, after func(Write)) {
 	j.beforeHook, j.afterHook = before, after
 }
 
-// before shows the hook a write with the number that it would get. An error refuses the write.
+// before calls the before hook, if one is set, with w numbered as it will be if it succeeds. If the hook returns an
+// error, the write is refused.
 func (j *Journal) before(w Write) error {
 	j.mu.Lock()
 	w.At, w.Number = time.Now(), j.counts[writeKind{w.Verb, w.Resource}]+1
@@ -61,7 +62,7 @@ func (j *Journal) before(w Write) error {
 	return hook(w)
 }
 
-// after records a write that has succeeded, and shows it to the hook.
+// after records a write that has succeeded, and passes it to the after hook, if one is set.
 func (j *Journal) after(w Write) {
 	kind := writeKind{w.Verb, w.Resource}
 	j.mu.Lock()

@@ -23,7 +23,8 @@ type watches struct {
 	open map[*stream]bool
 	// expired marks the URL paths whose next watch cannot resume from a resource version.
 	expired map[string]bool
-	// frozen holds, by resource, the events that are all that a new watch gets.
+	// frozen holds, for each resource given to FreezeWatches, the encoded events that a new watch receives. It receives
+	// no others.
 	frozen map[schema.GroupResource][]byte
 }
 
@@ -39,7 +40,7 @@ func (u *User) serveWatch(w http.ResponseWriter, r *http.Request, next http.Hand
 	return nil
 }
 
-// takeExpiry reports whether the last watch of a path was dropped as expired, and forgets that it was.
+// takeExpiry reports whether the last watch of a URL path was dropped with expired set, and clears that mark.
 func (ws *watches) takeExpiry(path string) bool {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
@@ -107,7 +108,7 @@ func (s *stream) Write(p []byte) (int, error) {
 	return s.ResponseWriter.Write(p)
 }
 
-// FreezeWatches answers each new watch of a resource with a streaming list of one object, given as JSON.
+// FreezeWatches makes each new watch of a resource deliver only the given JSON object, as its initial list.
 func (u *User) FreezeWatches(resource schema.GroupVersionResource, kind string, object []byte) (undo func()) {
 	ws := &u.watches
 	ws.mu.Lock()
@@ -125,7 +126,8 @@ func (u *User) FreezeWatches(resource schema.GroupVersionResource, kind string, 
 	}
 }
 
-// frozenEvents returns the events for a request that is a watch of a frozen resource, and nil for any other.
+// frozenEvents returns the events to send if the request watches a resource that was given to FreezeWatches, and nil
+// otherwise.
 func (ws *watches) frozenEvents(info *request.RequestInfo) []byte {
 	if info.Verb != "watch" {
 		return nil

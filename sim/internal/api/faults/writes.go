@@ -13,11 +13,11 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 )
 
-// keptDeletions is how many of the latest deletions can be repeated.
+// keptDeletions is how many of a user's latest delete requests are kept for RepeatDeletions.
 const keptDeletions = 64
 
 // serveWrite buffers the response to a write, so that the journal and its hooks learn of the write before the client
-// does, and so that the response can be lost.
+// does, and so that the response can be replaced with a timeout under LoseResponses.
 func (u *User) serveWrite(w http.ResponseWriter, r *http.Request, info *request.RequestInfo, next http.Handler) error {
 	u.Journal.attempts.Add(1)
 	if info.Verb != "create" && u.hits(ConflictWrites) {
@@ -77,7 +77,7 @@ func (u *User) RepeatDeletions(ctx context.Context) error {
 	for _, d := range latest {
 		again := d.request.Clone(ctx)
 		again.Body = io.NopCloser(bytes.NewReader(d.body))
-		// A reactor may block the request for longer than ctx lasts.
+		// Serve in a goroutine, since a test's reactor may block the request until after ctx has ended.
 		served := make(chan struct{})
 		go func() {
 			defer close(served)

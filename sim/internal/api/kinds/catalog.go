@@ -14,10 +14,10 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// Definitions is the resource of CustomResourceDefinitions.
+// Definitions is the group and resource name of CustomResourceDefinitions.
 var Definitions = apiextensionsv1.Resource("customresourcedefinitions")
 
-// Catalog is the set of resources that one cluster serves.
+// Catalog is the set of API resources that one simulator serves.
 type Catalog struct {
 	builtins []*Resource
 	compile  func(*apiextensionsv1.CustomResourceDefinition) []*Resource
@@ -120,8 +120,8 @@ func (c *Catalog) find(matches func(*Resource) bool) *Resource {
 	return nil
 }
 
-// Retired returns a channel that is closed when the CRD that defines r changes
-// or goes. For a built-in resource it never is.
+// Retired returns a channel that is closed when the CRD that defines r is changed or deleted. For a built-in resource
+// the channel is never closed.
 func (c *Catalog) Retired(r *Resource) <-chan struct{} {
 	if !r.Custom {
 		return nil
@@ -136,7 +136,7 @@ func (c *Catalog) Retired(r *Resource) <-chan struct{} {
 	return retired
 }
 
-// Digest returns a hash of all in a CRD that decides whether it is valid and how its resources are served.
+// Digest returns a hash of the fields of a CRD that decide whether it is valid and how its resources are served.
 func Digest(d *apiextensionsv1.CustomResourceDefinition) [sha256.Size]byte {
 	spec, err := d.Spec.Marshal()
 	utilruntime.Must(err)

@@ -13,7 +13,7 @@ import (
 // subresource.
 func FieldManagers(r *Resource, types managedfields.TypeConverter, convertor runtime.ObjectConvertor) func(string) (*managedfields.FieldManager, error) {
 	return func(subresource string) (*managedfields.FieldManager, error) {
-		// A writer does not come to own fields that its write cannot change.
+		// Keep out of managedFields the fields that a write to this subresource cannot change.
 		ignored := fieldpath.NewSet()
 		switch {
 		case subresource == "status" && r.Custom:
@@ -38,6 +38,6 @@ type factory struct{ resource *Resource }
 
 func (f factory) New(schema.GroupVersionKind) (runtime.Object, error) { return f.resource.New(), nil }
 
-// Default does nothing: the registry normalizes the result of an apply itself,
-// as it can report an error.
+// Default does nothing. Package registry applies defaults after a server-side apply instead, because that step can fail
+// and Default cannot return an error.
 func (factory) Default(runtime.Object) {}

@@ -1,5 +1,5 @@
 // Package kinds describes what differs from one API resource to the next: names, scope, defaults, validation,
-// selectable fields and table columns. Its Catalog lists the resources that one cluster serves.
+// selectable fields and table columns. Its Catalog lists the resources that one simulator serves.
 //
 // The packages below it fill in those descriptions: builtin for the kinds of Kubernetes, and custom for CRDs.
 package kinds
@@ -41,18 +41,18 @@ type Resource struct {
 	Namespaced               bool
 	// Custom is true for a resource that a CRD defines. Its objects are unstructured, and have no protobuf form.
 	Custom bool
-	// Review is true for a resource such as TokenReview, whose creation answers a question and stores nothing.
+	// Review is true for a resource such as TokenReview, where a create request returns a result and stores nothing.
 	Review bool
 	// Warning, if set, is sent to the client with every creation.
 	Warning string
-	// Refusal, if set, names what the simulator lacks to serve this version.
+	// Refusal, if set, means that this API version is not served, and names the feature that the simulator lacks.
 	Refusal string
 	// Subresources lists the subresources other than "scale", which is served if Scale is set.
 	Subresources []string
 	Scale        *ScalePaths
 
-	// Storage is the collection that holds the objects. ToStorage and
-	// FromStorage convert to and from its type, and leave their input alone.
+	// Storage is the key under which the store keeps the objects. ToStorage and FromStorage convert to and from the
+	// stored type, without modifying their argument.
 	Storage                schema.GroupResource
 	ToStorage, FromStorage func(store.Object) store.Object
 
@@ -60,32 +60,34 @@ type Resource struct {
 	NewList func() runtime.Object
 	// Normalize fills in defaults and drops unknown fields, whose paths it returns.
 	Normalize func(store.Object) (unknown []string, err error)
-	// Strategy prepares and validates writes to a subresource, or to "".
+	// Strategy returns what prepares and validates writes to a subresource, or to the resource itself if subresource is
+	// "".
 	Strategy func(subresource string) rest.RESTCreateUpdateStrategy
-	// FieldManager tracks the owners of fields for a subresource, or for "".
+	// FieldManager returns the tracker of managedFields for a subresource, or for the resource itself if subresource is
+	// "".
 	FieldManager func(subresource string) (*managedfields.FieldManager, error)
 	// Fields returns what a field selector can test, besides name and namespace.
 	Fields func(store.Object) fields.Set
 	// Table returns the columns of kubectl get, and a row of cells for each object.
 	Table func([]store.Object) ([]metav1.TableColumnDefinition, [][]any, error)
-	// Describe adds the kind's schema, and returns its name.
+	// Describe adds the kind's OpenAPI schema to the given set, and returns the schema's name.
 	Describe func(openapi.Schemas) string
 
 	Deletion Deletion
 }
 
-// Deletion describes how deleting a kind differs from the usual. The zero value means that it does not.
+// Deletion holds the special rules for deleting objects of a kind. The zero value means that there are none.
 type Deletion struct {
 	// OrphansByDefault is true for the few kinds whose dependents outlive a delete that names no propagation policy.
 	OrphansByDefault bool
 	// Begin changes an object that is about to be marked for deletion.
 	Begin func(store.Object)
-	// Blocked reports that something other than metadata.finalizers keeps the object.
+	// Blocked reports whether something other than metadata.finalizers prevents the object's removal.
 	Blocked func(store.Object) bool
 }
 
-// ScalePaths are the fields behind a scale subresource. Selector may be empty,
-// or lead to a string or to a label selector.
+// ScalePaths holds the paths of the fields that a scale subresource maps to. Selector may be empty, or the path of a
+// string or of a label selector.
 type ScalePaths struct{ Spec, Status, Selector []string }
 
 // GroupVersionKind returns the kind of the resource's objects.
@@ -102,7 +104,8 @@ func (r *Resource) PatchTypes() []string {
 	return patchTypes
 }
 
-// Unchanged is ToStorage and FromStorage for a resource that is stored as it is served.
+// Unchanged returns obj. It serves as ToStorage and FromStorage for a resource that is stored in the form in which it
+// is served.
 func Unchanged(obj store.Object) store.Object { return obj }
 
 // Verbs lists what can be done to a subresource, or to the resource itself if subresource is "".

@@ -7,7 +7,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 )
 
-// DefaultClassAnnotation marks the storage class of claims that name none.
+// DefaultClassAnnotation marks the default StorageClass, which is given to PVCs that name none.
 const DefaultClassAnnotation = "storageclass.kubernetes.io/is-default-class"
 
 // DefaultClass returns the name of the default storage class, or nil if there is none. Of several, the newest wins, and

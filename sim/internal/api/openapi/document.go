@@ -6,9 +6,8 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/spec"
 )
 
-// Document describes one group version. Its paths hold only what kubectl
-// reads from them: which kind a resource has, which patch types it takes, and
-// that the server validates fields.
+// Document is the OpenAPI v3 document of one API group version. Its paths hold only what kubectl reads from them: which
+// kind a resource has, which patch types it takes, and that the server validates fields.
 type Document struct {
 	Schemas Schemas
 	paths   map[string]*spec3.Path

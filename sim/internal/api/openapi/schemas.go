@@ -107,7 +107,7 @@ func (s Schemas) describe(t reflect.Type) *spec.Schema {
 	case reflect.Pointer:
 		return s.describe(t.Elem())
 	case reflect.Struct:
-		// A bare reference may have no siblings, such as a description.
+		// OpenAPI ignores fields beside a $ref, such as a description, so the reference is wrapped in allOf.
 		return new(spec.Schema).WithAllOf(*reference(s.define(t)))
 	case reflect.Map:
 		return spec.MapProperty(s.describe(t.Elem()))

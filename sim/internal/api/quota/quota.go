@@ -1,4 +1,4 @@
-// Package quota counts pods and claims against ResourceQuotas, for both the admission check and the controller.
+// Package quota counts pods and PVCs against ResourceQuotas, for both the admission check and the controller.
 package quota
 
 import (
@@ -16,12 +16,12 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// compute are the resources that each container must state once a quota names them.
+// compute lists the resources that every container must specify once a ResourceQuota limits them.
 var compute = []corev1.ResourceName{
 	corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceRequestsCPU, corev1.ResourceRequestsMemory, corev1.ResourceLimitsCPU, corev1.ResourceLimitsMemory,
 }
 
-// Counted says whether a quota can bound this resource.
+// Counted reports whether the simulator enforces ResourceQuota limits on the named resource.
 func Counted(name corev1.ResourceName) bool {
 	return slices.Contains(compute, name) || name == corev1.ResourcePods || name == corev1.ResourcePersistentVolumeClaims || name == corev1.ResourceRequestsStorage
 }
@@ -75,7 +75,7 @@ func usage(obj runtime.Object) corev1.ResourceList {
 	return nil
 }
 
-// named puts requests and limits under the names that a quota has for them.
+// named returns requests and limits under the resource names that a ResourceQuota uses, such as "requests.cpu".
 func named(requests, limits corev1.ResourceList) corev1.ResourceList {
 	all := corev1.ResourceList{}
 	for name, amount := range requests {
@@ -112,7 +112,7 @@ func list(amounts corev1.ResourceList, names []corev1.ResourceName) string {
 	return strings.Join(pairs, ",")
 }
 
-// Of lists the quotas of a namespace.
+// Of lists the ResourceQuotas of a namespace.
 func Of(s *store.Store, namespace string) []*corev1.ResourceQuota {
 	return store.All[*corev1.ResourceQuota](s, corev1.Resource("resourcequotas"), namespace)
 }

@@ -1,4 +1,4 @@
-// Package rbac decides requests by the roles and bindings in the store.
+// Package rbac authorizes API requests against the stored RBAC roles and bindings.
 package rbac
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// Access is something that a user wants to do: to a resource, or to a Path.
+// Access describes an action to authorize: a verb on either an API resource or a non-resource URL Path.
 type Access struct {
 	Verb                         string
 	Resource                     schema.GroupResource
@@ -45,7 +45,7 @@ func (a Access) rule() rbacv1.PolicyRule {
 // Authorizer decides requests by RBAC. It reads the store for each decision, so a change to a role applies at once.
 type Authorizer struct{ Store *store.Store }
 
-// Check returns Forbidden unless the user has the access.
+// Check returns a Forbidden error unless RBAC permits the user to perform a.
 func (z Authorizer) Check(who user.Info, a Access) error {
 	if z.hasRules(who, a.Namespace, []rbacv1.PolicyRule{a.rule()}) {
 		return nil
@@ -58,8 +58,8 @@ func (z Authorizer) Check(who user.Info, a Access) error {
 		who.GetName(), a.Verb, a.resourcePath(), a.Resource.Group, scope))
 }
 
-// CheckGrant returns Forbidden if obj is a role or a binding that gives more
-// than its writer has, unless the writer may escalate or bind.
+// CheckGrant returns Forbidden if obj is a role or a binding that grants RBAC permissions that the user lacks, unless
+// the user has the escalate or bind verb.
 func (z Authorizer) CheckGrant(who user.Info, resource schema.GroupResource, obj store.Object) error {
 	var granted []rbacv1.PolicyRule
 	exemption := Access{Verb: "escalate", Resource: resource, Namespace: obj.GetNamespace(), Name: obj.GetName()}

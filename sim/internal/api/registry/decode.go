@@ -17,7 +17,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// NewBody returns an empty object of the kind that is written to the target.
+// NewBody returns an empty object of the kind that a request body for this resource or subresource must have.
 func (t Target) NewBody() store.Object {
 	switch t.Subresource {
 	case "scale":
@@ -30,7 +30,7 @@ func (t Target) NewBody() store.Object {
 	return t.Resource.New()
 }
 
-// Decode reads the JSON form of a target's body, and normalizes it.
+// Decode parses the JSON body of a request for t, and then applies defaults and pruning with Normalize.
 func Decode(ctx context.Context, t Target, data []byte, fieldValidation string) (store.Object, error) {
 	obj := t.NewBody()
 	want := obj.GetObjectKind().GroupVersionKind()
@@ -50,8 +50,8 @@ func Decode(ctx context.Context, t Target, data []byte, fieldValidation string) 
 	return obj, Normalize(ctx, t, obj, complaints, fieldValidation)
 }
 
-// Normalize applies defaults and pruning to a decoded body. It then deals with
-// unknown fields, and with the decoder's complaints, as fieldValidation says.
+// Normalize applies defaults and pruning to a decoded body. It then ignores, warns about or rejects unknown fields and
+// the strict decoding errors in complaints, as fieldValidation says.
 func Normalize(ctx context.Context, t Target, obj store.Object, complaints []error, fieldValidation string) error {
 	var messages []string
 	for _, complaint := range complaints {

@@ -36,7 +36,8 @@ func (r *Registry) DeleteCollection(ctx context.Context, t Target, options metav
 	return newList(t.Resource, objects, listMeta)
 }
 
-// delete makes one attempt to delete t. Admission sees the target of the request, which for a collection has no name.
+// delete makes one attempt to delete the object t. Admission is given requested, the target in the request's URL, which
+// has no name for a DeleteCollection.
 func (r *Registry) delete(ctx context.Context, t, requested Target, options *metav1.DeleteOptions) (runtime.Object, error) {
 	stored := r.store.Get(t.Resource.Storage, t.key())
 	if stored == nil {
@@ -98,7 +99,8 @@ func (r *Registry) remove(t Target, stored, marked store.Object, graceful bool) 
 		if !r.store.Swap(t.Resource.Storage, stored, next) {
 			return errRaced
 		}
-		// Any write that comes between finds the object released, and removes it itself.
+		// The result can be ignored: a write that wins this race finds the object ready for removal, and removes it
+		// itself.
 		r.store.Swap(t.Resource.Storage, next, nil)
 	} else if !r.store.Swap(t.Resource.Storage, stored, nil) {
 		return errRaced
@@ -112,8 +114,8 @@ func removable(t Target, obj store.Object) bool {
 	return len(obj.GetFinalizers()) == 0 && ptr.Deref(obj.GetDeletionGracePeriodSeconds(), 0) == 0 && (blocked == nil || !blocked(obj))
 }
 
-// setPropagation sets the finalizer that tells the garbage collector what to
-// do about dependents. With no policy in the request, one already there stands.
+// setPropagation sets the finalizer that tells the garbage collector what to do about dependents. With no policy in the
+// request, a finalizer that the object already has is kept.
 func setPropagation(t Target, obj store.Object, options *metav1.DeleteOptions) {
 	ours := func(f string) bool {
 		return f == metav1.FinalizerOrphanDependents || f == metav1.FinalizerDeleteDependents

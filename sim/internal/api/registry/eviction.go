@@ -20,7 +20,7 @@ import (
 
 var budgets = policyv1.Resource("poddisruptionbudgets")
 
-// Evict deletes a pod gracefully, if its disruption budget allows.
+// Evict deletes a pod gracefully, if its PodDisruptionBudget allows.
 func (r *Registry) Evict(ctx context.Context, t Target, eviction *policyv1.Eviction, options metav1.CreateOptions) (runtime.Object, error) {
 	if err := r.admitPodCall(ctx, t, eviction, options); err != nil {
 		return nil, err
@@ -61,8 +61,8 @@ func (r *Registry) Evict(ctx context.Context, t Target, eviction *policyv1.Evict
 	return &metav1.Status{Status: metav1.StatusSuccess, Code: http.StatusCreated}, err
 }
 
-// takeDisruption takes one disruption from the budget that covers a pod, if its
-// eviction counts as one. The budget's controller learns of it from disruptedPods.
+// takeDisruption decrements disruptionsAllowed in the pod's PodDisruptionBudget, if evicting the pod counts as a
+// disruption. It lists the pod in status.disruptedPods, which tells the disruption controller.
 func (r *Registry) takeDisruption(pod *corev1.Pod, dryRun bool) error {
 	if pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning {
 		return nil

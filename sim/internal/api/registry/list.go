@@ -19,7 +19,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// filter is the part of a collection that a list or a watch asks for.
+// filter selects the objects that a list or watch request asks for.
 type filter struct {
 	target Target
 	labels labels.Selector
@@ -71,7 +71,7 @@ type position struct {
 	After   store.Key
 }
 
-// List returns one page of a collection. All its pages show the same moment.
+// List returns one page of a collection. All pages of one list are read at the same resource version.
 func (r *Registry) List(t Target, options metav1.ListOptions) (runtime.Object, error) {
 	objects, listMeta, err := r.page(t, options)
 	if err != nil {
@@ -161,7 +161,8 @@ func newList(resource *kinds.Resource, objects []store.Object, listMeta metav1.L
 	if resource.Custom {
 		return list, nil
 	}
-	// A real server sends no kind with the items of a built-in list. These are copies.
+	// A real API server omits apiVersion and kind from the items of a built-in list. The items are copies, so clearing
+	// those fields does not touch the store.
 	return list, meta.EachListItem(list, func(item runtime.Object) error {
 		item.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
 		return nil

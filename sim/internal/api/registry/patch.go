@@ -89,14 +89,15 @@ func patchJSON(old store.Object, patchType types.PatchType, patch []byte) ([]byt
 
 func apply(ctx context.Context, t Target, old store.Object, patch []byte, options metav1.PatchOptions) (store.Object, error) {
 	applied := &unstructured.Unstructured{Object: map[string]any{}}
-	// Clients send JSON, which a YAML parser would take several times as long to read.
+	// Try JSON first: clients usually send it, and the YAML parser takes several times as long to read it.
 	if utiljson.Unmarshal(patch, &applied.Object) != nil {
 		if err := yaml.Unmarshal(patch, &applied.Object); err != nil {
 			return nil, apierrors.NewBadRequest("error decoding YAML: " + err.Error())
 		}
 	}
 	if t.Resource.GroupResource() == kinds.Definitions {
-		// The field manager has no schema for CRDs, and would drop unknown fields unnoticed.
+		// The field manager has no schema for the CustomResourceDefinition kind and would not report unknown fields, so
+		// decode strictly to catch them.
 		data, err := applied.MarshalJSON()
 		if err == nil {
 			_, err = Decode(ctx, t, data, metav1.FieldValidationStrict)

@@ -40,7 +40,7 @@ func (r *Registry) Bind(ctx context.Context, t Target, binding *corev1.Binding, 
 	return &metav1.Status{Status: metav1.StatusSuccess, Code: http.StatusCreated}, err
 }
 
-// admitPodCall admits the body of a binding or an eviction, which is not stored.
+// admitPodCall runs admission on a Binding or an Eviction, neither of which is stored.
 func (r *Registry) admitPodCall(ctx context.Context, t Target, body store.Object, options metav1.CreateOptions) error {
 	if err := t.checkName(body); err != nil {
 		return err

@@ -22,13 +22,12 @@ import (
 // maxObjectBytes is the default request limit of the etcd behind a real server.
 const maxObjectBytes = 1536 << 10
 
-// errRaced means that another write came between a read and its write.
+// errRaced means that another request changed the object after this one read it and before it could write.
 var errRaced = errors.New("the object changed meanwhile")
 
-// Registry serves one store. It holds no lock while admission runs: a write
-// that loses a race starts over. Its methods take over the objects that they
-// are given, return objects that must not be modified, and expect the
-// request's user and namespace in their context.
+// Registry implements the API verbs on one store. It holds no lock while admission runs: a write that loses a race
+// starts over. Its methods take ownership of the objects that they are given, return objects that must not be modified,
+// and expect the request's user and namespace in their context.
 type Registry struct {
 	store     *store.Store
 	catalog   *kinds.Catalog
@@ -36,14 +35,13 @@ type Registry struct {
 	tracking  atomic.Bool
 }
 
-// New returns a registry that does not track the owners of fields yet.
+// New returns a registry that does not record managedFields until TrackFields is called.
 func New(s *store.Store, catalog *kinds.Catalog, chain *admission.Chain) *Registry {
 	return &Registry{store: s, catalog: catalog, admission: chain}
 }
 
-// TrackFields gives managedFields to the objects created from now on. The
-// cluster's own first objects do without, which spares its start the parsing
-// of every built-in schema.
+// TrackFields gives managedFields to the objects created from now on. The objects that the simulator creates at startup
+// have none, so that startup need not parse every built-in schema.
 func (r *Registry) TrackFields() { r.tracking.Store(true) }
 
 // Target is the resource, and the object or subresource, that a request's URL names.
@@ -88,7 +86,7 @@ func (r *Registry) Get(t Target) (store.Object, error) {
 	return t.Resource.FromStorage(stored), nil
 }
 
-// retry runs attempt until it no longer loses a race.
+// retry calls attempt again for as long as it fails with errRaced, which means that a concurrent write got in first.
 func retry[T any](ctx context.Context, attempt func() (T, error)) (T, error) {
 	for {
 		result, err := attempt()
@@ -101,9 +99,8 @@ func retry[T any](ctx context.Context, attempt func() (T, error)) (T, error) {
 	}
 }
 
-// storable returns what is read back from a real server's storage once obj
-// is written to it: times in whole seconds, quantities in canonical form, and
-// nil for empty lists. It shares no memory with obj.
+// storable returns obj as a real API server would return it after storing it: times in whole seconds, quantities in
+// canonical form, and nil for empty lists. It shares no memory with obj.
 func storable(resource *kinds.Resource, obj store.Object) (store.Object, error) {
 	type message interface {
 		Marshal() ([]byte, error)

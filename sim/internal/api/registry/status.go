@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Status returns err as a client receives it. One that is no API error is a 500.
+// Status converts err to the Status that a client receives. An error that is not an API error becomes a 500.
 func Status(err error) *metav1.Status {
 	status := metav1.Status{Message: err.Error()}
 	var known apierrors.APIStatus
@@ -25,7 +25,7 @@ func Status(err error) *metav1.Status {
 	return &status
 }
 
-// NotSimulated is the error for a call that a real server would serve.
+// NotSimulated returns the error for a request that a real API server supports and the simulator does not.
 func NotSimulated(format string, args ...any) error {
 	return &apierrors.StatusError{ErrStatus: metav1.Status{
 		Code:    http.StatusNotImplemented,

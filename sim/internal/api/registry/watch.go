@@ -13,9 +13,9 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// Watch returns the events of a collection. They end with ctx, with the
-// resource's CRD, or with an Expired error if the reader falls too far behind.
-// A bookmark comes every bookmarkPeriod, if the options allow it.
+// Watch streams the watch events of a collection. The stream ends when ctx does, when the resource's CRD changes or is
+// deleted, or with an Expired error if the reader falls too far behind. A bookmark comes every bookmarkPeriod, if the
+// options allow it.
 func (r *Registry) Watch(ctx context.Context, t Target, options metav1.ListOptions, bookmarkPeriod time.Duration) (iter.Seq[watch.Event], error) {
 	f, err := newFilter(t, options)
 	if err != nil {
@@ -89,8 +89,8 @@ func (r *Registry) follow(ctx context.Context, f filter, version uint64, bookmar
 	}
 }
 
-// event returns the watch event for a change, if there is one. An object that starts or stops matching the filter is
-// reported as added or deleted.
+// event returns the watch event for a change, and false if the watcher should not see the change. An object that starts
+// or stops matching the filter is reported as added or deleted.
 func (f filter) event(change store.Change) (watch.Event, bool) {
 	before, after := f.visible(change.Old), f.visible(change.New)
 	switch {

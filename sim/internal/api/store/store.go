@@ -1,5 +1,5 @@
-// Package store keeps the cluster's objects in memory, with one sequence of
-// resource versions and a bounded history of changes for each resource.
+// Package store keeps the simulator's objects in memory, with one sequence of resource versions and a bounded history
+// of changes for each resource.
 //
 // Stored objects are shared between readers and must never be modified.
 package store
@@ -18,8 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// History is how many changes of one resource are kept, at least. A watch or
-// a paged list that falls further behind expires.
+// History is the minimum number of recent changes that are kept for each resource. A watch or a paged list that falls
+// further behind expires.
 const History = 500
 
 // Object is an API object with metadata.
@@ -57,7 +57,7 @@ func (c Change) Object() Object {
 	return c.Old
 }
 
-// Store holds the objects of one cluster, and is safe for concurrent use. It runs no goroutine, and a writer never
+// Store holds the objects of one simulator, and is safe for concurrent use. It runs no goroutine, and a writer never
 // waits for a reader: watchers pull from the history at their own pace.
 type Store struct {
 	mu          sync.Mutex
@@ -69,7 +69,7 @@ type Store struct {
 type collection struct {
 	objects map[Key]Object
 	history []Change
-	// forgotten is the version of the newest change that history has dropped.
+	// forgotten is the resource version of the newest change that has been dropped from the history.
 	forgotten uint64
 	// changed is closed and replaced at each change, to wake the watchers.
 	changed chan struct{}
@@ -77,7 +77,7 @@ type collection struct {
 
 // New returns an empty store.
 func New() *Store {
-	// Version 0 means "any" in requests, so no list may report it.
+	// Start at 1: resource version 0 means "any" in requests, so no list may report it.
 	return &Store{version: 1, collections: map[schema.GroupResource]*collection{}}
 }
 
@@ -97,7 +97,7 @@ func (s *Store) Get(resource schema.GroupResource, key Key) Object {
 	return s.collection(resource).objects[key]
 }
 
-// Version returns the version of the latest write.
+// Version returns the resource version of the latest write.
 func (s *Store) Version() uint64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -157,9 +157,9 @@ func (s *Store) Contents(namespace string) map[schema.GroupResource][]Object {
 	return contents
 }
 
-// Swap replaces before by after, and reports false if before is not the very
-// object that is stored. A nil before creates, and a nil after removes. The
-// store sets the resource version of after, and owns it from then on.
+// Swap is a compare-and-swap: it replaces before with after, or returns false if before is not the pointer that is
+// currently stored. A nil before creates the object, and a nil after removes it. The store sets the resource version of
+// after, and owns it from then on.
 func (s *Store) Swap(resource schema.GroupResource, before, after Object) bool {
 	change := Change{Resource: resource, Old: before, New: after}
 	key := KeyOf(change.Object())
@@ -190,9 +190,8 @@ func (s *Store) Swap(resource schema.GroupResource, before, after Object) bool {
 	return true
 }
 
-// Observe calls f with the creation of each present object, and from then on
-// with every change, in order. The store is locked meanwhile, so f must
-// neither block nor call the store.
+// Observe calls f once for each existing object, as if it had just been created, and from then on with every change, in
+// order. The store is locked meanwhile, so f must neither block nor call the store.
 func (s *Store) Observe(f func(Change)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -204,7 +203,7 @@ func (s *Store) Observe(f func(Change)) {
 	s.observers = append(s.observers, f)
 }
 
-// Tail is what has happened to a resource since some version.
+// Tail holds the changes to one resource's objects since a given resource version.
 type Tail struct {
 	Changes []Change
 	// Version is the version up to which Changes is complete.
@@ -213,7 +212,7 @@ type Tail struct {
 	More <-chan struct{}
 }
 
-// Since returns the changes after a version, or Expired if some are forgotten.
+// Since returns the changes after a resource version, or an Expired error if the history no longer holds them all.
 func (s *Store) Since(resource schema.GroupResource, version uint64) (Tail, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -243,7 +242,7 @@ func All[T Object](s *Store, resource schema.GroupResource, namespace string) []
 	return typed
 }
 
-// Find returns one stored object of a resource whose Go type is T.
+// Find returns one stored object of a resource whose Go type is T, and false if it does not exist.
 func Find[T Object](s *Store, resource schema.GroupResource, namespace, name string) (T, bool) {
 	obj, ok := s.Get(resource, Key{namespace, name}).(T)
 	return obj, ok

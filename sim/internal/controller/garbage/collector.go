@@ -1,8 +1,7 @@
-// Package garbage deletes objects whose owners are gone, and carries out
-// foreground and orphan deletion.
+// Package garbage deletes objects whose owners are gone, and carries out foreground and orphan deletion.
 //
-// It writes through the API like any controller, but it follows the store
-// directly: a watch on every resource would double the cost of a cluster's start.
+// It writes through the API like any controller, but it reads changes from the store directly: a watch on every
+// resource would double the cost of starting the simulator.
 package garbage
 
 import (
@@ -84,7 +83,7 @@ func (c *collector) awaitDependents(ctx context.Context, owner node) error {
 	return c.removeFinalizer(ctx, owner, metav1.FinalizerDeleteDependents)
 }
 
-// collect deletes an object that has lost all its owners, or drops the references to those it has lost.
+// collect deletes an object whose owners are all gone. If only some are gone, it removes their ownerReferences.
 func (c *collector) collect(ctx context.Context, n node) error {
 	var live []metav1.OwnerReference
 	awaited := false

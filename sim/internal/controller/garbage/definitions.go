@@ -14,8 +14,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
 )
 
-// NewDefinitionFinalizer returns the controller that deletes the objects of a
-// deleted CRD, and lets the CRD go when the last of them has.
+// NewDefinitionFinalizer returns the controller that deletes the custom resources of a deleted CRD, and removes the
+// CRD's finalizer once they are all gone.
 func NewDefinitionFinalizer(env controller.Env, s *store.Store, catalog *kinds.Catalog) controller.Runner {
 	w := writer{client: env.Metadata, catalog: catalog}
 	queue := controller.NewQueue(env, func(ctx context.Context, resource schema.GroupResource) error {

@@ -10,7 +10,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// node is an object, and the resource that holds it.
+// node is a vertex of the ownership graph: an API object and the resource that it belongs to.
 type node struct {
 	resource schema.GroupResource
 	store.Object
@@ -22,7 +22,8 @@ type graph struct {
 	nodes map[types.UID]node
 	// dependents lists the dependents of each owner, whether or not that owner exists.
 	dependents map[types.UID]sets.Set[types.UID]
-	// removedOwners are the removed owners that still have dependents. Their kind may have gone with them.
+	// removedOwners holds the UIDs of deleted owners that still have dependents. They are remembered because an owner's
+	// CRD may have been deleted too.
 	removedOwners sets.Set[types.UID]
 }
 

@@ -33,8 +33,8 @@ type deleter struct {
 	catalog *kinds.Catalog
 }
 
-// NewDeleter returns the namespace controller. It writes through the API, but
-// reads the store, which spares it a list of every resource on every pass.
+// NewDeleter returns the namespace controller. It writes through the API, but reads the store, so that it need not list
+// every resource on every pass.
 func NewDeleter(env controller.Env, s *store.Store, catalog *kinds.Catalog) controller.Runner {
 	d := &deleter{Env: env, store: s, catalog: catalog}
 	queue := controller.NewQueue(env, d.sync)
@@ -66,7 +66,7 @@ func (d *deleter) sync(ctx context.Context, name string) error {
 		_, err := d.Client.CoreV1().Namespaces().Finalize(ctx, namespace, metav1.UpdateOptions{})
 		return err
 	}
-	// Pods go first, so that none outlives what it depends on.
+	// Delete pods first, so that no pod outlives the objects that it depends on.
 	if len(left[pods]) > 0 {
 		if _, err := d.deleteAll(ctx, name, contents{pods: left[pods]}); err != nil {
 			return err

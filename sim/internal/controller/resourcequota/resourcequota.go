@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// New returns the controller that writes each quota's status, and so puts the quota in force.
+// New returns the controller that writes each ResourceQuota's status. A quota is enforced only once it has a status.
 func New(env controller.Env, s *store.Store) controller.Runner {
 	queue := controller.NewQueue(env, func(ctx context.Context, namespace string) error {
 		for _, q := range quota.Of(s, namespace) {

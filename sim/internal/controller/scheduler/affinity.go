@@ -43,7 +43,8 @@ func sameDomain(a, b *corev1.Node, key string) bool {
 	return ok && also && value == other
 }
 
-// count returns how many pods a term selects in the node's domain, and in all.
+// count returns how many scheduled pods an affinity term selects in the node's topology domain (near) and on all nodes
+// (total).
 func (p *placement) count(term corev1.PodAffinityTerm, node *corev1.Node) (near, total int64) {
 	for _, other := range p.placed {
 		if p.selects(p.pod, term, other.pod) {
@@ -93,7 +94,8 @@ func (p *placement) podPreference(node *corev1.Node) int64 {
 	return weigh(with.PreferredDuringSchedulingIgnoredDuringExecution) - weigh(against.PreferredDuringSchedulingIgnoredDuringExecution)
 }
 
-// domains counts the pods that a constraint selects in each domain that the pod could go to.
+// domains counts the pods that a topology spread constraint selects in each topology domain where the pod could be
+// scheduled.
 func (p *placement) domains(c corev1.TopologySpreadConstraint) map[string]int32 {
 	counts := map[string]int32{}
 	for _, node := range p.all {

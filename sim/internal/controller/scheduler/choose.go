@@ -35,7 +35,7 @@ func olderFirst(a, b *corev1.Pod) int {
 	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 }
 
-// choose returns the best node, or says why there is none.
+// choose returns the best node for the pod, or nil and a message that says why no node fits.
 func (s *scheduler) choose(pod *corev1.Pod, needs volumeNeeds) (*corev1.Node, string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -72,8 +72,8 @@ func (s *scheduler) choose(pod *corev1.Pod, needs volumeNeeds) (*corev1.Node, st
 	return best, ""
 }
 
-// newPlacement gathers the nodes and the placed pods from the cache, whose lists cannot fail. It also forgets assumed
-// bindings that the cache now shows.
+// newPlacement gathers the nodes and the placed pods from the cache, whose lists cannot fail. It also removes from
+// s.assumed the pods that the cache now shows as bound.
 func (s *scheduler) newPlacement(pod *corev1.Pod, needs volumeNeeds) *placement {
 	p := &placement{scheduler: s, pod: pod, needs: needs}
 	p.all, _ = s.nodes.List(labels.Everything())
@@ -158,8 +158,8 @@ func (p *placement) on(node *corev1.Node) (pods []*corev1.Pod) {
 	return pods
 }
 
-// rank orders the nodes that fit. The real scheduler adds weighted scores;
-// here each consideration only breaks the ties of the one before it.
+// rank returns a node's scores, most important first. The real scheduler adds up weighted scores; here each score only
+// breaks ties in the one before it. earlier names the node that was chosen for the pod before, if any.
 func (p *placement) rank(node *corev1.Node, earlier string) []int64 {
 	var kept, disliked, preferred int64
 	if node.Name == earlier {

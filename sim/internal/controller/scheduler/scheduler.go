@@ -1,5 +1,5 @@
-// Package scheduler places pods on nodes, and chooses the volumes of claims
-// that wait for their first consumer. It never preempts.
+// Package scheduler places pods on nodes, and chooses the PVs of PVCs that wait for their first consumer. It never
+// preempts.
 package scheduler
 
 import (
@@ -28,7 +28,7 @@ type scheduler struct {
 	volumes    corelisters.PersistentVolumeLister
 	classes    storagelisters.StorageClassLister
 
-	// mu makes decisions one at a time, so that each sees those before it.
+	// mu serializes scheduling decisions, so that each one sees the results of the earlier ones.
 	mu sync.Mutex
 	// assumed holds the node of each pod whose binding the cache does not show yet.
 	assumed map[types.UID]string
@@ -50,7 +50,8 @@ func New(env controller.Env) controller.Runner {
 	return s
 }
 
-// everyPod is the key that queues all unscheduled pods, since any change may make one of them schedulable.
+// everyPod is a special queue key that stands for all unscheduled pods, since a change to another object may make any
+// of them schedulable.
 var everyPod cache.ObjectName
 
 func waiting(pod *corev1.Pod) bool {

@@ -17,15 +17,15 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
 )
 
-// volumeNeeds is what a pod's claims ask of its node.
+// volumeNeeds holds the constraints that a pod's PVCs put on the choice of its node.
 type volumeNeeds struct {
 	// unschedulable, if set, is a reason why the pod cannot run on any node.
 	unschedulable string
 	bound         []*corev1.PersistentVolume
-	// exclusive names the pod's ReadWriteOncePod claims.
+	// exclusive names the pod's ReadWriteOncePod PVCs.
 	exclusive []string
 	delayed   []delayedClaim
-	// candidates is every volume, in the order of their names.
+	// candidates lists every PersistentVolume, sorted by name.
 	candidates []*corev1.PersistentVolume
 }
 
@@ -34,8 +34,8 @@ type delayedClaim struct {
 	class *storagev1.StorageClass
 }
 
-// volumeNeeds works out what a pod's claims require of its node. It reads claims from the API and not the cache, since
-// a pod is often created just after them.
+// volumeNeeds works out what a pod's PVCs require of its node. It reads PVCs from the API and not the cache, since a
+// pod is often created just after its PVCs.
 func (s *scheduler) volumeNeeds(ctx context.Context, pod *corev1.Pod) (needs volumeNeeds, err error) {
 	blocked := func(format string, args ...any) (volumeNeeds, error) {
 		return volumeNeeds{unschedulable: fmt.Sprintf(format, args...)}, nil
@@ -69,7 +69,7 @@ func (s *scheduler) volumeNeeds(ctx context.Context, pod *corev1.Pod) (needs vol
 		}
 		needs.delayed = append(needs.delayed, delayedClaim{claim, class})
 	}
-	// Small claims choose first, so that none takes the only volume that a larger one fits.
+	// Match the smallest PVCs first, so that none of them takes the only PV that is big enough for a larger PVC.
 	slices.SortStableFunc(needs.delayed, func(a, b delayedClaim) int {
 		return a.Spec.Resources.Requests.Storage().Cmp(*b.Spec.Resources.Requests.Storage())
 	})
@@ -95,7 +95,8 @@ func (p *placement) volumeRefusals(node *corev1.Node) (reasons []string) {
 	return reasons
 }
 
-// match returns for each delayed claim the volume that it would get on the node, or nil if one must be provisioned.
+// match returns, for each PVC that waits for its first consumer, the PV that it would bind to on the node, or nil if
+// one must be provisioned. ok is false if some PVC cannot get a PV on that node.
 func (n volumeNeeds) match(node *corev1.Node) (volumes []*corev1.PersistentVolume, ok bool) {
 	taken := map[string]*corev1.PersistentVolume{}
 	for _, claim := range n.delayed {
@@ -126,7 +127,8 @@ func provisions(class *storagev1.StorageClass, node *corev1.Node) bool {
 	return class.Provisioner != storagehelpers.NotSupportedProvisioner && (len(class.AllowedTopologies) == 0 || slices.ContainsFunc(class.AllowedTopologies, allows))
 }
 
-// bindVolumes reserves a volume for each delayed claim, or tells its provisioner the node. The binder does the rest.
+// bindVolumes reserves a PV for each PVC that waits for its first consumer, or annotates the PVC with the node for its
+// provisioner. The volume binder completes the binding.
 func (s *scheduler) bindVolumes(ctx context.Context, needs volumeNeeds, node *corev1.Node) error {
 	volumes, _ := needs.match(node) // The node was chosen because it matches.
 	for i, claim := range needs.delayed {

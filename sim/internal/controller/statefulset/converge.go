@@ -29,7 +29,7 @@ func (p *setSync) rolling() bool {
 	return p.set.Spec.UpdateStrategy.Type != appsv1.OnDeleteStatefulSetStrategyType
 }
 
-// firstUpdated is the lowest ordinal that gets the latest revision.
+// firstUpdated returns the lowest pod ordinal that is updated to the StatefulSet's latest revision.
 func (p *setSync) firstUpdated() int {
 	if rolling := p.set.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
 		return p.first() + int(ptr.Deref(rolling.Partition, 0))
@@ -41,8 +41,8 @@ func (p *setSync) healthy(pod *corev1.Pod) bool {
 	return pod != nil && pod.DeletionTimestamp == nil && p.available(pod)
 }
 
-// converge creates missing pods, then deletes those beyond the replicas, and then does the rolling update. A step that
-// must wait ends the sync.
+// converge creates missing pods, then deletes the pods in excess of spec.replicas, and then does the rolling update. A
+// step that must wait ends the sync.
 func (p *setSync) converge(ctx context.Context) error {
 	if settled, err := p.syncWantedPods(ctx); !settled || err != nil {
 		return err
@@ -62,8 +62,8 @@ func (p *setSync) converge(ctx context.Context) error {
 	return nil
 }
 
-// syncWantedPods syncs the pod of each wanted ordinal, and reports whether the next step may begin. Like the real controller it
-// works in batches of 1, 2, 4 and so on, and an error stops it at the end of a batch.
+// syncWantedPods syncs the pod of each wanted ordinal, and reports whether the sync may go on to delete excess pods.
+// Like the real controller it works in batches of 1, 2, 4 and so on, and an error stops it at the end of a batch.
 func (p *setSync) syncWantedPods(ctx context.Context) (settled bool, err error) {
 	for i, batchEnd := 0, 1; i < p.replicas(); i++ {
 		ordinal := p.first() + i
@@ -93,8 +93,8 @@ func (p *setSync) syncPod(ctx context.Context, ordinal int) error {
 	}
 }
 
-// deleteCondemned deletes the pods that are outside the wanted ordinals, highest first, and reports whether the next step may
-// begin.
+// deleteCondemned deletes the pods that are outside the wanted ordinals, highest first, and reports whether the sync
+// may go on to the rolling update.
 func (p *setSync) deleteCondemned(ctx context.Context) (settled bool, err error) {
 	condemned := slices.DeleteFunc(slices.Sorted(maps.Keys(p.pods)), p.wanted)
 	for _, ordinal := range condemned {

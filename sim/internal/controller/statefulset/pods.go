@@ -51,7 +51,7 @@ func (p *setSync) createPod(ctx context.Context, ordinal int) error {
 	return p.record("Create", pod, err)
 }
 
-// identify gives a pod the labels and the claims of its ordinal.
+// identify gives a pod the labels and the PVC volumes of its ordinal.
 func (p *setSync) identify(pod *corev1.Pod, ordinal int) {
 	pod.Labels = labels.Merge(pod.Labels, labels.Set{appsv1.StatefulSetPodNameLabel: pod.Name, appsv1.PodIndexLabel: strconv.Itoa(ordinal)})
 	for _, template := range slices.Backward(p.set.Spec.VolumeClaimTemplates) {
@@ -64,8 +64,8 @@ func (p *setSync) identify(pod *corev1.Pod, ordinal int) {
 	}
 }
 
-// updatePod repairs a pod's labels and claims. Like the real controller, it tries to add a missing claim to an adopted
-// pod, though no API server allows that.
+// updatePod repairs a pod's labels and PVC volumes. Like the real controller, it tries to add a missing PVC volume to
+// an adopted pod, though no API server allows that.
 func (p *setSync) updatePod(ctx context.Context, ordinal int, pod *corev1.Pod) error {
 	wanted := pod.DeepCopy()
 	p.identify(wanted, ordinal)
@@ -95,7 +95,7 @@ func (p *setSync) deletePod(ctx context.Context, pod *corev1.Pod) error {
 	return p.record("Delete", pod, err)
 }
 
-// record emits the event for a write, and returns its error.
+// record emits the Event that says whether a write to a pod succeeded, and returns err.
 func (p *setSync) record(verb string, pod *corev1.Pod, err error) error {
 	what := fmt.Sprintf("%s Pod %s in StatefulSet %s", strings.ToLower(verb), pod.Name, p.set.Name)
 	if err == nil {
@@ -110,13 +110,13 @@ func (p *setSync) claimName(template corev1.PersistentVolumeClaim, ordinal int) 
 	return template.Name + "-" + p.podName(ordinal)
 }
 
-// createClaims creates the missing claims of an ordinal, and leaves existing ones as they are.
+// createClaims creates the missing PVCs of an ordinal, and leaves existing ones as they are.
 func (p *setSync) createClaims(ctx context.Context, ordinal int) error {
 	claims := p.Client.CoreV1().PersistentVolumeClaims(p.set.Namespace)
 	for _, template := range p.set.Spec.VolumeClaimTemplates {
 		name := p.claimName(template, ordinal)
 		claim, err := p.claims.PersistentVolumeClaims(p.set.Namespace).Get(name)
-		// A new pod must not be given a claim that only the cache still has.
+		// Before creating a pod, read the PVC from the API, since the cache may still hold one that has been deleted.
 		if err != nil || p.pods[ordinal] == nil {
 			claim, err = claims.Get(ctx, name, metav1.GetOptions{})
 		}
@@ -146,8 +146,8 @@ func (p *setSync) createClaims(ctx context.Context, ordinal int) error {
 	return nil
 }
 
-// claimOwners returns the owner references that the retention policy gives to an ordinal's claims. pod may be nil for
-// an ordinal that is wanted.
+// claimOwners returns the owner references that persistentVolumeClaimRetentionPolicy requires on an ordinal's PVCs. pod
+// may be nil for an ordinal that is not being scaled away.
 func (p *setSync) claimOwners(ordinal int, pod *corev1.Pod) []metav1.OwnerReference {
 	switch policy := ptr.Deref(p.set.Spec.PersistentVolumeClaimRetentionPolicy, appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{}); {
 	case policy.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType && !p.wanted(ordinal):
@@ -158,7 +158,8 @@ func (p *setSync) claimOwners(ordinal int, pod *corev1.Pod) []metav1.OwnerRefere
 	return nil
 }
 
-// ownClaims applies the retention policy to a pod's claims, except to one that something else controls.
+// ownClaims sets the owner references that the PVC retention policy requires on a pod's PVCs. It skips a PVC that has
+// some other controller.
 func (p *setSync) ownClaims(ctx context.Context, ordinal int, pod *corev1.Pod) error {
 	for _, template := range p.set.Spec.VolumeClaimTemplates {
 		claim, err := p.claims.PersistentVolumeClaims(pod.Namespace).Get(p.claimName(template, ordinal))

@@ -20,7 +20,8 @@ import (
 
 const hashLabel = "controller.kubernetes.io/hash"
 
-// snapshot is the data of a revision: a patch that puts the pod template back, as kubectl rollout undo expects.
+// snapshot is the data of a ControllerRevision: a patch that restores the pod template, as kubectl rollout undo
+// expects.
 type snapshot struct {
 	Spec struct {
 		Template struct {
@@ -38,8 +39,8 @@ func templateOf(revision *appsv1.ControllerRevision) (corev1.PodTemplateSpec, er
 	return s.Spec.Template.PodTemplateSpec, err
 }
 
-// newRevision returns the ControllerRevision for the set's pod template. Its name depends on the template alone, so a
-// recreated set finds its pods up to date.
+// newRevision returns the ControllerRevision for the StatefulSet's pod template. Its name depends on the template
+// alone, so a recreated StatefulSet finds its pods up to date.
 func (p *setSync) newRevision() (*appsv1.ControllerRevision, error) {
 	var s snapshot
 	s.Spec.Template.PodTemplateSpec, s.Spec.Template.Patch = p.set.Spec.Template, "replace"
@@ -53,7 +54,7 @@ func (p *setSync) newRevision() (*appsv1.ControllerRevision, error) {
 	}}, err
 }
 
-// resolveRevisions finds the set's current revision, and makes sure that the latest revision is that of its pod
+// resolveRevisions finds the StatefulSet's current revision, and makes sure that the latest revision is that of its pod
 // template.
 func (p *setSync) resolveRevisions(ctx context.Context) error {
 	if err := p.claimRevisions(ctx); err != nil {
@@ -113,7 +114,7 @@ func (p *setSync) claimRevisions(ctx context.Context) error {
 	return nil
 }
 
-// truncateHistory deletes the oldest revisions that nothing uses, down to the set's limit.
+// truncateHistory deletes the oldest unused ControllerRevisions, down to the StatefulSet's revisionHistoryLimit.
 func (p *setSync) truncateHistory(ctx context.Context) error {
 	used := map[string]bool{p.current.Name: true, p.update.Name: true}
 	for _, pod := range p.pods {

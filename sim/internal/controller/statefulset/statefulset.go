@@ -42,7 +42,8 @@ func New(env controller.Env) controller.Runner {
 	}
 	c.Queue = controller.NewQueue(env, c.sync)
 	controller.OnChange(apps.StatefulSets().Informer(), func(set *appsv1.StatefulSet) { c.Add(cache.MetaObjectToName(set)) })
-	// A set's name is part of the names of its pods, claims and revisions, which is how a change finds its set.
+	// The names of a StatefulSet's pods, PVCs and ControllerRevisions contain its own name, which is how a change to
+	// one of them is mapped to the StatefulSet to sync.
 	for _, informer := range []cache.SharedInformer{core.Pods().Informer(), core.PersistentVolumeClaims().Informer(), apps.ControllerRevisions().Informer()} {
 		controller.OnChange(informer, func(object metav1.Object) {
 			sets, _ := c.sets.StatefulSets(object.GetNamespace()).List(labels.Everything()) // Listing a cache cannot fail.
@@ -56,12 +57,12 @@ func New(env controller.Env) controller.Runner {
 	return c
 }
 
-// setSync is one sync of one set.
+// setSync holds the state of one sync of one StatefulSet.
 type setSync struct {
 	*statefulSets
 	set      *appsv1.StatefulSet
 	selector labels.Selector
-	// pods holds the set's pods by ordinal.
+	// pods holds the StatefulSet's pods by ordinal.
 	pods            map[int]*corev1.Pod
 	current, update *appsv1.ControllerRevision
 	revisions       []*appsv1.ControllerRevision
@@ -94,7 +95,7 @@ func (c *statefulSets) sync(ctx context.Context, key cache.ObjectName) error {
 
 func (p *setSync) podName(ordinal int) string { return fmt.Sprint(p.set.Name, "-", ordinal) }
 
-// claimPods adopts the orphans that match, and releases pods that no longer do.
+// claimPods adopts orphaned pods that match the StatefulSet, and releases owned pods that no longer match.
 func (p *setSync) claimPods(ctx context.Context) error {
 	pods, err := p.cached.Pods(p.set.Namespace).List(labels.Everything())
 	if err != nil {
@@ -123,8 +124,8 @@ func (p *setSync) claimPods(ctx context.Context) error {
 	return nil
 }
 
-// checkSetExists returns an error if the set has been deleted since it was cached. Anything that a deleted set adopted or
-// created would be garbage-collected, even if its dependents were orphaned.
+// checkSetExists returns an error if the StatefulSet has been deleted since it was cached. Anything that a deleted
+// StatefulSet adopted or created would be garbage-collected, even if its dependents were orphaned.
 func (p *setSync) checkSetExists(ctx context.Context) error {
 	live, err := p.Client.AppsV1().StatefulSets(p.set.Namespace).Get(ctx, p.set.Name, metav1.GetOptions{})
 	if err == nil && (live.UID != p.set.UID || live.DeletionTimestamp != nil) {

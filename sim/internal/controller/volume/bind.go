@@ -10,8 +10,8 @@ import (
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 )
 
-// bind makes the real controller's four writes in its order, each only if it
-// is needed: the volume, the volume's status, the claim, the claim's status.
+// bind binds a PV to a PVC. It makes the same four writes as the real controller, in the same order, skipping any that
+// is not needed: the PV, the PV's status, the PVC, the PVC's status.
 func (b *binder) bind(ctx context.Context, pv *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) error {
 	pv, changed, err := storagehelpers.GetBindVolumeToClaim(pv, claim)
 	if changed {
@@ -43,15 +43,15 @@ func (b *binder) bind(ctx context.Context, pv *corev1.PersistentVolume, claim *c
 	return err
 }
 
-// checkBound repairs a binding that was once complete, or marks the claim as lost.
+// checkBound repairs a binding that was once complete, or marks the PVC as Lost.
 func (b *binder) checkBound(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 	if claim.Spec.VolumeName == "" {
 		return b.markLost(ctx, claim, "ClaimLost", "Bound claim has lost reference to PersistentVolume. Data on the volume is lost!")
 	}
 	pv, err := b.volumes.Get(claim.Spec.VolumeName)
 	if err != nil || pv.Spec.ClaimRef == nil || pv.Spec.ClaimRef.UID != claim.UID || claim.Status.Phase == corev1.ClaimLost {
-		// The caches of claims and of volumes are updated separately, and either may be behind, so both objects are
-		// read from the API.
+		// The caches of PVCs and PVs are updated separately, and either may be behind, so both objects are read from
+		// the API.
 		if claim, err = orNil(b.Client.CoreV1().PersistentVolumeClaims(claim.Namespace).Get(ctx, claim.Name, metav1.GetOptions{})); claim == nil || err != nil {
 			return err
 		}
@@ -106,7 +106,7 @@ func (b *binder) syncVolume(ctx context.Context, pv *corev1.PersistentVolume) er
 	case provisioned && pv.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete:
 		return b.release(ctx, pv)
 	}
-	// The claim has taken another volume.
+	// The PVC is bound to a different PV, so undo this PV's binding to it.
 	if ref.UID = ""; metav1.HasAnnotation(pv.ObjectMeta, storagehelpers.AnnBoundByController) {
 		pv.Spec.ClaimRef = nil
 		delete(pv.Annotations, storagehelpers.AnnBoundByController)
@@ -115,8 +115,8 @@ func (b *binder) syncVolume(ctx context.Context, pv *corev1.PersistentVolume) er
 	return err
 }
 
-// release marks a volume whose claim is gone as Released. Deleting it is left to its provisioner, and it becomes Failed
-// if it has none, or asks to be recycled.
+// release marks a PV whose PVC is gone as Released, and leaves deleting it to its provisioner. The PV becomes Failed if
+// it needs deleting and has no provisioner, or if its reclaim policy is Recycle.
 func (b *binder) release(ctx context.Context, pv *corev1.PersistentVolume) error {
 	if pv.Status.Phase == corev1.VolumeFailed {
 		return nil

@@ -17,7 +17,7 @@ import (
 
 type binder struct{ base }
 
-// NewBinder returns the controller that binds claims and releases volumes.
+// NewBinder returns the controller that binds PVCs to PVs, and releases PVs whose PVC is gone.
 func NewBinder(env controller.Env) controller.Runner {
 	b := &binder{}
 	b.init(env, b.syncClaim, b.syncVolume)
@@ -74,7 +74,7 @@ func (b *binder) syncClaim(ctx context.Context, claim *corev1.PersistentVolumeCl
 	return err
 }
 
-// defaultClass returns the default class for a claim that has no class, or nil. It asks the API server, since the
+// defaultClass returns the default StorageClass for a PVC that has no class, or nil. It asks the API server, since the
 // choice is final and the cache may hold a class that has ceased to be the default.
 func (b *binder) defaultClass(ctx context.Context, claim *corev1.PersistentVolumeClaim) (*string, error) {
 	if storagehelpers.PersistentVolumeClaimHasClass(claim) {
@@ -91,8 +91,8 @@ func (b *binder) defaultClass(ctx context.Context, claim *corev1.PersistentVolum
 	return kinds.DefaultClass(classes), nil
 }
 
-// bestMatch returns the volume that suits a claim best, or nil. It prefers the fewest access modes, and then the
-// smallest size.
+// bestMatch returns the PV that suits a PVC best, or nil. It prefers the fewest access modes, and then the smallest
+// size.
 func (b *binder) bestMatch(claim *corev1.PersistentVolumeClaim, delayed bool) (*corev1.PersistentVolume, error) {
 	var byModes [4][]*corev1.PersistentVolume
 	volumes := b.allVolumes()
@@ -111,7 +111,7 @@ func (b *binder) bestMatch(claim *corev1.PersistentVolumeClaim, delayed bool) (*
 	return nil, nil
 }
 
-// bindNamed binds a claim whose spec.volumeName was set by its author.
+// bindNamed binds a PVC whose spec.volumeName was set by its author.
 func (b *binder) bindNamed(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 	pv, err := b.volumes.Get(claim.Spec.VolumeName)
 	switch {

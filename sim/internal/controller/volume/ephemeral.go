@@ -13,7 +13,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
 )
 
-// NewEphemeral returns the controller that makes a claim, owned by the pod, for each ephemeral volume.
+// NewEphemeral returns the controller that makes a PVC, owned by the pod, for each ephemeral volume.
 func NewEphemeral(env controller.Env) controller.Runner {
 	pods := env.Informers.Core().V1().Pods()
 	lister := pods.Lister()

@@ -14,7 +14,8 @@ import (
 
 type protection struct{ base }
 
-// NewProtection returns the controller of the finalizers that keep a claim while a pod has it, and a volume while it is bound.
+// NewProtection returns the controller that manages the protection finalizers, which block the deletion of a PVC while
+// a pod uses it, and of a PV while it is bound.
 func NewProtection(env controller.Env) controller.Runner {
 	p := &protection{}
 	p.init(env, p.syncClaim, p.syncVolume)

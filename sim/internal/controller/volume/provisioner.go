@@ -21,9 +21,8 @@ type provisioner struct {
 	layout disk.Layout
 }
 
-// NewProvisioner returns the controller that makes and deletes the driver's
-// volumes. One that waited for a consumer is tied to that node; any other can
-// be reached from every node.
+// NewProvisioner returns the controller that creates and deletes the PVs of the simulator's CSI driver. A PV of a
+// WaitForFirstConsumer class is tied to its first pod's node; any other can be used from every node.
 func NewProvisioner(env controller.Env, layout disk.Layout) controller.Runner {
 	p := &provisioner{layout: layout}
 	p.init(env, p.provision, p.reclaim)

@@ -16,18 +16,20 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
 )
 
-// slowExpansion is how long a slow back end takes, before it is scaled.
+// slowExpansion is how long a volume takes to grow if its StorageClass asks for slow expansion, before division by the
+// simulator's speed.
 const slowExpansion = 20 * time.Second
 
 var errBackend = errors.New("rpc error: code = Internal desc = the back end failed to expand the volume")
 
 type resizer struct {
 	base
-	// began holds the time at which each slow expansion began, by claim UID.
+	// began holds the time at which each slow expansion began, by PVC UID.
 	began sync.Map
 }
 
-// NewResizer returns the controller that grows the driver's volumes. The kubelet then grows their file systems.
+// NewResizer returns the controller that grows the PVs of the simulator's CSI driver. The kubelet then grows their file
+// systems.
 func NewResizer(env controller.Env) controller.Runner {
 	r := &resizer{}
 	r.init(env, r.sync, nil)
@@ -72,8 +74,8 @@ func (r *resizer) sync(ctx context.Context, claim *corev1.PersistentVolumeClaim)
 
 var resizing = corev1.PersistentVolumeClaimCondition{Type: corev1.PersistentVolumeClaimResizing}
 
-// parameters returns the driver's parameters for a volume. It prefers those of the class as it is now, so that
-// recreating a class also changes the volumes that it made.
+// parameters returns the StorageClass parameters that apply to a PV. It prefers those of the StorageClass as it is now,
+// so that recreating a class also affects the PVs already provisioned from it.
 func (r *resizer) parameters(ctx context.Context, pv *corev1.PersistentVolume) (disk.Parameters, error) {
 	if !disk.Ours(pv) {
 		return disk.Parameters{Expansion: disk.Never}, nil
@@ -119,8 +121,8 @@ func (r *resizer) attempt(ctx context.Context, claim *corev1.PersistentVolumeCla
 	return nil
 }
 
-// fail records a failed expansion on the claim. It does not retry: the result can change only with the claim or the
-// class, and either change queues the claim again.
+// fail records a failed expansion on the PVC. It does not retry: the result can change only if the PVC or its
+// StorageClass changes, and either change queues the PVC again.
 func (r *resizer) fail(ctx context.Context, claim *corev1.PersistentVolumeClaim, state corev1.ClaimResourceStatus, cause error) error {
 	before := claim.Status.DeepCopy()
 	disk.SetResizeState(claim, state, resizing, corev1.PersistentVolumeClaimCondition{

@@ -17,7 +17,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
 )
 
-// base is what the volume controllers share. A key in its queue names a claim or, if it has no namespace, a volume.
+// base is what the volume controllers share. A key in its queue names a PVC or, if it has no namespace, a PV.
 type base struct {
 	controller.Env
 	*controller.Queue[cache.ObjectName]
@@ -31,9 +31,8 @@ type (
 	volumeFunc func(context.Context, *corev1.PersistentVolume) error
 )
 
-// init arranges for each function to get a copy of an object whenever the
-// object, or the one that it is bound to, changes. A class's change counts for
-// every claim. syncVolume may be nil.
+// init sets up the queue to call syncClaim with a copy of a PVC, and syncVolume with a copy of a PV, whenever that
+// object or the one bound to it changes. A change to any StorageClass queues every PVC. syncVolume may be nil.
 func (b *base) init(env controller.Env, syncClaim claimFunc, syncVolume volumeFunc) {
 	core, classes := env.Informers.Core().V1(), env.Informers.Storage().V1().StorageClasses()
 	b.Env, b.claims, b.volumes, b.classes = env, core.PersistentVolumeClaims().Lister(), core.PersistentVolumes().Lister(), classes.Lister()

@@ -60,7 +60,7 @@ func (c *budgets) sync(ctx context.Context, key cache.ObjectName) error {
 	before := budget.Status.DeepCopy()
 	failure := c.assess(ctx, budget, pods)
 	if failure != nil {
-		// A budget whose status cannot be computed allows no disruption.
+		// A PodDisruptionBudget whose status cannot be computed allows no disruption.
 		budget.Status.DisruptionsAllowed = 0
 		meta.SetStatusCondition(&budget.Status.Conditions, metav1.Condition{
 			Type: policyv1.DisruptionAllowedCondition, Status: metav1.ConditionFalse, Reason: policyv1.SyncFailedReason, Message: failure.Error(),
@@ -102,7 +102,7 @@ func (c *budgets) assess(ctx context.Context, budget *policyv1.PodDisruptionBudg
 	return nil
 }
 
-// requirement returns how many pods there should be, and how many of them must be healthy.
+// requirement returns how many pods a PodDisruptionBudget expects, and how many of them must be healthy.
 func (c *budgets) requirement(ctx context.Context, budget *policyv1.PodDisruptionBudget, pods []*corev1.Pod) (expected, desired int, err error) {
 	atLeast, atMost := budget.Spec.MinAvailable, budget.Spec.MaxUnavailable
 	switch {
@@ -135,7 +135,7 @@ func (c *budgets) requirement(ctx context.Context, budget *policyv1.PodDisruptio
 	return expected, max(0, expected-spare), err
 }
 
-// scaleOf returns the workload behind an owner, and the replicas that it asks for.
+// scaleOf returns the UID and the desired replicas of the workload that a pod's owner reference leads to.
 func (c *budgets) scaleOf(ctx context.Context, namespace string, owner *metav1.OwnerReference) (types.UID, int32, error) {
 	apps := c.Client.AppsV1()
 	getScale := apps.StatefulSets(namespace).GetScale

@@ -34,7 +34,8 @@ func NewDeployments(env controller.Env) controller.Runner {
 	apps := env.Informers.Apps().V1()
 	watch(c.queue, apps.Deployments().Informer())
 	watchOwned(c.queue, apps.ReplicaSets().Informer(), deploymentKind)
-	// Recreate waits for the old pods to be gone, which no ReplicaSet's status shows.
+	// Pods are watched too, because the Recreate strategy waits for the old pods to be gone, and no ReplicaSet's status
+	// shows that.
 	sets := apps.ReplicaSets().Lister()
 	controller.OnChange(env.Informers.Core().V1().Pods().Informer(), func(pod *corev1.Pod) {
 		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && !active(pod) {
@@ -46,7 +47,7 @@ func NewDeployments(env controller.Env) controller.Runner {
 	return c
 }
 
-// rollout is one sync of one Deployment.
+// rollout holds the state of one sync of one Deployment.
 type rollout struct {
 	*deployments
 	deployment *appsv1.Deployment
@@ -84,7 +85,7 @@ func (c *deployments) sync(ctx context.Context, key cache.ObjectName) error {
 	return r.trimHistory(ctx)
 }
 
-// claimSets finds the Deployment's sets, and adopts orphans that match.
+// claimSets finds the Deployment's ReplicaSets, and adopts orphaned ones that match its selector.
 func (r *rollout) claimSets(ctx context.Context) error {
 	d, client := r.deployment, r.Client.AppsV1().ReplicaSets(r.deployment.Namespace)
 	options, err := selecting(d.Spec.Selector)
@@ -98,7 +99,8 @@ func (r *rollout) claimSets(ctx context.Context) error {
 	for _, item := range list.Items {
 		set := &item
 		if metav1.GetControllerOfNoCopy(set) == nil && set.DeletionTimestamp == nil {
-			// The set may be an orphan only because the Deployment was deleted a moment ago.
+			// Check that the Deployment still exists before adopting: its deletion a moment ago may be what orphaned
+			// the ReplicaSet.
 			if live, err := r.Client.AppsV1().Deployments(d.Namespace).Get(ctx, d.Name, metav1.GetOptions{}); err != nil || live.ResourceVersion != d.ResourceVersion {
 				return errStale
 			}
@@ -121,7 +123,8 @@ func (r *rollout) claimSets(ctx context.Context) error {
 	return nil
 }
 
-// ensureCurrent makes sure that the template has a set, with the highest revision.
+// ensureCurrent makes sure that a ReplicaSet exists for the Deployment's pod template, and that it has the highest
+// revision.
 func (r *rollout) ensureCurrent(ctx context.Context) (err error) {
 	d, client := r.deployment, r.Client.AppsV1().ReplicaSets(r.deployment.Namespace)
 	next := 1

@@ -40,7 +40,7 @@ func NewJobs(env controller.Env) controller.Runner {
 	return c
 }
 
-// jobSync is one sync of one Job.
+// jobSync holds the state of one sync of one Job.
 type jobSync struct {
 	*jobs
 	key cache.ObjectName
@@ -84,8 +84,8 @@ func (c *jobs) sync(ctx context.Context, key cache.ObjectName) error {
 	return p.writeStatus(ctx)
 }
 
-// left returns how much of a period remains, and schedules a sync for its end. Stored times are rounded down, so it
-// counts from one second after from.
+// left returns how much remains of a period that began at from, and schedules a sync for its end. The API rounds times
+// down to seconds, so the period is counted from one second after from.
 func (p *jobSync) left(from time.Time, seconds int64) time.Duration {
 	if seconds == 0 {
 		return 0
@@ -163,7 +163,8 @@ func (p *jobSync) run(ctx context.Context) error {
 	}
 	sortForScaleDown(running)
 	for _, pod := range running[min(wanted, status.Active):] {
-		// A pod that is only in excess has not failed, so it is not counted.
+		// A pod that is deleted only because the Job has too many has not failed. Remove its tracking finalizer first,
+		// so that it is not counted.
 		if outcome == nil {
 			if err := p.release(ctx, pod); err != nil {
 				return err
@@ -199,7 +200,7 @@ func (p *jobSync) end(outcome batchv1.JobCondition) {
 	p.Recorder.Event(p.job, corev1.EventTypeNormal, "Completed", "Job completed")
 }
 
-// condition returns a true condition of one of the types, or nil.
+// condition returns a Job condition that has one of the given types and status True, or nil.
 func (p *jobSync) condition(types ...batchv1.JobConditionType) *batchv1.JobCondition {
 	for _, c := range p.job.Status.Conditions {
 		if c.Status == corev1.ConditionTrue && slices.Contains(types, c.Type) {

@@ -22,12 +22,13 @@ import (
 
 type queue = controller.Queue[cache.ObjectName]
 
-// watch syncs each object of an informer when it changes.
+// watch queues an object for a sync whenever the informer reports a change to it.
 func watch(q *queue, informer cache.SharedInformer) {
 	controller.OnChange(informer, func(obj metav1.Object) { q.Add(cache.MetaObjectToName(obj)) })
 }
 
-// watchOwned syncs the controller of each object of an informer, if it is of the kind.
+// watchOwned queues an object's controlling owner, if that is of the given kind, whenever the informer reports a change
+// to the object.
 func watchOwned(q *queue, informer cache.SharedInformer, kind schema.GroupVersionKind) {
 	controller.OnChange(informer, func(obj metav1.Object) {
 		if owner := metav1.GetControllerOfNoCopy(obj); owner != nil && owner.Kind == kind.Kind {
@@ -94,7 +95,7 @@ func ready(pod *corev1.Pod) bool {
 	return ok && pod.DeletionTimestamp == nil
 }
 
-// createPod makes one pod from an owner's template, and tells of it in an event.
+// createPod makes one pod from an owner's template, and records an Event on the owner.
 func createPod(ctx context.Context, env controller.Env, owner store.Object, kind schema.GroupVersionKind, template *corev1.PodTemplateSpec, finalizers ...string) error {
 	pod, err := env.Client.CoreV1().Pods(owner.GetNamespace()).Create(ctx, &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{

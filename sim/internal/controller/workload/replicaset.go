@@ -45,8 +45,8 @@ func (c *replicaSets) sync(ctx context.Context, key cache.ObjectName) error {
 	return errors.Join(c.writeStatus(ctx, set, pods), c.resize(ctx, set, pods))
 }
 
-// claimPods returns the set's active pods. It adopts orphans that match, and
-// lets go of pods that no longer do.
+// claimPods returns the ReplicaSet's active pods. It adopts orphaned pods that match the selector, and releases pods
+// that no longer do.
 func (c *replicaSets) claimPods(ctx context.Context, set *appsv1.ReplicaSet) ([]*corev1.Pod, error) {
 	selector, err := metav1.LabelSelectorAsSelector(set.Spec.Selector)
 	if err != nil {
@@ -62,7 +62,8 @@ func (c *replicaSets) claimPods(ctx context.Context, set *appsv1.ReplicaSet) ([]
 		if owned && !matches || matches && metav1.GetControllerOfNoCopy(pod) == nil {
 			pod.OwnerReferences = slices.DeleteFunc(pod.OwnerReferences, func(ref metav1.OwnerReference) bool { return ref.UID == set.UID })
 			if owned = matches; owned {
-				// The pod may be an orphan only because the set was deleted a moment ago.
+				// Check that the ReplicaSet still exists before adopting: its deletion a moment ago may be what
+				// orphaned the pod.
 				live, err := c.Client.AppsV1().ReplicaSets(set.Namespace).Get(ctx, set.Name, metav1.GetOptions{})
 				if err != nil || live.ResourceVersion != set.ResourceVersion {
 					return nil, errors.Join(errStale, err)

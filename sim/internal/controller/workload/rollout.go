@@ -34,7 +34,7 @@ func (r *rollout) sets() []*appsv1.ReplicaSet {
 	return append(slices.Clone(r.old), r.current)
 }
 
-// advance takes the next step from the old sets to the current one.
+// advance takes the next step in moving replicas from the old ReplicaSets to the current one.
 func (r *rollout) advance(ctx context.Context) error {
 	spec := r.deployment.Spec
 	switch {
@@ -79,7 +79,8 @@ func (r *rollout) roll(ctx context.Context) error {
 	if err := r.scale(ctx, r.current, min(wanted, max(*r.current.Spec.Replicas, wanted+surge-old))); err != nil {
 		return err
 	}
-	// Old pods go as far as available new ones make up for them; those that are not available go first.
+	// Scale the old ReplicaSets down as far as maxUnavailable allows, given the new pods that are available.
+	// Unavailable old pods are removed first.
 	spare := old + min(r.current.Status.AvailableReplicas, *r.current.Spec.Replicas) - (wanted - unavailable)
 	for _, unavailableOnly := range []bool{true, false} {
 		for _, set := range r.old {

@@ -22,12 +22,12 @@ const configEnv = "SIM_CONTAINER"
 
 // These addresses are services of the proxy itself. A container reaches them by dialling them through the proxy.
 const (
-	// DNSAddress answers DNS queries in their TCP framing.
+	// DNSAddress serves DNS over TCP.
 	DNSAddress = "dns.sim.invalid:53"
-	// PortHost, dialled with a port of the pod, answers with the loopback address on which to listen for that port.
+	// PortHost, dialled with a port of the pod, responds with the loopback address on which to listen for that port.
 	PortHost = "port.sim.invalid"
-	// StartingAddress is dialled by a program that is about to start. The dial blocks while the fault HoldStart is on.
-	// The pod then refuses connections until the program closes this one.
+	// StartingAddress is dialled by a program that is about to start. The dial blocks while a test delays the pod with
+	// HoldStart. The pod then refuses connections until the program closes this connection.
 	StartingAddress = "starting.sim.invalid:1"
 )
 
@@ -35,13 +35,13 @@ const (
 type Config struct {
 	// Mounts maps absolute paths of the container, "/" among them, to the host's.
 	Mounts map[string]string
-	// Proxy is the proxy's address, and Token the pod's user name there.
+	// Proxy is the address of the simulated network's proxy, and Token is the user name that identifies the pod to it.
 	Proxy, Token string
 	Speed        float64
 }
 
-// Env returns the environment that carries c, and that sends the HTTP and gRPC
-// clients of a child through the proxy.
+// Env returns the environment variables that pass c to a container's process, and that send its HTTP and gRPC clients
+// through the proxy.
 func (c Config) Env() []string {
 	encoded, _ := json.Marshal(c) // Strings and a finite number always encode.
 	socks, connect := "socks5://"+c.Token+":x@"+c.Proxy, "http://"+c.Token+":x@"+c.Proxy
@@ -90,7 +90,7 @@ func (c Config) ListenAddress(port string) (string, error) {
 	return string(address), err
 }
 
-// Dial connects to an address in the cluster.
+// Dial connects to an address on the simulated network, through the proxy.
 func (c Config) Dial(ctx context.Context, address string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", c.Proxy)
 	if err != nil {
@@ -123,7 +123,8 @@ func (c Config) connect(conn net.Conn, address string) error {
 	return nil
 }
 
-// byteReader keeps a buffer from reading past the proxy's answer, into what the other end sent.
+// byteReader reads one byte at a time, so that a buffered reader stops at the end of the proxy's response and does not
+// consume data from the destination.
 type byteReader struct{ io.Reader }
 
 func (r byteReader) Read(p []byte) (int, error) { return r.Reader.Read(p[:1]) }

@@ -15,7 +15,7 @@ import (
 
 // Runtime creates containers from images. Its methods are safe for concurrent use.
 type Runtime interface {
-	// HasImage reports whether an image can be pulled. The answer never changes.
+	// HasImage reports whether an image can be pulled. The result for a given reference never changes.
 	HasImage(reference string) bool
 	// Create prepares a container for one run, without starting it. The image is one that HasImage has accepted.
 	Create(Config) (Container, error)
@@ -23,7 +23,7 @@ type Runtime interface {
 
 // Config describes a container as the kubelet has resolved it.
 type Config struct {
-	// Spec is the container as the pod has it. Command, Args, Env and Mounts below replace its fields.
+	// Spec is the container as written in the pod's spec. Command, Args, Env and Mounts below replace its fields.
 	Spec *corev1.Container
 	// Init is true for an init container that is not a sidecar.
 	Init bool
@@ -44,7 +44,8 @@ type Container interface {
 	Exec(command []string, output io.Writer) (Process, error)
 	// Idle reports that the container only pretends to run. It then passes every probe, and its hooks are skipped.
 	Idle() bool
-	// OutputFilter returns the replacements that make the output read as it would from a real container.
+	// OutputFilter returns the replacements that turn host paths in the container's output back into the container's
+	// paths.
 	OutputFilter() *strings.Replacer
 }
 

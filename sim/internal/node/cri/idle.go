@@ -2,7 +2,7 @@ package cri
 
 import "syscall"
 
-// idleProcess carries its exit code, once a signal has given it one.
+// idleProcess is a Process that runs nothing. The channel receives the exit code when a signal ends it.
 type idleProcess chan int
 
 // NewIdleProcess returns a Process that runs nothing, and exits when it gets SIGTERM, SIGINT or SIGKILL.

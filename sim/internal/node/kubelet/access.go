@@ -31,7 +31,7 @@ func (k *Kubelet) Signal(namespace, pod, name string, sig syscall.Signal) error 
 	return nil
 }
 
-// HostPath returns where a container has a path, or will have it when it starts.
+// HostPath returns the host path that stands for a path in a container, even if the container has not started yet.
 func (k *Kubelet) HostPath(namespace, pod, name, file string) (string, error) {
 	w, c, err := k.find(namespace, pod, name)
 	if err != nil {

@@ -2,10 +2,10 @@ package kubelet
 
 import "time"
 
-// usagePeriod is how often provisioned volumes are measured, before it is scaled.
+// usagePeriod is how often the disk usage of provisioned volumes is measured, before division by the simulator's speed.
 const usagePeriod = 2 * time.Second
 
-// enforceCapacity ends each container that can write to a volume which holds more than its capacity.
+// enforceCapacity kills each container that can write to a volume which holds more than its capacity.
 func (w *worker) enforceCapacity() {
 	if !w.volumes.CanFill() {
 		return

@@ -13,7 +13,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/lifecycle"
 )
 
-// These are the back-off periods of restarts and image pulls in real Kubernetes, before they are scaled.
+// These are the back-off periods of restarts and image pulls in real Kubernetes, before division by the simulator's
+// speed.
 const (
 	firstBackoff   = 10 * time.Second
 	longestBackoff = 5 * time.Minute
@@ -40,11 +41,11 @@ type container struct {
 
 	// Only the worker's goroutine uses the fields below.
 
-	// exit is how the current run has ended, or nil if it had not when this sync began.
+	// exit describes how the container's current run ended. It is nil if the run had not ended when this sync began.
 	exit     *corev1.ContainerStateTerminated
 	waiting  *corev1.ContainerStateWaiting
 	restarts int32
-	// backoff is the unscaled time between the current run's exit and the next start.
+	// backoff is the time between the container's exit and its restart, before division by the simulator's speed.
 	backoff time.Duration
 	due     time.Time
 	pull    failedPull

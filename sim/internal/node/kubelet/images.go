@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// failedPull records that an image could not be pulled, and when. Images never appear later, so the failure is reported
-// once.
+// failedPull records that an image could not be pulled, and when. The simulator's set of images is fixed, so the
+// failure is reported once.
 type failedPull struct {
 	image string
 	at    time.Time

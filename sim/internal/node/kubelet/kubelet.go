@@ -20,7 +20,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
 )
 
-// Machine is what the kubelet runs pods on.
+// Machine holds what the kubelet needs from the rest of the simulator to run pods.
 type Machine struct {
 	Runtime cri.Runtime
 	Volumes podvolume.Backend

@@ -7,7 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// SetPower switches a node on or off. Switching off returns once its pods are dead and unready.
+// SetPower switches a node on or off. Switching off returns once its containers are dead and its pods are marked not
+// ready.
 func (k *Kubelet) SetPower(ctx context.Context, node string, on bool) error {
 	k.mu.Lock()
 	k.off[node] = !on
@@ -51,7 +52,8 @@ func (w *worker) losePower(ctx context.Context, gone bool) error {
 	return w.writeStatus(ctx, status)
 }
 
-// regainPower starts the pod over, with a new address and its old volumes.
+// regainPower restarts the pod from its init containers when its node is switched on again. The pod gets a new IP
+// address and keeps its volumes.
 func (w *worker) regainPower() {
 	w.unpowered = false
 	if endpoint := w.endpoint.Swap(nil); endpoint != nil {

@@ -15,7 +15,7 @@ import (
 )
 
 // start creates and starts a new run of a container. It returns an error if the container cannot be configured. A
-// command that cannot be executed is no error here, but a run that has failed.
+// command that cannot be executed returns no error, but a Run that has already failed.
 func (w *worker) start(ctx context.Context, c *container) (*lifecycle.Run, error) {
 	run := lifecycle.Config{
 		Pod: w.pod, Spec: c.spec(w.pod), Endpoint: w.endpoint.Load(), Began: time.Now(),
@@ -24,7 +24,8 @@ func (w *worker) start(ctx context.Context, c *container) (*lifecycle.Run, error
 	number := c.restarts
 	if c.current.Load() != nil {
 		number++
-		// A restart sees current files. If they cannot be written, the old ones stay, and an event says why.
+		// Refresh the projected volumes, so that a restarted container sees current files. If that fails, the old files
+		// stay and an Event says why.
 		_ = w.volumes.RefreshProjections(ctx, w.pod, true)
 	}
 	config, err := w.configure(ctx, c)

@@ -102,7 +102,7 @@ func (w *worker) writeStatus(ctx context.Context, status *corev1.PodStatus) erro
 	return err
 }
 
-// withAddresses returns a copy of the pod whose status has the node's address, and the endpoint's if there is one.
+// withAddresses returns a copy of the pod whose status has the host IP and, if endpoint is not nil, the pod IP.
 func (k *Kubelet) withAddresses(pod *corev1.Pod, endpoint *network.Endpoint) *corev1.Pod {
 	copied := *pod
 	copied.Status = *pod.Status.DeepCopy()

@@ -19,12 +19,13 @@ const orphanDelay = 40 * time.Second
 // termination records that a pod has begun to stop for good, and why.
 type termination struct {
 	since time.Time
-	// phase, if set, overrides what the exit codes say.
+	// phase, if set, is the pod's final phase, whatever its containers' exit codes are.
 	phase           corev1.PodPhase
 	reason, message string
 }
 
-// checkTermination returns a termination if the pod is deleted, complete or past its deadline, and otherwise nil.
+// checkTermination returns a termination if the pod is deleted, complete or past its activeDeadlineSeconds, and
+// otherwise nil.
 func (w *worker) checkTermination(gone bool) *termination {
 	e := &termination{since: time.Now()}
 	if terminal(w.pod.Status.Phase) {

@@ -15,7 +15,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
 )
 
-// These bound the back-off after a failed sync, before they are scaled.
+// These constants bound the back-off after a failed sync, before division by the simulator's speed.
 const (
 	firstRetry   = 100 * time.Millisecond
 	longestRetry = 10 * time.Second
@@ -58,8 +58,8 @@ func newWorker(k *Kubelet, pod *corev1.Pod) *worker {
 	return w
 }
 
-// setPod gives the worker a version of its pod, and wakes it. An older version than the one that it has, which may come
-// from its own write, is ignored.
+// setPod gives the worker a version of its pod, and wakes it. It ignores a version that is not newer than the one the
+// worker has, since the worker's own writes can put it ahead of the informer.
 func (w *worker) setPod(pod *corev1.Pod) {
 	for {
 		known := w.latest.Load()
@@ -181,7 +181,7 @@ func (w *worker) sync(ctx context.Context, gone bool) error {
 	return blocked
 }
 
-// prepare gives the pod its volumes and then its address, and keeps the volumes current.
+// prepare mounts the pod's volumes and then allocates its IP address. On later calls it refreshes the volumes.
 func (w *worker) prepare(ctx context.Context) error {
 	if w.endpoint.Load() != nil {
 		return w.volumes.Refresh(ctx, w.pod)
@@ -203,7 +203,7 @@ func (w *worker) anyRunning() bool {
 	return false
 }
 
-// release frees the pod's address and detaches its volumes.
+// release frees the pod's IP address and detaches its volumes.
 func (w *worker) release() {
 	if endpoint := w.endpoint.Swap(nil); endpoint != nil {
 		endpoint.Close()

@@ -10,11 +10,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// maxAliases bounds a chain of ExternalName Services.
+// maxAliases is the most ExternalName Services that one DNS lookup follows.
 const maxAliases = 4
 
-// resolve returns the addresses of a host as the pod from sees them, or as a
-// pod in no namespace does if from is nil. The caller holds the lock.
+// resolve returns the IP addresses of host, using the DNS search list of the pod from. If from is nil, no namespace is
+// searched. The caller holds the lock.
 func (n *Network) resolve(from *Endpoint, host string) []netip.Addr {
 	if addr, err := netip.ParseAddr(host); err == nil {
 		return []netip.Addr{addr}
@@ -38,7 +38,7 @@ func (n *Network) resolve(from *Endpoint, host string) []netip.Addr {
 	return nil
 }
 
-// lookup answers SERVICE.NAMESPACE.svc.DOMAIN and HOSTNAME.SERVICE.NAMESPACE.svc.DOMAIN.
+// lookup resolves the DNS names SERVICE.NAMESPACE.svc.DOMAIN and HOSTNAME.SERVICE.NAMESPACE.svc.DOMAIN.
 func (n *Network) lookup(fqdn string, aliases int) []netip.Addr {
 	rest, ok := strings.CutSuffix(fqdn, ".svc."+n.domain)
 	parts := strings.Split(rest, ".")
@@ -66,7 +66,7 @@ func (n *Network) lookup(fqdn string, aliases int) []netip.Addr {
 	return addrs
 }
 
-// Hostname is the name that a pod has for itself.
+// Hostname returns the host name that a pod sees as its own.
 func Hostname(pod *corev1.Pod) string {
 	if pod.Spec.Hostname != "" {
 		return pod.Spec.Hostname
@@ -74,7 +74,7 @@ func Hostname(pod *corev1.Pod) string {
 	return pod.Name
 }
 
-// serveDNS answers a child's queries until it hangs up.
+// serveDNS responds to a container's DNS queries until it closes the connection.
 func (n *Network) serveDNS(from *Endpoint, conn io.ReadWriter) {
 	for {
 		var size uint16
@@ -99,7 +99,7 @@ func (n *Network) serveDNS(from *Endpoint, conn io.ReadWriter) {
 
 func (n *Network) answer(from *Endpoint, query dnsmessage.Message) dnsmessage.Message {
 	q := query.Questions[0]
-	// A child's resolver reads the host's search list, so the pod's is applied here.
+	// A container's resolver uses the host's DNS search list, so the pod's search list has to be applied here.
 	n.mu.Lock()
 	addrs := n.resolve(from, strings.TrimSuffix(q.Name.String(), "."))
 	n.mu.Unlock()

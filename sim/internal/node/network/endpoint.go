@@ -27,7 +27,7 @@ type Endpoint struct {
 	ports map[int]*port
 }
 
-// Join gives a pod an address.
+// Join adds a pod to the network and allocates its IP address.
 func (n *Network) Join(pod *corev1.Pod) (*Endpoint, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -117,9 +117,8 @@ func (e *Endpoint) Dial(ctx context.Context, number int) (net.Conn, error) {
 	return conn, err
 }
 
-// refuse turns connections away until the returned function is called. etcd
-// binds its ports well before it serves, and a peer that gets through in
-// between stalls for a second that no setting scales.
+// refuse makes the pod refuse connections until the returned function is called. etcd binds its ports well before it
+// serves, and a peer that connects in between stalls for a second, which no etcd setting can shorten.
 func (e *Endpoint) refuse() (serve func()) {
 	e.network.mu.Lock()
 	defer e.network.mu.Unlock()

@@ -26,16 +26,16 @@ type fault struct {
 	// pod and peer are the ends of a link. An empty peer stands for every other pod.
 	pod, peer types.NamespacedName
 	delay     time.Duration
-	// addr is the address that a stale name resolves to.
+	// addr is the old IP address that the pod's DNS records keep under StaleDNS.
 	addr netip.Addr
 }
 
-// HideDNS keeps a pod's address out of DNS answers.
+// HideDNS keeps a pod's address out of DNS responses.
 func (n *Network) HideDNS(pod types.NamespacedName) (restore func()) {
 	return n.inject(&fault{kind: hiddenName, pod: pod})
 }
 
-// StaleDNS keeps a pod's names at the address that it has now. If it has none, they do not resolve.
+// StaleDNS freezes a pod's DNS records at its current IP address. If it has no address, its DNS names do not resolve.
 func (n *Network) StaleDNS(pod types.NamespacedName) (restore func()) {
 	f := &fault{kind: hiddenName, pod: pod}
 	n.mu.Lock()
@@ -59,7 +59,8 @@ func (n *Network) addressInDNS(e *Endpoint) netip.Addr {
 	return e.addr
 }
 
-// HoldStart blocks a program of the pod when it dials containerenv.StartingAddress, as etcd does before it listens.
+// HoldStart delays the start of a program in the pod until release is called. It blocks the program's dial of
+// containerenv.StartingAddress, which etcd makes before it listens.
 func (n *Network) HoldStart(pod types.NamespacedName) (release func()) {
 	return n.inject(&fault{kind: blockedStart, pod: pod})
 }
@@ -103,8 +104,8 @@ type linkState struct {
 	delay time.Duration
 }
 
-// link returns the faults between two pods. A client outside the pods, for which from is nil, has none. The caller
-// holds the lock.
+// link returns the faults between two pods. from is nil for a client that is not a pod, and no fault applies to such a
+// client. The caller holds the lock.
 func (n *Network) link(from, to *Endpoint) (state linkState) {
 	if from == nil || from == to {
 		return state
@@ -120,8 +121,8 @@ func (n *Network) link(from, to *Endpoint) (state linkState) {
 	return state
 }
 
-// await blocks for as long as blocked, which runs under the lock, reports a
-// fault. It returns false if ctx ends first.
+// await waits until blocked, which it calls with the lock held, returns false. It returns false if ctx ends first, and
+// true otherwise.
 func (n *Network) await(ctx context.Context, blocked func() bool) bool {
 	for {
 		n.mu.Lock()

@@ -12,10 +12,11 @@ import (
 	"syscall"
 )
 
-// request is what a child asks of the proxy, in either protocol.
+// request is a container's connect request to the proxy, in either SOCKS5 or HTTP CONNECT.
 type request struct {
 	token, address string
-	// answer tells the child that it is connected, or why it is not.
+	// answer sends the container the proxy's response: success if the error is nil, and otherwise the reason for the
+	// failure.
 	answer func(error)
 }
 
@@ -61,8 +62,8 @@ func readCONNECT(r *bufio.Reader, w io.Writer) (request, error) {
 	}}, nil
 }
 
-// readSOCKS reads a SOCKS5 connect request with a user name and a password, by RFC 1928 and RFC 1929. A failed write
-// shows in the next read.
+// readSOCKS reads a SOCKS5 connect request with a user name and a password, by RFC 1928 and RFC 1929. Write errors are
+// ignored, since the next read then fails too.
 func readSOCKS(f *fields, w io.Writer) (request, error) {
 	f.take(1)
 	f.counted() // the methods on offer; only one is of use
@@ -98,7 +99,7 @@ func readSOCKS(f *fields, w io.Writer) (request, error) {
 	}}, f.err
 }
 
-// fields reads a binary message. After its first error it yields zeros.
+// fields reads the fields of a binary message one by one. After its first error it returns zeros.
 type fields struct {
 	r   io.Reader
 	err error

@@ -1,7 +1,7 @@
 // Package network connects pods. A pod's IP address is not real: each of its ports stands for a port on the host's
 // loopback, and containers reach each other through a proxy that knows both ends of each connection.
 //
-// It models names that are stale or do not resolve, slow starts, and cut or delayed links.
+// It models stale or missing DNS records, slow starts, and cut or delayed links.
 package network
 
 import (
@@ -18,13 +18,13 @@ import (
 	corelisters "k8s.io/client-go/listers/core/v1"
 )
 
-// Pod addresses come from ranges that are reserved for tests and documents.
+// Pod addresses come from ranges that are reserved for tests and documentation.
 var (
 	podRangeV4 = netip.MustParsePrefix("198.18.0.0/16")
 	podRangeV6 = netip.MustParsePrefix("2001:db8:1::/112")
 )
 
-// Network is the network of one cluster.
+// Network is the pod network of one simulator.
 type Network struct {
 	domain   string
 	pool     netip.Prefix
@@ -72,7 +72,7 @@ func (n *Network) Close() {
 	n.serving.Wait()
 }
 
-// ProxyAddress is where children find the proxy.
+// ProxyAddress returns the host address at which containers connect to the proxy.
 func (n *Network) ProxyAddress() string { return n.listener.Addr().String() }
 
 // NodeAddress allocates an address for a node. It must be called for every node before any pod joins.
@@ -109,7 +109,7 @@ func (n *Network) Dial(ctx context.Context, address string) (net.Conn, error) {
 	return conn, nil
 }
 
-// dial tries each destination that address stands for, and returns the one that answered.
+// dial tries each pod that address resolves to, and returns the connection and the pod that accepted it.
 func (n *Network) dial(ctx context.Context, from *Endpoint, address string) (net.Conn, *Endpoint, error) {
 	host, portText, err := net.SplitHostPort(address)
 	if err != nil {
@@ -168,7 +168,7 @@ func key(e *Endpoint) types.NamespacedName {
 	return types.NamespacedName{Namespace: e.pod.Namespace, Name: e.pod.Name}
 }
 
-// name is a net.Addr that shows a cluster address in a dial error.
+// name is a net.Addr that lets a dial error show the simulated address instead of the host's.
 type name string
 
 func (name) Network() string  { return "tcp" }

@@ -21,9 +21,8 @@ var (
 	portTurn   atomic.Uint32
 )
 
-// port is a TCP port on the loopback that is ours to listen on. Holding the UDP
-// port of the same number is the lock against simulators in other processes,
-// and the system releases it however this one ends.
+// port is a loopback TCP port that this simulator has reserved. It holds the UDP port of the same number as a lock
+// against simulators in other processes, and the operating system releases that lock however this process ends.
 type port struct {
 	address string
 	lock    *net.UDPConn

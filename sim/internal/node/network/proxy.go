@@ -36,7 +36,7 @@ func (n *Network) accept() {
 	}
 }
 
-// client is a child's connection, with what was read ahead during the handshake.
+// client is a container's connection to the proxy, with any bytes that were buffered during the handshake.
 type client struct {
 	io.Reader
 	io.Writer
@@ -88,8 +88,8 @@ func servePort(from *Endpoint, req request, port string, w io.Writer) {
 	_, _ = io.WriteString(w, address) // A child that has gone needs no answer.
 }
 
-// serveStarting serves containerenv.StartingAddress. The pod refuses connections until its program closes this one, or
-// dies.
+// serveStarting serves containerenv.StartingAddress. The pod refuses connections until its program closes this
+// connection, or dies.
 func (n *Network) serveStarting(ctx context.Context, from *Endpoint, req request, r io.Reader) {
 	defer from.refuse()()
 	ctx, hungUp := context.WithCancel(ctx)
@@ -103,8 +103,8 @@ func (n *Network) serveStarting(ctx context.Context, from *Endpoint, req request
 	<-ctx.Done()
 }
 
-// pump copies one direction of a connection under the faults of its link. It
-// passes the end of the stream on, and aborts both directions on an error.
+// pump copies one direction of a connection between pods a and b, applying any cut or delay injected between them. It
+// forwards EOF, and aborts both directions on an error.
 func (n *Network) pump(ctx context.Context, abort func(), a, b *Endpoint, src io.Reader, dst net.Conn) {
 	var line *delayLine
 	buf := make([]byte, chunkSize)

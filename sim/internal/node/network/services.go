@@ -12,7 +12,7 @@ import (
 
 // The functions of this file are called with the network's lock held.
 
-// published returns the pods that a Service offers, in the order of their addresses.
+// published returns the pods that are a Service's endpoints, sorted by IP address.
 func (n *Network) published(service *corev1.Service) []*Endpoint {
 	if len(service.Spec.Selector) == 0 {
 		return nil

@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	// childEnv marks a child, and anything that it executes in turn.
+	// childEnv is the environment variable that marks a child process, and any process that the child starts in turn.
 	childEnv = "SIM_CHILD"
-	// freshEnv is set in a child's environment until the child has registered with the reaper.
+	// freshEnv is set in a child's environment until the child has registered with the reaper, the process that kills
+	// leftover children when the parent dies.
 	freshEnv = "SIM_FRESH"
 	// reaperFD is the file descriptor on which a new child finds the pipe to the reaper.
 	reaperFD = 3
@@ -22,8 +23,8 @@ const (
 
 var registry atomic.Pointer[map[string]func()]
 
-// Dispatch runs the program that argv[0] names, after prepare, and exits. In
-// the parent it remembers the programs and returns.
+// Dispatch does one of two things. In a child process it calls prepare, runs the program that argv[0] names, and exits.
+// In the parent process it only records the programs and returns.
 func Dispatch(programs map[string]func(), prepare func()) {
 	if os.Getenv(childEnv) == "" {
 		registry.Store(&programs)
@@ -61,8 +62,9 @@ func programName(argv0 string, programs map[string]func()) string {
 	return filepath.Base(argv0)
 }
 
-// announce registers this process group with the reaper. The child does so itself, since the parent could be killed
-// between the fork and the registration. The reaper waits for as long as a child has its pipe open.
+// announce registers this process group with the reaper, which kills the group if the parent dies. The child does so
+// itself, since the parent could be killed between the fork and the registration. The reaper waits for as long as a
+// child has its pipe open.
 func announce() {
 	pipe := os.NewFile(reaperFD, "reaper")
 	_, err := fmt.Fprintf(pipe, "+ %d\n", os.Getpid())

@@ -12,8 +12,8 @@ import (
 
 const binaryName = ".binary"
 
-// Host is what all the children of this process share: the reaper, and a
-// folder with the binary under the name of each program.
+// Host is what all the children of this process share: the reaper process that cleans up after them, and a folder that
+// holds the binary under the name of each program.
 type Host struct {
 	dir string
 	// pipe is the reaper's input, which it reads for as long as the folder exists.
@@ -27,7 +27,7 @@ var (
 	host   *Host
 )
 
-// Acquire returns the process's Host, and starts it for its first user.
+// Acquire returns the Host that this process shares, and creates it if nobody holds it yet.
 func Acquire() (*Host, error) {
 	hostMu.Lock()
 	defer hostMu.Unlock()
@@ -42,7 +42,7 @@ func Acquire() (*Host, error) {
 	return host, nil
 }
 
-// Release undoes one Acquire. After the last, the folder is gone.
+// Release undoes one Acquire. The last Release removes the Host's folder.
 func (h *Host) Release() error {
 	hostMu.Lock()
 	defer hostMu.Unlock()
@@ -56,7 +56,8 @@ func (h *Host) Release() error {
 // Executable is the file that runs the named program.
 func (h *Host) Executable(program string) string { return filepath.Join(h.dir, program) }
 
-// IsProgram reports whether a file is a link to this binary, or has the size of a copy of it. A nil Host has none.
+// IsProgram reports whether a file is a link to this binary, or has the size of a copy of it. It returns false on a nil
+// Host.
 func (h *Host) IsProgram(file string) bool {
 	if h == nil {
 		return false
@@ -92,7 +93,7 @@ func (h *Host) install(programs map[string]func()) error {
 	if err != nil {
 		return err
 	}
-	// The file may have been rebuilt since this process started.
+	// Use /proc/self/exe if the binary on disk has been rebuilt since this process started.
 	if running, err := os.Stat("/proc/self/exe"); err == nil {
 		if onDisk, err := os.Stat(self); err != nil || !os.SameFile(running, onDisk) {
 			self = "/proc/self/exe"
@@ -124,7 +125,8 @@ func copyExecutable(from, to string) error {
 		return err
 	}
 	defer src.Close()
-	// A fork that inherited the open file would make it "text file busy".
+	// Block forks while the file is open for writing. A child that inherited it would make executing it fail with "text
+	// file busy".
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	dst, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o755)

@@ -40,7 +40,7 @@ func (h *Host) Start(c Command) (*Process, error) {
 	cmd.Dir = c.Dir
 	// A binary that was built with the race detector would otherwise sleep for a second as it exits.
 	cmd.Env = []string{"GOGC=" + startupGOGC, "GORACE=atexit_sleep_ms=0"}
-	// Children share the cores with each other, and a second thread mostly spins in search of work.
+	// Give each child one thread: children share the cores, and a second thread mostly spins in search of work.
 	cmd.Env = append(cmd.Env, "GOMAXPROCS=1")
 	cmd.Env = append(cmd.Env, c.Env...)
 	cmd.Env = append(cmd.Env, childEnv+"=1", freshEnv+"=1")

@@ -14,12 +14,10 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
 )
 
-// reaperScript keeps a list of process groups and one of folders in $1. When its
-// input ends, which is when the parent closes the pipe or dies, it kills the
-// groups that are still listed, and then removes the folders. Its second try is
-// for a folder that is read-only, or that a dying process still wrote to. It is
-// a shell so that it costs neither the start-up time nor the memory of another
-// copy of this binary.
+// reaperScript keeps a list of process groups and one of folders in $1. When its input ends, which is when the parent
+// closes the pipe or dies, it kills the groups that are still listed, and then removes the folders. It tries the
+// removal twice, in case a folder is read-only, or a dying process was still writing to it. It is a shell script so
+// that it costs neither the start-up time nor the memory of another copy of this binary.
 const reaperScript = `
 trap '' INT TERM HUP QUIT
 groups=' '
@@ -115,7 +113,8 @@ func acquireReaper(temp string) (*reaper, error) {
 }
 
 func (r *reaper) start() error {
-	// A system without a shell is a container, whose processes and files go with it.
+	// A system without a shell is assumed to be a container. It needs no reaper, since its processes and files end with
+	// it.
 	if _, err := os.Stat(shell); errors.Is(err, fs.ErrNotExist) {
 		r.pipe, err = os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 		return err
@@ -128,7 +127,7 @@ func (r *reaper) start() error {
 	r.pipe = pipe
 	r.cmd = exec.Command(shell, "-c", reaperScript, "sim-reaper", r.temp)
 	r.cmd.Stdin = input
-	// A group of its own keeps it alive when the parent's whole group is killed.
+	// The reaper gets its own process group, so that it survives when the parent's whole group is killed.
 	r.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := r.cmd.Start(); err != nil {
 		pipe.Close()

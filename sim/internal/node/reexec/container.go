@@ -25,16 +25,17 @@ import (
 type container struct {
 	cri.Config
 	host *process.Host
-	// image is what the container runs, or nil if it is idle.
+	// image is what the container runs, or nil if it only pretends to run.
 	image *Image
-	// child is what each process of the container is told about it.
+	// child is the configuration that is passed to each of the container's processes.
 	child   containerenv.Config
 	workDir string
 }
 
 func (c *container) Idle() bool { return c.image == nil }
 
-// Start runs the command. An idle container runs none, and completes at once if it is an init container.
+// Start runs the command. A container that only pretends to run starts no process, and completes at once if it is an
+// init container.
 func (c *container) Start(output io.Writer) (cri.Process, error) {
 	if !c.Idle() {
 		return c.Exec(c.command(), output)
@@ -62,7 +63,7 @@ func (c *container) populate(spec *corev1.Container) error {
 	message := c.child.Path(cmp.Or(spec.TerminationMessagePath, corev1.TerminationMessagePathDefault))
 	err := errors.Join(disk.MakeDir(c.workDir), disk.MakeDir(c.child.Path("/tmp")), disk.MakeDir(filepath.Dir(message)), os.WriteFile(message, nil, 0o666))
 	for name, program := range c.image.Files {
-		// A volume that is mounted over a file hides it.
+		// Skip an image file whose path lies under a volume mount, since the volume hides it.
 		if file := c.child.Path(name); file == filepath.Join(c.child.Mounts["/"], name) {
 			err = errors.Join(err, disk.MakeDir(filepath.Dir(file)), os.Symlink(c.host.Executable(program), file))
 		}

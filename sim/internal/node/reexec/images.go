@@ -19,7 +19,8 @@ func splitReference(reference string) (repository, tag string) {
 	return reference, ""
 }
 
-// lookUp finds the image for a reference. One that exists only because of IdleImages is nil.
+// lookUp returns the image for a reference, and whether it can be pulled. The image is nil if it can be pulled only
+// because IdleImages is set.
 func (r *Runtime) lookUp(reference string) (image *Image, exists bool) {
 	repository, tag := splitReference(reference)
 	if tag == "" {

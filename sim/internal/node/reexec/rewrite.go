@@ -42,8 +42,8 @@ func (c *container) rewrite(before, text string) (string, error) {
 	return key + strings.Join(items, ","), nil
 }
 
-// isLocal reports whether a host is an address to listen on. The pod's own IP counts only if the flag's name says so,
-// since a pod also advertises that IP to others.
+// isLocal reports whether host is a listen address, which must be mapped to the host's loopback. The pod's own IP
+// counts only if the flag's name contains "listen" or "bind", since a pod also advertises that IP to others.
 func (c *container) isLocal(host, flag string) bool {
 	switch host {
 	case "", "0.0.0.0", "::", "localhost", "127.0.0.1", "::1":

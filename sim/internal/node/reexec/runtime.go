@@ -1,5 +1,5 @@
 // Package reexec is the container runtime for Go programs. A container is the running binary, executed again as one of
-// the programs that were given to sim.Main. It gets no namespaces, so the runtime rewrites the paths and listen
+// the programs that were given to sim.Main. It gets no Linux namespaces, so the runtime rewrites the paths and listen
 // addresses in its arguments and environment instead.
 package reexec
 
@@ -19,13 +19,13 @@ import (
 // Runtime is a [cri.Runtime] that runs Go programs as child processes.
 type Runtime struct {
 	Images []Image
-	// IdleImages runs each image that is not among Images as an idle container.
+	// IdleImages makes a container whose image is not among Images pretend to run, with no process.
 	IdleImages bool
 	// Host starts the child processes. It may be nil if no image has a file.
 	Host *process.Host
-	// Proxy is the address through which a container reaches the cluster's network.
+	// Proxy is the address through which a container reaches the simulated network.
 	Proxy string
-	// Speed is the cluster's speed, which a program may apply to its own periods.
+	// Speed is how many times faster than real time the simulator runs. A program may divide its own timeouts by it.
 	Speed float64
 }
 

@@ -188,7 +188,7 @@ func validateStatefulSet(s statefulSet) field.ErrorList {
 	p.Add(rules.OneOf(retention.Child("whenDeleted"), spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted, "Retain", "Delete")...)
 	p.Add(rules.OneOf(retention.Child("whenScaled"), spec.PersistentVolumeClaimRetentionPolicy.WhenScaled, "Retain", "Delete")...)
 
-	// The template is checked as its pods will be: with a volume for each claim.
+	// Validate the pod template with a volume added for each volumeClaimTemplate, as the StatefulSet's pods will have.
 	template := spec.Template
 	template.Spec.Volumes = slices.Clone(template.Spec.Volumes)
 	for i := range spec.VolumeClaimTemplates {

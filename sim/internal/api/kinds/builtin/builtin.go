@@ -26,7 +26,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// groups lists the table of each API group. A kind that is in no table is stored, and nothing more.
+// groups lists the functions that return each API group's rules. A kind with no rules is stored without defaults or
+// validation of its own.
 var groups = []func() rules.Table{
 	core.Group,
 	admissionregistrationGroup,

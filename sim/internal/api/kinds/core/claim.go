@@ -37,13 +37,13 @@ func claimRules() rules.Kind[claim] {
 	}
 }
 
-// DefaultClaim fills in the defaults of a claim, or of a StatefulSet's claim template.
+// DefaultClaim fills in the defaults of a PVC, or of a StatefulSet's claim template.
 func DefaultClaim(c claim) {
 	rules.Default(&c.Spec.VolumeMode, new(corev1.PersistentVolumeFilesystem))
 	rules.Default(&c.Status.Phase, corev1.ClaimPending)
 }
 
-// ValidateClaimSpec checks the spec of a claim, or of a StatefulSet's claim template.
+// ValidateClaimSpec checks the spec of a PVC, or of a StatefulSet's claim template.
 func ValidateClaimSpec(path *field.Path, spec *corev1.PersistentVolumeClaimSpec) field.ErrorList {
 	var p rules.Problems
 	checkAccessModes(&p, path.Child("accessModes"), spec.AccessModes)

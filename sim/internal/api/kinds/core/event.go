@@ -35,7 +35,8 @@ func ReferenceFields(prefix string, ref corev1.ObjectReference) fields.Set {
 	}
 }
 
-// EventColumns returns the columns of Events, for either API group's type.
+// EventColumns returns the kubectl get columns of Events. core converts T, the Event type of either API group, to a
+// core Event.
 func EventColumns[T store.Object](core func(T) *corev1.Event) []rules.Column[T] {
 	return []rules.Column[T]{
 		rules.Col("Last Seen", func(obj T) string {

@@ -158,8 +158,8 @@ func customTable(columns []apiextensionsv1.CustomResourceColumnDefinition) func(
 	}
 }
 
-// relabeler converts between the versions of a custom resource, which differ
-// only in apiVersion. The field manager uses no other method of the convertor.
+// relabeler is a runtime.ObjectConvertor that converts between the versions of a custom resource, which differ only in
+// apiVersion. The field manager uses none of the interface's other methods.
 type relabeler struct {
 	runtime.ObjectConvertor
 	versions []schema.GroupVersionKind

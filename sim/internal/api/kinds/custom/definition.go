@@ -19,9 +19,8 @@ import (
 
 type crd = *apiextensionsv1.CustomResourceDefinition
 
-// Checking and compiling a CRD's CEL rules takes far longer than starting a
-// cluster, and a test binary installs the same few CRDs in each of its
-// clusters. So both results are kept, by digest, for the process.
+// Checking and compiling a CRD's CEL rules takes far longer than starting the simulator, and a test binary installs the
+// same few CRDs in each simulator. So both results are cached for the life of the process, keyed by a hash of the CRD.
 var (
 	validDefinitions    = lru.New(256)
 	compiledDefinitions = lru.New(256)

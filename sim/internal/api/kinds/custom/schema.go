@@ -20,8 +20,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// customSchema applies the schema of one version of a CRD to objects. The CRD
-// has passed validation, which takes the same steps, so building it cannot fail.
+// customSchema applies the schema of one version of a CRD to objects. The CRD has passed validation, which builds the
+// schema in the same way, so building it here cannot fail.
 type customSchema struct {
 	kind       schema.GroupVersionKind
 	structural *structuralschema.Structural
@@ -77,8 +77,8 @@ func (s *customSchema) normalize(obj store.Object) ([]string, error) {
 	return append(unknown, unknownMetadata...), nil
 }
 
-// adopt returns a copy of obj in this version. Pruning and defaulting it
-// again is how a change of the CRD reaches objects that are already stored.
+// adopt returns a copy of obj in this schema's API version, pruned and defaulted again, so that a change to the CRD
+// also applies to objects that are already stored.
 func (s *customSchema) adopt(obj store.Object) store.Object {
 	adopted := obj.(*unstructured.Unstructured).DeepCopy()
 	adopted.SetGroupVersionKind(s.kind)

@@ -55,7 +55,7 @@ func (p *Problems) NonNegative(path *field.Path, value *int32) {
 	}
 }
 
-// UniqueLabel checks a name that must be a DNS label and not among those seen.
+// UniqueLabel records an error if name is not a DNS label, or is already in seen.
 func (p *Problems) UniqueLabel(path *field.Path, name string, seen sets.Set[string]) {
 	switch {
 	case name == "":
@@ -68,7 +68,7 @@ func (p *Problems) UniqueLabel(path *field.Path, name string, seen sets.Set[stri
 	seen.Insert(name)
 }
 
-// Union checks a struct of pointers, exactly one of which must be set.
+// Union records an error unless exactly one pointer field of the struct value is set.
 func (p *Problems) Union(path *field.Path, value any, what string) {
 	set := 0
 	for _, member := range reflect.ValueOf(value).Fields() {

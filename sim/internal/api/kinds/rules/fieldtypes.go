@@ -11,8 +11,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
 )
 
-// parsedTypes parses the schemas of the built-in kinds. That takes as long as the rest of a cluster's start, so it is
-// put off until the first write that needs managedFields.
+// parsedTypes parses the schemas of the built-in kinds on first use. Parsing takes as long as all the rest of the
+// simulator's startup, so it is deferred until the first write that needs managedFields.
 var parsedTypes = sync.OnceValue(func() managedfields.TypeConverter {
 	return applyconfigurations.NewTypeConverter(kinds.Scheme())
 })
@@ -21,7 +21,8 @@ type builtinTypes struct{}
 
 func (builtinTypes) ObjectToTyped(obj runtime.Object, options ...typed.ValidationOptions) (*typed.TypedValue, error) {
 	if obj.GetObjectKind().GroupVersionKind().Group == kinds.Definitions.Group {
-		// client-go has no schema for CRDs. Their lists are atomic, as deduced ones are.
+		// client-go has no schema for the CustomResourceDefinition kind, so one is deduced from the object. A deduced
+		// schema treats every list as atomic, which is right for a CRD.
 		return managedfields.NewDeducedTypeConverter().ObjectToTyped(obj, options...)
 	}
 	return parsedTypes().ObjectToTyped(obj, options...)

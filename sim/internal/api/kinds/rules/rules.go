@@ -1,4 +1,4 @@
-// Package rules is the form in which the defaults, validation and table columns of a built-in kind are written.
+// Package rules provides the types and helpers for declaring a built-in kind's defaults, validation and table columns.
 package rules
 
 import (
@@ -20,14 +20,15 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// Kind holds the rules of one built-in kind, whose Go type is T. Every field is optional.
+// Kind holds the defaults, validation and table columns of one built-in kind, whose Go type is T. Every field is
+// optional.
 type Kind[T store.Object] struct {
 	ShortNames []string
-	// InAll has kubectl get all list the kind.
+	// InAll includes the kind in the output of "kubectl get all".
 	InAll bool
-	// StoredOnly warns each creator that no controller of the simulator acts on the kind.
+	// StoredOnly makes each create request return a warning that no controller of the simulator acts on the kind.
 	StoredOnly bool
-	// Generation has metadata.generation count the changes of the spec.
+	// Generation makes metadata.generation increase with each change to the spec.
 	Generation bool
 	// Upsert lets an update create an object that does not exist.
 	Upsert bool
@@ -41,17 +42,18 @@ type Kind[T store.Object] struct {
 	// Create and Update adjust an object after mutating admission.
 	Create func(T)
 	Update func(obj, old T, subresource string)
-	// Validate checks every write except one to the status. ValidateUpdate also checks those updates, and
-	// ValidateStatus the others.
+	// Validate checks creates and updates, except status updates. ValidateUpdate also checks those updates against the
+	// old object. ValidateStatus checks status updates.
 	Validate       func(T) field.ErrorList
 	ValidateUpdate func(obj, old T) field.ErrorList
 	ValidateStatus func(T) field.ErrorList
-	// Grace makes deletion graceful. It is given the period that was asked for.
+	// Grace, if set, makes deletion graceful. It returns the grace period in seconds, given the one in the delete
+	// request, if any.
 	Grace func(obj T, requested *int64) int64
 
 	Fields  func(T) fields.Set
 	Columns []Column[T]
-	// Adjust makes any further change to the resource.
+	// Adjust, if set, lets Install change the Resource in ways that the other fields cannot express.
 	Adjust func(*kinds.Resource)
 }
 
@@ -182,13 +184,13 @@ func storedOnlyWarning(r *kinds.Resource) string {
 // Table holds the rules of several kinds, each under its resource's name, such as "deployments.apps".
 type Table map[string]interface{ Install(*kinds.Resource) }
 
-// Plain is the rules of a kind that needs no function of its own Go type.
+// Plain is a Kind whose rules do not depend on the object's Go type.
 type Plain = Kind[store.Object]
 
 // StoredOnly returns the rules of a kind that no controller of the simulator acts on.
 func StoredOnly(shortNames ...string) Plain { return Plain{StoredOnly: true, ShortNames: shortNames} }
 
-// StoredWorkload is StoredOnly for a kind that has a generation and that kubectl get all lists.
+// StoredWorkload is like StoredOnly, for a kind that also has metadata.generation and appears in "kubectl get all".
 func StoredWorkload(shortName string) Plain {
 	return Plain{StoredOnly: true, ShortNames: []string{shortName}, InAll: true, Generation: true}
 }

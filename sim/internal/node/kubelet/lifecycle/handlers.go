@@ -34,7 +34,7 @@ func (r *Run) hook(h *corev1.LifecycleHandler) error {
 	return r.check(r.ctx, corev1.ProbeHandler{Exec: h.Exec, HTTPGet: h.HTTPGet, TCPSocket: h.TCPSocket})
 }
 
-// check makes one attempt at a probe or a hook. It always connects to the pod, whatever host the handler names.
+// check makes one attempt at a probe or a hook. It always connects to the pod, whatever host the probe or hook names.
 func (r *Run) check(ctx context.Context, h corev1.ProbeHandler) error {
 	switch {
 	case h.Exec != nil:

@@ -10,10 +10,11 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// firstRetry is the first pause before a probe that is not passing is tried again, ahead of its period.
+// firstRetry is the initial pause before a failing probe is retried, without waiting for its periodSeconds.
 const firstRetry = 10 * time.Millisecond
 
-// startProbes runs the postStart hook and then the probes, in the background. An idle container passes them all.
+// startProbes runs the postStart hook and then the probes, in the background. An idle container, which runs no process,
+// passes them all.
 func (r *Run) startProbes() {
 	spec := r.Spec
 	immediate := spec.StartupProbe == nil && (spec.Lifecycle == nil || spec.Lifecycle.PostStart == nil)
@@ -33,8 +34,8 @@ func (r *Run) startProbes() {
 		if r.Started.Store(true); spec.ReadinessProbe == nil {
 			r.set(&r.Ready, true)
 		}
-		// The start is reported after a lag. Readiness usually follows at once, and then one write of the status covers
-		// both.
+		// Report the container's start only after a delay. The container usually becomes ready within it, and then one
+		// pod status update covers both changes.
 		r.helpers.Go(func() {
 			if sleep(r.ctx, r.Speed.Scale(StatusLag)) {
 				r.Changed()
@@ -85,11 +86,12 @@ func (r *Run) restart(probe *corev1.Probe, why string) {
 	r.Stop(time.Now().Add(r.Speed.Scale(max(time.Duration(seconds)*time.Second, ShortestGrace))), why)
 }
 
-// probe calls decided whenever a threshold is met, until that returns false or the run ends.
+// probe runs a probe repeatedly, and calls decided whenever its success or failure threshold is met, until decided
+// returns false or the container exits.
 //
-// Only one attempt in each period counts as a failure. While the probe is not
-// passing it is also tried in between, so a container is ready as soon as it
-// serves. The timeout is not scaled, since a busy host answers no faster.
+// Only one attempt in each period counts as a failure. While the probe is not passing it is also tried in between, so a
+// container is ready as soon as it serves. The timeout is not divided by the simulator's speed, since a busy host
+// responds no faster.
 func (r *Run) probe(kind string, p *corev1.Probe, passing bool, decided func(passing bool) bool) {
 	scaled := func(seconds int32) time.Duration { return r.Speed.Scale(time.Duration(seconds) * time.Second) }
 	if !sleep(r.ctx, time.Until(r.Began.Add(scaled(p.InitialDelaySeconds)))) {
@@ -118,7 +120,8 @@ func (r *Run) probe(kind string, p *corev1.Probe, passing bool, decided func(pas
 				}
 			}
 		} else if successes = 0; counts {
-			// At the simulator's speed, an event for every failure would outnumber all other writes.
+			// Record an Event only for the first failure or a new error. At the simulator's speed, an Event for every
+			// failure would outnumber all other writes.
 			if failures == 0 || err.Error() != reported {
 				reported = err.Error()
 				r.Recorder.Eventf(r.Pod, corev1.EventTypeWarning, "Unhealthy", "%s probe failed: %s", kind, reported)

@@ -24,14 +24,15 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
 )
 
-// These are Kubernetes' limits on a termination message, and on the part of the log that stands in for one.
+// These are Kubernetes' limits on a termination message, and on the part of the log that FallbackToLogsOnError uses in
+// its place.
 const (
 	messageBytes  = 4096
 	fallbackBytes = 2048
 	fallbackLines = 80
 )
 
-// These periods are those of real Kubernetes, before they are scaled.
+// These periods are those of real Kubernetes, before division by the simulator's speed.
 const (
 	// ShortestGrace is the grace period that a container gets even from a forced deletion.
 	ShortestGrace = 2 * time.Second
@@ -39,7 +40,7 @@ const (
 	StatusLag = time.Second
 )
 
-// Config is all that a run needs to know of its container and its pod.
+// Config describes the container to run, and its pod.
 type Config struct {
 	Pod       *corev1.Pod
 	Spec      *corev1.Container
@@ -48,7 +49,7 @@ type Config struct {
 	Endpoint  *network.Endpoint
 	// Log receives the container's output, and is closed at its exit.
 	Log *podlog.File
-	// Began is when the kubelet set about creating the container.
+	// Began is when the kubelet began creating the container.
 	Began time.Time
 	// FullMount, if set, is a volume with no space left. The run then fails without starting its command.
 	FullMount *corev1.VolumeMount
@@ -99,7 +100,8 @@ func Start(ctx context.Context, config Config) *Run {
 	return r
 }
 
-// launch starts the process. If it cannot, it leaves an idle process that has been killed, and the exit to report.
+// launch starts the container's process. If that fails, it substitutes a placeholder process that has already been
+// killed, and records the exit code and reason to report.
 func (r *Run) launch() {
 	r.process = cri.NewIdleProcess()
 	if r.FullMount != nil {
@@ -116,7 +118,7 @@ func (r *Run) launch() {
 	r.process = process
 }
 
-// exitOverride is the exit to report for a process that the simulator killed or could not start.
+// exitOverride is the exit code and reason to report for a process that the simulator killed or could not start.
 type exitOverride struct {
 	code            int32
 	reason, message string
@@ -177,7 +179,7 @@ func (r *Run) Exited() bool {
 // Wait blocks until Exited is true.
 func (r *Run) Wait() { <-r.done }
 
-// PID returns the process ID on the host, or 0 for an idle container.
+// PID returns the process ID on the host, or 0 for a container that only pretends to run.
 func (r *Run) PID() int { return r.process.PID() }
 
 // Signal sends a signal to the container's process.
@@ -189,13 +191,14 @@ func (r *Run) FailForSpace(m *corev1.VolumeMount) {
 	r.Abort(1, "Error")
 }
 
-// Abort kills the container, and reports the given exit in place of the true one.
+// Abort kills the container, and reports the given exit code and reason in place of the real ones.
 func (r *Run) Abort(code int32, reason string) {
 	r.override.CompareAndSwap(nil, &exitOverride{code: code, reason: reason})
 	r.process.Signal(syscall.SIGKILL)
 }
 
-// Stop runs the preStop hook, sends SIGTERM, and sends SIGKILL at the deadline. A later call can only bring that forward.
+// Stop runs the preStop hook, sends SIGTERM, and sends SIGKILL at the deadline. A later call can only make the deadline
+// earlier.
 func (r *Run) Stop(deadline time.Time, why string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

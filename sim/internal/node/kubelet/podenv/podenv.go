@@ -103,7 +103,8 @@ func (r Resolver) ConfigMap(ctx context.Context, pod *corev1.Pod, name string, o
 	return data, nil
 }
 
-// Secret returns the data of a Secret, and reads it as ConfigMap does.
+// Secret returns the data of a Secret, or nothing if it is optional and missing. Like [Resolver.ConfigMap], it uses no
+// cache.
 func (r Resolver) Secret(ctx context.Context, pod *corev1.Pod, name string, optional *bool) (map[string][]byte, error) {
 	secret, err := r.Client.CoreV1().Secrets(pod.Namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// maxLogBytes is where a real kubelet rotates a log, and stops serving what came before.
+	// maxLogBytes is the size at which a real kubelet rotates a log, and stops serving what came before.
 	maxLogBytes = 10 << 20
 	// maxLineBytes is the length at which an unfinished line is written out anyway.
 	maxLineBytes = 64 << 10
@@ -46,7 +46,8 @@ func Create(name string, filter *strings.Replacer) (*File, error) {
 	return &File{name: name, filter: filter, file: file, grown: make(chan struct{})}, err
 }
 
-// Write adds output to the log. It never fails, since the program would die of the broken pipe.
+// Write adds output to the log. It never fails, since an error would break the container's output pipe and kill its
+// program.
 func (l *File) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -90,13 +91,14 @@ func (l *File) Close() {
 	l.file, l.partial = nil, nil
 }
 
-// position is how far a reader has come.
+// position records how much of the log a reader has read.
 type position struct {
 	rotations int
 	offset    int64
 }
 
-// read returns what was logged after at, and a channel that is closed when there may be more, or nil at the end.
+// read returns what was logged after the position at, and a channel that is closed when there may be more. The channel
+// is nil once the log has ended.
 func (l *File) read(file *os.File, at *position) ([]byte, <-chan struct{}, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -12,11 +12,12 @@ type Backend interface {
 	MountInline(pod *corev1.Pod, spec *corev1.Volume) (dir string, err error)
 	// MountPersistent returns the host path of a PersistentVolume on a node.
 	MountPersistent(pv *corev1.PersistentVolume, node string) (dir string, err error)
-	// Attach gives a volume to a pod, or fails if its access modes reserve it for another pod or node.
+	// Attach attaches a PV to a pod, or fails if the PV is attached to another pod or node and its access modes forbid
+	// sharing.
 	Attach(pv *corev1.PersistentVolume, pod *corev1.Pod) error
-	// Detach takes the named volume from a pod.
+	// Detach detaches the named PV from a pod.
 	Detach(volume string, pod types.UID)
-	// OnDetach registers a function to be called after each Detach. It is called only before any pod runs.
+	// OnDetach registers a function to be called after each Detach. OnDetach itself must be called before any pod runs.
 	OnDetach(func())
 	// Used returns how many bytes are in use on a volume that is mounted at dir.
 	Used(pv *corev1.PersistentVolume, dir string) int64

@@ -37,7 +37,7 @@ func (s *Set) FullMount(pod *corev1.Pod, spec *corev1.Container) *corev1.VolumeM
 	return nil
 }
 
-// capacity returns the size of a volume's file system. That is the capacity in the claim's status, since the
+// capacity returns the size of a volume's file system. That is the capacity in the PVC's status, since the
 // PersistentVolume grows before its file system does.
 func (s *Set) capacity(pod *corev1.Pod, v *volume) int64 {
 	if claim, err := s.Claims.PersistentVolumeClaims(pod.Namespace).Get(v.claim); err == nil {
@@ -46,8 +46,8 @@ func (s *Set) capacity(pod *corev1.Pod, v *volume) int64 {
 	return v.size
 }
 
-// expandVolumes grows the file system of each volume that waits for it. An
-// offline driver's is grown only while it is being mounted.
+// expandVolumes grows the file system of each volume whose PVC has a file system resize pending. If the StorageClass
+// supports only offline expansion, it does so only when mounting is true.
 func (s *Set) expandVolumes(ctx context.Context, pod *corev1.Pod, mounting bool) error {
 	for _, v := range *s.mounted.Load() {
 		if !v.provisioned() {

@@ -18,12 +18,12 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/podenv"
 )
 
-// mount is a path of a container and its place on the host.
+// mount maps a path in a container to a path on the host.
 type mount struct {
 	at, host string
 	subPath  bool
-	// copyOf, if set, is a host path that is copied to host. That is how a subPath of a ConfigMap stays as it was when
-	// the ConfigMap changes.
+	// copyOf, if set, is a host path that is copied to the path in the host field. That is how a subPath of a ConfigMap
+	// stays as it was when the ConfigMap changes.
 	copyOf string
 }
 

@@ -20,7 +20,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/podenv"
 )
 
-// Node is what the volumes of all pods have in common.
+// Node holds the dependencies that the volume Sets of all pods share.
 type Node struct {
 	controller.Env
 	Backend  Backend
@@ -70,9 +70,9 @@ type volume struct {
 	// claim and pv are set only for a volume that comes from a PersistentVolumeClaim.
 	claim string
 	pv    *corev1.PersistentVolume
-	// size is the largest capacity that the claim has shown. Only the pod's worker uses it.
+	// size is the largest capacity that the PVC's status has reported. Only the pod's worker uses it.
 	size int64
-	// sources is set for a volume whose files the kubelet writes.
+	// sources is set for a configMap, secret, downwardAPI or projected volume, whose files the kubelet writes.
 	sources []corev1.VolumeProjection
 }
 

@@ -22,7 +22,7 @@ import (
 // syncPeriod is how often a real kubelet syncs a pod that has not changed.
 const syncPeriod = time.Minute
 
-// projectionState is when, and for which version of the pod, its files were last written.
+// projectionState records when, and for which version of the pod, the files of its projected volumes were last written.
 type projectionState struct {
 	pod     *corev1.Pod
 	at      time.Time
@@ -34,8 +34,8 @@ type generation struct {
 	files  map[string][]byte
 }
 
-// projectionsOf returns the sources of a configMap, secret, downwardAPI or projected volume, all in the form of the
-// last. It returns nil for any other volume.
+// projectionsOf returns the sources of a configMap, secret, downwardAPI or projected volume, each converted to a
+// VolumeProjection. It returns nil for any other volume.
 func projectionsOf(v *corev1.Volume) []corev1.VolumeProjection {
 	switch {
 	case v.ConfigMap != nil:
@@ -155,7 +155,7 @@ func (s *Set) downwardFiles(pod *corev1.Pod, items []corev1.DownwardAPIVolumeFil
 }
 
 // publish replaces all of a volume's files at once, by switching the link ..data as a real kubelet does. The previous
-// generation stays, for a reader that has already followed the link.
+// set of files stays, for a reader that has already followed the link.
 func (g generation) publish(dir string, last generation) error {
 	folder := func(number int) string { return fmt.Sprint("..", number) }
 	into := filepath.Join(dir, folder(g.number))
