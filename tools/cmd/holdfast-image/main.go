@@ -1,4 +1,4 @@
-// Command holdfast-image builds the operator's image with no daemon.
+// Command holdfast-image builds the operator's image without a Docker daemon.
 package main
 
 import (

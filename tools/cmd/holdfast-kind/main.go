@@ -14,7 +14,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/tools/internal/cluster"
 )
 
-// exitNoContainers is the exit status on a host that cannot start containers, so that CI can tell that from a failure.
+// exitNoContainers is the exit status on a host that cannot start containers, so that CI can tell that case from a real
+// failure.
 const exitNoContainers = 3
 
 func main() {

@@ -19,7 +19,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/tools/internal/shell"
 )
 
-// control is the name of the build with no bug.
+// control is the name of the build with no planted bug.
 const control = "control"
 
 func main() {
@@ -51,7 +51,7 @@ func run(ctx context.Context, o mutants.Options, names []string, out io.Writer) 
 		}
 	}
 	chosen = slices.DeleteFunc(chosen, func(m mutants.Mutant) bool { return len(names) > 0 && !slices.Contains(names, m.Name) })
-	// One that no longer applies shows before anything is built.
+	// Check that every planted bug still applies to the source before building anything.
 	for _, m := range chosen {
 		_, applyErr := m.Apply(o.Root)
 		err = errors.Join(err, applyErr)

@@ -34,7 +34,7 @@ func main() {
 }
 
 func exitWith(name string) {
-	// Holding the file open keeps a later one from getting its inode.
+	// Keep the file open, so that a replacement file cannot reuse its inode and be mistaken for it.
 	file, err := os.Open(name)
 	if err != nil {
 		log.Fatal(err)

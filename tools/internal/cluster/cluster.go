@@ -34,8 +34,8 @@ type Cluster struct {
 	// Root is the path of the repository.
 	Root   string
 	recipe offline.Recipe
-	// state is the folder with the kubeconfig, the volumes, and a script that runs kind for this cluster. It exists
-	// while any part of the cluster may.
+	// state is the folder with the kubeconfig, the volumes, and a script that runs kind for this cluster. It exists for
+	// as long as any part of the kind cluster may exist.
 	state   string
 	offline bool
 }
@@ -63,7 +63,7 @@ func (c *Cluster) file(name string) string { return filepath.Join(c.state, name)
 // Kubeconfig is the path of the administrator's kubeconfig.
 func (c *Cluster) Kubeconfig() string { return c.file("kubeconfig") }
 
-// Exists reports whether there is a cluster, or what is left of one.
+// Exists reports whether there is a kind cluster, even one that is only partly created or deleted.
 func (c *Cluster) Exists() bool { return shell.Exists(c.state) }
 
 // IsUp reports whether an Up has completed, and no Down has begun since.
@@ -101,7 +101,8 @@ func (c *Cluster) provider() support.E2EClusterProviderWithImageLoader {
 	return provider
 }
 
-// Flag reads an environment variable that is 1 or 0. It reports false for set if the variable is empty.
+// Flag reads an environment variable that must be 1, 0 or empty. value is true for 1, and set is false if the variable
+// is empty.
 func Flag(variable string) (value, set bool, err error) {
 	switch text := os.Getenv(variable); text {
 	case "", "0", "1":

@@ -15,8 +15,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/tools/internal/shell"
 )
 
-// A cluster of built images lives in a network namespace with no route out, so
-// it changes nothing in the host's firewall and can reach nothing beyond it.
+// A kind cluster whose images were built locally, not pulled, runs in a network namespace with no route out, so it
+// changes nothing in the host's firewall and can reach nothing beyond it.
 const (
 	namespace     = "holdfast-kind"
 	namespacePath = "/run/netns/" + namespace
@@ -35,7 +35,8 @@ func (c *Cluster) podman(ctx context.Context, args ...string) (string, error) {
 	return shell.Command{Env: []string{"CONTAINERS_CONF=" + c.podmanConfigPath()}}.Run(ctx, append([]string{"podman"}, args...)...)
 }
 
-// isolated returns a command line that runs command in the namespace, where no proxy of the host can be reached.
+// isolated returns a command line that runs command in the kind cluster's network namespace, from which the host's HTTP
+// proxies cannot be reached.
 func (c *Cluster) isolated(command ...string) []string {
 	return append([]string{
 		"nsenter", "--net=" + namespacePath, "env", "-u", "HTTP_PROXY", "-u", "HTTPS_PROXY", "-u", "http_proxy", "-u", "https_proxy",
@@ -71,7 +72,8 @@ func addNamespace(ctx context.Context) error {
 	return err
 }
 
-// isolate makes the namespace, and returns a loopback port of the host that leads to the same port in it.
+// isolate creates the network namespace, and returns a loopback port of the host that is relayed to the same port
+// inside it.
 func (c *Cluster) isolate(ctx context.Context) (port int, err error) {
 	if err := os.WriteFile(c.file("offline"), nil, 0o644); err != nil {
 		return 0, err
@@ -79,7 +81,8 @@ func (c *Cluster) isolate(ctx context.Context) (port int, err error) {
 	if err := addNamespace(ctx); err != nil {
 		return 0, err
 	}
-	// With bridged packets passing iptables, podman would masquerade those between pods. The setting is the namespace's own.
+	// Keep bridged packets out of iptables, or podman would masquerade traffic between pods. The setting affects only
+	// this network namespace.
 	const setUp = `ip link set lo up && f=/proc/sys/net/bridge/bridge-nf-call-iptables && { [ ! -e $f ] || echo 0 >$f; }`
 	if _, err := shell.Run(ctx, c.isolated("sh", "-c", setUp)...); err != nil {
 		return 0, err

@@ -24,8 +24,8 @@ var (
 
 const readyTimeout = "--timeout=5m"
 
-// Up creates the cluster, with its storage classes and test images, unless a
-// whole one is there. What an interrupted Up has left is taken down first.
+// Up creates the kind cluster, with its storage classes and test images, unless a complete one exists. What an
+// interrupted Up has left is taken down first.
 func (c *Cluster) Up(ctx context.Context) (err error) {
 	if c.IsUp() {
 		if _, err := c.Kubectl(ctx, "", "get", "--raw=/readyz", "--request-timeout=30s"); err != nil {
@@ -48,7 +48,7 @@ func (c *Cluster) Up(ctx context.Context) (err error) {
 	return os.WriteFile(c.file("complete"), nil, 0o644)
 }
 
-// prepare makes all that must be there before kind runs.
+// prepare sets up the files and images that kind needs before it can create the cluster.
 func (c *Cluster) prepare(ctx context.Context) error {
 	if _, err := exec.LookPath(c.KubectlPath()); err != nil && !c.offline {
 		return fmt.Errorf("install kubectl, or set KUBECTL: %w", err)
@@ -93,7 +93,7 @@ func (c *Cluster) prepare(ctx context.Context) error {
 
 func (c *Cluster) create(ctx context.Context) error {
 	log.Printf("Creating the cluster, with Kubernetes %s", offline.Kubernetes)
-	// The nodes are kept after a failure, for their logs.
+	// --retain keeps the nodes after a failure, so that their logs can be read.
 	spare, err := c.provider().Create(ctx, "--config", c.file("kind.yaml"), "--retain")
 	if err != nil {
 		return err
@@ -128,7 +128,7 @@ func (c *Cluster) Down(ctx context.Context) error {
 	if shell.Exists(c.file("kind")) {
 		c.unmountFromNode(ctx)
 		if c.offline {
-			// A reboot removes the namespace, and kind is run inside it.
+			// Recreate the network namespace if a reboot has removed it, since kind has to run inside it.
 			if err := addNamespace(ctx); err != nil {
 				return err
 			}

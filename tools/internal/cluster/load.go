@@ -23,7 +23,7 @@ const (
 // UpgradeTag is a second tag of the operator's image, for a test to upgrade to.
 const UpgradeTag = "next"
 
-// testFlags switch on local volumes, and let the manager report a wait before a test gives up on it.
+// testFlags are operator flags that enable local volumes, and make it report a stall before a test times out.
 var testFlags = []string{"--local-volume-root=/var/lib/holdfast-volumes", "--patience=20s"}
 
 var errNoCluster = errors.New("there is no cluster: run make kind-up")
@@ -49,7 +49,8 @@ func (c *Cluster) program(pkg string) image.Programs {
 	return image.Programs{Root: c.Root, Arch: runtime.GOARCH, Packages: []string{pkg}, Uncompressed: true}
 }
 
-// LoadTestPrograms loads etcd, busybox, the conformance suite's program and the provisioner, and runs the last.
+// LoadTestPrograms loads into the nodes the images of etcd, busybox, the conformance suite's program and the
+// provisioner, and deploys the provisioner.
 func (c *Cluster) LoadTestPrograms(ctx context.Context) error {
 	if !c.Exists() {
 		return errNoCluster
@@ -84,7 +85,7 @@ func (c *Cluster) LoadOperator(ctx context.Context) error {
 	return c.deploy(ctx, "holdfast-system", "holdfast-operator", "", "--kustomize=operator/config", testFlags...)
 }
 
-// load adds the programs' images to set, and gives them all to every node.
+// load adds the programs' images to set, and loads all of set's images into every node.
 func (c *Cluster) load(ctx context.Context, set image.Set, programs map[string]image.Programs) (err error) {
 	for reference, p := range programs {
 		if set[reference], err = p.Build(ctx); err != nil {
@@ -99,8 +100,8 @@ func (c *Cluster) load(ctx context.Context, set image.Set, programs map[string]i
 	return c.provider().LoadImageArchive(ctx, archive)
 }
 
-// deploy applies manifests, adds flags to their Deployment, and waits for it.
-// Pods from before are replaced, since the image's tag does not change.
+// deploy applies manifests, adds flags to their Deployment, and waits for it. It restarts existing pods, since a
+// rebuilt image keeps its tag.
 func (c *Cluster) deploy(ctx context.Context, namespace, deployment, stdin, source string, flags ...string) error {
 	target := []string{"deployment/" + deployment, "--namespace=" + namespace}
 	before, err := c.Kubectl(ctx, "", append([]string{"get", "--ignore-not-found", "--output=name"}, target...)...)

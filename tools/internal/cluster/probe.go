@@ -17,8 +17,8 @@ const probeImage = "localhost/holdfast-probe:dev"
 // ErrNoContainers means that every installed container engine fails to run even the simplest container.
 var ErrNoContainers = errors.New("this host cannot start any container")
 
-// engines lists the container engines that are installed. With OFFLINE=1 only podman counts, since built images run
-// only on it.
+// engines lists the container engines that are installed. With OFFLINE=1 only podman counts, since locally built node
+// images run only on it.
 func engines() (found []string) {
 	for _, engine := range []string{"podman", "docker"} {
 		if _, err := exec.LookPath(engine); err == nil && (engine == "podman" || os.Getenv("OFFLINE") != "1") {
@@ -28,9 +28,8 @@ func engines() (found []string) {
 	return found
 }
 
-// Probe runs one static program in a container that has no privileges and no
-// network. Only the engine's own failure at that is ErrNoContainers: a missing
-// engine, or a program that does not build, is another error.
+// Probe runs one static program in a container that has no privileges and no network. It returns ErrNoContainers only
+// if the container engine fails to run it. A missing engine, or a program that does not build, gives a different error.
 func (c *Cluster) Probe(ctx context.Context) error {
 	if len(engines()) == 0 {
 		return errors.New("there is no container engine: install Docker or podman, or run tools/install-offline.sh")

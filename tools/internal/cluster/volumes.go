@@ -13,7 +13,8 @@ import (
 
 func canMount() bool { return runtime.GOOS == "linux" && os.Geteuid() == 0 }
 
-// shareVolumes makes the folder a shared mount. Under systemd every mount is one already, so no root is needed there.
+// shareVolumes makes the host's volumes folder a shared mount. Under systemd every mount is one already, so no root is
+// needed there.
 func (c *Cluster) shareVolumes(ctx context.Context) error {
 	if !canMount() {
 		return nil
@@ -22,7 +23,7 @@ func (c *Cluster) shareVolumes(ctx context.Context) error {
 	return err
 }
 
-// onNode runs a command as root in a node, through whichever engine has it.
+// onNode runs a command as root in a node, through whichever container engine runs that node.
 func (c *Cluster) onNode(ctx context.Context, node string, command ...string) (err error) {
 	command = append([]string{"exec", name + "-" + node}, command...)
 	if c.offline {

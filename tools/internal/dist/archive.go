@@ -15,7 +15,7 @@ type entry struct {
 	content    []byte
 }
 
-// archive is the files of a tar.gz. It records no owner and a fixed time, so the same files give the same bytes.
+// archive lists the files of a tar.gz. It records no owner and a fixed time, so the same files give the same bytes.
 type archive []entry
 
 func (a *archive) add(name, source string) error {
@@ -33,7 +33,7 @@ func (a archive) write(file string) error {
 	zip := gzip.NewWriter(&packed)
 	w := tar.NewWriter(zip)
 	for _, e := range a {
-		// The time is not zero, since tar warns about that.
+		// Use a fixed time other than zero, since tar warns about a zero timestamp.
 		header := &tar.Header{Name: e.name, Mode: 0o644, Size: int64(len(e.content)), ModTime: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)}
 		if e.executable {
 			header.Mode = 0o755

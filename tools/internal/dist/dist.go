@@ -22,7 +22,7 @@ var clis = [][]string{
 	{"operator/cmd/kubectl-holdfast", "LICENSE", "operator/cmd/kubectl-holdfast/kubectl_complete-holdfast"},
 }
 
-// A version must serve as an image's tag and as a chart's version.
+// These patterns restrict a version to text that is valid both as an image tag and as a Helm chart version.
 var (
 	versionForm  = regexp.MustCompile(`^(dev|v?(0|[1-9]\d*)(\.(0|[1-9]\d*)){2}(-[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*)?)$`)
 	platformForm = regexp.MustCompile(`^(linux|darwin)/[a-z0-9]+$`)

@@ -11,7 +11,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/tools/internal/image"
 )
 
-// writeManifests joins the resources of the kustomization. It refuses one that does more than list them.
+// writeManifests concatenates the resources that the kustomization lists into one file. It fails if the kustomization
+// does anything besides listing resources.
 func (r Release) writeManifests(file string) error {
 	dir := filepath.Join(r.Root, "operator", "config")
 	content, err := os.ReadFile(filepath.Join(dir, "kustomization.yaml"))

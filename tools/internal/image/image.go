@@ -1,4 +1,4 @@
-// Package image assembles container images with no daemon. The same files always give the same image.
+// Package image assembles container images with no Docker daemon. The same files always give the same image.
 package image
 
 import (
@@ -21,7 +21,7 @@ import (
 
 // File is a file in an image. Exactly one of its fields is set. A regular file is readable and executable by all.
 type File struct {
-	// From is a file of the host.
+	// From is the path of a file on the host whose content is copied.
 	From    string
 	Content []byte
 	// Link is the target of a symbolic link.

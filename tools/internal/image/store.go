@@ -44,7 +44,7 @@ func (s Set) Save(file string) error {
 	return os.Rename(file+".new", file)
 }
 
-// ParseTag checks the name of an image.
+// ParseTag parses and validates an image reference of the form repository:tag.
 func ParseTag(reference string) (name.Tag, error) {
 	tag, err := name.NewTag(reference)
 	if err != nil {
@@ -62,7 +62,7 @@ func Push(ctx context.Context, reference string, img v1.Image) error {
 	return remote.Write(tag, img, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain))
 }
 
-// Pull fetches an image's manifest. Its layers follow when they are read.
+// Pull fetches an image's manifest. Its layers are downloaded when they are read.
 func Pull(ctx context.Context, reference, arch string) (v1.Image, error) {
 	tag, err := ParseTag(reference)
 	if err != nil {

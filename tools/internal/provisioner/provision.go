@@ -41,9 +41,8 @@ func (p *provisioner) provision(ctx context.Context, claim *corev1.PersistentVol
 		Capacity: corev1.ResourceList{corev1.ResourceStorage: *size}, AccessModes: claim.Spec.AccessModes,
 		ClaimRef: &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}, NodeAffinity: affinity(node),
 	}
-	// The kubelet applies fsGroup to a local volume, as to a disk, and not to a
-	// host path, as to a file server. It would also finish a local volume's
-	// expansion online, so an offline one is a host path too.
+	// The kubelet applies fsGroup to a local volume, like a disk, but not to a hostPath volume, like a file server. It
+	// also expands a local volume online, so a volume that must expand offline has to be a hostPath too.
 	mode := "0755"
 	if shared || class.Parameters[expansionParameter] == "offline" {
 		mode, pv.Spec.HostPath = "0777", &corev1.HostPathVolumeSource{Path: p.disks.Path(pv.Name), Type: new(corev1.HostPathDirectory)}
@@ -60,7 +59,7 @@ func (p *provisioner) provision(ctx context.Context, claim *corev1.PersistentVol
 	return nil
 }
 
-// affinity selects one node, or with no name every node.
+// affinity returns a node affinity for the named node, or for every node if the name is empty.
 func affinity(node string) *corev1.VolumeNodeAffinity {
 	requirement := corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpExists}
 	if node != "" {

@@ -1,6 +1,6 @@
-// Package provisioner makes, grows and deletes volumes for tests on kind. It
-// has the name and the class parameters of the simulator's driver, so one
-// StorageClass means the same in both worlds.
+// Package provisioner makes, grows and deletes volumes for tests on kind. It has the same provisioner name and
+// StorageClass parameters as the simulator's CSI driver, so one StorageClass means the same on kind and in the
+// simulator.
 package provisioner
 
 import (
@@ -27,7 +27,8 @@ const (
 	driver             = "volumes.sim.holdfast.dev"
 	expansionParameter = "sim.holdfast.dev/expansion"
 	maxSizeParameter   = "sim.holdfast.dev/max-size"
-	// modeParameter is the octal mode of a volume's root. The simulator has no file modes.
+	// modeParameter is the StorageClass parameter that sets the octal file mode of a volume's root directory. The
+	// simulator has no file modes.
 	modeParameter = "sim.holdfast.dev/mode"
 )
 
@@ -46,7 +47,7 @@ type provisioner struct {
 	disks  Disks
 }
 
-// Run serves claims until ctx ends.
+// Run provisions, expands and deletes volumes for PVCs until ctx ends.
 func Run(ctx context.Context, config *rest.Config, disks Disks) error {
 	m, err := manager.New(config, manager.Options{Metrics: server.Options{BindAddress: "0"}})
 	if err != nil {
@@ -71,7 +72,8 @@ func (s step[T]) Reconcile(ctx context.Context, object T) (reconcile.Result, err
 	return s(ctx, object)
 }
 
-// claimsNear lists the claims of a pod's namespace, or for a class all claims.
+// claimsNear returns the PVCs to reconcile when an object changes: those in the same namespace for a pod, and all of
+// them for a StorageClass.
 func (p *provisioner) claimsNear(ctx context.Context, object client.Object) (requests []reconcile.Request) {
 	var claims corev1.PersistentVolumeClaimList
 	_ = p.List(ctx, &claims, client.InNamespace(object.GetNamespace())) // A synced cache fails only as ctx ends.

@@ -19,8 +19,7 @@ const (
 	mountedBy = "sim.holdfast.dev/mounted-by"
 )
 
-// resize takes a claim's expansion one step further. The status that it writes triggers the reconcile for the next
-// step.
+// resize takes a PVC's expansion one step further. The status that it writes triggers the reconcile for the next step.
 func (p *provisioner) resize(ctx context.Context, claim *corev1.PersistentVolumeClaim, class parameters) (result reconcile.Result, err error) {
 	request, allocated := claim.Spec.Resources.Requests.Storage(), claim.Status.AllocatedResources.Storage()
 	kind, state := class[expansionParameter], claim.Status.AllocatedResourceStatuses[corev1.ResourceStorage]
@@ -80,7 +79,7 @@ func (p *provisioner) growVolume(ctx context.Context, claim *corev1.PersistentVo
 	}
 	size := claim.Status.AllocatedResources.Storage()
 	if pv.Spec.Capacity.Storage().Cmp(*size) < 0 {
-		// The kubelet may report a local volume as grown from now on, so it must be.
+		// Grow the disk before updating the PV, since the kubelet may report a local volume as expanded from then on.
 		if !offline {
 			if err := p.disks.Grow(pv.Name, size.Value()); err != nil {
 				return err
@@ -114,7 +113,7 @@ func (p *provisioner) growFileSystem(ctx context.Context, claim *corev1.Persiste
 	return nil
 }
 
-// volumeAndUsers returns a claim's volume, and the UIDs of the pods that have it on a node.
+// volumeAndUsers returns a PVC's volume, and the UIDs of the pods that use it and are scheduled to a node.
 func (p *provisioner) volumeAndUsers(ctx context.Context, claim *corev1.PersistentVolumeClaim) (pv *corev1.PersistentVolume, users []string, err error) {
 	pv = &corev1.PersistentVolume{}
 	var pods corev1.PodList

@@ -16,7 +16,7 @@ func (t Tmpfs) Path(volume string) string { return filepath.Join(string(t), file
 
 // Create implements Disks.
 func (t Tmpfs) Create(volume string, size int64, mode string) error {
-	// A second mount would hide the first. Only a mount point can be remounted.
+	// If the remount in Grow succeeds, the volume is already mounted, and a second mount would hide its data.
 	if t.Grow(volume, size) == nil {
 		return nil
 	}

@@ -45,7 +45,8 @@ func Root() (string, error) {
 	return "", errors.Join(err, errors.New("run this inside Holdfast's repository"))
 }
 
-// Cache is the folder of what is built once and kept: $HOLDFAST_CACHE, or holdfast in the user's cache.
+// Cache returns the folder for build results that are reused: $HOLDFAST_CACHE, or else "holdfast" in the user's cache
+// directory.
 func Cache() (string, error) {
 	if dir := os.Getenv("HOLDFAST_CACHE"); dir != "" {
 		return filepath.Abs(dir)
