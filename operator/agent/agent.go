@@ -59,7 +59,8 @@ func prepareCommand() *cobra.Command {
 		Short: "Give a pod's directory on a host path to the pod's user",
 		Args:  cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
-			// The directory may be writable all the same. If it is not, `run` reports that to the operator.
+			// A failed chown is not fatal, since the directory may be writable anyway. If it is not, `holdfast-agent
+			// run` reports that to the operator.
 			if err := os.Chown(dir, user, group); err != nil {
 				cmd.PrintErrln(err)
 			}

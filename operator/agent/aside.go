@@ -9,8 +9,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/bytesize"
 )
 
-// setAsideCommand returns `holdfast-agent set-aside`, which lists or erases set-aside data. People run it through
-// `kubectl exec`, because etcd's image has no shell.
+// setAsideCommand returns `holdfast-agent set-aside`, which lists or erases the old etcd data that the agent has moved
+// aside on a volume. People run it through `kubectl exec`, because etcd's image has no shell.
 func setAsideCommand() *cobra.Command {
 	var dir, erase string
 	cmd := &cobra.Command{

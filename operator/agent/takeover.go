@@ -24,7 +24,8 @@ func takeOverCommand() *cobra.Command {
 			if err := datadir.MoveToMemberDir(root, from, to); err != nil {
 				return err
 			}
-			// The files may be writable all the same. If they are not, `run` reports that to the operator.
+			// A failed chown is not fatal, since the files may be writable anyway. If they are not, `holdfast-agent
+			// run` reports that to the operator.
 			if err := datadir.Chown(root, to, user, group); err != nil {
 				cmd.PrintErrln(err)
 			}

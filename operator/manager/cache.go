@@ -16,8 +16,8 @@ import (
 )
 
 // whatToCache returns cache options under which the operator's memory grows with its own clusters, and not with the
-// size of Kubernetes. Namespaced kinds are selected by label. Nodes and volumes bear no label of ours, so they are
-// trimmed instead.
+// size of the Kubernetes cluster. Namespaced kinds are selected by label. Nodes and volumes bear no label of ours, so
+// their unused fields are dropped instead.
 func whatToCache(o Options) (cache.Options, error) {
 	ofClusters, clustersErr := labels.Parse(v1alpha1.LabelCluster)
 	ofSets, setsErr := labels.Parse(v1alpha1.LabelVolumeSet)
@@ -53,8 +53,8 @@ func trim(object any) (any, error) {
 		o.ManagedFields, o.Annotations, o.Status = nil, nil, corev1.NodeStatus{Conditions: slices.Clone(ready)}
 	case *corev1.PersistentVolume:
 		o.ManagedFields = nil
-		// A LocalVolumeSet needs all of its own volumes, and must not overlap anyone's local ones. A kept
-		// volume describes its next claim.
+		// Keep the whole PV if it is local, since a LocalVolumeSet manages its own and must not overlap others, or if
+		// the operator has retained it, since its annotations describe the PVC to recreate.
 		if o.Spec.Local == nil && !retention.Kept(o) {
 			o.Labels, o.Annotations = nil, nil
 			o.Spec = corev1.PersistentVolumeSpec{ClaimRef: o.Spec.ClaimRef, PersistentVolumeReclaimPolicy: o.Spec.PersistentVolumeReclaimPolicy, NodeAffinity: o.Spec.NodeAffinity}

@@ -15,9 +15,9 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 )
 
-// confinedInformer makes informers that treat a namespace in which the operator has no rights, such as a deleted one,
-// as empty. Otherwise the cache would never sync, and no namespace would be served. The watch that follows the list is
-// refused too, so the informer keeps trying, and the namespace is served once the rights are there.
+// confinedInformer makes informers that treat a namespace in which the operator has no RBAC permissions, such as a
+// deleted one, as empty. Otherwise the cache would never sync, and no namespace would be served. The watch that follows
+// the list is refused too, so the informer keeps trying, and the namespace is served once the permissions are granted.
 func confinedInformer(log logr.Logger) func(toolscache.ListerWatcher, runtime.Object, time.Duration, toolscache.Indexers) toolscache.SharedIndexInformer {
 	return func(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 		switch kind.(type) {

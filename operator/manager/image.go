@@ -13,8 +13,9 @@ import (
 // container is the name of the operator's container in its pod.
 const container = "manager"
 
-// agentImage returns the image that was asked for, or else the operator's own, so that a manifest names the image only
-// once.
+// agentImage returns the image that supplies holdfast-agent to member pods: --agent-image if it is not the default, or
+// else the image of the operator's own pod, so that a manifest names the image only once. If the operator does not run
+// in a pod, it returns the default.
 func (o Options) agentImage(ctx context.Context, live client.Reader) (string, error) {
 	if o.Pod == "" || o.AgentImage != version.Image() {
 		return o.AgentImage, nil

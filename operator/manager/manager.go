@@ -29,7 +29,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/version"
 )
 
-// off is the address of a server that is not to run.
+// off is the listen address that disables a server.
 const off = "0"
 
 // Version names this build of the operator.

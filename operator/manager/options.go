@@ -24,7 +24,7 @@ type Options struct {
 	AgentImage string
 	// Pod is the name of the operator's own pod in Namespace, if it runs in one.
 	Pod string
-	// ClusterDomain is Kubernetes's DNS domain. A cluster keeps the one that it was founded with.
+	// ClusterDomain is Kubernetes's DNS domain. A cluster keeps the one that it was bootstrapped with.
 	ClusterDomain string
 	// Namespace holds the leader's Lease, and the Jobs of LocalVolumeSets.
 	Namespace string
@@ -39,10 +39,10 @@ type Options struct {
 
 	// Poll is the time between reconciles of a settled cluster, and BusyPoll of one that is changing.
 	Poll, BusyPoll time.Duration
-	// ProbeTimeout is how long a member may take to answer.
+	// ProbeTimeout is how long a member may take to respond.
 	ProbeTimeout time.Duration
-	// Patience is the stall timeout: how long a resizer, a learner or a backup Job's pod may stay silent before that is
-	// acted on.
+	// Patience is the stall timeout: how long a resizer, a learner or a backup Job's pod may make no progress before
+	// the operator acts on it.
 	Patience time.Duration
 
 	// Dial opens connections to pods.
@@ -93,7 +93,7 @@ func (o *Options) BindFlags(flags *flag.FlagSet) {
 	flags.DurationVar(&o.Patience, "patience", o.Patience, "how long a resizer or a learner may stay silent")
 }
 
-// cleaned checks the options, and puts the domain and the roots in their plain form.
+// cleaned checks the options, and normalizes ClusterDomain and LocalVolumeRoots.
 func (o Options) cleaned() (Options, error) {
 	o.ClusterDomain = strings.TrimSuffix(o.ClusterDomain, ".")
 	if problems := validation.IsDNS1123Subdomain(o.ClusterDomain); len(problems) > 0 {
@@ -106,7 +106,7 @@ func (o Options) cleaned() (Options, error) {
 		return o, errors.New("--poll, --busy-poll, --probe-timeout and --patience must be greater than zero")
 	}
 	for _, name := range o.WatchNamespaces {
-		// The cache would take an empty name for every namespace.
+		// Reject an empty name too, since the cache would read it as "all namespaces".
 		if problems := validation.IsDNS1123Label(name); len(problems) > 0 {
 			return o, fmt.Errorf("--watch-namespace %q is no name of a namespace: %s", name, problems[0])
 		}
@@ -123,7 +123,8 @@ func (o Options) cleaned() (Options, error) {
 }
 
 // servesVolumeSets says whether to run the controller of LocalVolumeSets. An operator that is confined to some
-// namespaces may lack the rights over PersistentVolumes, so it does only if it was given roots.
+// namespaces may lack the RBAC permissions for PersistentVolumes, so it runs the controller only if LocalVolumeRoots is
+// set.
 func (o Options) servesVolumeSets() bool {
 	return len(o.WatchNamespaces) == 0 || len(o.LocalVolumeRoots) > 0
 }

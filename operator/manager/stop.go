@@ -7,8 +7,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 )
 
-// endingCache lets a manager stop while its cache cannot fill, as when the API server is away. controller-runtime would
-// wait for that in a busy loop. Nothing is decided on the empty cache, since a decision is made again past it.
+// endingCache lets a manager stop while its cache cannot sync, as when the API server is unreachable.
+// controller-runtime would otherwise wait for the sync in a busy loop. The empty cache causes no wrong write, since
+// every decision is checked against uncached reads.
 type endingCache struct {
 	cache.Cache
 	life context.Context

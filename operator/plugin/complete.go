@@ -17,7 +17,7 @@ import (
 func completeNames(root *cobra.Command, s *session.Session, flags *genericclioptions.ConfigFlags) {
 	offer := func(namesOf func(v1alpha1.EtcdCluster) []string) cobra.CompletionFunc {
 		return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-			// A shell that waits for a cluster that is away would seem to hang.
+			// Use a short timeout, or the shell would seem to hang while the API server is unreachable.
 			*flags.Timeout = session.ProxyTimeout.String()
 			var names []string
 			if len(args) == 0 && s.Connect(flags) == nil {

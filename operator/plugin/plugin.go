@@ -32,7 +32,7 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 		SilenceErrors: true,
 	}
 	flags.AddFlags(root.PersistentFlags())
-	// These commands, and those below them, need a cluster.
+	// These commands, and those below them, need a connection to Kubernetes.
 	for _, cmd := range []*cobra.Command{
 		clusters.StatusCommand(s),
 		clusters.ReplaceCommand(s),

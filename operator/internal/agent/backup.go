@@ -21,7 +21,8 @@ import (
 )
 
 const (
-	// memberTimeout is how long one member may take to show that it is healthy, and searchTimeout how long all may.
+	// memberTimeout is how long one member may take to show that it is healthy, and searchTimeout how long the search
+	// through all members may take.
 	memberTimeout = 5 * time.Second
 	searchTimeout = 30 * time.Second
 	// window is the gRPC flow-control window, which limits how much of a snapshot is buffered in memory.
@@ -31,7 +32,8 @@ const (
 // Backup describes a snapshot to be taken: which members to ask, how to authenticate, and where to store it.
 type Backup struct {
 	Path string
-	// Cluster is namespace/name. A member with another ClusterID is not asked for a snapshot.
+	// Cluster is the EtcdCluster's namespace/name, and ClusterID its etcd cluster ID. A member with a different cluster
+	// ID is not asked for a snapshot.
 	Cluster, ClusterID string
 	Endpoints          []string
 	// Credentials and Certificate are the directories where the Secrets with the password and the client certificate
@@ -70,7 +72,8 @@ func (b Backup) Take(ctx context.Context, to store.Store) (protocol.Snapshot, er
 	}
 }
 
-// takeFrom streams a snapshot from one member. It also says whether the member got as far as beginning its stream.
+// takeFrom streams a snapshot from one member. The bool is true if the member began to send the snapshot, even if it
+// then failed.
 func (b Backup) takeFrom(ctx context.Context, identity etcdclient.Identity, endpoint string, to store.Upload) (_ protocol.Snapshot, began bool, err error) {
 	ctx, heard, stop := transfer.Watchdog(ctx)
 	defer stop()

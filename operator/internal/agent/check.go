@@ -27,7 +27,8 @@ type verification struct {
 	err error
 }
 
-// check reads the plan, compares the volume with it, and carries out whatever the plan authorizes.
+// check reads the operator's plan from the mounted ConfigMap, compares the volume with it, and carries out whatever the
+// plan authorizes.
 func (a *agent) check(ctx context.Context) outcome {
 	content, err := os.ReadFile(a.Plan)
 	if err != nil {
@@ -45,8 +46,9 @@ func (a *agent) check(ctx context.Context) outcome {
 	return next
 }
 
-// followPlan gives a new volume its identity, sets data aside if the plan says so, and goes on to start if the plan
-// assigns the volume to this member. The volume stays locked only if etcd is to start.
+// followPlan applies the operator's plan to the volume. It writes identity.json on a new volume, moves data aside if
+// the plan says so, and calls start if the plan assigns the volume to this member. The volume stays locked only if etcd
+// is to start.
 func (a *agent) followPlan(ctx context.Context, p protocol.Plan) (next outcome, err error) {
 	if err := a.adoptLegacyData(p); err != nil {
 		return next, err
@@ -85,9 +87,11 @@ func (a *agent) followPlan(ctx context.Context, p protocol.Plan) (next outcome, 
 	}
 	assignment, listed := p.Assignments[a.Member]
 	hasData := found.State == protocol.Data
-	// A plan that was rebuilt while etcd ran does not know the volumes' nonces, so it accepts any volume that has data.
+	// The plan normally names a volume by the random ID (nonce) stored on it. A plan that the operator rebuilt while
+	// etcd was running has no such IDs, so it accepts any volume that has data.
 	assigned := listed && found.State != protocol.Foreign && (assignment.Volume == found.Volume || assignment.Volume == "" && hasData)
-	// For a recovery, even unassigned data is read, since a failed recovery has removed the other volumes' assignments.
+	// During a recovery, read the data even if the plan does not assign this volume to a member, since a failed
+	// recovery leaves only one volume assigned.
 	if !assigned && (!p.KeepStopped || !hasData) {
 		if hasData {
 			found.Summary = a.summarize()
@@ -139,8 +143,8 @@ func (a *agent) start(ctx context.Context, p protocol.Plan, found protocol.Repor
 			return outcome{}, err
 		}
 	}
-	// The restored data is committed only after the token is stored. Data that no identity accounts for would be
-	// reported as Foreign.
+	// Move the restored data into place only after the cluster token is in identity.json. Data that identity.json does
+	// not account for would be reported as Foreign.
 	if restoring {
 		if err := a.dir.Commit(); err != nil {
 			return outcome{}, err
@@ -153,8 +157,8 @@ func (a *agent) start(ctx context.Context, p protocol.Plan, found protocol.Repor
 	return outcome{start: err == nil, flags: flags}, err
 }
 
-// summarize describes the database, or returns nil if it cannot be read. Whether that means damage is checked only when
-// etcd is about to run on it.
+// summarize returns the revision and version of etcd's database, or nil if it cannot be read. An unreadable database is
+// checked for damage only when etcd is about to run on it.
 func (a *agent) summarize() *protocol.Summary {
 	summary, err := a.files.Summarize()
 	if err != nil {
@@ -163,7 +167,7 @@ func (a *agent) summarize() *protocol.Summary {
 	return &summary
 }
 
-// verify reads all of etcd's files to find damage. It remembers a definite answer, because reading is slow.
+// verify reads all of etcd's files to find damage. It caches a conclusive result, because reading is slow.
 func (a *agent) verify() verification {
 	if a.verification != nil {
 		return *a.verification
@@ -178,8 +182,8 @@ func (a *agent) verify() verification {
 	return v
 }
 
-// inspect says what the volume holds, and changes nothing. A volume that has no identity yet is reported as Blank, with
-// no nonce.
+// inspect reports what the volume holds, and changes nothing. A new volume, which has no identity.json yet, is reported
+// as Blank with no volume ID.
 func (a *agent) inspect() (protocol.Report, datadir.Identity, error) {
 	hasLog, err := a.files.HasLog()
 	if err != nil {

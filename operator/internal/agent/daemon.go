@@ -20,8 +20,8 @@ const probesFD = 3
 // startDaemon starts `holdfast-agent keep` as a second process, so that etcd can be the container's main process, with
 // its signals and its exit code. If the daemon dies, the liveness probe fails.
 func (a *agent) startDaemon() error {
-	// An older pod spec may give the probe port to etcd itself, and yet run this agent because the image's tag has
-	// moved. Such a pod gets no daemon.
+	// Start no daemon if the pod's spec gives the probe port to etcd itself. An older spec does that, and can still run
+	// this agent if its image tag now points to a newer image.
 	if _, port, _ := net.SplitHostPort(a.Listen); strings.HasSuffix(a.etcdFlag("listen-metrics-urls"), ":"+port) {
 		return nil
 	}
@@ -41,7 +41,7 @@ func (a *agent) startDaemon() error {
 	}
 	defer ended.Close()
 	defer running.Close()
-	// If the user has set --max-wals, purging the log is left to etcd, so that just that many segments are kept.
+	// If the user has set --max-wals, purging WAL segments is left to etcd, so that exactly that many are kept.
 	purge := a.etcdFlag("max-wals") == ""
 	cmd := exec.Command(os.Args[0], "keep", "--volume="+a.Volume, "--plan="+a.Plan, "--etcd="+a.etcdFlag("listen-metrics-urls"), fmt.Sprint("--purge=", purge))
 	cmd.Stdin, cmd.Stderr, cmd.ExtraFiles = ended, os.Stderr, []*os.File{probes}

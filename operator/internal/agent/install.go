@@ -13,7 +13,7 @@ func Install(to string) error {
 	if err != nil {
 		return err
 	}
-	// Init containers run again after a node's reboot, and find their earlier work.
+	// Remove any earlier copy, since init containers run again after a node's reboot.
 	if err := os.Remove(to); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -11,8 +11,8 @@ import (
 	etcdfiles "github.com/holdfast-etcd/holdfast/operator/internal/etcd/files"
 )
 
-// adoptLegacyData adopts the data that an older operator's pod has left. That volume has no nonce for the plan to name,
-// so it is recognized by the cluster and member IDs in its log. The identity is stored last, so that after a crash the
+// adoptLegacyData takes over the data that an older operator's pod has left. Such a volume has no identity.json, so it
+// is recognized by the cluster ID and member ID in its WAL. identity.json is written last, so that after a crash the
 // whole adoption is simply repeated.
 func (a *agent) adoptLegacyData(p protocol.Plan) error {
 	if _, err := a.dir.Identity(); p.LegacyClusterID == "" || a.foreignLegacyData || !errors.Is(err, fs.ErrNotExist) {
@@ -48,8 +48,8 @@ func (a *agent) adoptLegacyData(p protocol.Plan) error {
 	return a.dir.WriteIdentity(id)
 }
 
-// legacyData reports an older operator's data that has not been adopted, so that no new cluster is ever founded beside
-// it.
+// legacyData returns a Foreign report and true if the volume holds an older operator's data that has not been adopted,
+// so that no new cluster is ever bootstrapped beside it.
 func (a *agent) legacyData() (protocol.Report, bool) {
 	info, err := os.Lstat(a.dir.LegacyData())
 	if err != nil {

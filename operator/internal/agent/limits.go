@@ -14,8 +14,8 @@ import (
 // etcdLargestRequest is etcd's default for --max-request-bytes.
 const etcdLargestRequest = 1536 << 10
 
-// limitedFlags returns etcd's start flags, with the quota and the snapshot count lowered to fit the room that set-aside
-// data leaves on the volume.
+// limitedFlags returns etcd's start flags, with --quota-backend-bytes and --snapshot-count lowered to fit the space
+// that the data in set-aside/ leaves on the volume.
 func (a *agent) limitedFlags(p protocol.Plan, authorization *protocol.Authorization) ([]string, error) {
 	usage, err := a.dir.Usage(p.VolumeBytes)
 	if err != nil {

@@ -19,10 +19,11 @@ import (
 	etcdfiles "github.com/holdfast-etcd/holdfast/operator/internal/etcd/files"
 )
 
-// revisionJump puts the recovered revision above any that a client can have seen in the history that was lost.
+// revisionJump is added to etcd's revision in a recovery, so that it exceeds any revision that a client saw before data
+// was lost.
 const revisionJump = 1_000_000_000
 
-// rebuild makes this member's data a cluster of one. It can be repeated after a crash at any point.
+// rebuild turns this member's data into a single-member cluster. It can be repeated after a crash at any point.
 func (a *agent) rebuild(ctx context.Context, p protocol.Plan) error {
 	if err := a.reporter.busy("rebuilding the cluster from this volume"); err != nil {
 		return err
@@ -33,8 +34,8 @@ func (a *agent) rebuild(ctx context.Context, p protocol.Plan) error {
 	if err := a.files.CommitLog(); err != nil {
 		return fmt.Errorf("committing the end of the log: %w", err)
 	}
-	// etcd replays the log and drops the other members. The database file alone lacks the writes that are only in the
-	// log.
+	// With --force-new-cluster, etcd replays its WAL and drops the other members. Using the database file alone would
+	// lose the writes that are only in the WAL.
 	if err := a.runAlone(ctx, a.files, append(startFlags(p, nil), "--force-new-cluster")); err != nil {
 		return err
 	}
@@ -50,8 +51,8 @@ func (a *agent) runAlone(ctx context.Context, files etcdfiles.Dir, flags []strin
 	if err != nil {
 		return err
 	}
-	// The raised revision is in no log entry, so later members must get the database and not a replay of the log.
-	// They do once the log starts at a snapshot.
+	// The raised revision is in no raft entry, so members that join later must be sent the database instead of
+	// replaying the raft log. A low --snapshot-count makes etcd snapshot and truncate its log, which forces that.
 	command = append(command, "--data-dir="+string(files), "--listen-client-urls="+loopback, "--snapshot-count=1")
 	etcd := exec.Command(command[0], command[1:]...)
 	etcd.Stderr = a.reporter.log

@@ -19,7 +19,7 @@ type reporter struct {
 	address, cluster, member string
 	log                      io.Writer
 
-	// key is the key with which the agent would fetch a snapshot. It is generated with the first report.
+	// key is the TLS key with which the agent would fetch a snapshot. It is generated with the first report.
 	key      transfer.Key
 	current  atomic.Pointer[protocol.Report]
 	listener net.Listener

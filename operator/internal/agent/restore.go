@@ -21,8 +21,8 @@ type failedRestore struct {
 	again  time.Time
 }
 
-// restore makes a snapshot the data of a cluster of one, in the volume's staging directory. The image's own etcd writes
-// the first log, so the files have the format of the version that will run on them.
+// restore turns a snapshot into the data of a single-member cluster, in the volume's staging directory. The image's own
+// etcd writes the first WAL, so the files have the format of the version that will run on them.
 func (a *agent) restore(ctx context.Context, p protocol.Plan, authorization *protocol.Authorization) (err error) {
 	if last := a.failedRestore; last.source == *authorization.Source && time.Now().Before(last.again) {
 		return last.err

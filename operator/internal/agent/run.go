@@ -16,8 +16,8 @@ import (
 	etcdfiles "github.com/holdfast-etcd/holdfast/operator/internal/etcd/files"
 )
 
-// A waiting agent checks the plan often at first, when an authorization is likely to be on its way, and then ever less
-// often.
+// A waiting agent rereads the mounted plan often at first, when the operator's permission to start etcd is likely to
+// arrive, and then ever less often.
 const (
 	firstPause   = 10 * time.Millisecond
 	longestPause = 250 * time.Millisecond
@@ -48,8 +48,8 @@ type agent struct {
 	failedRestore failedRestore
 }
 
-// Run replaces the process with etcd once the volume agrees with the plan. Until then it serves a report of what it
-// found. It returns when the context ends, or if it cannot report or start etcd.
+// Run replaces the process with etcd once the operator's plan allows etcd to run on this volume. Until then it serves a
+// report of what it found. It returns when the context ends, or if it cannot report or start etcd.
 func Run(ctx context.Context, o Options, log io.Writer) error {
 	a := newAgent(o, log)
 	defer a.reporter.close()
@@ -101,8 +101,8 @@ func (a *agent) command(flags ...string) []string {
 }
 
 func startFlags(p protocol.Plan, authorization *protocol.Authorization) []string {
-	// Without an authorization, etcd has a log and ignores these flags. Should the log vanish first, "existing" keeps
-	// etcd from founding a new cluster.
+	// Unless this is the member's first start, etcd has a WAL and ignores these flags. Should the WAL vanish before
+	// etcd opens it, "existing" keeps etcd from bootstrapping a new cluster.
 	flags := []string{"--initial-cluster-token=" + p.Token, "--initial-cluster-state=existing"}
 	if authorization != nil && authorization.Kind == protocol.Found {
 		flags[1] = "--initial-cluster-state=new"

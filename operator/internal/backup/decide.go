@@ -1,6 +1,6 @@
 // Package backup is the controller of EtcdBackups. It works on all the backups that name one cluster together, whether
-// or not that cluster exists, and runs one Job at a time on each claim. Which backups there should be is for the
-// cluster's own controller to say.
+// or not that cluster exists, and runs one Job at a time on each PVC. Scheduled EtcdBackups are created and pruned by
+// the EtcdCluster controller, not here.
 package backup
 
 import (
@@ -31,8 +31,8 @@ const annotationLocation = "etcd.holdfast.dev/place"
 // Settings are the manager's options that apply to every backup.
 type Settings struct {
 	Image string
-	// Poll is the manager's --poll; attempts to erase a snapshot are two polls apart. StallTimeout is how long a Job's
-	// pod may take to start before it is reported as stuck.
+	// Poll is the manager's --poll; attempts to erase a snapshot are twice that far apart. StallTimeout is how long a
+	// Job's pod may take to start before it is reported as stuck.
 	Poll, StallTimeout time.Duration
 }
 
@@ -44,12 +44,14 @@ type observation struct {
 	cluster *v1alpha1.EtcdCluster
 	// backups are those at the front of the queue, and those that have Jobs.
 	backups []v1alpha1.EtcdBackup
-	// claims holds, by name, the claims of the backups that are not finished.
+	// claims holds, by name, the PVCs of the backups that are not finished.
 	claims map[string]*corev1.PersistentVolumeClaim
 	jobs   job.Statuses
-	// uninstalling is true while the CRD is being deleted, which is nobody's consent to erase a snapshot.
+	// uninstalling is true while the CRD is being deleted, which deletes every EtcdBackup but must not erase their
+	// snapshots.
 	uninstalling bool
-	// refusal is the API server's answer if it refused a write of an earlier decision on this observation.
+	// refusal is the API server's error message if it refused a write that was decided earlier from this same
+	// observation.
 	refusal string
 }
 
@@ -66,7 +68,7 @@ type decider struct {
 	Settings
 	wanted job.Wanted
 	out    decision
-	// busyClaims holds the claims for which this decision has already asked for a Job.
+	// busyClaims holds the PVCs for which this decision has already asked for a Job.
 	busyClaims map[string]bool
 }
 
@@ -107,7 +109,7 @@ func finished(b *v1alpha1.EtcdBackup) bool {
 	return meta.IsStatusConditionTrue(b.Status.Conditions, v1alpha1.ConditionComplete) || meta.IsStatusConditionTrue(b.Status.Conditions, v1alpha1.ConditionFailed)
 }
 
-// locationOf returns the claim and the path of a backup's snapshot, or empty strings if the backup has not begun. The
+// locationOf returns the PVC and the path of a backup's snapshot, or empty strings if the backup has not begun. The
 // path is always derived from the backup's own name, so the annotation cannot point at another backup's file.
 func locationOf(b *v1alpha1.EtcdBackup) (claim, path string) {
 	claim, id, ok := strings.Cut(b.Annotations[annotationLocation], "/")
@@ -124,8 +126,8 @@ func (d *decider) jobSpec(it item, kind job.Kind, id string) job.Spec {
 	}
 }
 
-// runJob asks for a Job once no other is working on its claim. It returns the Job's status and, for as long as the Job
-// has not ended, a reason and a message that say how it stands.
+// runJob asks for a Job once no other is working on its PVC. It returns the Job's status and, for as long as the Job
+// has not ended, a reason and a message that describe its progress.
 func (d *decider) runJob(spec job.Spec) (status job.Status, why, message string) {
 	if _, exists := d.jobs[spec.JobName()]; !exists {
 		for _, other := range d.jobs {
@@ -147,7 +149,7 @@ func (d *decider) runJob(spec job.Spec) (status job.Status, why, message string)
 	return status, cmp.Or(why, reason.Running), cmp.Or(message, "Job "+spec.JobName()+" is at work")
 }
 
-// erase deletes the snapshot of a backup that is being deleted, and then removes the finalizer. If the claim is gone or
+// erase deletes the snapshot of a backup that is being deleted, and then removes the finalizer. If the PVC is gone or
 // terminating, as in a namespace that is being deleted, there is nothing to erase.
 func (d *decider) erase(it item) {
 	if claim := d.claims[it.claim]; claim != nil && claim.DeletionTimestamp == nil && !d.uninstalling {

@@ -13,8 +13,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// lookahead is how many of the backups that are queued for one claim are decided on. The second is included in case the
-// first ends at once.
+// lookahead is how many of the backups that are queued for one PVC one reconcile considers. The second is included in
+// case the first finishes at once.
 const lookahead = 2
 
 // queueOrder sorts backups oldest first, except that those being deleted come before all others, since erasing makes
@@ -30,7 +30,7 @@ func rank(b *v1alpha1.EtcdBackup) int {
 	return 1
 }
 
-// front returns the names of the backups that a decision can change. It omits those far back in a claim's queue, to
+// front returns the names of the backups that a reconcile can act on. It omits those far back in a PVC's queue, to
 // which nothing can happen yet, so a long queue costs no more for each backup than a short one.
 func front(backups []v1alpha1.EtcdBackup) []string {
 	var names []string

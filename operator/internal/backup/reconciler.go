@@ -43,8 +43,8 @@ func (r *Reconciler) Register(m manager.Manager) error {
 	return b.Watches(&v1alpha1.EtcdCluster{}, &handler.EnqueueRequestForObject{}).Complete(r)
 }
 
-// Reconcile advances the backups of one cluster. It decides on the cache first and, if there is anything to do, again
-// on fresh reads. Only the second decision is carried out.
+// Reconcile advances the backups of one cluster. It first decides what to do from cached objects and, if there is
+// anything to do, decides again from uncached reads. Only the second decision is carried out.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	all, err := kube.Backups(ctx, r.Client, true, request.NamespacedName)
 	if err != nil {
@@ -110,7 +110,8 @@ func (r *Reconciler) observe(ctx context.Context, from client.Reader, key client
 	for _, b := range o.backups {
 		name, _ := locationOf(&b)
 		if _, read := o.claims[name]; err == nil && name != "" && !read && !finished(&b) {
-			// A claim of the user's is not in the cache.
+			// Read the PVC from the API server, since one that the user supplied lacks the operator's label and is not
+			// cached.
 			o.claims[name], err = kube.Find[corev1.PersistentVolumeClaim](ctx, r.Live, key.Namespace, name)
 		}
 		deleting = deleting || b.DeletionTimestamp != nil

@@ -31,7 +31,8 @@ func (d *decider) take(it item) {
 	it.status.ClaimName, it.status.Path = it.claim, it.path
 	spec := d.takeJob(it)
 	_, begun := d.jobs[spec.JobName()]
-	// A copy of a backup object has its snapshot already, and needs no member.
+	// An EtcdBackup that is a copy of another, as a backup tool restores, points at the original's snapshot, so no
+	// member is asked for a new one.
 	copied := !strings.HasSuffix(it.Annotations[annotationLocation], "/"+id(it))
 	switch claim := d.claims[it.claim]; {
 	case begun:

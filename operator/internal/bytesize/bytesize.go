@@ -3,7 +3,7 @@ package bytesize
 
 import "fmt"
 
-// Format writes a number of bytes in the binary units that claims use, with one decimal, as in "1.5Gi".
+// Format writes a number of bytes in the binary units that PVCs use, with one decimal, as in "1.5Gi".
 func Format(n int64) string {
 	size, units := float64(n)/1024, []string{"Ki", "Mi", "Gi", "Ti"}
 	for ; size >= 1024 && len(units) > 1; units = units[1:] {

@@ -17,20 +17,20 @@ import (
 )
 
 const (
-	// authorityLives is how many times as long as its certificates a certificate authority is valid. Like them, it is
-	// renewed when a third of its life is left.
+	// authorityLives is a CA's validity as a multiple of the validity of the certificates that it issues. Like them, a
+	// CA is renewed when a third of its life is left.
 	authorityLives = 40
 	// skew is how far certificates are backdated, to allow for a node whose clock is behind.
 	skew = 5 * time.Minute
-	// ClientName is the common name of the client's certificate, which etcd's authentication takes for a user's name.
+	// ClientName is the common name of the client's certificate, which etcd's authentication uses as the user name.
 	ClientName = "holdfast-client"
 )
 
-// Authorities are the two certificate authorities that the operator keeps for a cluster. With only one, any client
+// Authorities are the two CAs that the operator keeps for a cluster. With a single CA for peers and clients, any client
 // could pose as a member.
 type Authorities struct{ Peer, Client Pair }
 
-// Request is what the certificates of one cluster are to say.
+// Request describes the certificates to issue for one cluster.
 type Request struct {
 	// Cluster is namespace/name.
 	Cluster                string
@@ -50,7 +50,7 @@ func RandomKey() (*ecdsa.PrivateKey, error) { return ecdsa.GenerateKey(elliptic.
 // ClientSecretName returns the name of the Secret in which a cluster's client certificate is published.
 func ClientSecretName(cluster string) string { return cluster + "-holdfast-client" }
 
-// NewAuthorities generates a cluster's peer authority and client authority.
+// NewAuthorities generates a cluster's peer CA and client CA.
 func NewAuthorities(r Request) (Authorities, error) {
 	authority := func(role string) (Pair, error) {
 		return sign(&x509.Certificate{
@@ -64,7 +64,7 @@ func NewAuthorities(r Request) (Authorities, error) {
 	return Authorities{peer, client}, errors.Join(peerErr, clientErr)
 }
 
-// Due says whether either authority is missing, or so near its expiry that both are to be replaced.
+// Due reports whether both CAs must be replaced, because either is missing or close to expiry.
 func (a Authorities) Due(r Request) bool {
 	return slices.ContainsFunc([]Pair{a.Peer, a.Client}, func(p Pair) bool {
 		leaf := p.leaf()
@@ -114,7 +114,7 @@ func (a Authorities) Issue(r Request, inUse Leaves) (_ Material, renewal time.Ti
 			KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: l.uses,
 		}
 		if l.name == "" {
-			// A certificate needs some subject.
+			// A certificate must have a subject, even if it has no common name.
 			template.Subject.Organization = []string{"Holdfast"}
 		}
 		if l.into == &m.Server {

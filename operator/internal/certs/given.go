@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// largestBundle limits the size of a ca.crt to about twenty authorities, because a bundle is copied into each pod's
-// annotations and into the stored state.
+// largestBundle limits the size of a ca.crt to about twenty CAs, because a bundle is copied into each pod's annotations
+// and into the stored state.
 const largestBundle = 32 << 10
 
 // Given is the data of a Secret that the user supplies, in cert-manager's layout: tls.crt, tls.key and ca.crt.
@@ -19,10 +19,11 @@ type Given map[string][]byte
 // Pair returns the Secret's certificate and key.
 func (g Given) Pair() Pair { return Pair{g["tls.crt"], g["tls.key"]} }
 
-// Bundle returns the certificate authorities in the Secret's ca.crt.
+// Bundle returns the CAs in the Secret's ca.crt.
 func (g Given) Bundle() Bundle { return NewBundle(g["ca.crt"]) }
 
-// Check says why etcd, or its clients, would refuse the certificate for these hosts and uses.
+// Check returns an error that says why etcd or its clients would refuse the certificate for these hosts and key usages,
+// or nil.
 func (g Given) Check(now time.Time, hosts []string, uses ...x509.ExtKeyUsage) error {
 	for _, key := range []string{"tls.crt", "tls.key", "ca.crt"} {
 		if len(g[key]) == 0 {

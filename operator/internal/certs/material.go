@@ -1,5 +1,5 @@
-// Package certs issues, reads and compares a cluster's certificates. Everything in it is PEM, as in a Secret. No error
-// of its holds any part of a key.
+// Package certs issues, reads and compares a cluster's certificates. Everything in it is PEM, as in a Secret. Its
+// errors never contain key material.
 package certs
 
 import (
@@ -25,7 +25,7 @@ func (p Pair) leaf() *x509.Certificate {
 	return pair.Leaf
 }
 
-// Admitted says whether a server that trusts these authorities would take the certificate from a client.
+// Admitted reports whether a server that trusts the CAs in by would accept this certificate from a client.
 func (p Pair) Admitted(by Bundle, now time.Time) bool {
 	options := x509.VerifyOptions{Roots: x509.NewCertPool(), Intermediates: x509.NewCertPool(), CurrentTime: now, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
 	options.Roots.AppendCertsFromPEM([]byte(by))
@@ -84,7 +84,7 @@ func (l Leaves) NotAfter() time.Time {
 	return first
 }
 
-// Bundle is a set of certificate authorities in PEM. They are sorted, so that equal sets are equal strings.
+// Bundle is a set of CAs in PEM. They are sorted, so that equal sets are equal strings.
 type Bundle string
 
 // NewBundle makes a Bundle of the certificates in some PEM, and ignores everything else in it.
@@ -111,13 +111,14 @@ func (b Bundle) With(other Bundle) Bundle {
 	return NewBundle([]byte(b + other))
 }
 
-// Trust holds the certificate authorities that a cluster's members and clients trust.
+// Trust holds the CAs that a cluster's members and clients trust.
 type Trust struct {
-	// Peers and Clients are for the members, which read them only when they start. Servers is for clients.
+	// Peers and Clients are the CAs with which members verify peers and clients; etcd reads them only when it starts.
+	// Servers holds the CAs with which clients verify members.
 	Peers, Clients, Servers Bundle
 }
 
-// With returns the trust that has the authorities of both, bundle by bundle.
+// With returns the union of two Trusts, field by field.
 func (t Trust) With(other Trust) Trust {
 	return Trust{t.Peers.With(other.Peers), t.Clients.With(other.Clients), t.Servers.With(other.Servers)}
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 )
 
-// readBackups reads a cluster's backups, their claim and Jobs, and the source of its restore. For a cluster that has
+// readBackups reads a cluster's backups, their PVC and Jobs, and the source of its restore. For a cluster that has
 // neither backups nor a restore it reads only the cache.
 func (r *Reconciler) readBackups(ctx context.Context, from client.Reader, o *observed.Observation) error {
 	n, spec := render.NamesOf(o.Cluster), o.Cluster.Spec
@@ -30,7 +30,7 @@ func (r *Reconciler) readBackups(ctx context.Context, from client.Reader, o *obs
 	if spec.Backup != nil {
 		o.Backups, errs[1] = r.listBackups(ctx, from, client.ObjectKeyFromObject(o.Cluster))
 		name := n.BackupClaim(spec.Backup.Storage)
-		// The cache lacks a claim that is not labelled as ours.
+		// Fall back to an uncached read, since the cache holds only PVCs with the operator's label.
 		if o.BackupClaim, errs[2] = kube.Find[corev1.PersistentVolumeClaim](ctx, from, n.Namespace, name); o.BackupClaim == nil && from != r.Live {
 			o.BackupClaim, errs[2] = kube.Find[corev1.PersistentVolumeClaim](ctx, r.Live, n.Namespace, name)
 		}
@@ -44,8 +44,8 @@ func (r *Reconciler) readBackups(ctx context.Context, from client.Reader, o *obs
 	return errors.Join(errs[:]...)
 }
 
-// listBackups returns a cluster's EtcdBackups. Only the scheduled ones are ever read past the cache: the operator
-// creates and deletes no others, and there may be any number of those.
+// listBackups returns a cluster's EtcdBackups. Only the scheduled ones are ever read from the API server directly: the
+// operator creates and deletes no others, and there may be any number of those.
 func (r *Reconciler) listBackups(ctx context.Context, from client.Reader, cluster client.ObjectKey) ([]v1alpha1.EtcdBackup, error) {
 	all, err := kube.Backups(ctx, r.Client, true, cluster)
 	if err != nil || from != r.Live {
@@ -66,7 +66,8 @@ func restoreClaim(spec *v1alpha1.Restore, from *v1alpha1.EtcdBackup) string {
 	return ""
 }
 
-// offers asks each running Job that serves a snapshot for its offer, and returns the answers by pod UID.
+// offers asks each running Job that serves a snapshot for its TLS key fingerprint and the snapshot's description, and
+// returns the responses by pod UID.
 func (r *Reconciler) offers(ctx context.Context, jobs job.Statuses) map[types.UID]protocol.Offer {
 	offers := map[types.UID]protocol.Offer{}
 	for _, status := range jobs {

@@ -13,8 +13,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/legacy"
 )
 
-// migrating says whether a cluster is being migrated from an older operator. Such a cluster is read past the cache,
-// which lacks the objects that do not have our label yet.
+// migrating says whether a cluster is being migrated from an older operator. Such a cluster is read from the API server
+// directly, since the cache lacks the objects that do not have the cluster label yet.
 func migrating(c *v1alpha1.EtcdCluster) bool { return c.Annotations[legacy.Annotation] != "" }
 
 // readOldPods adds the pods of the cluster that is being migrated.

@@ -86,8 +86,8 @@ func (r *Reconciler) readPods(ctx context.Context, from client.Reader, o *observ
 	return nil
 }
 
-// readClaims lists the cluster's claims. It also gets by name those that a StatefulSet or a pod would use, since they
-// may lack our label.
+// readClaims lists the cluster's PVCs. It also gets by name those that a StatefulSet or a pod would use, since they may
+// lack our label.
 func (r *Reconciler) readClaims(ctx context.Context, from client.Reader, o *observed.Observation) error {
 	n := render.NamesOf(o.Cluster)
 	var list corev1.PersistentVolumeClaimList
@@ -125,8 +125,8 @@ func (r *Reconciler) readClaims(ctx context.Context, from client.Reader, o *obse
 }
 
 func (r *Reconciler) readVolumes(ctx context.Context, from client.Reader, o *observed.Observation) error {
-	// A list past the cache reads every PersistentVolume. It is therefore made only when no kept volume may be missed:
-	// for a deletion, and for a cluster that is about to create its backup claim.
+	// An uncached list reads every PersistentVolume, so it is used only when no retained PV may be missed: for a
+	// deletion, and for a cluster that is about to create its backup PVC.
 	var kept corev1.PersistentVolumeList
 	lister, which := client.Reader(r.Client), client.ListOption(client.MatchingFields{keptIndex: render.NamesOf(o.Cluster).String()})
 	if from == r.Live && (o.Cluster.DeletionTimestamp != nil || o.Cluster.Spec.Backup != nil && o.BackupClaim == nil) {
@@ -196,7 +196,7 @@ func (r *Reconciler) readClasses(ctx context.Context, _ client.Reader, o *observ
 	return err
 }
 
-// probe asks all the cluster's pods in parallel, and returns their answers by pod UID.
+// probe asks all the cluster's pods in parallel, and returns their responses by pod UID.
 func (r *Reconciler) probe(ctx context.Context, o observed.Observation) map[types.UID]observed.Probe {
 	pods := slices.DeleteFunc(slices.Collect(maps.Values(o.Pods)), func(pod *corev1.Pod) bool {
 		return pod.Status.PodIP == "" || pod.DeletionTimestamp != nil

@@ -34,8 +34,8 @@ type Reconciler struct {
 	Settings view.Settings
 }
 
-// Reconcile decides twice: on the cache, to learn whether there is anything to do, and then on what the API server
-// holds now. Only the second decision is carried out, so a stale cache can cause no write.
+// Reconcile decides twice: from cached objects, to learn whether there is anything to do, and then from what the API
+// server holds now. Only the second decision is carried out, so a stale cache can cause no write.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	cached, err := r.observe(ctx, r.Client, request.NamespacedName)
 	if err != nil {
@@ -56,7 +56,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err != nil || o.Cluster == nil {
 		return reconcile.Result{}, err
 	}
-	// Probes are kept by UID, so a pod that has been replaced since counts as silent.
+	// Reuse the probe results. They are keyed by pod UID, so a pod that has been replaced since counts as not
+	// responding.
 	o.Probes, o.Offers = cached.Probes, cached.Offers
 	d = decide.Decide(o, r.Settings)
 	result := r.act(ctx, o, d)
@@ -84,7 +85,7 @@ func sameStatus(c *v1alpha1.EtcdCluster, d decide.Decision) bool {
 
 // outcome is what came of carrying out a decision.
 type outcome struct {
-	// recorded is false if the decision's first writes, which store it, failed. The rest was then not carried out.
+	// recorded is false if the writes that persist the operator's state failed. No other action was then carried out.
 	recorded bool
 	refusals []observed.Refusal
 }

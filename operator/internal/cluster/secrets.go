@@ -17,8 +17,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/legacy"
 )
 
-// readSecrets gets each Secret that the cluster may need by its name. The operator has no right to list or watch
-// Secrets, and so has no cache of them.
+// readSecrets gets each Secret that the cluster may need by its name. The operator has no RBAC permission to list or
+// watch Secrets, and so has no cache of them.
 func (r *Reconciler) readSecrets(ctx context.Context, _ client.Reader, o *observed.Observation) error {
 	n, spec := render.NamesOf(o.Cluster), o.Cluster.Spec
 	names := []string{spec.CredentialsSecretName}

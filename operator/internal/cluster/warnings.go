@@ -14,10 +14,10 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 )
 
-// readWarnings finds out why something waits, where only an event says so. Events are too many to cache, so they are
-// read only for objects that are waiting.
+// readWarnings reads the Warning events of objects that are stuck, where only an event says why. There are too many
+// events to cache, so they are read only for those objects.
 func (r *Reconciler) readWarnings(ctx context.Context, _ client.Reader, o *observed.Observation) error {
-	// The first moments of a wait are normal, and not worth a request.
+	// An object that has waited only briefly is normal, and not worth an API request for its events.
 	old := func(object client.Object) bool {
 		return o.Now.Sub(object.GetCreationTimestamp().Time) > time.Second+4*r.Settings.BusyPoll
 	}

@@ -21,11 +21,12 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 )
 
-// workers is the number of concurrent reconciles. It is high because a reconcile mostly waits for pods' answers, and a
-// sick cluster must not hold up the others.
+// workers is the number of concurrent reconciles. It is high because a reconcile mostly waits for pods' responses, and
+// a sick cluster must not hold up the others.
 const workers = 32
 
-// volumeIndex finds the clusters of a volume, and keptIndex the kept volumes of a cluster.
+// volumeIndex is the cache index that finds EtcdClusters by the name of a PV, and keptIndex the one that finds retained
+// PVs by their cluster.
 const volumeIndex, keptIndex = "status.volumes.name", "keptFor"
 
 // Labelled returns the kinds of which only the objects with the cluster label need to be cached.

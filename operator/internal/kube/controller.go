@@ -9,8 +9,8 @@ import (
 )
 
 // ControllerOptions returns options that set the number of workers, and limit the pause after a failed reconcile. By
-// default it doubles up to 1000 seconds, and reconciles that events bring count too, so one second of errors from the
-// API server could leave an object alone for minutes.
+// default the pause doubles with each failure up to 1000 seconds, and reconciles triggered by watch events count too,
+// so one second of errors from the API server could leave an object alone for minutes.
 func ControllerOptions(workers int, longestPause time.Duration) controller.Options {
 	return controller.Options{
 		MaxConcurrentReconciles: workers,

@@ -26,14 +26,15 @@ func LastWarning(ctx context.Context, live client.Reader, object client.Object, 
 		order, _ := resourceversion.CompareResourceVersion(a.ResourceVersion, b.ResourceVersion)
 		return order
 	})
-	// A probe fails only in a container that has started, which a pod's status may not show yet.
+	// Ignore Unhealthy events: a probe fails only in a container that has started, though the pod's status may not show
+	// that yet.
 	if latest.Type != corev1.EventTypeWarning || latest.Reason == "Unhealthy" {
 		return "", nil
 	}
 	return latest.Message, nil
 }
 
-// Unschedulable returns the scheduler's message for a pod that no node takes, or "".
+// Unschedulable returns the scheduler's message for a pod that cannot be scheduled, or "".
 func Unschedulable(pod *corev1.Pod) string {
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {

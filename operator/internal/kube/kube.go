@@ -1,4 +1,5 @@
-// Package kube holds the reads and writes that the controllers share, and what they make of Kubernetes's answers.
+// Package kube holds the reads and writes that the controllers share, and helpers that interpret Kubernetes's
+// responses.
 package kube
 
 import (
@@ -44,8 +45,8 @@ func ToCluster(_ context.Context, o client.Object) []reconcile.Request {
 	return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: o.GetNamespace(), Name: name}}}
 }
 
-// Uninstalling says whether the CRD of one of our resources is being deleted. That deletes every such object, and is
-// nobody's consent to lose data. Give it a reader that has no cache.
+// Uninstalling says whether the CRD of one of our resources is being deleted. That deletes every such object, but must
+// not be treated as a request to delete data. Give it a reader that has no cache.
 func Uninstalling(ctx context.Context, live client.Reader, plural string) (bool, error) {
 	crd := &metav1.PartialObjectMetadata{}
 	crd.SetGroupVersionKind(schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"})
@@ -59,8 +60,8 @@ func NamespaceTerminating(ctx context.Context, live client.Reader, name string) 
 	return err == nil && (namespace == nil || namespace.DeletionTimestamp != nil), err
 }
 
-// SetStatus replaces the status of this very object, whatever else has changed in it. It is for a status that has one
-// writer.
+// SetStatus replaces the status of the object with this UID, even if its resource version has changed. It is for a
+// status that has one writer.
 func SetStatus[S any](ctx context.Context, c client.Client, object client.Object, status S) error {
 	type operation struct {
 		Op    string `json:"op"`
@@ -84,7 +85,8 @@ func RecordEvent(recorder events.EventRecorder, about client.Object, warning boo
 	if warning {
 		kind = corev1.EventTypeWarning
 	}
-	// The recorder counts an event as a repeat, and drops its message, unless it differs in something else.
+	// The event recorder merges events that differ only in their message, and drops the later message. Putting a hash
+	// of the message in the action keeps them apart.
 	action := fmt.Sprintf("%s-%.8s", reason, protocol.Digest(message))
 	recorder.Eventf(about, nil, kind, reason, action, "%s", message)
 }

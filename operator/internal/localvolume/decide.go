@@ -26,7 +26,7 @@ type Settings struct {
 	Roots []string
 	// Namespace is where Jobs run, with the agent's Image.
 	Namespace, Image string
-	// Poll is the time between reconciles of a set. The result of a Job stays valid for two polls.
+	// Poll is the time between reconciles of a LocalVolumeSet. The result of a Job stays valid for twice that time.
 	Poll time.Duration
 }
 

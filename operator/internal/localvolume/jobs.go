@@ -21,12 +21,13 @@ import (
 const (
 	// maxRunning is the most Jobs that one set runs at a time.
 	maxRunning = 32
-	// startSeconds is how long a Job may take to start. It also ends a check, while a wipe may run for any time.
+	// startSeconds is how long a Job may take to start. It also limits how long a check may run, whereas a wipe has no
+	// time limit.
 	startSeconds = 120
 )
 
-// run ensures a Job in which the agent checks or wipes a path, and returns true once that has succeeded. A failure
-// stays in the status until then, even while the next attempt runs.
+// run creates, if it is missing, a Job in which the agent checks or wipes a path, and returns true once that has
+// succeeded. A failure stays in the status until then, even while the next attempt runs.
 func (d *decider) run(name, verb string, at slot, failure string) bool {
 	job := d.jobs[name]
 	d.needed[name] = true

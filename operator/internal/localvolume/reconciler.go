@@ -61,8 +61,8 @@ func (r *Reconciler) every(ctx context.Context, _ client.Object) []reconcile.Req
 	return requests
 }
 
-// Reconcile brings one set's volumes in line with its spec. It decides on the cache first and, if there is anything to
-// do, again on fresh reads. Only the second decision is carried out.
+// Reconcile brings one set's volumes in line with its spec. It first decides what to do from cached objects and, if
+// there is anything to do, decides again from uncached reads. Only the second decision is carried out.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	again := reconcile.Result{RequeueAfter: r.Settings.Poll}
 	var o observation

@@ -56,7 +56,7 @@ func (d *decider) condition(kind string, is bool, why, message string) {
 	kube.Conditions{List: &d.status.Conditions, Generation: d.set.Generation, Now: d.now}.Set(kind, is, why, message)
 }
 
-// news returns, by reason, the warnings that a new status holds and the old one did not.
+// news returns, by reason, the warnings that are in the new status and were not in the old one.
 func news(before, after v1alpha1.LocalVolumeSetStatus) map[string]string {
 	warnings := map[string]string{}
 	for _, p := range after.Problems {

@@ -15,7 +15,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// finalizerWipe keeps a deleted volume from going until its directory has been wiped.
+// finalizerWipe keeps a deleted volume from being removed until its directory has been wiped.
 const finalizerWipe = "etcd.holdfast.dev/wipe"
 
 type finalizerEdit func(client.Object, string) bool
@@ -49,8 +49,8 @@ func (d *decider) tend(at slot, v *corev1.PersistentVolume, wanted bool) {
 	}
 }
 
-// reclaim wipes a released volume whose policy is Delete, and says whether it is dealing with the volume. The volume is
-// deleted first, and kept by a finalizer: nothing binds to a terminating volume, so nobody's new data can be wiped.
+// reclaim wipes a released volume whose policy is Delete, and returns true if the volume is being reclaimed. The volume
+// is deleted first, and kept by a finalizer: nothing binds to a terminating volume, so nobody's new data can be wiped.
 func (d *decider) reclaim(at slot, v *corev1.PersistentVolume) bool {
 	consented := v.Status.Phase == corev1.VolumeReleased && v.Spec.ClaimRef != nil && v.Spec.ClaimRef.UID != "" &&
 		v.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete

@@ -24,18 +24,18 @@ const period = 100 * time.Millisecond
 // Daemon purges the write-ahead log and serves the probe port for one running member.
 type Daemon struct {
 	Dir datadir.Dir
-	// Plan is the path of the plan, which has the size of the volume.
+	// Plan is the path of the mounted plan file, from which the daemon reads the volume's size.
 	Plan string
 	// Etcd is where etcd serves its metrics and its health.
 	Etcd *url.URL
-	// Purge is false if the log is left to etcd.
+	// Purge is true if the daemon deletes old WAL segments, and false if it leaves that to etcd.
 	Purge bool
 	Log   io.Writer
 }
 
 func (d Daemon) files() etcdfiles.Dir { return etcdfiles.Dir(d.Dir.Data()) }
 
-// Run serves the probe port and purges the log until the context ends.
+// Run serves the probe port and purges old WAL segments until the context ends.
 func (d Daemon) Run(ctx context.Context, probes net.Listener) error {
 	server := &http.Server{Handler: d.handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 90 * time.Second}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
@@ -58,8 +58,8 @@ func (d Daemon) purge(ctx context.Context) {
 		case <-ticks:
 		}
 		spent, err := d.files().SpentSegments()
-		// A segment is removed only if two checks in a row find it spent. An etcd that is stopping unlocks its segments
-		// one by one, which could mislead a single check.
+		// A WAL segment is removed only if two checks in a row find that etcd no longer needs it. An etcd that is
+		// stopping unlocks its segments one by one, which could mislead a single check.
 		for i := 0; i < len(spent) && err == nil && slices.Contains(before, spent[i]); i++ {
 			err = spent[i].Remove()
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
 )
 
-// metricsPath is where etcd answers even while a defragmentation blocks its reads.
+// metricsPath is an HTTP path that etcd serves even while a defragmentation blocks its reads.
 const metricsPath = "/metrics"
 
 // handler answers requests for the volume's usage itself, and proxies all others to etcd.
@@ -17,12 +17,12 @@ func (d Daemon) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc(protocol.UsagePath, d.serveUsage)
 	mux.Handle("/", &httputil.ReverseProxy{
-		// This transport ignores a proxy that the environment names.
+		// This transport has no Proxy function, so it ignores HTTP_PROXY and the like.
 		Transport: &http.Transport{DisableCompression: true},
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(d.Etcd)
 			// A defragmentation blocks every read, for as long as it takes. To kill etcd then would only make it begin
-			// again, so it is enough for liveness that etcd answers at all.
+			// again, so it is enough for liveness that etcd responds at all.
 			if liveness(r.In) && d.files().Defragmenting() {
 				r.Out.URL.Path = metricsPath
 			}
@@ -39,7 +39,8 @@ func liveness(r *http.Request) bool {
 }
 
 func (d Daemon) serveUsage(w http.ResponseWriter, _ *http.Request) {
-	// Without a plan that can be read, only the file system bounds the volume.
+	// If the plan file cannot be read, the volume's size is unknown, and only the file system's own size limits the
+	// free space.
 	content, _ := os.ReadFile(d.Plan)
 	p, _ := protocol.ParsePlan(content)
 	usage, err := d.Dir.Usage(p.VolumeBytes)

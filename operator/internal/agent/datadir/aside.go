@@ -11,14 +11,16 @@ import (
 	"time"
 )
 
-// SetAside moves the data and the identity to set-aside/, which leaves the volume blank. A second call with the same
-// label finishes a first that was interrupted. Only a person erases what is there: it may be the last copy of a write.
+// SetAside moves etcd's data and identity.json to set-aside/, which leaves the volume blank. A second call with the
+// same label finishes a first that was interrupted. The operator never erases set-aside data, since it may hold the
+// last copy of a write.
 func (d Dir) SetAside(label string) error {
 	to, err := d.asideFolder(label)
 	if err != nil {
 		return err
 	}
-	// The identity is moved last. Until then the volume keeps its nonce, by which the plan asks for it to be set aside.
+	// Move identity.json last. It holds the volume ID by which the operator asked for the move, so an interrupted move
+	// is resumed.
 	for _, from := range []string{d.Data(), d.LegacyData(), d.identityPath()} {
 		if err := ignoreMissing(rename(from, filepath.Join(to, filepath.Base(from)))); err != nil {
 			return err
@@ -27,8 +29,8 @@ func (d Dir) SetAside(label string) error {
 	return nil
 }
 
-// CopyAside keeps a copy of the data in set-aside/. A whole copy with the same label is not made again, since the data
-// may have been changed after it.
+// CopyAside keeps a copy of the data in set-aside/. If a complete copy with the same label exists, it is kept, since
+// the data may have been changed after it.
 func (d Dir) CopyAside(label string) error {
 	folder, err := d.asideFolder(label)
 	if err != nil {
@@ -93,7 +95,8 @@ func (d Dir) asideFolder(label string) (string, error) {
 	suffix := "-" + strings.ReplaceAll(label, "/", "_")
 	if n := len(entries); n > 0 && strings.HasSuffix(entries[n-1].Name(), suffix) {
 		last := filepath.Join(d.aside(), entries[n-1].Name())
-		// A folder that has its identity is finished, and this is another copy of the same volume.
+		// A folder that already has identity.json is complete and must not be reused: the data to move now is another
+		// copy of the same volume.
 		if _, err := os.Stat(filepath.Join(last, filepath.Base(d.identityPath()))); err != nil {
 			return last, ignoreMissing(err)
 		}

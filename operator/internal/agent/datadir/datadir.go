@@ -19,13 +19,14 @@ import (
 	"path/filepath"
 )
 
-// identityVersion is the format of identity.json.
+// identityVersion is the format version of identity.json.
 const identityVersion = 1
 
 // Dir is the path of a member's directory on its volume.
 type Dir string
 
-// Identity says which cluster and member a volume belongs to. It is stored on the volume before anything else.
+// Identity is the content of identity.json, which says which cluster and member a volume belongs to. It is written to
+// the volume before anything else.
 type Identity struct {
 	Version int `json:"version"`
 	// Cluster is namespace/name.
@@ -33,13 +34,14 @@ type Identity struct {
 	Member  string `json:"member"`
 	// Nonce is a random value that distinguishes this volume from every other, and from itself after a wipe.
 	Nonce string `json:"nonce"`
-	// Token names the history of the data. It is stored before etcd first runs.
+	// Token is the --initial-cluster-token of the etcd cluster that the data belongs to. It is stored before etcd first
+	// runs.
 	Token string `json:"token,omitempty"`
-	// RestoreID identifies the restore that the data's history began with. It is empty if there was none.
+	// RestoreID identifies the snapshot restore that this data originates from. It is empty if there was none.
 	RestoreID string `json:"origin,omitempty"`
 }
 
-// NewIdentity makes the identity of a blank volume.
+// NewIdentity returns the content of identity.json for a blank volume.
 func NewIdentity(cluster, member string) Identity {
 	return Identity{Version: identityVersion, Cluster: cluster, Member: member, Nonce: rand.Text()}
 }
@@ -65,7 +67,7 @@ func (d Dir) Commit() error {
 
 func (d Dir) identityPath() string { return filepath.Join(string(d), "identity.json") }
 
-// Identity reads the identity. The error is fs.ErrNotExist on a volume that has none, and may be a *GarbledError.
+// Identity reads identity.json. The error is fs.ErrNotExist on a volume that has none, and may be a *GarbledError.
 func (d Dir) Identity() (Identity, error) {
 	content, err := os.ReadFile(d.identityPath())
 	if err != nil {
@@ -73,7 +75,7 @@ func (d Dir) Identity() (Identity, error) {
 	}
 	var id Identity
 	err = json.Unmarshal(content, &id)
-	// A later format may give its fields other types, so the version is judged first.
+	// Check the version first, since a later format may give the other fields different types.
 	if id.Version > identityVersion {
 		return Identity{}, fmt.Errorf("identity.json has format version %d, and this agent reads version %d: use a newer operator", id.Version, identityVersion)
 	}
@@ -83,7 +85,7 @@ func (d Dir) Identity() (Identity, error) {
 	return id, nil
 }
 
-// WriteIdentity replaces the identity, atomically and durably.
+// WriteIdentity replaces identity.json, atomically and durably.
 func (d Dir) WriteIdentity(id Identity) error {
 	content, err := json.Marshal(id)
 	if err != nil {

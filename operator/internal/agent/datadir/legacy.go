@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 )
 
-// memberFolder is all that etcd keeps in its data directory.
+// memberFolder is the only entry that etcd creates in its data directory.
 const memberFolder = "member"
 
 // LegacyData returns the path where an older operator's pod kept etcd's files. Such a pod used the member's directory
@@ -23,8 +23,8 @@ func (d Dir) MoveLegacyData() error {
 	return ignoreMissing(rename(d.LegacyData(), filepath.Join(d.Data(), memberFolder)))
 }
 
-// MoveToMemberDir moves etcd's files from an older operator's data directory to a member's directory, unless that is in
-// use. Both are relative to the volume's root, and cannot lead out of it.
+// MoveToMemberDir moves etcd's files from an older operator's data directory to a member's directory, unless that
+// directory is in use. from and to are relative to the volume's root, and cannot lead out of it.
 func MoveToMemberDir(root *os.Root, from, to string) error {
 	if err := root.MkdirAll(to, 0o770); err != nil {
 		return err
@@ -40,7 +40,7 @@ func MoveToMemberDir(root *os.Root, from, to string) error {
 	return errors.Join(syncPath(filepath.Join(root.Name(), to)), syncPath(filepath.Join(root.Name(), from)), syncPath(root.Name()))
 }
 
-// Chown gives a directory and all below it to a user. It follows no link.
+// Chown recursively changes the owner of a directory, without following symbolic links.
 func Chown(root *os.Root, dir string, user, group int) error {
 	return fs.WalkDir(root.FS(), filepath.Clean(dir), func(path string, _ fs.DirEntry, err error) error {
 		if err != nil {

@@ -13,7 +13,8 @@ import (
 var ErrLocked = errors.New("another process holds a lock")
 
 // Lock locks the directory without waiting. The lock survives an exec, so etcd goes on holding it. It also fails while
-// one of the further files is locked: etcd would wait for those for ever, and in silence.
+// another process has locked one of the files in further, since etcd would wait for such a lock forever without logging
+// anything.
 func (d Dir) Lock(further ...string) (unlock func(), err error) {
 	unlock, err = flock(filepath.Join(string(d), "lock"), syscall.O_CREAT)
 	if err != nil {

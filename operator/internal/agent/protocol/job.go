@@ -67,10 +67,12 @@ const (
 // OfferPath is the HTTP path, on the probe port, of the [Offer] of an agent that serves a backup volume.
 const OfferPath = "/holdfast/offer"
 
-// Offer is what an agent that serves a backup volume publishes: the keys of both ends, and the snapshot that it serves.
+// Offer is what an agent that serves a backup volume publishes over HTTP: the fingerprints of both ends' TLS keys, and
+// the snapshot that it serves.
 type Offer struct {
 	Version int `json:"version"`
-	// Key is the fingerprint of the agent's own key, and Client that of the only key that it admits.
+	// Key is the fingerprint of the agent's own TLS key, and Client is the fingerprint of the only client key that it
+	// accepts.
 	Key    string `json:"key"`
 	Client string `json:"client"`
 	// Snapshot describes the snapshot that is served, if any. The agent has read it in full and verified it.
@@ -80,7 +82,7 @@ type Offer struct {
 // Source is where a member fetches the snapshot that it is to restore.
 type Source struct {
 	Address string `json:"address"`
-	// Key is the fingerprint of the key that the other end must have.
+	// Key is the fingerprint of the TLS key that the snapshot's server must present.
 	Key    string `json:"key"`
 	SHA256 string `json:"sha256"`
 }

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// Version is the format of plans and reports. Fields may be added within a version, since running agents are older
-// than an upgraded operator.
+// Version is the format version of plans and reports. Fields may be added within a version, since running agents are
+// older than an upgraded operator.
 const Version = 1
 
 // PlanFile is the plan's key in the ConfigMap, and so its name in the pod.
@@ -20,16 +20,18 @@ const PlanFile = "plan.json"
 // Plan is the operator's instruction to the agents of a cluster. It says which volumes may run etcd, and how.
 type Plan struct {
 	Version int `json:"version"`
-	// Token identifies the cluster's history, and is etcd's --initial-cluster-token. It is empty until the cluster is
-	// founded.
+	// Token is etcd's --initial-cluster-token. It tells this cluster's data from that of any earlier bootstrap, restore
+	// or recovery, and is empty until the cluster is bootstrapped.
 	Token string `json:"token,omitempty"`
-	// RestoreID identifies the restore that the history began with, if any. A volume stores it together with the token.
+	// RestoreID identifies the snapshot restore that the cluster's data originates from, if any. The agent stores it on
+	// the volume together with Token.
 	RestoreID string `json:"origin,omitempty"`
 	// Assignments says, by pod name, which volume each member runs on.
 	Assignments map[string]Assignment `json:"seats,omitempty"`
-	// SetAside holds, by pod name, a volume whose data is to be moved out of the way.
+	// SetAside holds, by pod name, the ID of a volume whose data the agent is to move to set-aside/, leaving the volume
+	// blank.
 	SetAside map[string]string `json:"setAside,omitempty"`
-	// LegacyClusterID is the ID, in hexadecimal, of an older operator's cluster whose volumes are to be taken up.
+	// LegacyClusterID is the ID, in hexadecimal, of an older operator's cluster whose volumes are to be adopted.
 	LegacyClusterID string `json:"inherit,omitempty"`
 	// QuotaBytes is etcd's --quota-backend-bytes; zero leaves the flag out.
 	QuotaBytes int64 `json:"quotaBytes,omitempty"`
@@ -41,11 +43,11 @@ type Plan struct {
 
 // Assignment ties a member to one volume. Another volume never gets the same member ID.
 type Assignment struct {
-	// Volume is the nonce that the agent stored on the volume.
+	// Volume is the random ID (nonce) that the agent stored on the volume.
 	Volume string `json:"volume"`
 	// ID is etcd's member ID in hexadecimal, once it is known.
 	ID string `json:"id,omitempty"`
-	// Learner is true until the member is seen to vote.
+	// Learner is true until the member is seen to be a voting member.
 	Learner bool `json:"learner,omitempty"`
 	// Authorization allows the member's first start. It is withdrawn once the member has served.
 	Authorization *Authorization `json:"grant,omitempty"`
@@ -66,11 +68,12 @@ type AuthorizationKind string
 
 // These are the kinds of authorization.
 const (
-	// Found starts a blank volume as a founder of the cluster.
+	// Found lets a member with a blank volume start as an initial member of a new cluster.
 	Found AuthorizationKind = "Found"
-	// Join starts a blank volume as a learner that was added for it.
+	// Join lets a member with a blank volume start as the learner that the operator has added for it.
 	Join AuthorizationKind = "Join"
-	// Recover makes a volume's data the start of a new history, with this member as the only voter.
+	// Recover rebuilds the cluster from this volume's data, under a new cluster token and with this member as the only
+	// voter.
 	Recover AuthorizationKind = "Recover"
 	// Restore makes a snapshot the data of a blank volume, with this member as the only voter.
 	Restore AuthorizationKind = "Restore"

@@ -2,7 +2,7 @@ package protocol
 
 import "time"
 
-// ReportPath is where a waiting agent serves its report. Once it has become etcd, the path is not found.
+// ReportPath is where a waiting agent serves its report. Once the agent has started etcd, the path returns 404.
 const ReportPath = "/holdfast/report"
 
 // Report says what an agent found on its volume, and so why etcd is not running.
@@ -12,17 +12,17 @@ type Report struct {
 	Cluster string      `json:"cluster"`
 	Member  string      `json:"member"`
 	State   VolumeState `json:"state"`
-	// Volume is the volume's nonce. It is empty if the volume could not be read.
+	// Volume is the random ID (nonce) that the agent stored on the volume. It is empty if the volume could not be read.
 	Volume string `json:"volume,omitempty"`
-	// Token names the history that the data belongs to.
+	// Token is the --initial-cluster-token of the etcd cluster that the data belongs to.
 	Token string `json:"token,omitempty"`
 	// Detail explains the state to a person.
 	Detail string `json:"detail,omitempty"`
-	// PlanRevision is the revision of the plan that has reached the pod.
+	// PlanRevision is the hash ([Plan.Revision]) of the plan that is currently mounted in the pod.
 	PlanRevision string `json:"planRevision,omitempty"`
-	// Key is the fingerprint of the key with which this agent would fetch a snapshot.
+	// Key is the fingerprint of the TLS key with which this agent would fetch a snapshot.
 	Key string `json:"key,omitempty"`
-	// RestoreID identifies the restore that the data's history began with. It is empty if there was none.
+	// RestoreID identifies the snapshot restore that this data originates from. It is empty if there was none.
 	RestoreID string `json:"origin,omitempty"`
 	// Summary is set in the state Data, if the database could be read.
 	Summary *Summary `json:"summary,omitempty"`
@@ -32,7 +32,7 @@ type Report struct {
 
 // Summary describes a member's database.
 type Summary struct {
-	// Index is that of the last entry that was applied.
+	// Index is the raft index of the last entry that was applied.
 	Index     uint64    `json:"index"`
 	Revision  int64     `json:"revision"`
 	LastWrite time.Time `json:"lastWrite"`
@@ -59,21 +59,21 @@ type VolumeState string
 const (
 	// Blank is a volume with no data.
 	Blank VolumeState = "Blank"
-	// Data is this member's data, which the plan does not let run.
+	// Data means that the volume holds this member's data, but the plan does not allow etcd to start on it.
 	Data VolumeState = "Data"
-	// Foreign is a directory that another cluster or member has taken, or data that has no identity.
+	// Foreign means that the directory belongs to another cluster or member, or holds data but no identity.json.
 	Foreign VolumeState = "Foreign"
-	// Damaged is this member's data, which etcd cannot open.
+	// Damaged means that the volume holds this member's data, but etcd cannot open it.
 	Damaged VolumeState = "Damaged"
-	// Locked is a directory that another process holds.
+	// Locked means that another process holds the directory's lock.
 	Locked VolumeState = "Locked"
 	// Denied is a directory that the pod's user may not write.
 	Denied VolumeState = "Denied"
 	// Full is a volume with no room left.
 	Full VolumeState = "Full"
-	// Failing is any other error of the volume or the plan.
+	// Failing means any other error in reading the volume or the plan.
 	Failing VolumeState = "Failing"
-	// Busy is an agent that is reading or rebuilding the data.
+	// Busy means that the agent is still reading or rebuilding the data.
 	Busy VolumeState = "Busy"
 )
 

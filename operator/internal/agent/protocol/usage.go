@@ -10,6 +10,6 @@ type Usage struct {
 	// Used is what the member's files take. SetAside is a part of it.
 	Used     int64 `json:"used"`
 	SetAside int64 `json:"setAside"`
-	// Free is what the file system has left, and at most what the member has left of the plan's VolumeBytes.
+	// Free is the file system's free space, capped at the plan's VolumeBytes minus Used.
 	Free int64 `json:"free"`
 }

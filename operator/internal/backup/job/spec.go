@@ -36,8 +36,8 @@ const StreamPort = render.PeerPort
 const (
 	labelKind = "app.kubernetes.io/component"
 	mount     = "/backup"
-	// gateMember is a readiness gate that is never met, so a Service that selects the members' labels sends no client
-	// to a Job's pod.
+	// gateMember is a readiness gate that never becomes true, so a Service that selects the members' labels sends no
+	// client to a Job's pod.
 	gateMember = "etcd.holdfast.dev/member"
 )
 
@@ -49,15 +49,15 @@ type Spec struct {
 	ID          string
 	Image       string
 	Claim, Path string
-	// OnlyBackups is true if the claim holds nobody else's files. Only then does the pod have an fsGroup, for which the
+	// OnlyBackups is true if the PVC holds nobody else's files. Only then does the pod have an fsGroup, for which the
 	// kubelet changes the owner of every file on the volume.
 	OnlyBackups bool
 	// Capacity, unless it is zero, bounds what the volume may hold.
 	Capacity int64
-	// ClientKey is the fingerprint of the key that may connect, for the kinds that serve.
+	// ClientKey is the fingerprint of the only TLS key that may connect to a Serve, Receive or List Job.
 	ClientKey string
 	Args      []string
-	// Secrets are mounted, each with a flag that says where.
+	// Secrets are mounted in the Job's pod, and each one's path is passed to the agent in a flag.
 	Secrets []Secret
 	// Cluster supplies the pod's scheduling constraints, security context, labels and annotations. If it is nil, the
 	// pod may run wherever the volume is.
@@ -149,8 +149,8 @@ func resources() *corev1.ResourceRequirements {
 	}
 }
 
-// Capacity returns how many bytes a backup claim may hold, or zero for no limit. For a claim that the user supplies,
-// only the spec's volumeSize counts, since such a claim may state any size for its volume.
+// Capacity returns how many bytes a backup PVC may hold, or zero for no limit. For a PVC that the user supplies, only
+// the spec's volumeSize counts, since such a PVC may state any size for its volume.
 func Capacity(spec v1alpha1.Claim, claim *corev1.PersistentVolumeClaim) int64 {
 	switch {
 	case spec.ClaimName != "" && spec.VolumeSize == nil:

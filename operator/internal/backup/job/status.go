@@ -19,14 +19,14 @@ import (
 type Status struct {
 	Job *batchv1.Job
 	Pod *corev1.Pod
-	// Warning is the latest warning event of the Job, or of its pod, while that does not run.
+	// Warning is the message of the latest Warning event of the Job or its pod, while the pod is not running.
 	Warning string
 }
 
 // Kind returns the kind of the Job, or "" for the zero Status.
 func (s Status) Kind() Kind { return Kind(s.template().Labels[labelKind]) }
 
-// Claim returns the name of the claim that the Job's pod mounts.
+// Claim returns the name of the PVC that the Job's pod mounts.
 func (s Status) Claim() string {
 	for _, v := range s.template().Spec.Volumes {
 		if v.PersistentVolumeClaim != nil {
@@ -88,8 +88,8 @@ func (s Status) Active() bool {
 	return !ended && (s.Job != nil || s.Pod != nil && s.Pod.Status.Phase != corev1.PodFailed)
 }
 
-// Obstacle returns a reason and a message if the Job cannot run: at once if its pod was refused, and otherwise if the
-// pod has not started within the stall timeout.
+// Obstacle returns a condition reason and a message if the Job cannot run: at once if its pod was refused, and
+// otherwise if the pod has not started within the stall timeout.
 func (s Status) Obstacle(now time.Time, stallTimeout time.Duration) (why, message string) {
 	switch {
 	case s.Job == nil || !s.Active():

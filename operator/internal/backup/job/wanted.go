@@ -20,7 +20,8 @@ import (
 // Statuses holds what is known of several Jobs, keyed by the name of the Job or, for a pod that has none, of the pod.
 type Statuses map[string]Status
 
-// Observe reads one cluster's Jobs of the given kinds, with their pods. Events are read through live, past the cache.
+// Observe reads one cluster's Jobs of the given kinds, with their pods. Events are read through live, which has no
+// cache.
 func Observe(ctx context.Context, from, live client.Reader, n render.Names, kinds ...Kind) (Statuses, error) {
 	own := []client.ListOption{client.InNamespace(n.Namespace), client.MatchingLabels(n.BackupSelector())}
 	var jobs batchv1.JobList
@@ -47,7 +48,7 @@ func Observe(ctx context.Context, from, live client.Reader, n render.Names, kind
 	for name, status := range statuses {
 		var err error
 		switch {
-		// The first moments of a wait are normal, and not worth a request.
+		// A Job that has waited only briefly is normal, and not worth an API request for its events.
 		case status.Job == nil || !status.Active() || time.Since(status.Job.CreationTimestamp.Time) < 2*time.Second:
 		case status.Pod == nil:
 			status.Warning, err = kube.LastWarning(ctx, live, status.Job, false)
@@ -77,8 +78,8 @@ func (w *Wanted) Add(spec Spec) Status {
 	return Status{}
 }
 
-// AddWritable is Add for a claim that may be new, and so writable only by root. If the Job finds it so, a second Job
-// with an fsGroup is added.
+// AddWritable is Add for a PVC that may be new, and so writable only by root. If the Job finds the volume empty and not
+// writable, a second Job with an fsGroup is added.
 func (w *Wanted) AddWritable(spec Spec) Status {
 	status := w.Add(spec)
 	if result, _, _ := status.Result(); !spec.OnlyBackups && result.Failure != nil && result.Failure.Cause == protocol.Vacant {

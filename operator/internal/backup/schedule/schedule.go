@@ -32,7 +32,7 @@ func Parse(expression, zone string, now time.Time) (Schedule, error) {
 	case *cron.SpecSchedule:
 		s.Location = location
 	case cron.ConstantDelaySchedule:
-		// The library would make one second of any shorter time.
+		// The cron library would silently round a period below one second up to one second.
 		if given, _ := time.ParseDuration(fields[1]); given < time.Second {
 			return Schedule{}, errors.New("the shortest time between backups is 1s")
 		}
@@ -51,10 +51,10 @@ func (e every) Next(after time.Time) time.Time {
 	return after.Truncate(time.Duration(e)).Add(time.Duration(e))
 }
 
-// Due returns the latest scheduled time that is after since and not after now. If several were missed, only that one is
-// made up for.
+// Due returns the latest scheduled time that is after since and not after now. ok is false if there is none. Earlier
+// times that were missed are skipped.
 func (s Schedule) Due(since, now time.Time) (due time.Time, ok bool) {
-	// Looking back in widening steps is quick however long the gap.
+	// Search backwards in doubling steps, which stays fast however long ago since is.
 	for back := time.Second; ; back *= 2 {
 		from, last := now.Add(-back), back >= min(now.Sub(since), 1<<61)
 		if from.Before(since) {

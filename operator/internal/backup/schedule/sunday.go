@@ -12,8 +12,8 @@ var (
 	dayRange = regexp.MustCompile(`^(\w+)(?:-(\w+)(?:/([1-9][0-9]?))?)?$`)
 )
 
-// sundayAsZero rewrites the days of the week for the library, which lacks cron's second Sunday, the 7 that may end a
-// range.
+// sundayAsZero rewrites a day-of-week field to use 0 for Sunday. Standard cron also accepts 7, even at the end of a
+// range, but the cron library does not.
 func sundayAsZero(field string) string {
 	items := strings.Split(field, ",")
 	for i, item := range items {

@@ -9,16 +9,18 @@ import (
 	etcdfiles "github.com/holdfast-etcd/holdfast/operator/internal/etcd/files"
 )
 
-// Bare is a member's database file, which lacks the hash of a snapshot, and the writes that were only in the log.
+// Bare is a database file that was copied from a member. Unlike a snapshot it has no trailing hash, and it lacks the
+// writes that were only in the WAL.
 type Bare struct {
 	Revision int64
-	// Size is that of the snapshot that is made of it.
+	// Size is the size of the snapshot that is made from the file.
 	Size int64
 	file *os.File
 	hash []byte
 }
 
-// IsBare says whether a file begins as a database does, and has no room for the hash.
+// IsBare reports whether a file starts like a bbolt database and has a size that leaves no room for a snapshot's
+// trailing hash.
 func IsBare(f *os.File, size int64) bool {
 	head := make([]byte, sector)
 	n, _ := f.ReadAt(head, 0)

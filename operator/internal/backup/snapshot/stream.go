@@ -16,8 +16,8 @@ import (
 // Trailer is the length of the hash that etcd puts after the database.
 const Trailer = sha256.Size
 
-// Copy passes on a snapshot of a known size, checks it against its trailer, and returns the SHA-256 of all of it. Both
-// hashes come from one pass, since the second is the first carried on.
+// Copy copies a snapshot of a known size, checks it against its trailing hash, and returns the SHA-256 of all of it.
+// Both hashes come from one pass, since the hash of the whole file continues from the hash of the database.
 func Copy(to io.Writer, from io.Reader, size int64) (string, error) {
 	buffered := bufio.NewReaderSize(from, sector)
 	head, err := buffered.Peek(int(min(max(size, 0), sector)))

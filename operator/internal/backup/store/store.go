@@ -1,5 +1,5 @@
 // Package store keeps snapshots. [Store] is all that the rest of the operator knows of where they go, and [Volume], a
-// mounted backup claim, is its implementation.
+// mounted backup PVC, is its implementation.
 package store
 
 import (

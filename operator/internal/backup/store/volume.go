@@ -63,7 +63,7 @@ func (s Volume) Get(_ context.Context, path string) (io.ReadCloser, int64, error
 	return f, info.Size(), err
 }
 
-// Verify reads all of a snapshot, and checks it against its own trailer and against its metadata, if it has any.
+// Verify reads all of a snapshot, and checks it against its own trailing hash and against its metadata, if it has any.
 func (s Volume) Verify(ctx context.Context, path string) (protocol.Snapshot, error) {
 	f, size, err := s.Get(ctx, path)
 	if err != nil {

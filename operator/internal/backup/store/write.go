@@ -56,7 +56,7 @@ func (s Volume) Delete(ctx context.Context, name string) error {
 	return w.erase(path.Base(name))
 }
 
-// Check shows that a snapshot of the given size could be stored at a path, by writing a file of that size beside it.
+// Check verifies that a snapshot of the given size could be stored at a path, by writing a file of that size beside it.
 func (s Volume) Check(ctx context.Context, name string, size int64) error {
 	w, err := s.lock(ctx, path.Dir(name))
 	if err != nil {
@@ -93,7 +93,7 @@ func (s Volume) lock(ctx context.Context, dir string) (*writer, error) {
 	return w, w.remove(w.partial())
 }
 
-// Close removes a file that did not become whole, and gives up the lock.
+// Close removes an incomplete file, and releases the directory's lock.
 func (w *writer) Close() {
 	_ = w.remove(w.partial()) // The next writer removes it too.
 	w.unlock()
@@ -141,7 +141,7 @@ func (w *writer) store(name string, from io.Reader, size int64, origin protocol.
 	return s, errors.Join(w.sync(w.dir), w.sync("."))
 }
 
-// check shows that the directory takes a file of this size, by writing one.
+// check verifies that a file of this size fits in the directory, by writing one.
 func (w *writer) check(size int64) error {
 	return w.fill(size, func(to io.Writer) (err error) {
 		block := make([]byte, 256<<10)
@@ -161,7 +161,8 @@ func (w *writer) erase(name string) error {
 	return errors.Join(w.remove(name+metadataSuffix), w.sync(w.dir))
 }
 
-// fill writes the partial file, unless it is plain beforehand that it will not fit.
+// fill writes content to the directory's temporary file. It fails without writing if size clearly exceeds the free
+// space.
 func (w *writer) fill(size int64, content func(io.Writer) error) error {
 	room, err := w.room()
 	if err == nil && size > room {

@@ -22,12 +22,12 @@ type Client struct {
 	url  string
 }
 
-// Dial makes a client of the server at an address, which must have the key with this fingerprint.
+// Dial returns a client for the server at address. server is the fingerprint of the TLS key that it must present.
 func (k Key) Dial(address, server string) Client {
 	return k.client(address, server, &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext})
 }
 
-// DialWith is Dial for a server that is reached by other means than an address.
+// DialWith is like Dial, but connects with the given function, such as a port-forward.
 func (k Key) DialWith(dial func(ctx context.Context, network, address string) (net.Conn, error), server string) Client {
 	return k.client("pod", server, &http.Transport{DialContext: dial})
 }

@@ -1,6 +1,6 @@
-// Package transfer carries a snapshot to or from a pod that has a backup volume mounted. Each end makes a key that never
-// leaves its memory, and talks only to the one key whose fingerprint it was given. The fingerprints are no secret, so
-// they can travel in a pod's arguments and in the plan.
+// Package transfer carries a snapshot to or from a pod that has a backup volume mounted. Each end generates a TLS key
+// that never leaves its memory, and accepts only the peer whose key fingerprint it was given. The fingerprints are not
+// secret, so they can be passed in a pod's arguments and in a ConfigMap.
 package transfer
 
 import (
@@ -38,8 +38,9 @@ func fingerprint(public ed25519.PublicKey) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// config returns the TLS configuration for either end. The handshake proves that the other end holds its key, and
-// comparing that key's fingerprint takes the place of verifying a certificate chain.
+// config returns the TLS configuration for either the client or the server. It accepts only a peer whose public key has
+// the fingerprint other. No certificate chain is verified, because the TLS handshake already proves that the peer holds
+// the matching private key.
 func (k Key) config(other string) *tls.Config {
 	return &tls.Config{
 		MinVersion:         tls.VersionTLS13,

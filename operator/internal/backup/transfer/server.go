@@ -18,11 +18,13 @@ import (
 // Server serves, receives or lists snapshots on a backup volume, for one client.
 type Server struct {
 	Store store.Store
-	// Client is the fingerprint of the key that is admitted.
+	// Client is the fingerprint of the only TLS key that may connect.
 	Client string
-	// Listen is the address of the stream, and Probe that of the offer.
+	// Listen is the address on which snapshots are transferred, and Probe the address on which the [protocol.Offer] is
+	// published.
 	Listen, Probe string
-	// Idle, unless it is zero, ends the server after that long with no request, so that it outlives no client for long.
+	// Idle, unless it is zero, ends the server after that long with no request, so that it stops soon after its client
+	// has gone.
 	Idle time.Duration
 }
 
@@ -46,8 +48,8 @@ func (s Server) Serve(ctx context.Context, name string) error {
 
 // Receive stores the snapshot that it is sent.
 func (s Server) Receive(ctx context.Context, name string) error {
-	// The store is tried first. If it cannot be written, the Job fails now, and its creator learns the cause from its
-	// result.
+	// Check first that the store is writable. If it is not, the Job fails now, and its creator learns the cause from
+	// its result.
 	trial, err := s.Store.Put(ctx, name)
 	if err != nil {
 		return err

@@ -17,12 +17,12 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
-// keeping is a way to keep a volume: retention.Keep or retention.Reserve. Nil lets the volume follow its reclaim
-// policy.
+// keeping is a function that changes a PV so that it survives its PVC: retention.Keep or retention.Reserve. Nil lets
+// the PV follow its reclaim policy.
 type keeping func(*corev1.PersistentVolume, *corev1.PersistentVolumeClaim) *corev1.PersistentVolume
 
-// keepVolume protects the volume of a claim that is being deleted, if its data is still needed. It returns nil once the
-// claim may go.
+// keepVolume protects the volume of a PVC that is being deleted, if its data is still needed. It returns nil once the
+// PVC may be deleted.
 func (r *Reconciler) keepVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 	if claim.Spec.VolumeName == "" {
 		return nil
@@ -39,16 +39,16 @@ func (r *Reconciler) keepVolume(ctx context.Context, claim *corev1.PersistentVol
 	if !retention.BoundTo(volume, claim) || equality.Semantic.DeepEqual(keep(volume, claim), volume) {
 		return err
 	}
-	// If the patch is refused in a namespace that stays, the claim is let go anyway. Left terminating, it would keep
-	// its pod from ever starting again.
+	// If the PV patch is refused and the namespace is not being deleted, release the PVC anyway. A PVC left terminating
+	// would keep its pod from ever starting again.
 	if err = (action.Patch{From: volume, To: keep(volume, claim)}).Do(ctx, r.Client); action.Refused(err) && !ending {
 		return nil
 	}
 	return err
 }
 
-// judge decides how to keep the volume of a claim that is being deleted, and returns nil if it need not be kept.
-// Outside a terminating namespace, a volume is kept only if it holds data that nothing else can bring back.
+// judge decides how to keep the volume of a PVC that is being deleted, and returns nil if it need not be kept. Outside
+// a terminating namespace, a volume is kept only if it holds data that nothing else can bring back.
 func (r *Reconciler) judge(ctx context.Context, claim *corev1.PersistentVolumeClaim, namespaceEnding bool) (keeping, error) {
 	names := render.Names{Namespace: claim.Namespace, Name: render.ClusterOf(claim)}
 	cluster, err := kube.Find[v1alpha1.EtcdCluster](ctx, r.Live, names.Namespace, names.Name)
@@ -60,7 +60,8 @@ func (r *Reconciler) judge(ctx context.Context, claim *corev1.PersistentVolumeCl
 	case namespaceEnding:
 		keep, needed = retention.Keep, true
 	case names.OwnsBackups(claim):
-		// Only a cluster that still backs up to the claim makes it again.
+		// Reserve the PV for a new PVC only if the cluster still backs up to this PVC, since nothing else would
+		// recreate it.
 		if !live || cluster.Spec.Backup == nil || names.BackupClaim(cluster.Spec.Backup.Storage) != claim.Name {
 			keep = retention.Keep
 		}
@@ -85,8 +86,9 @@ func (r *Reconciler) holdsBackups(ctx context.Context, claim *corev1.PersistentV
 	}), err
 }
 
-// quorumNeeds says whether the claim is a voter's, and the voters whose claims remain are no majority. It goes by the
-// plan, which has dropped a member before the operator itself deletes that member's claim.
+// quorumNeeds reports whether the PVC belongs to a voting member, and the voters whose PVCs remain are fewer than a
+// majority. It takes the voters from the plan ConfigMap, from which the operator drops a member before it deletes that
+// member's PVC.
 func (r *Reconciler) quorumNeeds(ctx context.Context, names render.Names, claim *corev1.PersistentVolumeClaim) (bool, error) {
 	stored, err := kube.Find[corev1.ConfigMap](ctx, r.Live, names.Namespace, names.ConfigMapName())
 	if stored == nil {
@@ -104,7 +106,8 @@ func (r *Reconciler) quorumNeeds(ctx context.Context, names render.Names, claim 
 			continue
 		}
 		voters, votes = voters+1, votes || names.Claim(ordinal) == claim.Name
-		// A claim that the operator has not described is a blank one, which the StatefulSet has made since.
+		// A PVC without the operator's annotation of its contents is a blank one that the StatefulSet has recreated,
+		// and does not count.
 		if slices.ContainsFunc(claims.Items, func(other corev1.PersistentVolumeClaim) bool {
 			contents, _ := retention.ContentsOf(&other)
 			return other.Name == names.Claim(ordinal) && other.DeletionTimestamp == nil && contents.History != ""

@@ -1,6 +1,6 @@
-// Package claim is the controller of the claims that bear a cluster's label. Kubernetes deletes the claims of a
-// namespace that is being deleted, whatever the cluster's policy, and people delete claims by mistake. A finalizer on
-// each gives the operator the time to keep its volume.
+// Package claim is the controller of the PVCs that bear a cluster's label. Kubernetes deletes the PVCs of a namespace
+// that is being deleted, whatever the cluster's policy, and people delete PVCs by mistake. A finalizer on each gives
+// the operator the time to keep its volume.
 package claim
 
 import (
@@ -25,7 +25,7 @@ import (
 
 const workers = 4
 
-// Reconciler keeps the volumes of deleted claims whose data is still needed. All fields must be set.
+// Reconciler keeps the volumes of deleted PVCs whose data is still needed. All fields must be set.
 type Reconciler struct {
 	// Client writes, and Live reads from the API server directly. Claims change seldom, so no decision needs the cache.
 	Client client.Client
@@ -39,7 +39,7 @@ func (r *Reconciler) Register(m manager.Manager) error {
 	return builder.ControllerManagedBy(m).For(&corev1.PersistentVolumeClaim{}).WithOptions(kube.ControllerOptions(workers, r.Poll)).Complete(r)
 }
 
-// Reconcile adds the finalizer to a bound claim, and removes it from one that is being deleted once its volume is safe.
+// Reconcile adds the finalizer to a bound PVC, and removes it from one that is being deleted once its volume is safe.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	claim, err := kube.Find[corev1.PersistentVolumeClaim](ctx, r.Live, request.Namespace, request.Name)
 	if claim == nil || claim.Spec.VolumeName == "" && claim.DeletionTimestamp == nil {
@@ -68,13 +68,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{}, err
 }
 
-// restoreVolume gives a kept volume that is bound again its original reclaim policy.
+// restoreVolume puts back the original reclaim policy of a PV that the operator had retained, once the PV is bound to a
+// PVC again.
 func (r *Reconciler) restoreVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 	volume, err := kube.Find[corev1.PersistentVolume](ctx, r.Live, "", claim.Spec.VolumeName)
 	if claim.Status.Phase != corev1.ClaimBound || !retention.Kept(volume) || !retention.BoundTo(volume, claim) {
 		return err
 	}
-	// The claim is read before the volume, and may have been deleted, and the volume kept for that, in between.
+	// Read the PVC again. It may have been deleted since the first read, and the PV may have been retained for that
+	// very deletion.
 	now, err := kube.Find[corev1.PersistentVolumeClaim](ctx, r.Live, claim.Namespace, claim.Name)
 	if now == nil || now.UID != claim.UID || now.DeletionTimestamp != nil {
 		return err

@@ -19,7 +19,8 @@ import (
 
 // Decision is what the reconciler is to do next.
 type Decision struct {
-	// First stores the decision. If one of these actions fails, nothing else may be done.
+	// First holds the writes that persist the operator's state. If one of them fails, no other action may be carried
+	// out.
 	First []action.Action
 	// Chains are the other actions. One chain does not depend on another.
 	Chains []action.Chain

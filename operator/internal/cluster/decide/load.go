@@ -32,7 +32,8 @@ func load(o observed.Observation, s view.Settings) *view.View {
 	return v.After(r).WithMembers()
 }
 
-// readState returns false, and sets r.Blocked, if the state cannot be read or must not be begun.
+// readState returns the stored state, or a new one if there is none. It returns false, and sets r.Blocked, if the state
+// cannot be read or it is unsafe to create one.
 func readState(v *view.View, r *step.Result) (_ *state.State, ok bool) {
 	if _, err := legacy.Of(v.Cluster); err != nil {
 		r.Blocked.Offer(reason.MigrationUnreadable, "The annotation %s cannot be read (%v): run the operator version that belongs to the plugin, or remove the annotation to have it restored", legacy.Annotation, err)
@@ -43,7 +44,8 @@ func readState(v *view.View, r *step.Result) (_ *state.State, ok bool) {
 	if v.ConfigMap != nil {
 		stored, err = state.Read(v.ConfigMap)
 	}
-	// If only the state knows of a migration, the old cluster's objects are no obstacle to restoring the annotation.
+	// If the stored state records a migration whose annotation was lost, the old cluster's objects must not count as
+	// name conflicts, so that the annotation can be restored.
 	lostAnnotation := stored != nil && err == nil && stored.Migration != nil && v.Names.Owns(v.ConfigMap) && v.Cluster.Annotations[legacy.Annotation] == ""
 	switch {
 	case !lostAnnotation && !namesAreFree(v, r), stored == nil && wouldIgnoreClaims(v, r):
@@ -71,7 +73,7 @@ func namesAreFree(v *view.View, r *step.Result) bool {
 	return !r.Blocked.IsSet()
 }
 
-// wouldIgnoreClaims says whether the spec would found a second cluster beside the retained claims of an earlier one.
+// wouldIgnoreClaims says whether the spec would bootstrap a second cluster beside the retained PVCs of an earlier one.
 func wouldIgnoreClaims(v *view.View, r *step.Result) bool {
 	if v.StatefulSet != nil || state.StorageOf(v.Cluster.Spec).Mode() == v1alpha1.StorageClaims {
 		return false
@@ -85,7 +87,8 @@ func wouldIgnoreClaims(v *view.View, r *step.Result) bool {
 	return false
 }
 
-// newState begins from the spec. If the ConfigMap was deleted, it recovers what it can from the claims and the StatefulSet.
+// newState creates the stored state from the spec. If the ConfigMap was deleted, it recovers what it can from the PVCs
+// and the StatefulSet.
 func newState(v *view.View) *state.State {
 	spec := v.Cluster.Spec
 	applied := state.AppliedSpec{Domain: v.Domain, Process: state.ProcessOf(spec), Storage: state.StorageOf(spec)}
@@ -94,7 +97,8 @@ func newState(v *view.View) *state.State {
 			continue
 		}
 		applied.Layout = max(applied.Layout, render.LayoutOf(claim))
-		// Claims that are smaller than the spec are a resize yet to be done, which the user can still take back.
+		// If the PVCs are smaller than the spec asks, record their size, so that the resize counts as pending and the
+		// user can still revert it.
 		if size := observed.Requested(claim); size.Cmp(*applied.Storage.VolumeSize) < 0 {
 			applied.Storage.VolumeSize = &size
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
-// save is the one place that writes the stored state and the EtcdCluster's annotations. It puts the finalizer before
-// anything that the finalizer must clean up, and the state before anything that rests on it.
+// save is the one place that writes the stored state and the EtcdCluster's annotations. It adds the finalizer before
+// anything is created that needs cleaning up, and writes the state before any action that depends on it.
 func save(v *view.View) (r step.Result) {
 	if guarded := v.Cluster.DeepCopy(); controllerutil.AddFinalizer(guarded, v1alpha1.Finalizer) {
 		r.First = append(r.First, action.Patch{From: v.Cluster, To: guarded})
@@ -37,7 +37,8 @@ func save(v *view.View) (r step.Result) {
 	return r
 }
 
-// annotate returns the EtcdCluster with the annotations that the steps have asked for, and with those of its history.
+// annotate returns the EtcdCluster with the annotations that the steps have asked for, and with those that identify its
+// data.
 func annotate(v *view.View) *v1alpha1.EtcdCluster {
 	c := v.Cluster.DeepCopy()
 	for key, value := range v.Earlier.Annotations {

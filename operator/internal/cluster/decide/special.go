@@ -15,9 +15,9 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/legacy"
 )
 
-// deletionSteps decide for a cluster that is being deleted. Finalize says Stop unless deletionPolicy: Protect blocks the
-// deletion. The steps after it keep the protected data from decaying: they repair members and renew certificates, and
-// leave every other change where it stands.
+// deletionSteps are the steps for a cluster that is being deleted. Finalize skips the rest unless deletionPolicy:
+// Protect blocks the deletion. The steps after it keep the protected data from decaying: they repair members and renew
+// certificates, and make no other change.
 var deletionSteps = []namedStep{
 	{"finalize", deletion.Finalize},
 	{"learn the membership", membership.Learn},
@@ -70,14 +70,15 @@ func stepsFor(v *view.View) []namedStep {
 	return nil
 }
 
-// migrationSteps returns false if there is no migration, or if the other lists can do its work.
+// migrationSteps returns the steps for a cluster that is being migrated. special is false if there is no migration, or
+// if the normal or the deletion steps apply.
 func migrationSteps(v *view.View) (_ []namedStep, special bool) {
 	m := v.Migration
 	if !m.Active() {
 		return nil, m.Unknown
 	}
 	awaitsTLS := v.Loaded && tls.AwaitsLegacyCertificates(v)
-	// In these two cases, no member of ours can have joined the old ones.
+	// In these two cases, none of this operator's members can have joined the old ones.
 	unjoined := m.InPlace() || awaitsTLS && !v.HasOwnSet()
 	switch {
 	case m.In(legacy.Reverted), v.Deleting() && v.GoingBack() && unjoined:

@@ -41,8 +41,8 @@ var usualSteps = []namedStep{
 	{"save the state", save},
 }
 
-// memberSteps are the changes that bear on quorum, the most urgent first. The first step that has work to do says Stop,
-// even if it must wait, so a decision makes at most one such change.
+// memberSteps are the changes that affect quorum, the most urgent first. The first step that has work to do skips the
+// rest, even if it must wait, so a decision makes at most one such change.
 var memberSteps = []namedStep{
 	{"wait for the member list", membership.AwaitMemberList},
 	{"set old data aside", membership.SetAsideOldData},

@@ -22,7 +22,7 @@ func (c *Client) Change(ctx context.Context, t Target, a action.Change) error {
 		return err
 	}
 	defer etcd.Close()
-	// The client's own wrappers would try again on an answer such as "not yet", and so wait inside a reconcile.
+	// Call gRPC directly, since the etcd client's wrappers retry temporary errors and would block the reconcile.
 	cluster, maintenance := pb.NewClusterClient(etcd.ActiveConnection()), pb.NewMaintenanceClient(etcd.ActiveConnection())
 	switch a := a.(type) {
 	case action.AddLearner:
@@ -61,7 +61,7 @@ func disarm(ctx context.Context, maintenance pb.MaintenanceClient, kind pb.Alarm
 	return nil
 }
 
-// NotYet says whether etcd has only put a change off, as its own safety checks do for a few seconds.
+// NotYet reports whether etcd rejected a change only temporarily, as its own safety checks do for a few seconds.
 func NotYet(err error) bool {
 	return errors.Is(err, rpctypes.ErrUnhealthy) || errors.Is(err, rpctypes.ErrMemberLearnerNotReady) || errors.Is(err, rpctypes.ErrMemberNotEnoughStarted)
 }

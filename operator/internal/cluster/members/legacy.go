@@ -19,7 +19,7 @@ func (c *Client) ProbeLegacy(ctx context.Context, t Target) observed.Probe {
 	defer cancel()
 	var p observed.Probe
 	err := c.askEtcd(ctx, t, &p)
-	// A change of leader drops the reads that are under way, which says nothing against the member.
+	// A change of leader drops the reads that are under way, so retry: it does not mean that the member is unhealthy.
 	for errors.Is(rpctypes.Error(err), rpctypes.ErrLeaderChanged) {
 		err = c.askEtcd(ctx, t, &p)
 	}

@@ -30,7 +30,7 @@ type Client struct {
 	timeout time.Duration
 }
 
-// New makes a client that gives each pod the timeout to answer.
+// New makes a client that gives each pod the timeout to respond.
 func New(dial Dialer, timeout time.Duration) *Client {
 	return &Client{dial: dial, timeout: timeout, http: &http.Client{
 		Transport:     &http.Transport{DialContext: dial, DisableKeepAlives: true},
@@ -41,8 +41,8 @@ func New(dial Dialer, timeout time.Duration) *Client {
 // Target says how to reach one pod, and with which credentials.
 type Target struct {
 	IP string
-	// SecureURL is the member's URL if it speaks TLS. Its name is what the certificate must cover, and is never looked
-	// up.
+	// SecureURL is the member's URL if it speaks TLS. Its host name is used only to verify the certificate, and is
+	// never looked up in DNS.
 	SecureURL string
 	etcdclient.Identity
 }

@@ -26,11 +26,12 @@ import (
 // read.
 const largestAnswer = 4 << 20
 
-// hashTimeouts is how many times as long as a probe a hash may take, for which etcd reads its whole database.
+// hashTimeouts is the timeout for a keyspace hash, as a multiple of the probe timeout. To compute one, etcd reads its
+// whole database.
 const hashTimeouts = 20
 
 // Probe asks a pod for its agent's report or, if etcd runs, for etcd's health, status and member list. Whatever does
-// not answer in time is left out of the result.
+// not respond in time is left out of the result.
 func (c *Client) Probe(ctx context.Context, t Target) observed.Probe {
 	p := c.probe(ctx, t)
 	if p.Status != nil && p.Status.Corrupt {
@@ -132,10 +133,11 @@ func (c *Client) askEtcd(ctx context.Context, t Target, p *observed.Probe) error
 	return write(ctx, pb.NewKVClient(etcd.ActiveConnection()))
 }
 
-// recount has the member commit, so that later probes get a true count of the bytes in use. etcd counts what a
-// compaction has freed only after further commits, and under the NOSPACE alarm no write brings them.
+// recount makes the member commit its bbolt transaction, so that later probes get a true count of the bytes in use.
+// etcd counts what a compaction has freed only after further commits, and under the NOSPACE alarm no write brings them.
 func recount(ctx context.Context, kv pb.KVClient) {
-	// Every store is past revision -1, so this drops nothing and always fails. Being physical, it still ends in a commit.
+	// Compacting to revision -1 always fails and removes nothing. With Physical set, etcd still commits its database
+	// afterwards.
 	_, _ = kv.Compact(ctx, &pb.CompactionRequest{Revision: -1, Physical: true})
 }
 
@@ -147,7 +149,8 @@ func (c *Client) usage(ctx context.Context, ip string) *protocol.Usage {
 	return &usage
 }
 
-// Offer asks a pod that serves a backup volume for its offer. It returns the zero value if there is no answer.
+// Offer asks a pod that serves a backup volume for its TLS key fingerprints and the snapshot that it serves. It returns
+// the zero value if there is no response.
 func (c *Client) Offer(ctx context.Context, ip string) protocol.Offer {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
@@ -158,7 +161,7 @@ func (c *Client) Offer(ctx context.Context, ip string) protocol.Offer {
 	return offer
 }
 
-// get makes an HTTP request to a pod's probe port. The code is zero if there is no answer.
+// get makes an HTTP request to a pod's probe port. The status code is zero if there is no response.
 func (c *Client) get(ctx context.Context, ip, path string) (code int, body []byte) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+render.Address(ip, render.ProbePort)+path, nil)
 	if err != nil {

@@ -16,8 +16,8 @@ import (
 // clients.
 const probeBytes = 1 << 10
 
-// write checks that a write commits through the member. The transaction holds a put, so it goes through the log and the
-// limits of any write. Its condition is never true, so it changes no key and no revision.
+// write checks that a write commits through the member. The transaction holds a put, so it goes through the raft log
+// and the same limits as any write. Its condition is never true, so it changes no key and no revision.
 func write(ctx context.Context, kv pb.KVClient) error {
 	key := []byte("holdfast-probe")
 	_, err := kv.Txn(ctx, &pb.TxnRequest{

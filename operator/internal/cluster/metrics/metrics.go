@@ -41,7 +41,7 @@ func (c *Clusters) Forget(cluster types.NamespacedName) {
 	delete(c.series, cluster)
 }
 
-// Describe implements [prometheus.Collector]. It names nothing, since the series come and go.
+// Describe implements [prometheus.Collector]. It sends no descriptors, since the set of series changes.
 func (*Clusters) Describe(chan<- *prometheus.Desc) {}
 
 // Collect implements [prometheus.Collector].

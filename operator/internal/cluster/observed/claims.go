@@ -10,20 +10,20 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube"
 )
 
-// Unbound says whether a claim has never been given a volume.
+// Unbound says whether a PVC has never been given a volume.
 func Unbound(claim *corev1.PersistentVolumeClaim) bool { return claim.Spec.VolumeName == "" }
 
-// ClassOf returns the name of a claim's storage class, or "" if it has none.
+// ClassOf returns the name of a PVC's storage class, or "" if it has none.
 func ClassOf(claim *corev1.PersistentVolumeClaim) string {
 	return *cmp.Or(claim.Spec.StorageClassName, new(""))
 }
 
-// Requested returns the size that a claim asks for.
+// Requested returns the size that a PVC asks for.
 func Requested(claim *corev1.PersistentVolumeClaim) resource.Quantity {
 	return claim.Spec.Resources.Requests[corev1.ResourceStorage]
 }
 
-// Capacity returns the size that a claim has, which is zero until it is bound.
+// Capacity returns the size that a PVC has, which is zero until it is bound.
 func Capacity(claim *corev1.PersistentVolumeClaim) resource.Quantity {
 	return claim.Status.Capacity[corev1.ResourceStorage]
 }
@@ -42,19 +42,19 @@ func ResizeError(claim *corev1.PersistentVolumeClaim) string {
 	return ""
 }
 
-// ResizeErrorIsStale says whether a claim's error is about an earlier request. A new request does not by itself clear
-// the claim's conditions.
+// ResizeErrorIsStale says whether a PVC's error is about an earlier request. A new request does not by itself clear the
+// PVC's conditions.
 func ResizeErrorIsStale(claim *corev1.PersistentVolumeClaim) bool {
 	allocated, ok := claim.Status.AllocatedResources[corev1.ResourceStorage]
 	return ok && allocated.Cmp(Requested(claim)) != 0
 }
 
-// ResizerAnswered says whether a resizer has begun or finished its part of an expansion.
+// ResizerAnswered says whether a CSI resizer has begun or finished its part of an expansion.
 func ResizerAnswered(claim *corev1.PersistentVolumeClaim) bool {
 	return hasCondition(claim, corev1.PersistentVolumeClaimResizing) && ResizeError(claim) == "" || AwaitsNode(claim)
 }
 
-// AwaitsNode says whether a claim's volume has grown, and a kubelet has yet to grow the file system on it.
+// AwaitsNode says whether a PVC's volume has grown, and a kubelet has yet to grow the file system on it.
 func AwaitsNode(claim *corev1.PersistentVolumeClaim) bool {
 	return hasCondition(claim, corev1.PersistentVolumeClaimFileSystemResizePending)
 }

@@ -35,7 +35,8 @@ type Observation struct {
 	Claims                         map[string]*corev1.PersistentVolumeClaim
 
 	Pods map[string]*corev1.Pod
-	// Volumes are those of the claims, those that status tracks, and those that were kept for a cluster of this name.
+	// Volumes holds the PVs of the cluster's PVCs, the PVs listed in its status, and the PVs that were retained for a
+	// cluster of this name.
 	Volumes map[string]*corev1.PersistentVolume
 	// Nodes are the nodes that the pods are on.
 	Nodes   map[string]*corev1.Node
@@ -51,17 +52,17 @@ type Observation struct {
 	// Backups and BackupClaim are read only for a cluster that has spec.backup.
 	Backups     []v1alpha1.EtcdBackup
 	BackupClaim *corev1.PersistentVolumeClaim
-	// RestoreFrom is the EtcdBackup that spec.restore names, and RestoreClaim is the claim that holds the snapshot.
+	// RestoreFrom is the EtcdBackup that spec.restore names, and RestoreClaim is the PVC that holds the snapshot.
 	RestoreFrom  *v1alpha1.EtcdBackup
 	RestoreClaim *corev1.PersistentVolumeClaim
 	// Jobs are the cluster's own Jobs, which check the backup volume and serve the snapshot for a restore.
 	Jobs job.Statuses
 
-	// Probes and Offers hold what the members' pods and the Jobs' pods answered, by the UID of the pod.
+	// Probes and Offers hold the responses of the members' pods and the Jobs' pods, by the UID of the pod.
 	Probes map[types.UID]Probe
 	Offers map[types.UID]protocol.Offer
 
-	// Refusals are the actions of an earlier decision on this same observation that were refused.
+	// Refusals are the actions that were already tried for this same observation, and that Kubernetes or etcd refused.
 	Refusals []Refusal
 }
 

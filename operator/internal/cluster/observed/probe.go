@@ -6,32 +6,32 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
 )
 
-// Probe is what a member's pod answered the operator. The zero value means that it did not answer.
+// Probe holds the responses of a member's pod to the operator's requests. The zero value means that it did not respond.
 type Probe struct {
-	// Report is set if the agent answered, which it does only while it has not started etcd.
+	// Report is set if the agent responded, which it does only while it has not started etcd.
 	Report *protocol.Report
-	// Running is true if etcd answered.
+	// Running is true if etcd responded.
 	Running bool
 	// Usage is how full the member's volume is. It is set while etcd runs, unless the pod has an older agent.
 	Usage *protocol.Usage
 	// Healthy is true if etcd served a linearizable read, which takes a quorum.
 	Healthy bool
-	// Status is set if etcd was healthy and let the operator in.
+	// Status is set if etcd was healthy and accepted the operator's credentials.
 	Status *MemberStatus
 	// Peers is etcd's member list. It is set whenever Status is, except by a learner.
 	Peers []Peer
 	// WriteFailure is why a write did not commit through a healthy member. It is empty if one did, and also where the
 	// operator may not write or an alarm forbids it.
 	WriteFailure string
-	// WriteRefused is true if that write failed with an answer from etcd, and not with a time-out.
+	// WriteRefused is true if that write failed with an error response from etcd, and not with a time-out.
 	WriteRefused bool
-	// Denied is why etcd's authentication did not let the operator in.
+	// Denied is why etcd's authentication rejected the operator.
 	Denied string
-	// Certificate is the fingerprint of the certificate that a healthy member showed, if the operator trusts it.
+	// Certificate is the fingerprint of the certificate that a healthy member presented, if the operator trusts it.
 	Certificate string
 }
 
-// MemberStatus is a member's answer to etcd's Status call.
+// MemberStatus is a member's response to etcd's Status call.
 type MemberStatus struct {
 	ClusterID, ID, Leader uint64
 	Version               string
@@ -44,7 +44,7 @@ type MemberStatus struct {
 	Quota int64
 	// Corrupt is true while the alarm CORRUPT is raised.
 	Corrupt bool
-	// Hash stands for the member's keys and revisions. It is asked for only while Corrupt is true.
+	// Hash is the member's hash of its keys and revisions. It is requested only while Corrupt is true.
 	Hash string
 }
 

@@ -17,8 +17,8 @@ var (
 	wantsDetached = regexp.MustCompile(`(?i)offline|in.use|attached|detach|published`)
 )
 
-// RolledBack says whether etcd exited because its log lacks entries that it once acknowledged, as when its volume was
-// put back to an older copy. The files are sound in themselves, so the agent cannot see that.
+// RolledBack says whether etcd exited because its raft log lacks entries that it once acknowledged, as when its volume
+// was put back to an older copy. The files are sound in themselves, so the agent cannot see that.
 func RolledBack(exit *corev1.ContainerStateTerminated) bool {
 	return rolledBack.MatchString(exit.Message)
 }
@@ -43,13 +43,13 @@ func LikelyCause(exit *corev1.ContainerStateTerminated) string {
 	return ""
 }
 
-// GrowsOnlyDetached says whether a resizer or a driver has said that it cannot grow the claim's volume while in use.
+// GrowsOnlyDetached says whether a resizer or a driver has said that it cannot grow the PVC's volume while in use.
 func (o *Observation) GrowsOnlyDetached(claim *corev1.PersistentVolumeClaim) bool {
 	return wantsDetached.MatchString(ResizeError(claim)) || wantsDetached.MatchString(o.Warnings[claim.UID])
 }
 
 // PodRefusal returns why the StatefulSet could not create a pod, or "". It leaves out the warning that a StatefulSet
-// gives while it only waits for an old claim to go.
+// gives while it only waits for an old PVC to go.
 func (o *Observation) PodRefusal() string {
 	if o.StatefulSet == nil || strings.HasSuffix(o.Warnings[o.StatefulSet.UID], "is being deleted") {
 		return ""

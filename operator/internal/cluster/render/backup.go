@@ -11,7 +11,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 )
 
-// backupSuffix follows the cluster's name in the cluster label of backup claims and Jobs. No cluster's name can contain
+// backupSuffix follows the cluster's name in the cluster label of backup PVCs and Jobs. No cluster's name can contain
 // it.
 const backupSuffix = ".backup"
 
@@ -20,32 +20,32 @@ func ClusterOf(o metav1.Object) string {
 	return strings.TrimSuffix(o.GetLabels()[v1alpha1.LabelCluster], backupSuffix)
 }
 
-// BackupSelector selects the backup claim, and the Jobs that work on one.
+// BackupSelector selects the backup PVC, and the Jobs that work on one.
 func (n Names) BackupSelector() map[string]string {
 	return map[string]string{v1alpha1.LabelCluster: n.Name + backupSuffix}
 }
 
-// BackupLabels returns the labels of the backup claim and of the Jobs that work on it.
+// BackupLabels returns the labels of the backup PVC and of the Jobs that work on it.
 func (n Names) BackupLabels() map[string]string {
 	return overlay(overlay(n.labels(), map[string]string{"app.kubernetes.io/name": "etcd-backup"}), n.BackupSelector())
 }
 
-// OwnsBackups says whether a claim is labelled as the one that the operator made for this cluster's backups.
+// OwnsBackups says whether a PVC is labelled as the one that the operator made for this cluster's backups.
 func (n Names) OwnsBackups(o metav1.Object) bool {
 	return o.GetLabels()[v1alpha1.LabelCluster] == n.Name+backupSuffix
 }
 
-// HoldsOnlyBackups says whether Holdfast made a claim for snapshots, for whichever cluster. The claim may be nil.
+// HoldsOnlyBackups says whether Holdfast made a PVC for snapshots, for whichever cluster. The PVC may be nil.
 func HoldsOnlyBackups(claim *corev1.PersistentVolumeClaim) bool {
 	return claim != nil && strings.HasSuffix(claim.Labels[v1alpha1.LabelCluster], backupSuffix)
 }
 
-// BackupClaim returns the name of the claim that backups go to.
+// BackupClaim returns the name of the PVC that backups go to.
 func (n Names) BackupClaim(spec v1alpha1.Claim) string {
 	return cmp.Or(spec.ClaimName, n.Name+"-backup")
 }
 
-// NewBackupClaim builds the claim for a cluster's backups. It has no owner, so that it outlives the cluster.
+// NewBackupClaim builds the PVC for a cluster's backups. It has no owner, so that it outlives the cluster.
 func (n Names) NewBackupClaim(spec v1alpha1.Claim) *corev1.PersistentVolumeClaim {
 	claim := newClaim(spec, n.BackupLabels(), n.BackupSelector())
 	claim.Namespace, claim.Name = n.Namespace, n.BackupClaim(spec)
@@ -53,7 +53,7 @@ func (n Names) NewBackupClaim(spec v1alpha1.Claim) *corev1.PersistentVolumeClaim
 	return &claim
 }
 
-// MadeFrom says whether a backup claim was built from this spec.
+// MadeFrom says whether a backup PVC was built from this spec.
 func MadeFrom(claim *corev1.PersistentVolumeClaim, spec v1alpha1.Claim) bool {
 	return claim.Annotations[annotationClaims] == digest(state.Normalized(spec))
 }

@@ -16,7 +16,8 @@ import (
 // annotationRestartedAt is what `kubectl rollout restart` sets in a StatefulSet's pod template.
 const annotationRestartedAt = "kubectl.kubernetes.io/restartedAt"
 
-// SameProcess says whether pods would be the same with another process, however differently its values are written.
+// SameProcess reports whether replacing the applied spec's etcd settings with other would produce the same pods, even
+// if the values are written differently.
 func (n Names) SameProcess(s state.AppliedSpec, other state.Process) bool {
 	if equality.Semantic.DeepEqual(s.Process, other) {
 		return true
@@ -47,8 +48,8 @@ func optionValues(options []string) map[string]string {
 	return values
 }
 
-// RestartedAt returns the time of a `kubectl rollout restart` that is new in the StatefulSet, or else the time that the
-// process has already.
+// RestartedAt returns the time of a `kubectl rollout restart` that is new in the StatefulSet, or else the time already
+// recorded in p.
 func RestartedAt(set *appsv1.StatefulSet, p state.Process) string {
 	if set == nil || set.Annotations[annotationGeneration] == strconv.FormatInt(set.Generation, 10) {
 		return p.Restart

@@ -10,19 +10,20 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/state"
 )
 
-// These annotations record on a pod or a claim what it was made from.
+// These annotations record on a pod or a PVC what it was made from.
 const (
 	annotationRevision = "etcd.holdfast.dev/revision"
 	annotationLayout   = "etcd.holdfast.dev/layout"
 )
 
-// RunsProcess says whether a pod was made from the given process. The agent's image is no part of a process, so an
-// upgrade of the operator restarts nothing.
+// RunsProcess reports whether a pod was created with the given etcd settings. They do not include the agent's image, so
+// an upgrade of the operator restarts nothing.
 func RunsProcess(pod *corev1.Pod, p state.Process) bool {
 	return pod.Annotations[annotationRevision] == digest(p)
 }
 
-// LayoutOf returns the storage layout (see [state.AppliedSpec]) that a pod or a claim was made for.
+// LayoutOf returns the storage generation that a pod or PVC was created for. The number rises with each move to other
+// storage; see [state.AppliedSpec].
 func LayoutOf(o metav1.Object) int {
 	layout, _ := strconv.Atoi(o.GetAnnotations()[annotationLayout])
 	return layout
@@ -31,7 +32,7 @@ func LayoutOf(o metav1.Object) int {
 // Temporary says whether a member's data is erased when its pod is deleted.
 func Temporary(pod *corev1.Pod) bool { return state.GoesWithPod(dataSource(pod)) }
 
-// MountedClaim returns the name of the claim that holds a pod's data, or "" if no claim does.
+// MountedClaim returns the name of the PVC that holds a pod's data, or "" if no PVC does.
 func MountedClaim(pod *corev1.Pod) string {
 	if claim := dataSource(pod).PersistentVolumeClaim; claim != nil {
 		return claim.ClaimName

@@ -1,6 +1,7 @@
 // Package render makes the Kubernetes objects of a cluster. It reads nothing and decides nothing.
 //
-// No object has an owner reference: a foreground deletion of the EtcdCluster would take it despite any finalizer.
+// No object has an owner reference: a foreground deletion of the EtcdCluster would delete the object despite any
+// finalizer.
 package render
 
 import (
@@ -31,7 +32,7 @@ const Container = "etcd"
 // DataVolume is the name of the data's volume in a pod, and of the claim template.
 const DataVolume = "etcd-data"
 
-// Names derives every name and address of a cluster.
+// Names derives the name of every Kubernetes object of a cluster, and its DNS names and URLs.
 type Names struct{ Namespace, Name string }
 
 // NamesOf gives the names of a cluster.
@@ -42,13 +43,13 @@ func (n Names) String() string { return n.Namespace + "/" + n.Name }
 // Pod returns the name of the pod with this ordinal, which is also the name of its etcd member.
 func (n Names) Pod(ordinal int) string { return fmt.Sprintf("%s-%d", n.Name, ordinal) }
 
-// IsPod says whether a name is one that the cluster's StatefulSet gives.
+// IsPod reports whether name is that of a pod of the cluster's StatefulSet.
 func (n Names) IsPod(name string) bool {
 	ordinal, err := strconv.Atoi(strings.TrimPrefix(name, n.Name+"-"))
 	return err == nil && name == n.Pod(ordinal)
 }
 
-// Claim returns the name of a member's own claim.
+// Claim returns the name of a member's own PVC.
 func (n Names) Claim(ordinal int) string { return DataVolume + "-" + n.Pod(ordinal) }
 
 // ConfigMapName returns the name of the ConfigMap that holds the cluster's plan and stored state.
@@ -57,7 +58,7 @@ func (n Names) ConfigMapName() string { return n.Name + "-plan" }
 // ClientService returns the name of the Service for clients.
 func (n Names) ClientService() string { return n.Name + "-client" }
 
-// Selector selects the cluster's pods and claims.
+// Selector selects the cluster's pods and PVCs.
 func (n Names) Selector() map[string]string { return map[string]string{v1alpha1.LabelCluster: n.Name} }
 
 // Owns says whether an object is labelled as this cluster's.

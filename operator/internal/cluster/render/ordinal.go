@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// ClaimOfSet returns the claim that the StatefulSet controller would create for the ordinal. The set must have a claim
+// ClaimOfSet returns the PVC that the StatefulSet controller would create for the ordinal. The set must have a claim
 // template.
 func (n Names) ClaimOfSet(set *appsv1.StatefulSet, ordinal int) *corev1.PersistentVolumeClaim {
 	template := set.Spec.VolumeClaimTemplates[0].DeepCopy()

@@ -33,7 +33,7 @@ const (
 	annotationEvictable = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
 )
 
-// HealthPath answers 200 if the member can serve a linearizable read, whether or not the database is full.
+// HealthPath returns 200 if the member can serve a linearizable read, whether or not the database is full.
 const HealthPath = "/health?exclude=NOSPACE"
 
 var podName = []corev1.EnvVar{{Name: "POD_NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}}}

@@ -38,8 +38,8 @@ func port(name string, number int32) corev1.ServicePort {
 	return corev1.ServicePort{Name: name, Port: number, TargetPort: intstr.FromInt32(number), Protocol: corev1.ProtocolTCP}
 }
 
-// UpdatedService returns the update that makes a Service the wanted one, or nil if it is. Its type, its node ports
-// and its annotations are the user's to change.
+// UpdatedService returns have updated to match want, or nil if it already matches. It keeps the Service's type, node
+// ports and annotations, which the user may change.
 func UpdatedService(have, want *corev1.Service) *corev1.Service {
 	samePorts := slices.EqualFunc(have.Spec.Ports, want.Spec.Ports, func(a, b corev1.ServicePort) bool {
 		return a.Name == b.Name && a.Port == b.Port && a.TargetPort == b.TargetPort

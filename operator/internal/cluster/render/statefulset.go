@@ -56,8 +56,8 @@ func claimTemplates(n Names, s state.AppliedSpec) []corev1.PersistentVolumeClaim
 	return []corev1.PersistentVolumeClaim{claim}
 }
 
-// newClaim builds a claim, with no name yet, from its spec. The user's labels win over the usual ones, but not over the
-// selector.
+// newClaim builds a PVC, with no name yet, from its spec. The user's labels override the labels in usual, but not those
+// in selector.
 func newClaim(spec v1alpha1.Claim, usual, selector map[string]string) corev1.PersistentVolumeClaim {
 	user := cmp.Or(spec.VolumeClaimTemplate.DeepCopy(), &v1alpha1.ClaimTemplate{})
 	claim := corev1.PersistentVolumeClaim{
@@ -72,20 +72,22 @@ func newClaim(spec v1alpha1.Claim, usual, selector map[string]string) corev1.Per
 	return claim
 }
 
-// AppliedSpecOf reads back the applied spec that a StatefulSet was made from, for a cluster whose plan was deleted.
+// AppliedSpecOf reads back the applied spec that a StatefulSet was made from, for a cluster whose plan ConfigMap was
+// deleted. It returns false if the spec cannot be read back.
 func AppliedSpecOf(set *appsv1.StatefulSet) (state.AppliedSpec, bool) {
 	var s state.AppliedSpec
 	err := json.Unmarshal([]byte(set.Annotations[annotationAppliedSpec]), &s)
 	return s, err == nil
 }
 
-// SameClaims says whether an update can turn one set into the other. Kubernetes refuses a change of claim templates.
+// SameClaims reports whether two StatefulSets have the same volumeClaimTemplates, which Kubernetes does not let an
+// update change.
 func SameClaims(have, want *appsv1.StatefulSet) bool {
 	return have.Annotations[annotationClaims] == want.Annotations[annotationClaims]
 }
 
-// UpdatedSet returns the update that makes a set the wanted one, or nil if it is. A generation that the operator did
-// not write is someone's edit, and is undone.
+// UpdatedSet returns have updated to match want, or nil if it already matches. A metadata.generation that the operator
+// did not write means that someone edited the StatefulSet, and the edit is undone.
 func UpdatedSet(have, want *appsv1.StatefulSet) *appsv1.StatefulSet {
 	generation := have.Generation
 	sameSpec := have.Annotations[annotationPods] == want.Annotations[annotationPods] && *have.Spec.Replicas == *want.Spec.Replicas

@@ -11,7 +11,8 @@ import (
 
 const (
 	tlsPath = "/holdfast/tls"
-	// The trusted authorities are mounted from the pod's own annotations, so these always show what its etcd has read.
+	// The trusted CAs are mounted from the pod's own annotations, so the annotations always show which CAs its etcd has
+	// loaded.
 	annotationPeerTrust   = "etcd.holdfast.dev/peer-authorities"
 	annotationClientTrust = "etcd.holdfast.dev/client-authorities"
 	annotationMixed       = "etcd.holdfast.dev/plain-text-too"
@@ -26,7 +27,7 @@ func TLSOf(pod *corev1.Pod) *state.TLS {
 	return &state.TLS{Mixed: a[annotationMixed] != "", Peers: certs.Bundle(a[annotationPeerTrust]), Clients: certs.Bundle(a[annotationClientTrust])}
 }
 
-// AuthoritySecret returns the name of the Secret with the authorities that the operator keeps.
+// AuthoritySecret returns the name of the Secret with the CAs that the operator keeps.
 func (n Names) AuthoritySecret() string { return n.Name + "-holdfast-ca" }
 
 // MemberSecret returns the name of the Secret that members mount.
@@ -35,8 +36,8 @@ func (n Names) MemberSecret() string { return n.Name + "-holdfast-members" }
 // ClientSecret returns the name of the Secret that is published for clients.
 func (n Names) ClientSecret() string { return certs.ClientSecretName(n.Name) }
 
-// CertificateRequest returns the request for a cluster's certificates. It lists every name by which a member is reached
-// from inside Kubernetes, or through a port-forward.
+// CertificateRequest returns the request for a cluster's certificates. It lists every DNS name by which a member is
+// reached from inside Kubernetes, or through a port-forward.
 func (n Names) CertificateRequest(domain string, now time.Time, validity time.Duration, newKey certs.KeySource) certs.Request {
 	r := certs.Request{Cluster: n.String(), PeerNames: []string{n.Host("*", domain)}, ServerNames: []string{"localhost"}, Now: now, Validity: validity, NewKey: newKey}
 	for _, host := range []string{n.ClientService(), n.Name, "*." + n.Name} {
@@ -46,7 +47,7 @@ func (n Names) CertificateRequest(domain string, now time.Time, validity time.Du
 	return r
 }
 
-// NewAuthoritySecret builds the Secret that holds the cluster's certificate authorities and their keys.
+// NewAuthoritySecret builds the Secret that holds the cluster's CAs and their keys.
 func (n Names) NewAuthoritySecret(a certs.Authorities) *corev1.Secret {
 	return n.secret(n.AuthoritySecret(), corev1.SecretTypeOpaque, map[string]certs.Pair{"peer": a.Peer, "client": a.Client})
 }
@@ -74,8 +75,8 @@ func (n Names) secret(name string, kind corev1.SecretType, pairs map[string]cert
 	return secret
 }
 
-// ReadSecrets reads the authorities, the certificates and the clients' bundle back from the cluster's three Secrets.
-// Whatever is missing is left empty.
+// ReadSecrets reads the CAs, the certificates and the clients' bundle back from the cluster's three Secrets. Whatever
+// is missing is left empty.
 func (n Names) ReadSecrets(byName map[string]*corev1.Secret) (certs.Authorities, certs.Leaves, certs.Bundle) {
 	value := func(name, key string) []byte {
 		if secret := byName[name]; secret != nil {
@@ -93,7 +94,7 @@ func (n Names) ReadSecrets(byName map[string]*corev1.Secret) (certs.Authorities,
 		}, certs.NewBundle(value(n.ClientSecret(), "ca.crt"))
 }
 
-// mountCertificates gives a pod its certificates and authorities.
+// mountCertificates gives a pod its certificates and CAs.
 func mountCertificates(n Names, pod *corev1.PodTemplateSpec, t *state.TLS) {
 	for _, key := range []string{annotationPeerTrust, annotationClientTrust, annotationMixed} {
 		delete(pod.Annotations, key)

@@ -7,10 +7,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// annotationContents holds the [Contents] on a member's claim, and on its volume while that is kept.
+// annotationContents holds the [Contents] on a member's PVC, and on its volume while the operator retains that without
+// a PVC.
 const annotationContents = "etcd.holdfast.dev/contents"
 
-// formatVersion is the format of annotationContents and annotationClaim.
+// formatVersion is the format version of annotationContents and annotationClaim.
 const formatVersion = 1
 
 // Contents is what a member's volume was last seen to hold. It tells volumes apart when no pod can read them.
@@ -19,14 +20,14 @@ type Contents struct {
 	History string `json:"history,omitempty"`
 	// MemberID is etcd's member ID, in hexadecimal.
 	MemberID string `json:"memberID,omitempty"`
-	// Revision was first seen at Time. The volume may hold later ones.
+	// Revision is an etcd revision that the member was first seen to have at Time. The volume may hold later ones.
 	Revision int64     `json:"revision,omitempty"`
 	Time     time.Time `json:"time,omitzero"`
-	// Removed is true once the cluster has gone on without the member.
+	// Removed is true once the member has been removed from the etcd cluster.
 	Removed bool `json:"removed,omitempty"`
 }
 
-// ContentsOf reads the Contents from a claim or a volume, and returns the zero value if nothing is known. It returns
+// ContentsOf reads the Contents from a PVC or a volume, and returns the zero value if nothing is known. It returns
 // false for a later format, which must not be overwritten.
 func ContentsOf(o metav1.Object) (Contents, bool) {
 	var c Contents

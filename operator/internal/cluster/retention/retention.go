@@ -1,7 +1,7 @@
-// Package retention keeps a PersistentVolume when its claim goes, and gives it a claim again. It does no I/O.
+// Package retention keeps a PersistentVolume when its PVC is deleted, and gives it a PVC again. It does no I/O.
 //
 // A kept volume has the reclaim policy Retain, and labels that say whose it was. Its claimRef still has the UID of the
-// claim that went, so that no claim can bind it by name. A reserved volume is a kept one with that UID cleared.
+// deleted PVC, so that no PVC can bind it by name. A reserved volume is a kept one with that UID cleared.
 package retention
 
 import (
@@ -19,7 +19,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 )
 
-// A kept volume has these labels, and also v1alpha1.LabelCluster, which is copied from its claim.
+// A kept volume has these labels, and also v1alpha1.LabelCluster, which is copied from its PVC.
 const (
 	LabelNamespace      = "etcd.holdfast.dev/namespace"
 	labelHistory        = "etcd.holdfast.dev/history"
@@ -29,48 +29,49 @@ const (
 // annotationClaim holds a previousClaim, as JSON, on a kept volume.
 const annotationClaim = "etcd.holdfast.dev/claim"
 
-// AnnotationRefusal is set on a claim whose volume the operator was not allowed to keep, to the API server's answer.
+// AnnotationRefusal is set on a PVC whose PV the operator was not allowed to retain. Its value is the API server's
+// error message.
 const AnnotationRefusal = "etcd.holdfast.dev/keep-refused"
 
-// AnnotationRebound is set on a backup claim that `volumes rebind` has made. The EtcdBackups of its snapshots may have
+// AnnotationRebound is set on a backup PVC that `volumes rebind` has made. The EtcdBackups of its snapshots may have
 // gone with the namespace, so its volume is kept even if none names it.
 const AnnotationRebound = "etcd.holdfast.dev/rebound"
 
-// previousClaim is what a kept volume remembers of its claim.
+// previousClaim describes a deleted PVC. It is stored on the retained PV, so that the PVC can be recreated.
 type previousClaim struct {
 	Version     int               `json:"version"`
 	UID         types.UID         `json:"uid"`
 	Labels      map[string]string `json:"labels,omitempty"`
 	Annotations map[string]string `json:"annotations,omitempty"`
-	// Request is no more than the volume has, or the new claim would not bind.
+	// Request is the size to request. It is at most the PV's capacity, or the new PVC would not bind.
 	Request     resource.Quantity                   `json:"request"`
 	AccessModes []corev1.PersistentVolumeAccessMode `json:"accessModes"`
 }
 
-// Kept says whether a volume, which may be nil, has been kept and has yet to be bound again.
+// Kept reports whether the operator retained a PV when its PVC was deleted, and the PV has not been bound again. volume
+// may be nil.
 func Kept(volume *corev1.PersistentVolume) bool {
 	return volume != nil && volume.Labels[LabelNamespace] != "" && volume.Spec.ClaimRef != nil
 }
 
-// Reserved says whether a kept volume goes to the next claim of its old claim's name.
+// Reserved reports whether a retained PV will bind to the next PVC that has its deleted PVC's name.
 func Reserved(volume *corev1.PersistentVolume) bool {
 	return Kept(volume) && volume.Spec.ClaimRef.UID == ""
 }
 
-// BoundTo says whether a volume, which may be nil, names this very claim.
+// BoundTo says whether a volume, which may be nil, names this very PVC.
 func BoundTo(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) bool {
 	return volume != nil && volume.Spec.ClaimRef != nil && volume.Spec.ClaimRef.UID == claim.UID
 }
 
-// Keep returns a copy of the volume that will survive its claim: its reclaim policy is Retain, and it records the
-// claim.
+// Keep returns a copy of the volume that will survive its PVC: its reclaim policy is Retain, and it records the PVC.
 func Keep(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolume {
 	previous := previousClaim{Version: formatVersion, UID: claim.UID, Labels: claim.Labels, Annotations: maps.Clone(claim.Annotations)}
 	previous.Request, previous.AccessModes = *claim.Spec.Resources.Requests.Storage(), claim.Spec.AccessModes
 	if has := *volume.Spec.Capacity.Storage(); has.Cmp(previous.Request) < 0 {
 		previous.Request = has
 	}
-	// Kubernetes's own annotations are about the old binding.
+	// Drop Kubernetes's own annotations, since they describe the old binding.
 	maps.DeleteFunc(previous.Annotations, func(key, _ string) bool { return strings.Contains(key, "kubernetes.io/") || key == AnnotationRefusal })
 	text, _ := json.Marshal(previous) // Its fields always marshal.
 	kept := volume.DeepCopy()
@@ -86,13 +87,13 @@ func Keep(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) 
 	return kept
 }
 
-// Reserve is like Keep, but lets the next claim of the same name bind the volume. It is for a namespace that stays,
-// where a StatefulSet may create that claim.
+// Reserve is like Keep, but lets the next PVC of the same name bind the volume. It is for a namespace that is not being
+// deleted, where a StatefulSet may create that PVC.
 func Reserve(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolume {
 	return PointAt(Keep(volume, claim), "")
 }
 
-// Unreserve returns a copy of a reserved volume that no claim can bind by name. It is for a namespace that is being
+// Unreserve returns a copy of a reserved volume that no PVC can bind by name. It is for a namespace that is being
 // deleted, since the next one of its name may be someone else's.
 func Unreserve(volume *corev1.PersistentVolume) *corev1.PersistentVolume {
 	previous, _ := previousClaimOf(volume) // Any UID serves, and the volume's own is no claim's.
@@ -106,7 +107,7 @@ func PointAt(volume *corev1.PersistentVolume, claim types.UID) *corev1.Persisten
 	return volume
 }
 
-// Restore returns a kept volume as it was before. It is for one that is bound again.
+// Restore returns a copy of a retained PV with the changes of Keep undone. It is for a PV that is bound again.
 func Restore(volume *corev1.PersistentVolume) *corev1.PersistentVolume {
 	volume = volume.DeepCopy()
 	if policy := volume.Labels[labelPreviousPolicy]; policy != "" {
@@ -120,7 +121,7 @@ func Restore(volume *corev1.PersistentVolume) *corev1.PersistentVolume {
 	return volume
 }
 
-// NewClaim builds the claim for a kept volume, under the name and in the namespace that the old one had.
+// NewClaim builds the PVC for a kept volume, under the name and in the namespace that the old one had.
 func NewClaim(volume *corev1.PersistentVolume) (*corev1.PersistentVolumeClaim, error) {
 	previous, err := previousClaimOf(volume)
 	if err != nil {

@@ -1,8 +1,9 @@
-// Package rolebinding is the controller that keeps a confined operator's rights in a namespace that is being deleted. The
-// RoleBinding would go with the namespace, and leave the operator unable to remove its finalizers there.
+// Package rolebinding is the controller that keeps the RBAC permissions of an operator that is limited to certain
+// namespaces, in a namespace that is being deleted. The RoleBinding would be deleted with the namespace, and leave the
+// operator unable to remove its finalizers there.
 //
 // Kubernetes waits five seconds, and then for the pods, before it deletes anything else in a namespace. The RoleBinding
-// gets a finalizer in that time, and not before, so that an administrator can always take the rights away.
+// gets a finalizer in that time, and not before, so that an administrator can always revoke the permissions.
 package rolebinding
 
 import (
@@ -33,7 +34,7 @@ const name = "holdfast-operator-clusters"
 // Reconciler keeps the operator's RoleBinding in a terminating namespace until the operator is done there. All fields
 // must be set.
 type Reconciler struct {
-	// Client writes, and Live reads past the cache.
+	// Client writes, and Live reads from the API server directly.
 	Client client.Client
 	Live   client.Reader
 	// Namespace is the operator's own, and Served are those that it is confined to.
@@ -52,7 +53,7 @@ func (r *Reconciler) Register(m manager.Manager) error {
 }
 
 // Reconcile keeps a finalizer on the RoleBinding for as long as the terminating namespace has a cluster, a backup or a
-// claim of the operator's.
+// PVC of the operator's.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	if ending, err := kube.NamespaceTerminating(ctx, r.Live, request.Name); !ending {
 		return reconcile.Result{}, err
@@ -79,8 +80,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: r.Poll / 10}, nil
 }
 
-// find returns the operator's RoleBinding in a namespace. It returns nil if the rights have gone already, or come from
-// a binding of another name.
+// find returns the operator's RoleBinding in a namespace. It returns nil if the operator's RBAC permissions are gone
+// already, or come from a binding of another name.
 func (r *Reconciler) find(ctx context.Context, namespace string) (*rbacv1.RoleBinding, error) {
 	for _, candidate := range []string{name + "-" + r.Namespace, name} {
 		if binding, err := kube.Find[rbacv1.RoleBinding](ctx, r.Live, namespace, candidate); binding != nil || err != nil && !apierrors.IsForbidden(err) {

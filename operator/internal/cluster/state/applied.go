@@ -10,13 +10,13 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/certs"
 )
 
-// AppliedSpec is the part of the spec that the operator has accepted. Pods and claims are made from it, and not from the
+// AppliedSpec is the part of the spec that the operator has accepted. Pods and PVCs are made from it, and not from the
 // spec itself, so a change that is refused or must wait has no effect on them.
 type AppliedSpec struct {
-	// Domain is Kubernetes's DNS domain when the cluster was founded. It is part of every member's peer URL, and can be
-	// empty after a migration.
+	// Domain is Kubernetes's DNS domain when the cluster was bootstrapped. It is part of every member's peer URL, and
+	// can be empty after a migration.
 	Domain string `json:"domain"`
-	// Layout counts the moves to other storage. A pod or claim with a lower number has yet to be moved.
+	// Layout counts the moves to other storage. A pod or PVC with a lower number has yet to be moved.
 	Layout  int     `json:"layout,omitempty"`
 	Process Process `json:"process"`
 	Storage Storage `json:"storage,omitzero"`
@@ -26,7 +26,7 @@ type AppliedSpec struct {
 	Legacy Legacy `json:"inherited,omitzero"`
 }
 
-// Process holds the settings that take a restart of the members to change.
+// Process holds the settings that can be changed only by restarting the members.
 type Process struct {
 	Repository string               `json:"repository"`
 	Version    string               `json:"version"`
@@ -42,7 +42,7 @@ type TLS struct {
 	// Mixed is the stage between plain text and TLS. A member listens for peers in plain text and can call them either
 	// way, and it serves clients both ways.
 	Mixed bool `json:"mixed,omitempty"`
-	// Peers and Clients are the authorities that a member trusts on each of its two ports.
+	// Peers and Clients are the CAs that a member trusts on each of its two ports.
 	Peers   certs.Bundle `json:"peers"`
 	Clients certs.Bundle `json:"clients"`
 }
@@ -55,13 +55,14 @@ type Storage struct {
 
 // Legacy is what a cluster keeps from the older operator whose StatefulSet it took over.
 type Legacy struct {
-	// Selector stays the StatefulSet's selector for good, since only with it does the set adopt the old pods.
+	// Selector stays the StatefulSet's selector for good, since only with it does the StatefulSet adopt the old pods.
 	Selector map[string]string `json:"selector,omitempty"`
 	// DataDir is where the old pods have their data in the volume. It is set until the last of them has been replaced.
 	DataDir string `json:"dataDir,omitempty"`
 }
 
-// ProcessOf returns the process that a spec asks for. It leaves out TLS, which the operator changes in stages.
+// ProcessOf returns the etcd and pod settings that a spec asks for. It leaves out TLS, which the operator changes in
+// stages.
 func ProcessOf(spec v1alpha1.EtcdClusterSpec) Process {
 	p := Process{Repository: spec.ImageRepository, Version: "v" + strings.TrimPrefix(spec.Version, "v"), Options: spec.EtcdOptions}
 	if spec.PodTemplate != nil {
@@ -99,7 +100,7 @@ func StorageOf(spec v1alpha1.EtcdClusterSpec) Storage {
 	return Normalized(s)
 }
 
-// Mode says which of the four ways to store data this is.
+// Mode returns which of the four storage modes s uses.
 func (s Storage) Mode() v1alpha1.StorageMode {
 	switch {
 	case s.Volume != nil && !GoesWithPod(*s.Volume):
@@ -112,7 +113,7 @@ func (s Storage) Mode() v1alpha1.StorageMode {
 	return v1alpha1.StorageTemporary
 }
 
-// UsersClaim returns the name of the user's own claim that all members share, or "" if there is none.
+// UsersClaim returns the name of the user's own PVC that all members share, or "" if there is none.
 func (s Storage) UsersClaim() string {
 	if s.Volume != nil && s.Volume.PersistentVolumeClaim != nil {
 		return s.Volume.PersistentVolumeClaim.ClaimName

@@ -6,24 +6,25 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Detach is one attempt to grow one claim while its member's pod is kept deleted.
+// Detach is one attempt to grow one PVC while its member's pod is kept deleted.
 type Detach struct {
 	Ordinal int `json:"ordinal"`
-	// Bytes is the size that the claim is to reach.
+	// Bytes is the size that the PVC is to reach.
 	Bytes int64 `json:"bytes"`
 	// Since is when the attempt began or, once it has ended, when it ended.
 	Since time.Time `json:"since"`
-	// From is the claim's capacity when the attempt began.
+	// From is the PVC's capacity when the attempt began.
 	From int64 `json:"from,omitempty"`
 	// Ended is true once the pod may come back.
 	Ended bool `json:"over,omitempty"`
 }
 
-// TLSChange is the progress of turning TLS on or off, or of changing the certificate authority.
+// TLSChange is the progress of turning TLS on or off, or of changing the CA.
 type TLSChange struct {
-	// ClientsNotified is when clients were last given something that they must load. Their overlap counts from then.
+	// ClientsNotified is when clients were last given new TLS settings that they must load. The period tls.overlap
+	// counts from then.
 	ClientsNotified time.Time `json:"told,omitzero"`
-	// TrustsBoth is true from when a new authority is trusted beside the old one until its certificates are in use.
+	// TrustsBoth is true from when a new CA is trusted beside the old one until its certificates are in use.
 	TrustsBoth bool `json:"widened,omitempty"`
 	// TurningOff is true from when every member serves plain text again, which is when clients can begin to move to it.
 	TurningOff bool `json:"turningOff,omitempty"`
@@ -33,11 +34,11 @@ type TLSChange struct {
 
 // Backup is what the operator remembers about a cluster's backup volume and schedule.
 type Backup struct {
-	// Checked is a digest of the claim and the size at which a Job last wrote to the backup volume.
+	// Checked is a digest of the PVC and the size at which a Job last wrote to the backup volume.
 	Checked string `json:"checked,omitempty"`
 	// Problem is why the last check of the volume failed.
 	Problem string `json:"problem,omitempty"`
-	// Scheduled is the time up to which the schedule has been met.
+	// Scheduled is the time up to which all scheduled backups have been dealt with.
 	Scheduled time.Time `json:"scheduled,omitzero"`
 	Overflow  *Overflow `json:"overflow,omitempty"`
 	// Resolved is the UID of a backup that did not fit, and for which a later check has found room.

@@ -17,7 +17,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/legacy"
 )
 
-// Version is the format of record.json.
+// Version is the format version of record.json.
 const Version = 1
 
 // file is the key of the ConfigMap that holds everything but the plan.
@@ -37,9 +37,9 @@ type State struct {
 	Applied AppliedSpec `json:"shape"`
 	// ClusterID is etcd's cluster ID in hexadecimal. It is empty until the cluster has been seen to serve.
 	ClusterID string `json:"clusterID,omitempty"`
-	// DataVersion is the oldest etcd version that was running when every member last answered.
+	// DataVersion is the oldest etcd version that was running when every member last responded.
 	DataVersion string `json:"dataVersion,omitempty"`
-	// Adopting is true from when the cluster takes up an earlier cluster's data until etcd has given its member list.
+	// Adopting is true from when the cluster adopts an earlier cluster's data until etcd has given its member list.
 	Adopting bool `json:"adopting,omitempty"`
 	// Adopted describes the most advanced volume that has reported while Adopting was true.
 	Adopted *protocol.Summary `json:"adopted,omitempty"`
@@ -49,7 +49,8 @@ type State struct {
 	Migration *legacy.Migration `json:"migration,omitempty"`
 	// SizeBeforePause is what Size was before it was set to zero.
 	SizeBeforePause int `json:"sizeAwake,omitempty"`
-	// Detach is the latest stop of a member for a driver that grows only detached volumes.
+	// Detach records the latest attempt to grow a member's volume with its pod stopped, for a CSI driver that grows
+	// only detached volumes.
 	Detach *Detach `json:"detach,omitempty"`
 	// Defragmented holds, by member name, when each member was last defragmented.
 	Defragmented map[string]time.Time `json:"defragmented,omitempty"`

@@ -11,7 +11,7 @@ import (
 	"google.golang.org/grpc"
 )
 
-// Connect makes a client that lasts as long as the context, and repeats no call.
+// Connect makes a client that lasts as long as the context, and never retries a call.
 func (a Identity) Connect(ctx context.Context, endpoint string, options ...grpc.DialOption) (*clientv3.Client, error) {
 	return clientv3.New(clientv3.Config{
 		Context: ctx, Endpoints: []string{endpoint}, Username: a.Username, Password: a.Password, TLS: a.TLS,
@@ -19,7 +19,7 @@ func (a Identity) Connect(ctx context.Context, endpoint string, options ...grpc.
 	})
 }
 
-// Denied says whether etcd wants other credentials. Such a member is alive.
+// Denied reports whether err means that etcd rejected the credentials. A member that returns such an error is running.
 func Denied(err error) bool {
 	for _, denial := range []error{rpctypes.ErrUserEmpty, rpctypes.ErrUserNotFound, rpctypes.ErrPermissionDenied, rpctypes.ErrAuthFailed, rpctypes.ErrInvalidAuthToken} {
 		if errors.Is(rpctypes.Error(err), denial) {

@@ -38,8 +38,9 @@ type Secrets struct {
 	Certificate string
 }
 
-// OperatorSecrets is the one place that decides which identity Holdfast shows to a cluster's etcd. The reconciler, the
-// backup Jobs and the kubectl plugin all use it. credentialsSecretName is that field of the cluster's spec.
+// OperatorSecrets is the one place that decides which credentials Holdfast presents to a cluster's etcd. The
+// reconciler, the backup Jobs and the kubectl plugin all use it. credentialsSecretName is that field of the cluster's
+// spec.
 func OperatorSecrets(cluster, credentialsSecretName string) Secrets {
 	return Secrets{Credentials: credentialsSecretName, Certificate: certs.ClientSecretName(cluster)}
 }

@@ -1,5 +1,5 @@
-// Package etcdctl runs etcd's own etcdctl, which the kubectl plugin has linked in. That reads the arguments of its
-// process and ends it, so it runs in a second process of the same program.
+// Package etcdctl runs etcd's own etcdctl, which the kubectl plugin has linked in. etcdctl reads os.Args and exits the
+// process, so it runs in a second process of the same program.
 package etcdctl
 
 import (
@@ -17,7 +17,8 @@ import (
 // name is the first argument of the second process.
 const name = "etcdctl"
 
-// linked is false in a program that has not called Dispatch, and so would start as itself again.
+// linked is true once Dispatch has been called. Without that call, the second process would run this program's own main
+// again instead of etcdctl.
 var linked bool
 
 // Dispatch must come first in main. In the second process it calls etcdctl's main function, and does not return.

@@ -36,7 +36,7 @@ func (d Dir) open(readOnly bool) (*bolt.DB, error) {
 // walkDatabase visits every key, and returns the index of the last entry that was applied. bbolt's own check runs in a
 // goroutine, where a fault on a bad page could not be caught.
 func (d Dir) walkDatabase() (applied uint64, err error) {
-	// etcd makes a missing or empty database anew, and fills it from the log.
+	// A missing or empty database is not damage: etcd recreates it and fills it from the WAL.
 	if info, err := os.Stat(d.Database()); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
 		return 0, nil
 	}
@@ -60,7 +60,8 @@ func visitKeys(tx *bolt.Tx) error {
 	})
 }
 
-// RaiseRevision adds to the revision and marks all history before it compacted, so that every watcher lists again.
+// RaiseRevision increases etcd's revision by the given amount and marks all earlier revisions as compacted, so that
+// every watcher lists again.
 func (d Dir) RaiseRevision(by uint64) error {
 	if _, snapshot, err := d.readLog(); err != nil {
 		return err

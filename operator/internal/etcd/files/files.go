@@ -19,7 +19,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
 )
 
-// ErrDamaged marks an error of the files' content, as against one of the system that holds them.
+// ErrDamaged marks an error caused by corrupt file content, as opposed to an operating system error.
 var ErrDamaged = errors.New("damaged")
 
 // Dir is etcd's --data-dir.
@@ -30,7 +30,7 @@ func (d Dir) Database() string { return filepath.Join(string(d), "member", "snap
 
 func (d Dir) wal() string { return filepath.Join(string(d), "member", "wal") }
 
-// HasLog says whether etcd would take the directory for that of a member that has run before.
+// HasLog reports whether the directory has a WAL, which is how etcd tells that a member has run before.
 func (d Dir) HasLog() (bool, error) {
 	entries, err := os.ReadDir(d.wal())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -44,7 +44,8 @@ func (d Dir) HasLog() (bool, error) {
 	return false, nil
 }
 
-// Verify reads the log and every page of the database that is in use, and returns the end of the log.
+// Verify reads the WAL and every page of the database that is in use, and returns the last term and index of the raft
+// log.
 func (d Dir) Verify() (protocol.Log, error) {
 	var log protocol.Log
 	var snapshot, applied uint64
@@ -54,7 +55,8 @@ func (d Dir) Verify() (protocol.Log, error) {
 	if err := judge("the database", func() (err error) { applied, err = d.walkDatabase(); return }); err != nil {
 		return log, err
 	}
-	// etcd replays its log from the last snapshot. What came before must be in the database, or in one just received.
+	// etcd replays its WAL from the last raft snapshot. All earlier entries must be in the database, or in a database
+	// that was just received from the leader.
 	if applied < snapshot {
 		received := filepath.Join(filepath.Dir(d.Database()), fmt.Sprintf("%016x.snap.db", snapshot))
 		if _, err := os.Stat(received); errors.Is(err, fs.ErrNotExist) {

@@ -11,8 +11,8 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// CommitLog marks every entry of the log as committed. A member learns that an entry is committed only after a client
-// has, so the end of its log may hold acknowledged writes, which etcd's --force-new-cluster would drop.
+// CommitLog marks every entry in the WAL as committed. A member learns that an entry is committed only after a client
+// has, so the end of its WAL may hold acknowledged writes, which etcd's --force-new-cluster would drop.
 func (d Dir) CommitLog() error {
 	err := d.commitLog()
 	// A crash in the middle of a write leaves a torn record, which etcd too would cut off.
@@ -45,7 +45,7 @@ func (d Dir) commitLog() (err error) {
 		if entry.GetIndex() <= state.GetCommit() {
 			continue
 		}
-		// The member that is to be the whole cluster must not apply its own removal.
+		// The member that is to become the only one must not apply a raft entry that removes it from the cluster.
 		if removes(entry, member.GetNodeID()) {
 			entry = &raftpb.Entry{Term: entry.Term, Index: entry.Index}
 		}

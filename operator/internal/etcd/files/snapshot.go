@@ -11,7 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 )
 
-// undecidedVersion is what the leader of a new cluster records until every member has told its version.
+// undecidedVersion is the cluster version that the leader of a new cluster records until every member has reported its
+// version.
 const undecidedVersion = "3.0.0"
 
 // ReadSnapshot gives the newest revision in a snapshot, and the version of etcd that its data needs, which is
@@ -92,8 +93,8 @@ func CheckDatabase(path string) (revision, size int64, err error) {
 	return revision, size, err
 }
 
-// RemoveMembership makes the database, which came from a snapshot, fit for a cluster that is yet to be founded: it
-// forgets the old members, their alarms and its place in their log.
+// RemoveMembership prepares a database that came from a snapshot for a new cluster. It deletes the old members, their
+// alarms and the position in their raft log.
 func (d Dir) RemoveMembership() error {
 	db, err := d.open(false)
 	if err != nil {
@@ -111,7 +112,7 @@ func (d Dir) RemoveMembership() error {
 				return err
 			}
 		}
-		// etcd takes a term of zero for a database from before 3.5.
+		// etcd treats a database whose raft term is zero as one from before 3.5.
 		meta := tx.Bucket(metaBucket)
 		return errors.Join(meta.Put(appliedIndex, make([]byte, 8)), meta.Put(appliedTerm, binary.BigEndian.AppendUint64(nil, 1)))
 	})

@@ -12,11 +12,11 @@ import (
 	"go.etcd.io/etcd/client/pkg/v3/fileutil"
 )
 
-// Segment is the path of one file of the log.
+// Segment is the path of one WAL segment file.
 type Segment string
 
-// SpentSegments returns the oldest files of a running etcd's log that it will never read again: it has unlocked them,
-// and its newest snapshot lies in a later one. There are none while etcd does not have the log open.
+// SpentSegments returns the oldest WAL segments that a running etcd will never read again: those that it has unlocked,
+// and whose entries all precede its newest raft snapshot. It returns none while etcd does not have the WAL open.
 func (d Dir) SpentSegments() ([]Segment, error) {
 	segments, err := indexed(d.wal(), ".wal")
 	if err != nil || len(segments) < 2 {
@@ -40,8 +40,8 @@ func (d Dir) SpentSegments() ([]Segment, error) {
 	return spent, nil
 }
 
-// Remove deletes the segment. It takes the file's lock first, as etcd's own purge does, because etcd exits if a file
-// vanishes in the middle of that purge.
+// Remove deletes the WAL segment. It takes the file's lock first, as etcd's own purge does, because etcd exits if a
+// file vanishes in the middle of that purge.
 func (s Segment) Remove() error {
 	f, err := fileutil.TryLockFile(string(s), os.O_WRONLY, fileutil.PrivateFileMode)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -52,11 +52,11 @@ func (s Segment) Remove() error {
 	return errors.Join(os.Remove(string(s)), f.Close())
 }
 
-// Defragmenting says whether a running etcd is writing the copy of its database.
+// Defragmenting reports whether a running etcd is being defragmented, which shows as a temporary copy of its database.
 func (d Dir) Defragmenting() bool { return len(d.inSnap("db.tmp")) > 0 }
 
-// DropPartialCopies removes what a crash has left of a defragmentation, or of a database that the leader was sending.
-// etcd never reads either, and itself removes only the first kind.
+// DropPartialCopies removes the incomplete database files that a crash can leave during a defragmentation, or while the
+// leader sends a snapshot. etcd never reads either kind, and cleans up only the first.
 func (d Dir) DropPartialCopies() error {
 	var err error
 	for _, path := range append(d.inSnap("db.tmp"), d.inSnap("tmp")...) {
@@ -79,13 +79,14 @@ func (d Dir) inSnap(prefix string) (paths []string) {
 	return paths
 }
 
-// indexedFile is a segment with the index of its first entry, or a snapshot with that of its last.
+// indexedFile is a WAL segment with the raft index of its first entry, or a raft snapshot file with the index of its
+// last entry.
 type indexedFile struct {
 	path  string
 	index uint64
 }
 
-// indexed lists the files of one kind, the oldest first.
+// indexed lists the WAL segments or raft snapshot files in dir that have the given suffix, oldest first.
 func indexed(dir, suffix string) ([]indexedFile, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -101,8 +102,8 @@ func indexed(dir, suffix string) ([]indexedFile, error) {
 	return files, nil
 }
 
-// locked says whether a process has locked the file, and says yes if in doubt. It only queries the lock, since taking
-// it even for a moment could make etcd's start fail.
+// locked reports whether a process has locked the file, and returns true if it cannot tell. It only queries the lock,
+// since taking it even for a moment could make etcd's start fail.
 func locked(path string) bool {
 	f, err := os.Open(path)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 var membersBucket = []byte("members")
 
 // Summarize returns the database's revision, applied index and version, from only a few of its pages. Writes that are
-// only in the log are not counted.
+// only in the WAL are not counted.
 func (d Dir) Summarize() (s protocol.Summary, err error) {
 	info, err := os.Stat(d.Database())
 	if err != nil {

@@ -1,17 +1,17 @@
-// Package quota divides a member's volume between the database, its copy and the log, so that etcd's quota is reached
-// before the volume is full.
+// Package quota divides a member's volume between the database, the copy that a defragmentation writes, and the WAL, so
+// that etcd's quota is reached before the volume is full.
 package quota
 
 const (
-	// usualLog is the least room that the log gets on a volume of 1Gi or more.
+	// usualLog is the least room that the WAL gets on a volume of 1Gi or more.
 	usualLog = 512 << 20
-	// segments is the room that the log needs beside the entries since the last snapshot. That is four files of 64 MB:
-	// the first and the last, which are partly filled, the next, which etcd allocates ahead, and one that is about to
-	// be removed.
+	// segments is the room that the WAL needs beside the entries since the last snapshot. That is four WAL segments of
+	// 64 MB: the first and the last, which are partly filled, the next, which etcd allocates ahead, and one that is
+	// about to be removed.
 	segments = 256 << 20
 	// leastQuota keeps a quota from being zero, which etcd reads as its default.
 	leastQuota = 1 << 20
-	// etcdSnapshotCount is etcd's default from 3.6 on.
+	// etcdSnapshotCount is etcd's default --snapshot-count from 3.6 on.
 	etcdSnapshotCount = 10_000
 )
 
@@ -21,12 +21,12 @@ const EtcdDefault = 2 << 30
 // LargestQuota is the largest quota that etcd's maintainers advise.
 const LargestQuota = 8 << 30
 
-// Shares are the bytes that the database and the log may take.
+// Shares are the bytes that the database and the WAL may take.
 type Shares struct{ Quota, Log int64 }
 
-// Divide splits a volume between the database's quota and the log. It leaves room for a second database, which a
-// defragmentation writes, and so does a member that is sent a snapshot. Set-aside data takes that room first, then the
-// log's down to its segments, and the quota's last.
+// Divide splits a volume between the database's quota and the WAL. It leaves room for a second copy of the database,
+// which etcd writes when it defragments or receives a snapshot. The setAside bytes of old data are taken from that room
+// first, then from the WAL's share down to its minimum, and last from the quota.
 func Divide(volume, setAside int64) Shares {
 	quota := min((volume-min(volume/2, usualLog))/2, LargestQuota)
 	left := max(volume-setAside, 0)
@@ -34,8 +34,8 @@ func Divide(volume, setAside int64) Shares {
 	return Shares{Quota: min(quota, max(left-log, leastQuota)), Log: log}
 }
 
-// SnapshotCount returns etcd's --snapshot-count: how many entries of the largest size the log has room for. etcd
-// releases its log only at a snapshot, and takes one by the number of entries, whatever their size.
+// SnapshotCount returns etcd's --snapshot-count: how many entries of the largest size the WAL has room for. etcd
+// releases WAL segments only at a snapshot, and takes one by the number of entries, whatever their size.
 func (s Shares) SnapshotCount(largestRequest int64) int64 {
 	return min(max(max(s.Log-segments, s.Log/8)/largestRequest, 1), etcdSnapshotCount)
 }

@@ -8,7 +8,8 @@ import "k8s.io/apimachinery/pkg/util/version"
 var Oldest = version.MustParseGeneric("3.5.19")
 
 // LeastForUpgrade returns the oldest release of a minor version from which etcd's upgrade guides allow the step to the
-// next. That of 3.5 mends the member list in the database, which 3.6 relies on and earlier releases let go stale.
+// next. For 3.5, that release repairs the member list in the database, which 3.6 relies on and earlier releases let go
+// stale.
 func LeastForUpgrade(minor uint) *version.Version {
 	patches := map[uint]uint{5: 32, 6: 11}
 	return version.MajorMinor(3, minor).WithPatch(patches[minor])

@@ -12,7 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-// Action is one write, to Kubernetes or to etcd. Its text completes "could not ...".
+// Action is one write, to Kubernetes or to etcd. Its String method returns text that fits after "could not" in an error
+// message.
 type Action interface{ fmt.Stringer }
 
 // Chain is a sequence of actions that are carried out in order, until one fails.
@@ -113,12 +114,13 @@ func Outdated(err error) bool {
 	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
 }
 
-// Refused says whether the API server would give the same answer again.
+// Refused reports whether err is a rejection by the API server that a retry would not change.
 func Refused(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)
 }
 
 func describe(o client.Object) string { return reflect.TypeOf(o).Elem().Name() + " " + o.GetName() }
 
-// clone copies an object before a write, so that the server's answer does not change the observation that it came from.
+// clone copies an object before a write, so that the server's response does not change the observation that it came
+// from.
 func clone(o client.Object) client.Object { return o.DeepCopyObject().(client.Object) }

@@ -42,7 +42,7 @@ type MoveLeader struct {
 	ID     uint64
 }
 
-// SetPeerURLs changes where the others call a member.
+// SetPeerURLs changes the peer URLs at which the other members reach a member.
 type SetPeerURLs struct {
 	Via
 	Member string

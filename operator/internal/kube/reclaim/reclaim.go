@@ -19,9 +19,9 @@ const (
 	Unused Status = iota
 	// Reclaiming is a volume that is being reclaimed or deleted. The owner waits for it.
 	Reclaiming
-	// InUse is a volume that is bound to a claim. It blocks the owner's deletion.
+	// InUse is a volume that is bound to a PVC. It blocks the owner's deletion.
 	InUse
-	// Retained is a volume with data that no claim uses. It blocks the owner's deletion.
+	// Retained is a volume with data that no PVC uses. It blocks the owner's deletion.
 	Retained
 )
 
@@ -36,7 +36,7 @@ type Volume struct {
 func Classify(v *corev1.PersistentVolume, used bool) Volume {
 	volume := Volume{Object: v}
 	released := v.Status.Phase == corev1.VolumeReleased || v.Status.Phase == corev1.VolumeFailed
-	// The binder's first write sets claimRef with a UID. The phase follows later.
+	// When Kubernetes binds a PV, it first sets claimRef with a UID, and updates the phase only later.
 	claimed := v.Spec.ClaimRef != nil && v.Spec.ClaimRef.UID != ""
 	switch {
 	case claimed && !released:
@@ -54,8 +54,8 @@ func Classify(v *corev1.PersistentVolume, used bool) Volume {
 // Blocks says whether only the user can remove the volume.
 func (v Volume) Blocks() bool { return v.Status == InUse || v.Status == Retained }
 
-// Delete returns the action that deletes an Unused volume. It names the version that was judged, so it fails if a bind
-// has begun since; and a bind that begins later finds the volume terminating.
+// Delete returns the action that deletes an Unused volume. The deletion is conditional on the resource version that was
+// classified, so it fails if a bind has begun since; and a bind that begins later finds the volume terminating.
 func (v Volume) Delete() action.Action { return action.Delete{Object: v.Object} }
 
 // Advice names a blocking volume, and what the user can do about it.

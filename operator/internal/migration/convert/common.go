@@ -37,8 +37,8 @@ func (c *conversion) checkSize(field string, size *resource.Quantity) {
 	}
 }
 
-// roomForMember raises a volume size that is below the CRD's minimum. Such a size can have worked only where nothing
-// enforced it.
+// roomForMember raises a volume size that is below the CRD's minimum. The old cluster can have run with such a size
+// only on storage that did not enforce it.
 func (c *conversion) roomForMember(field string, size *resource.Quantity) {
 	if least := resource.MustParse(leastVolume); size != nil && size.Sign() > 0 && size.Cmp(least) < 0 {
 		c.lose(field, "%s has no room for etcd's log, so the members get %s", size, leastVolume)

@@ -1,4 +1,4 @@
-// Package convert turns the clusters of the older etcd operators into ours. It needs no Kubernetes.
+// Package convert turns the clusters of the older etcd operators into Holdfast EtcdClusters. It needs no API server.
 //
 // A conversion takes each field out of the old object as it deals with it, and reports whatever is left. So no field is
 // dropped in silence, not even one that it has never heard of.
@@ -20,13 +20,13 @@ import (
 
 // Options change a conversion.
 type Options struct {
-	// Version takes the place of every cluster's own.
+	// Version, if set, overrides the etcd version of every converted cluster.
 	Version string
 	// Strict makes an error of each setting that is not carried over.
 	Strict bool
 }
 
-// Note says what became of a field.
+// Note tells the user how a field of the old object was converted, or that it was dropped.
 type Note struct {
 	Field, Text string
 	// Lost is true for a setting that is not carried over, and false for a remark.

@@ -12,8 +12,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/legacy"
 )
 
-// coreOSSpec reads the spec of any release of the CoreOS operator. Its objects had no schema, so one can have the fields
-// of several.
+// coreOSSpec reads the spec of any release of the CoreOS operator. Its objects had no schema, so one object can mix the
+// fields of several releases.
 func (c *conversion) coreOSSpec(f fields) {
 	c.size(f)
 	if c.api == legacy.ThirdParty {
@@ -107,7 +107,7 @@ func (c *conversion) claimSpec(field string, spec corev1.PersistentVolumeClaimSp
 	return claim
 }
 
-// megabyteClaim converts the old operator's pv field to a claim. That operator treated volumeSizeInMB as mebibytes.
+// megabyteClaim converts the old operator's pv field to a PVC. That operator treated volumeSizeInMB as mebibytes.
 func (c *conversion) megabyteClaim(f fields) v1alpha1.Claim {
 	size := resource.NewQuantity(int64(take[int32](f, "volumeSizeInMB"))<<20, resource.BinarySI)
 	c.checkSize(f.at("volumeSizeInMB"), size)

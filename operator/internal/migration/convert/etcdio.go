@@ -31,7 +31,7 @@ func (c *conversion) etcdIOSpec(f fields) {
 	options := take[[]string](f, "etcdOptions")
 	for i := 0; i < len(options); i++ {
 		field, option := fmt.Sprintf("%s[%d]", f.at("etcdOptions"), i), strings.TrimSpace(options[i])
-		// A flag and its value may be two items.
+		// A flag and its value may be two separate items of the list.
 		if !strings.ContainsAny(option, "= ") && i+1 < len(options) && !strings.HasPrefix(options[i+1], "-") {
 			i++
 			option += "=" + options[i]

@@ -23,8 +23,8 @@ type fields struct {
 
 func (f fields) at(key string) string { return strings.TrimPrefix(f.path+"."+key, ".") }
 
-// remove takes a field out of the mapping, and returns its value. It ignores case, as the CoreOS operator did, for
-// which `tls` was as good as `TLS`. A field that is null counts as absent.
+// remove takes a field out of the mapping, and returns its value. It ignores case, as the CoreOS operator did, which
+// accepted `tls` for `TLS`. A field that is null counts as absent.
 func (f fields) remove(key string) (value any, ok bool) {
 	for _, written := range slices.Sorted(maps.Keys(f.left)) {
 		if !strings.EqualFold(written, key) {
@@ -40,7 +40,7 @@ func (f fields) remove(key string) (value any, ok bool) {
 	return value, value != nil
 }
 
-// drop reports a field that has no counterpart, unless it holds nothing.
+// drop reports an old field that has no counterpart in the new API as lost, unless it is empty.
 func (f fields) drop(key, why string) {
 	if value, ok := f.remove(key); ok && !blank(value) {
 		f.lose(f.at(key), "%s", why)
@@ -70,7 +70,7 @@ func (f fields) within(key string, read func(fields)) bool {
 	return true
 }
 
-// rest reports the fields that nothing has taken.
+// rest reports, as unknown, the fields that the conversion has not read.
 func (f fields) rest() {
 	for _, key := range slices.Sorted(maps.Keys(f.left)) {
 		f.unknown(f.at(printable(key)))
@@ -81,7 +81,7 @@ func (c *conversion) unknown(field string) {
 	c.lose(field, "it is no known field of %s: check its spelling and its indentation", c.api.Kind().GroupVersion())
 }
 
-// vast matches a number whose arithmetic as a quantity would take minutes.
+// vast matches a number so large that processing it as a resource.Quantity would take minutes.
 var vast = regexp.MustCompile(`[":]\s*[-+]?([0-9.]*[eE][-+]?[0-9]{3,}|[0-9.]{64,}[A-Za-z]*)\s*"?([,}]|$)`)
 
 // take removes a field and returns its value, which is the zero value if it is absent or wrong.

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// mostErrors bounds the report on input that is wrong throughout.
+	// mostErrors is the most errors that are reported, so that input which is wrong throughout gives a short report.
 	mostErrors = 20
 	// mostOutput bounds the result with its notes, which indentation and unknown fields can make far larger than the
 	// input.
@@ -33,7 +33,7 @@ type Result struct {
 	YAML []byte
 	// Notes each begin with the file, the document and the field.
 	Notes []string
-	// Clusters counts the objects that were converted. The others have passed through.
+	// Clusters counts the objects that were converted. Other objects are copied to the output unchanged.
 	Clusters int
 }
 

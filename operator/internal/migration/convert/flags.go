@@ -9,8 +9,8 @@ import (
 // newestMinor is the last minor version of etcd 3 whose flags are all known.
 const newestMinor = 7
 
-// etcdFlags are etcd's flags, less those that the operator sets, by the first and the last minor version that has them.
-// etcd exits on a flag that it lacks.
+// etcdFlags are etcd's flags, except those that the operator sets, grouped by the first and the last minor version that
+// has them. etcd exits on a flag that it lacks.
 var etcdFlags = []struct {
 	first, last int
 	names       []string
@@ -49,7 +49,7 @@ var etcdFlags = []struct {
 		warning-unary-request-duration watch-progress-notify-interval`)},
 }
 
-// lookUpFlag says whether a minor version has a flag, and whether any has.
+// lookUpFlag reports whether the given minor version of etcd has a flag (has), and whether any version has it (known).
 func lookUpFlag(name string, minor int) (has, known bool) {
 	for _, group := range etcdFlags {
 		if slices.Contains(group.names, name) {

@@ -11,7 +11,7 @@ import (
 // These repeat the CRD's rules, so that a note can name the old field.
 var (
 	ownedFlag = regexp.MustCompile(`^((name|data-dir|wal-dir|config-file|force-new-cluster)$|listen-|advertise-|initial-advertise-|initial-cluster|discovery|proxy)`)
-	// unsafeOptions are the etcd flags that would each break one of the operator's promises.
+	// unsafeOptions are the etcd flags that would each break one of the operator's guarantees.
 	unsafeOptions = []struct {
 		pattern *regexp.Regexp
 		harm    string
@@ -29,7 +29,7 @@ const (
 )
 
 var (
-	// flagPattern takes a flag as Go's parser does, and also with a space before its value.
+	// flagPattern matches a flag in the forms that Go's flag package accepts, and also with a space before its value.
 	flagPattern = regexp.MustCompile(`^--?([a-z][a-z0-9-]*)(?:(?:=| +)(.*))?$`)
 	// variablePattern matches the variables that etcd may read in the place of a flag.
 	variablePattern = regexp.MustCompile(`^ETCD_([A-Z][A-Z0-9_]*)$`)
@@ -59,7 +59,7 @@ func (c *conversion) variable(field string, v corev1.EnvVar) {
 	}
 }
 
-// option carries one of etcd's flags over. The version and the storage must have been read.
+// option converts one of etcd's flags. The etcd version and the storage must have been converted first.
 func (c *conversion) option(field, option string) {
 	parts := flagPattern.FindStringSubmatch(option)
 	if parts == nil {

@@ -38,7 +38,8 @@ type reader struct {
 	nodes int
 }
 
-// asText decodes UTF-8, or UTF-16 that has a byte order mark. It drops every mark, since joined files each bring one.
+// asText decodes UTF-8, or UTF-16 that has a byte order mark. It drops every byte order mark, since concatenated files
+// can each have one.
 func asText() transform.Transformer {
 	return transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator, runes.Remove(runes.Predicate(func(r rune) bool { return r == '\ufeff' })))
 }
@@ -57,8 +58,8 @@ func newReader(content []byte) (*reader, error) {
 	return r, nil
 }
 
-// tooManyEntries counts, for each document, the signs that can begin an item or a field. The parser builds a whole tree
-// before anything can be checked, so this comes first. It also counts such signs within text.
+// tooManyEntries reports whether any document may have more than mostEntries items and fields. It counts the characters
+// that can begin one, even inside strings, because the check must run before the parser builds the whole tree.
 func tooManyEntries(content []byte) bool {
 	spaceAt := func(i int) bool { return i >= len(content) || content[i] <= ' ' || content[i] >= utf8.RuneSelf }
 	entries := 0
@@ -120,8 +121,8 @@ func yamlDocuments(content []byte) func() (any, error) {
 
 type yamlDocument struct{ value any }
 
-// UnmarshalYAML reads a document twice. The parser's own strict mode would take a key that overrides a merged one for
-// a repeated key, and the ordered form has only the keys that were written.
+// UnmarshalYAML decodes a document twice: once for its values, and once in key order to find repeated keys. The
+// parser's strict mode is not used because it also rejects a key that overrides one from a YAML merge ("<<:").
 func (d *yamlDocument) UnmarshalYAML(decode func(any) error) error {
 	if err := decode(&d.value); err != nil {
 		return err

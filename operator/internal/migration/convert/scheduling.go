@@ -43,7 +43,8 @@ func (c *conversion) scheduling(f fields) {
 	}
 }
 
-// relabel points a selector of the old operator's pods at ours, and says whether it was one.
+// relabel rewrites a label selector that matches the old operator's pods to match this operator's pods, and reports
+// whether it changed anything.
 func (c *conversion) relabel(s *metav1.LabelSelector) (changed bool) {
 	old := c.api.Selector(c.out.Name)
 	// counterpart returns our label key for one of the old operator's, if the values include the one that the old pods
@@ -73,8 +74,9 @@ func (c *conversion) relabel(s *metav1.LabelSelector) (changed bool) {
 	return changed
 }
 
-// ofStatefulSet tells our pods from the CoreOS operator's, which carry the cluster's label during a live migration.
-// Without it, members that must keep apart would need twice the nodes then.
+// ofStatefulSet is a selector requirement that matches this operator's pods but not the CoreOS operator's, which also
+// carry the cluster label during a live migration. Without it, pod anti-affinity would need twice as many nodes during
+// the migration.
 var ofStatefulSet = metav1.LabelSelectorRequirement{Key: appsv1.StatefulSetPodNameLabel, Operator: metav1.LabelSelectorOpExists}
 
 // keepApart converts the CoreOS operator's antiAffinity to a rule that no two members share a node.

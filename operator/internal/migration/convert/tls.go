@@ -6,7 +6,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 )
 
-// The result has TLS where the old members spoke it, and refuses it where they did not. So no conversion opens a
+// The converted cluster has TLS on if the old members used it, and off if they did not. So no conversion opens a
 // cluster to clients that have no certificate, and none shuts its clients out.
 
 // plainUnlessSecured turns TLS off unless something has turned it on, since a new cluster with no spec.tls would get

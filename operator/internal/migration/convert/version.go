@@ -14,8 +14,8 @@ import (
 // releasePattern repeats the CRD's rule, so that an error can name the old field.
 var releasePattern = regexp.MustCompile(`^v?(0|[1-9][0-9]?)\.(0|[1-9][0-9]?)\.(0|[1-9][0-9]{0,3})(-[0-9A-Za-z][0-9A-Za-z.-]{0,27})?$`)
 
-// successor takes the place of a release that is too old. It runs beside any other of its minor version, mends what
-// those have left in their member lists, and can be upgraded.
+// successor is the etcd version that replaces one that is too old. It can run beside any other release of its minor
+// version, repairs the stale member lists that those leave, and can be upgraded.
 var successor = "v" + release.LeastForUpgrade(release.Oldest.Minor()).String()
 
 // version converts the etcd version, and replaces a release that is too old. implied is the old operator's default, for
@@ -49,13 +49,14 @@ func (c *conversion) version(f fields, implied string) {
 	}
 }
 
-// CheckVersion says why the operator cannot take over the members of a version, and what to do instead.
+// CheckVersion returns an error that says why the operator cannot take over the members of a version, and what to do
+// instead.
 func CheckVersion(text string) error {
 	_, err := parseVersion(text)
 	return err
 }
 
-// checkWanted says why the operator makes no new cluster of a version.
+// checkWanted returns an error if the operator does not create new clusters of this etcd version.
 func checkWanted(text string) error {
 	if parsed, err := version.ParseGeneric(text); err == nil && releasePattern.MatchString(text) && parsed.LessThan(release.Oldest) {
 		return fmt.Errorf("etcd %s is older than %s, the least that the operator runs", text, release.Oldest)

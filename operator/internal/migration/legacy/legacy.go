@@ -30,7 +30,8 @@ func (a API) Kind() schema.GroupVersionKind {
 	return schema.GroupVersionKind{}
 }
 
-// InPlace says whether the API's pods have the names that ours would, so that its members can be adopted as they are.
+// InPlace says whether the API's pods have the names that this operator's pods would have, so that its members can be
+// adopted as they are.
 func (a API) InPlace() bool { return a == EtcdIO }
 
 // Selector selects the pods of a cluster that the API's operator runs.

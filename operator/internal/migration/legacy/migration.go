@@ -14,7 +14,7 @@ import (
 // Annotation holds the [Migration] on an EtcdCluster, from `migrate start` to the end of `migrate finish`.
 const Annotation = "etcd.holdfast.dev/migration"
 
-// Version is the format of a [Migration].
+// Version is the format version of a [Migration].
 const Version = 1
 
 // Phase is how far a migration has come. The plugin sets a phase to ask for a step, and the operator sets another once
@@ -48,7 +48,8 @@ type Migration struct {
 	// DataDir is where an old member has its data, relative to the root of its volume, with $(POD_NAME) for its name.
 	// It is empty if the data is on no volume.
 	DataDir string `json:"dataDir,omitempty"`
-	// QuotaBytes is the quota that was written into etcdOptions, since the one for volumeSize would have been too small.
+	// QuotaBytes is the quota that was written into etcdOptions, since the quota derived from volumeSize would have
+	// been too small.
 	QuotaBytes int64 `json:"quotaBytes,omitempty"`
 	// TLS names the old members' Secrets. It is nil if they speak plain text.
 	TLS *v1alpha1.TLSSecrets `json:"tls,omitempty"`
@@ -89,7 +90,8 @@ func (m Migration) Encode(phase Phase) string {
 	return string(text)
 }
 
-// KeepsDomain says whether our members must have names like the old ones', for their identities or their certificates.
+// KeepsDomain reports whether the new members must use the same DNS domain as the old ones, to keep their peer URLs or
+// to match their certificates.
 func (m Migration) KeepsDomain() bool { return m.From.InPlace() || m.TLS != nil }
 
 // Scheme returns the scheme of the members' URLs, http or https.
@@ -100,5 +102,5 @@ func (m Migration) Scheme() string {
 	return "http"
 }
 
-// Committed says whether `finish` has begun.
+// Committed says whether `migrate finish` has begun, after which the migration cannot be reverted.
 func (m Migration) Committed() bool { return m.Phase == Finishing || m.Phase == Finished }

@@ -1,8 +1,8 @@
 package legacy
 
 // ToCertManagerLayout gives the contents of a cluster's three Secrets in cert-manager's layout, if they have that of
-// the CoreOS operator. There, the authority beside a certificate is the one that checks the other side, so the server's
-// and the client's authorities are swapped.
+// the CoreOS operator. There, the CA beside a certificate is the one that checks the other side, so the server's and
+// the client's CAs are swapped.
 func ToCertManagerLayout(peer, server, client map[string][]byte) (_, _, _ map[string][]byte) {
 	rekey := func(data map[string][]byte, role string, issuer []byte) map[string][]byte {
 		if data["tls.crt"] != nil || data[role+".crt"] == nil {

@@ -1,7 +1,8 @@
-// Package live moves a running cluster from an older operator to this one, and back. It does what takes a user's rights
-// and consent. The operator does the rest, when the annotation of package legacy asks it to.
+// Package live moves a running cluster from an older operator to this one, and back. It does what needs a user's RBAC
+// permissions and consent. The operator does the rest, when the annotation of package legacy asks it to.
 //
-// Each command reads where things stand and makes only the writes that are missing, so it can be cut off anywhere.
+// Each command reads where things stand and makes only the writes that are missing, so it can be interrupted at any
+// point and run again.
 package live
 
 import (
@@ -25,7 +26,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// Start freezes the old object, and copies it. It returns once the operator has nothing more to do before Finish.
+// Start blocks all changes to the older operator's cluster object, and creates an EtcdCluster from it. It returns once
+// the operator has nothing more to do before Finish.
 func Start(ctx context.Context, m *objects.Pair) error {
 	if err := m.Load(ctx); err != nil {
 		return err
@@ -113,7 +115,8 @@ func Revert(ctx context.Context, m *objects.Pair) error {
 			return err
 		}
 	default:
-		// The old operator would remove members of ours that still vote.
+		// Refuse while this operator's StatefulSet exists, since the old operator would remove any of its members that
+		// still vote.
 		set, err := kube.Find[appsv1.StatefulSet](ctx, m.Client, m.Namespace, m.Name)
 		if err != nil {
 			return err
@@ -145,7 +148,8 @@ func Revert(ctx context.Context, m *objects.Pair) error {
 
 // withdraw asks the operator to remove its members, and waits until only the old ones are left.
 func withdraw(ctx context.Context, m *objects.Pair) error {
-	// The operator does nothing before it has set its finalizer, so one that has never run is not waited for.
+	// The operator does nothing before it has added its finalizer, so without the finalizer there is nothing to wait
+	// for.
 	if !controllerutil.ContainsFinalizer(m.Cluster, v1alpha1.Finalizer) {
 		switch err := (action.Delete{Object: m.Cluster}).Do(ctx, m.Client); {
 		case err == nil:

@@ -13,8 +13,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/objects"
 )
 
-// printManifest shows the live cluster as a manifest. A conversion of the old one may differ from it, since only the
-// pods tell what the members ran.
+// printManifest shows the live cluster as a manifest. The result of converting the old manifest may differ from it,
+// since only the pods tell what the members ran.
 func printManifest(m *objects.Pair) error {
 	if m.Cluster == nil {
 		return errors.New("the EtcdCluster has been deleted")

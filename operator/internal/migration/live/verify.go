@@ -60,7 +60,7 @@ func compareSpecs(ctx context.Context, m *objects.Pair) error {
 	if m.Migration.TLS == nil && m.Cluster.Spec.TLS == nil {
 		converted.Spec.TLS = nil // An earlier plugin made the copy, which keeps its plain text without the field.
 	}
-	// A dry run fills in the defaults that the copy has got.
+	// Apply the converted spec as a dry-run update, so that it gets the same defaults as the live EtcdCluster.
 	var old *v1alpha1.EtcdCluster
 	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		old = &v1alpha1.EtcdCluster{}
@@ -197,7 +197,8 @@ func hashKeyspaces(ctx context.Context, m *objects.Pair, access survey.TargetOf,
 		for _, pod := range pods {
 			h, err := ask(pod, first.Revision)
 			if errors.Is(err, rpctypes.ErrCompacted) {
-				// etcd 3.5 hashes the revision of a compaction only as its newest.
+				// etcd 3.5 hashes at the revision of a compaction only if that is requested as the newest revision, by
+				// passing 0.
 				h, err = ask(pod, 0)
 			}
 			switch {

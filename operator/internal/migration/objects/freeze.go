@@ -16,7 +16,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/legacy"
 )
 
-// AnnotationPaused is on an old object whose spec.paused was set by `start`.
+// AnnotationPaused marks an older operator's cluster object on which `migrate start` has set spec.paused.
 const AnnotationPaused = "etcd.holdfast.dev/paused-for-migration"
 
 // FreezeName returns the name of the admission policy that freezes the old object, and of its binding. It is unique,
@@ -135,8 +135,8 @@ func (m *Pair) Paused() bool {
 	return paused
 }
 
-// pause sets spec.paused on a CoreOS cluster, so that its operator does not remove our members if it is started again
-// by accident.
+// pause sets spec.paused on a CoreOS cluster, so that its operator does not remove the new members if it is started
+// again by accident.
 func (m *Pair) pause(ctx context.Context) error {
 	if m.From != legacy.CoreOS || m.Paused() {
 		return nil

@@ -12,9 +12,9 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/legacy"
 )
 
-// The CoreOS operator founds a cluster for an object that has no status.phase, even while that is paused. It then
-// deletes every pod of the object's that is no member of the new cluster, and with it the data. An object that was made
-// again from its manifest is such a one.
+// The CoreOS operator bootstraps a new cluster for an object that has no status.phase, even while that is paused. It
+// then deletes every pod of the object's that is no member of the new cluster, and with it the data. An object that was
+// recreated from its manifest has no status.phase.
 
 // phaseRunning is the status.phase that tells the CoreOS operator that the object has its cluster already.
 const phaseRunning = "Running"
@@ -24,8 +24,8 @@ func (m *Pair) oldPhase() string {
 	return phase
 }
 
-// PrepareHandBack makes sure that the old operator will not found a new cluster once it gets its pods back. It returns
-// an error if the pods cannot be handed back safely.
+// PrepareHandBack makes sure that the old operator will not bootstrap a new cluster once it gets its pods back. It
+// returns an error if the pods cannot be handed back safely.
 func (m *Pair) PrepareHandBack(ctx context.Context) error {
 	if m.From != legacy.CoreOS {
 		return nil
@@ -42,7 +42,7 @@ func (m *Pair) PrepareHandBack(ctx context.Context) error {
 			return err
 		}
 		due, remade = due || ours, remade || ours && before.Owner != nil && !m.OwnedByOld(*before.Owner)
-		// Each of the old cluster's own pods is older than an object that was made again.
+		// If the old object was recreated, all of the original cluster's pods are older than it.
 		if slices.ContainsFunc(d.GetOwnerReferences(), m.OwnedByOld) && !d.GetCreationTimestamp().Time.Before(m.Old.GetCreationTimestamp().Time) {
 			later = append(later, d)
 		}

@@ -23,13 +23,13 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/legacy"
 )
 
-// The freeze does not stop the old object from being deleted along with its CRD. So `start` removes it as the owner of
-// everything, and the garbage collector then deletes nothing with it.
+// The admission policy that freezes the old object does not stop it from being deleted along with its CRD. So `migrate
+// start` removes its owner references from all dependents, and the garbage collector then deletes nothing with it.
 
 // annotationPrevious holds a [previous], as JSON. It is written in the same patch as the change that it can undo.
 const annotationPrevious = "etcd.holdfast.dev/before-migration"
 
-// previous is what an object had before `start`.
+// previous records what an object had before `migrate start` changed it.
 type previous struct {
 	Version int                    `json:"version"`
 	Cluster string                 `json:"cluster"`
@@ -47,8 +47,8 @@ type Dependent struct {
 
 func (d Dependent) String() string { return d.Kind + " " + d.GetName() }
 
-// Dependents lists all that an old operator may have made. Services come first: on the way back they must select the
-// pods by the old labels before ours are taken off.
+// Dependents lists all that an old operator may have made. Services come first: in a revert they must select the pods
+// by the old labels before this operator's labels are removed.
 func (m *Pair) Dependents(ctx context.Context) ([]Dependent, error) {
 	core := corev1.SchemeGroupVersion.WithKind
 	var all []Dependent
@@ -97,7 +97,8 @@ func (m *Pair) patchDependents(ctx context.Context, change func(Dependent) error
 // OwnedByOld says whether an owner reference points at the old object.
 func (m *Pair) OwnedByOld(ref metav1.OwnerReference) bool { return ref.UID == m.Old.GetUID() }
 
-// shared says whether old members and ours use an object together. It gets our label at `start`.
+// shared reports whether both the old and the new members use an object. `migrate start` gives such an object the
+// cluster label.
 func (m *Pair) shared(d Dependent, migration legacy.Migration) bool {
 	return !m.From.InPlace() && (m.IsService(d) || d.Kind == "Pod" && migration.Peers[d.GetName()] != "")
 }

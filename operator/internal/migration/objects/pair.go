@@ -37,8 +37,8 @@ type Pair struct {
 	Timeout time.Duration
 	// CredentialsSecret names the Secret with a root user's name and password, if etcd's authentication is on.
 	CredentialsSecret string
-	// ClientSecretName names the Secret with a client certificate, if the cluster speaks TLS and has it in no usual
-	// place.
+	// ClientSecretName names the Secret with a client certificate, if the cluster speaks TLS and the certificate is not
+	// in a Secret with a standard name.
 	ClientSecretName string
 	// OperatorStopped skips the search for a running old operator, because the user has said that it is stopped.
 	OperatorStopped bool
@@ -138,8 +138,8 @@ func (m *Pair) Poll(ctx context.Context, what string, check func() (bool, error)
 	return err
 }
 
-// Follow prints the messages of the cluster's Progressing condition until done, which is given its reason, returns
-// true.
+// Follow prints the messages of the cluster's Progressing condition until done returns true. done is called with the
+// condition's reason.
 func (m *Pair) Follow(ctx context.Context, what string, done func(why string) (bool, error)) error {
 	var said string
 	return m.Poll(ctx, what+" (see that the operator runs, and `kubectl holdfast status "+m.Name+"`)", func() (bool, error) {

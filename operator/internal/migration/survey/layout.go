@@ -17,7 +17,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/objects"
 )
 
-// Releases differ under one API, so the layout is read from the live pods, and never from the old object.
+// Releases of one old operator lay out their pods differently, so the data directory and URLs are read from the live
+// pods, and never from the old object.
 
 const podName = "$(POD_NAME)"
 
@@ -94,7 +95,8 @@ func checkLayout(ctx context.Context, m *objects.Pair, s *Survey) error {
 	return nil
 }
 
-// learnDomain finds the domain with which our pod would have the member's peer URL, which is part of its identity.
+// learnDomain finds the DNS domain with which a new pod gets the same peer URL as the old member. The URL must not
+// change, since etcd's member list records it.
 func learnDomain(m *objects.Pair, s *Survey, pod *corev1.Pod) (problem string) {
 	have := s.Migration.Peers[pod.Name]
 	if have == "" {
@@ -110,7 +112,7 @@ func learnDomain(m *objects.Pair, s *Survey, pod *corev1.Pod) (problem string) {
 }
 
 // dataDir returns where a pod has its data within its volume, or the problem that keeps it from being adopted. The
-// directory is empty for data that goes with the pod.
+// directory is empty for data that is deleted with the pod.
 func dataDir(ctx context.Context, m *objects.Pair, pod *corev1.Pod, storage state.Storage) (dir, problem string, err error) {
 	c := etcdContainer(pod)
 	data, err := setting(ctx, m, c, "data-dir")

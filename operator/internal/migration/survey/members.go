@@ -20,7 +20,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/objects"
 )
 
-// Member is a pod that has not ended, and what its etcd has answered.
+// Member is a pod that has not ended, and its etcd's response to a probe.
 type Member struct {
 	Pod   *corev1.Pod
 	Probe observed.Probe
@@ -43,7 +43,7 @@ func credentialsSecret(m *objects.Pair) string {
 	return m.CredentialsSecret
 }
 
-// TargetOf says how to ask the member in a pod.
+// TargetOf returns the address and credentials with which to reach the member in a pod.
 type TargetOf func(pod string) members.Target
 
 // Access reads the Secrets with the credentials and the client certificate, and returns how to reach each member with
@@ -94,7 +94,7 @@ func LivePods(ctx context.Context, m *objects.Pair, selectors ...map[string]stri
 	return slices.CompactFunc(found, func(a, b Member) bool { return a.Pod.Name == b.Pod.Name }), nil
 }
 
-// Probe asks each pod, and stores its answer in pods. It returns a healthy member's answer, which has etcd's member
+// Probe asks each pod, and stores its response in pods. It returns a healthy member's response, which has etcd's member
 // list, or else why there is none.
 func Probe(ctx context.Context, m *objects.Pair, access TargetOf, pods []Member) (via observed.Probe, why string) {
 	var asking sync.WaitGroup

@@ -17,8 +17,9 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/objects"
 )
 
-// The older operators apply most changes of their object late or never, and one has settings of its own. So the copy is
-// made from what a pod runs: nothing goes live with the migration, and nothing that was live is lost.
+// The older operators apply most changes to their cluster object late or never, and one adds settings of its own. So
+// the EtcdCluster is built from what a pod actually runs: the migration neither activates a pending setting nor loses
+// an active one.
 
 // NewestOldPod returns the old operator's most recently created pod, which reflects the most changes of its object. It
 // returns nil if no old pod is left.
@@ -65,7 +66,7 @@ func runningFields(m *objects.Pair, pod *corev1.Pod) []fieldValue {
 		fieldValue{podSpec + ".tolerations", slices.DeleteFunc(slices.Clone(pod.Spec.Tolerations), isDefaultToleration)})
 }
 
-// isDefaultToleration matches the two that Kubernetes gives every pod.
+// isDefaultToleration matches the two tolerations that Kubernetes gives every pod.
 func isDefaultToleration(t corev1.Toleration) bool {
 	const defaultSeconds = 300
 	return (t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable) && t.TolerationSeconds != nil && *t.TolerationSeconds == defaultSeconds

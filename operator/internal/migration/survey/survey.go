@@ -57,7 +57,7 @@ func Take(ctx context.Context, m *objects.Pair) (*Survey, error) {
 }
 
 // trackers are the prefixes of the labels and annotations by which a deployment tool knows its objects. It would prune
-// a copy that had them.
+// a new EtcdCluster that had them.
 var trackers = []string{"argocd.argoproj.io/", "meta.helm.sh/", "kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/", "applyset.kubernetes.io/", "app.kubernetes.io/instance", "app.kubernetes.io/managed-by"}
 
 // Convert returns the EtcdCluster that `migrate start` makes of the old object, and notes for the user. Where the
@@ -116,7 +116,8 @@ func makeCopy(_ context.Context, m *objects.Pair, s *Survey) error {
 		}
 	}
 	s.Cluster, s.notes = c, append(s.notes, notes...)
-	// The copy has a history annotation from its first moment, so that the operator never founds a new cluster for it.
+	// Give the new EtcdCluster a history annotation from the start. It marks the cluster as having data, so the
+	// operator never bootstraps an empty one.
 	metav1.SetMetaDataAnnotation(&c.ObjectMeta, v1alpha1.AnnotationHistory, protocol.Digest(rand.Text()))
 	if c.Spec.Storage == nil {
 		s.note("the data is temporary, as it was. To keep it, move to persistent storage after `finish`")

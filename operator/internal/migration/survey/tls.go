@@ -21,23 +21,24 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/objects"
 )
 
-// The old members trust only what they were started with, so the copy takes over their Secrets as spec.tls.secrets.
+// The old members trust only the CAs that they were started with, so the new EtcdCluster takes over their Secrets as
+// spec.tls.secrets.
 
 const restoreInstead = "take a snapshot, and restore it into the converted cluster"
 
 // domainPattern finds the DNS domain in a member's URL. The CoreOS operator leaves it out.
 var domainPattern = regexp.MustCompile(`\.svc\.([^:/,]+)`)
 
-// transport is how a pod's etcd is set up to talk.
+// transport describes the TLS setup of a pod's etcd.
 type transport struct {
 	secure, plain bool
 	domain        string
 	peer, server  secretFile
-	// clients holds the authorities of the clients that it admits.
+	// clients is the file with the CAs against which etcd verifies client certificates.
 	clients secretFile
 }
 
-// secretFile is one key of a Secret. The zero value is a file that comes from none.
+// secretFile is one key of a Secret. The zero value is a file that does not come from a Secret.
 type secretFile struct{ name, key string }
 
 func mountedFile(pod *corev1.Pod, file string) secretFile {
@@ -141,7 +142,7 @@ func readCertificates(ctx context.Context, m *objects.Pair, names v1alpha1.TLSSe
 	return c, cmp.Or(peerErr, serverErr, clientErr)
 }
 
-// forClient returns the client's certificate and key, together with the authority that issued the server's certificate.
+// forClient returns the client's certificate and key, together with the CA that issued the server's certificate.
 func (c certificates) forClient() map[string][]byte {
 	return map[string][]byte{"tls.crt": c.client["tls.crt"], "tls.key": c.client["tls.key"], "ca.crt": c.server["ca.crt"]}
 }

@@ -1,4 +1,4 @@
-// Package backups is the part of the kubectl plugin that takes snapshots, and moves them into and out of backup claims.
+// Package backups is the part of the kubectl plugin that takes snapshots, and moves them into and out of backup PVCs.
 package backups
 
 import (

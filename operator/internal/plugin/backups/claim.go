@@ -27,12 +27,12 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/podport"
 )
 
-// pseudoCluster stands for a cluster's name in the plugin's own Jobs. No cluster can have it, so the operator leaves
-// them alone.
+// pseudoCluster is used in place of a cluster's name in the plugin's own Jobs. No cluster can have this name, so the
+// operator leaves those Jobs alone.
 const pseudoCluster = "kubectl.holdfast"
 
-// claimAccess holds the flags for a short-lived pod that mounts a backup claim. That pod needs neither a cluster nor
-// the operator.
+// claimAccess holds the flags for a short-lived pod that mounts a backup PVC. That pod needs neither a cluster nor the
+// operator.
 type claimAccess struct {
 	claim, path, image string
 	timeout            time.Duration
@@ -92,7 +92,7 @@ func runJob(ctx context.Context, s *session.Session, spec job.Spec, key transfer
 	}, offer.Key), offer)
 }
 
-// completeSpec fills in the Job's image, and gives its pod the settings of the cluster that backs up to the claim, if
+// completeSpec fills in the Job's image, and gives its pod the settings of the cluster that backs up to the PVC, if
 // there is one.
 func completeSpec(ctx context.Context, s *session.Session, spec *job.Spec) error {
 	var claim corev1.PersistentVolumeClaim
@@ -100,7 +100,7 @@ func completeSpec(ctx context.Context, s *session.Session, spec *job.Spec) error
 		return err
 	}
 	spec.OnlyBackups = render.HoldsOnlyBackups(&claim)
-	// Neither list is needed, so a user who may not read them goes on without.
+	// Both lists are optional, so errors are ignored for a user who lacks the RBAC permission to read them.
 	var clusters v1alpha1.EtcdClusterList
 	var pods corev1.PodList
 	_ = s.Client.List(ctx, &clusters, client.InNamespace(s.Namespace))

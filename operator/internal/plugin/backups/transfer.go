@@ -123,8 +123,8 @@ func uploadCommand(s *session.Session) *cobra.Command {
 	return cmd
 }
 
-// upload verifies a local snapshot, and copies it onto a claim. It creates nothing in Kubernetes until the file has
-// been found sound.
+// upload verifies a local snapshot, and copies it onto a PVC. It creates nothing in Kubernetes until the file has been
+// found sound.
 func upload(ctx context.Context, s *session.Session, access claimAccess, file string, yes bool, prepare func() error) error {
 	if err := access.checkPath(); err != nil {
 		return err

@@ -76,8 +76,8 @@ func runEtcdctl(ctx context.Context, s *session.Session, name, member string, ar
 	return etcdctl.Run(ctx, args, etcdctl.Streams{In: s.In, Out: s.Out, ErrOut: s.ErrOut}, dial)
 }
 
-// chooseMember returns the pod for etcdctl to talk to, and prefers a ready one. One that only runs can still serve a
-// serializable read, or a snapshot.
+// chooseMember returns the pod for etcdctl to talk to, and prefers a ready one. One that is running but not ready can
+// still serve a serializable read, or a snapshot.
 func chooseMember(ctx context.Context, s *session.Session, c *v1alpha1.EtcdCluster, wanted string) (*corev1.Pod, error) {
 	names := render.NamesOf(c)
 	var list corev1.PodList

@@ -53,7 +53,7 @@ func replace(ctx context.Context, s *session.Session, pod string, f changeFlags)
 	if err != nil {
 		return err
 	}
-	// The request names the claim or the pod by UID, so that it can never reach a later one.
+	// The request names the PVC or the pod by UID, so that it can never apply to a later one of the same name.
 	var doomed client.Object = &corev1.Pod{}
 	key, loss := client.ObjectKey{Namespace: c.Namespace, Name: pod}, "Its directory is set aside if the pod comes back to it."
 	if m.Claim != nil {
@@ -104,7 +104,7 @@ func replaceable(c *v1alpha1.EtcdCluster, pod string) (v1alpha1.MemberStatus, er
 		}
 	}
 	joining := slices.IndexFunc(members, func(m v1alpha1.MemberStatus) bool { return m.ID == "" || m.Learner })
-	// Removing a voter takes a quorum of the membership that still has it.
+	// Removing a voter needs a quorum of the current membership, which still includes that voter.
 	now := serving > (voters+1)/2 || votes(members[i]) || members[i].ID == "" || members[i].Learner
 	switch pending := c.Annotations[protocol.AnnotationReplace]; {
 	case c.DeletionTimestamp != nil && !meta.IsStatusConditionTrue(c.Status.Conditions, v1alpha1.ConditionDeletionBlocked):

@@ -151,9 +151,9 @@ func viewOf(ctx context.Context, s *session.Session, c *v1alpha1.EtcdCluster) cl
 // alarmReasons gives the operator's reason for each of etcd's alarms.
 var alarmReasons = map[string]string{"NOSPACE": reason.NoSpace, "CORRUPT": reason.Corrupt}
 
-// alarmOf returns the name of the alarm that a member has raised, or "" if it has none or does not answer.
+// alarmOf returns the name of the alarm that a member has raised, or "" if it has none or does not respond.
 func alarmOf(ctx context.Context, s *session.Session, namespace, pod string) string {
-	// The answer comes with an error if it names an alarm.
+	// Ignore the error: when there is an alarm, etcd names it in the body of a response with an error status.
 	body, _ := s.Probe(ctx, namespace, pod, "/health")
 	for alarm := range alarmReasons {
 		if bytes.Contains(body, []byte("ALARM "+alarm)) {

@@ -32,7 +32,8 @@ func UndeleteCommand(s *session.Session) *cobra.Command {
 	return cmd
 }
 
-// undelete has the operator let the object go, since Kubernetes cannot take a deletion back, and then creates a copy.
+// undelete has the operator remove its finalizer from the EtcdCluster, since Kubernetes cannot undo a deletion, and
+// then creates a copy.
 func undelete(ctx context.Context, s *session.Session, name string, timeout time.Duration) error {
 	c, err := s.Cluster(ctx, name)
 	switch {

@@ -111,7 +111,7 @@ func (s *Session) Await(ctx context.Context, c *v1alpha1.EtcdCluster, timeout ti
 	return c, err
 }
 
-// Confirm asks the user to type a name, and fails on any other answer. That guards against a command in the wrong
+// Confirm asks the user to type a name, and fails on any other input. That guards against a command in the wrong
 // terminal.
 func (s *Session) Confirm(ctx context.Context, name string) error {
 	fmt.Fprintf(s.Out, "Type %s to go on: ", name)

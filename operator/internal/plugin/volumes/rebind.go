@@ -40,8 +40,8 @@ func rebindCommand(s *session.Session) *cobra.Command {
 	return cmd
 }
 
-// rebind gives a cluster's kept volumes their claims again. It checks every volume before it changes any, and can be
-// run again after an interruption.
+// rebind recreates the PVCs of a cluster's retained PVs. It checks every volume before it changes any, and can be run
+// again after an interruption.
 func rebind(ctx context.Context, s *session.Session, name string, only []string, timeout time.Duration) error {
 	volumes, err := keptVolumes(ctx, s, s.Namespace)
 	if err != nil {
@@ -88,12 +88,12 @@ func checkRebind(ctx context.Context, s *session.Session, volume *corev1.Persist
 	if have != nil && (have.Spec.VolumeName != volume.Name || have.DeletionTimestamp != nil) {
 		return fmt.Errorf("claim %s %w", claim.Name, errClaimExists)
 	}
-	// The patch is tried as a dry run, so that a user who may not patch volumes fails before any claim is created.
+	// The patch is tried as a dry run, so that a user who may not patch volumes fails before any PVC is created.
 	return errors.Join(err, s.Client.Patch(ctx, volume.DeepCopy(), client.MergeFrom(volume), client.DryRunAll))
 }
 
-// bindAgain creates a kept volume's claim, and waits until the two are bound. It points the volume at the new claim's
-// UID, so that at no moment could another claim take it.
+// bindAgain creates a kept volume's PVC, and waits until the two are bound. It points the volume at the new PVC's UID,
+// so that at no moment could another PVC take it.
 func bindAgain(ctx context.Context, s *session.Session, volume *corev1.PersistentVolume, timeout time.Duration) error {
 	claim, err := retention.NewClaim(volume)
 	if err != nil {
@@ -136,8 +136,8 @@ func keepCommand(s *session.Session) *cobra.Command {
 	}
 }
 
-// keepVolumes keeps the volumes of a terminating namespace, and removes the operator's finalizers there. Unlike the
-// operator, it keeps them whatever the deletion policy.
+// keepVolumes retains the PVs of a terminating namespace, and removes the operator's finalizers there. Unlike the
+// operator, it retains them whatever the deletion policy.
 func keepVolumes(ctx context.Context, s *session.Session) error {
 	if ending, err := kube.NamespaceTerminating(ctx, s.Client, s.Namespace); err != nil {
 		return err

@@ -22,8 +22,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/plugin/session"
 )
 
-// volumeView is one row of `volumes list`: a volume that is bound to a cluster's claim, or was kept when its claim
-// went.
+// volumeView is one row of `volumes list`: a volume that is bound to a cluster's PVC, or was retained when its PVC was
+// deleted.
 type volumeView struct {
 	volume, namespace, cluster, claim, state string
 	backups                                  bool
@@ -74,7 +74,8 @@ func listVolumes(ctx context.Context, s *session.Session, namespace, cluster str
 	return table.Flush()
 }
 
-// raised is half of what a recovery or a restore adds to the revision. A cluster that was founded anew starts at 1.
+// raised is how far one volume's revision must be ahead of another's to show that a recovery or a restore came between
+// them. It is half of what those add to the revision. A newly bootstrapped cluster starts at revision 1.
 const raised = 500_000_000
 
 // judge says, for the DATA column, whether a volume's data is current, by comparing it with the cluster's other
@@ -137,7 +138,7 @@ func volumeViews(ctx context.Context, s *session.Session, namespace string) ([]v
 	return views, nil
 }
 
-// keptVolumes lists the volumes that were kept for a namespace, or for all namespaces if that is empty.
+// keptVolumes lists the PVs that the operator has retained for a namespace, or for all namespaces if that is empty.
 func keptVolumes(ctx context.Context, s *session.Session, namespace string) ([]corev1.PersistentVolume, error) {
 	var volumes corev1.PersistentVolumeList
 	err := s.Client.List(ctx, &volumes, client.HasLabels{retention.LabelNamespace})

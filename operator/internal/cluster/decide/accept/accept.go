@@ -15,8 +15,9 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// Spec copies the spec into the applied spec as far as it can be met. The later steps work from the applied spec, so a
-// version or a storage that is refused here changes nothing, and holds back the other changes with it.
+// Spec copies into the applied spec, from which pods and PVCs are built, as much of the EtcdCluster's spec as can be
+// carried out now. A version or storage change that is refused here therefore has no effect, and the other changes wait
+// with it.
 func Spec(v *view.View) (r step.Result) {
 	v = v.Edit(&r)
 	s, want, size := v.State, state.ProcessOf(v.Cluster.Spec), v.WantedSize()
@@ -46,8 +47,8 @@ func Spec(v *view.View) (r step.Result) {
 	return r
 }
 
-// acceptVersion allows what etcd can do in a rolling restart: any patch release, or the next minor version from a patch
-// release that is late enough.
+// acceptVersion reports whether etcd can move to the wanted version in a rolling restart. It can for any patch release,
+// and for the next minor version if the current patch release is recent enough.
 func acceptVersion(v *view.View, wanted string, r *step.Result) bool {
 	running := v.State.DataVersion
 	want, wantErr := version.ParseGeneric(wanted)

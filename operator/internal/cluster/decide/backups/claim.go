@@ -17,12 +17,13 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// usableClaim returns the claim for backups. While there is none to use it returns nil, and creates one or says why not.
+// usableClaim returns the PVC for backups. While there is none to use it returns nil, and creates one or says why not.
 func usableClaim(v *view.View, spec v1alpha1.Claim, r *step.Result) *corev1.PersistentVolumeClaim {
 	claim, name := v.BackupClaim, v.Names.BackupClaim(spec)
 	switch kept := keptVolume(v, name); {
 	case claim == nil && retention.Reserved(kept):
-		// storage.ClaimReserved makes the claim that fits this volume. One made from the spec might bind another volume.
+		// Create no PVC here. storage.ClaimReserved creates the one that fits the retained PV, whereas one built from
+		// the spec might bind another PV.
 	case claim == nil && kept != nil && expectsOldBackups(v, name):
 		r.BackupFailed.Offer(reason.BackupVolumeUnusable, "Claim %s is gone, and its volume %s was kept: run `kubectl holdfast volumes rebind %s`", name, kept.Name, v.Names.Name)
 	case claim == nil && spec.ClaimName == "":
@@ -43,7 +44,8 @@ func usableClaim(v *view.View, spec v1alpha1.Claim, r *step.Result) *corev1.Pers
 	return nil
 }
 
-// keptVolume returns the volume that was kept when the cluster's backup claim went, or nil. A reserved one comes first.
+// keptVolume returns the PV that was retained when the cluster's backup PVC was deleted, or nil. It prefers a PV that
+// is reserved for the next PVC of that name.
 func keptVolume(v *view.View, claim string) (kept *corev1.PersistentVolume) {
 	for _, name := range slices.Sorted(maps.Keys(v.Volumes)) {
 		volume := v.Volumes[name]
@@ -54,15 +56,15 @@ func keptVolume(v *view.View, claim string) (kept *corev1.PersistentVolume) {
 	return kept
 }
 
-// expectsOldBackups says whether the cluster waits for its old volumes, or is to be restored from this claim. A new,
-// empty claim would then only stand in the way of `kubectl holdfast volumes rebind`.
+// expectsOldBackups says whether the cluster waits for its old volumes, or is to be restored from this PVC. A new,
+// empty PVC would then only stand in the way of `kubectl holdfast volumes rebind`.
 func expectsOldBackups(v *view.View, claim string) bool {
 	restoresFrom := v.AsksForRestore() && (v.Cluster.Spec.Restore.ClaimName == claim || v.RestoreFrom != nil && v.RestoreFrom.Status.ClaimName == claim)
 	return restoresFrom || !v.Founded() && v.ExpectedHistory() != ""
 }
 
-// GrowClaim expands the backup claim to the size in the spec. It runs after the spec has been accepted, so that a backup
-// claim which cannot grow holds back no other change.
+// GrowClaim expands the backup PVC to the size in the spec. It runs after the spec has been accepted, so that a backup
+// PVC which cannot grow holds back no other change.
 func GrowClaim(v *view.View) (r step.Result) {
 	spec, claim := v.Cluster.Spec.Backup, v.BackupClaim
 	if spec == nil || spec.Storage.ClaimName != "" || claim == nil || !v.Names.OwnsBackups(claim) || claim.Status.Phase != corev1.ClaimBound {

@@ -26,9 +26,9 @@ func Restoring(v *view.View) bool {
 	return authorized != nil && authorized.Kind == protocol.Restore
 }
 
-// Restore takes the place of founding. A Job verifies the snapshot and serves it to the first member's agent. The history
-// begins only once the snapshot has been verified, so until then nothing starts, and every mistake can be mended. The
-// view must come from Edit.
+// Restore bootstraps the cluster from a snapshot instead of empty. A Job verifies the snapshot and serves it to the
+// first member's agent. No member starts before the snapshot has been verified, so until then any mistake in the spec
+// can be corrected. v must come from [view.View.Edit].
 func Restore(v *view.View, r *step.Result) {
 	m, plan := v.Members[0], &v.State.Plan
 	if !chooseSnapshot(v, r) {
@@ -38,7 +38,8 @@ func Restore(v *view.View, r *step.Result) {
 	r.Progress.Override(reason.Restoring, "Restoring %s from claim %s on %s%s", from.Path, from.Claim, m.Name, health.Obstacle(v.Members[:1]))
 	r.Jobs.Statuses = v.Jobs
 	if m.Report.Key == "" {
-		// The agent does not answer while it starts etcd or is restarted, and may need the Job again afterwards.
+		// Keep the Job: the agent does not respond while it starts etcd or is restarted, and may need the snapshot
+		// again afterwards.
 		for _, status := range v.Jobs {
 			if status.Kind() == job.Serve {
 				r.Jobs.Keep(status)
@@ -59,8 +60,8 @@ func Restore(v *view.View, r *step.Result) {
 	plan.Assignments[m.Name] = assigned
 }
 
-// chooseSnapshot stores which snapshot spec.restore names, and returns false if there is none to use. If spec.restore is
-// removed half way, the stored choice stands.
+// chooseSnapshot stores which snapshot spec.restore names, and returns false if there is none to use. If spec.restore
+// is removed half way, the stored snapshot is still used.
 func chooseSnapshot(v *view.View, r *step.Result) bool {
 	spec := v.Cluster.Spec.Restore
 	if spec == nil {
@@ -143,8 +144,8 @@ func whyUnfit(s *state.State, snapshot protocol.Snapshot) string {
 	return ""
 }
 
-// latestToOpen returns the latest minor version of etcd that takes a snapshot of the given one. etcd 3.5 takes every
-// earlier one, since unlike its successors it does not go by the cluster version in the database.
+// latestToOpen returns the latest minor version of etcd that can restore a snapshot of the given minor version. etcd
+// 3.5 restores every earlier one, since unlike its successors it ignores the cluster version in the database.
 func latestToOpen(minor uint) uint { return max(minor+1, release.Oldest.Minor()) }
 
 func refuseRestore(r *step.Result, format string, args ...any) {

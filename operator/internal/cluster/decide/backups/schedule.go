@@ -23,7 +23,7 @@ import (
 // keptFailures is how many failed scheduled backups stay for the user to look at.
 const keptFailures = 3
 
-// Keep creates the EtcdBackup that is due, deletes the scheduled ones that are too many, and reports a failure.
+// Keep creates the EtcdBackup that is due, deletes the scheduled ones beyond the number to keep, and reports a failure.
 func Keep(v *view.View) (r step.Result) {
 	spec := v.Cluster.Spec.Backup
 	if spec == nil {
@@ -42,7 +42,7 @@ func Keep(v *view.View) (r step.Result) {
 		last := all[0]
 		c := meta.FindStatusCondition(last.Status.Conditions, v1alpha1.ConditionFailed)
 		r.BackupFailed.Offer(c.Reason, "Backup %s failed. %s", last.Name, c.Message)
-		// A backup that did not fit is made up for as soon as there is room.
+		// Retry a backup that did not fit on the backup volume as soon as there is room.
 		if retry := fmt.Sprintf("retry-%.8s", last.UID); last.UID == v.State.Backup.Resolved && !created && !exists(v, retry) {
 			create(v, retry, &r)
 		}
@@ -50,7 +50,7 @@ func Keep(v *view.View) (r step.Result) {
 	return r
 }
 
-// followSchedule creates the backup for the latest time of the schedule that has come, and says whether it did.
+// followSchedule creates the EtcdBackup for the most recent scheduled time, and reports whether it created one.
 func followSchedule(v *view.View, spec v1alpha1.Backup, r *step.Result) (created bool) {
 	s := &v.State.Backup
 	if spec.Schedule == "" {
@@ -71,7 +71,7 @@ func followSchedule(v *view.View, spec v1alpha1.Backup, r *step.Result) (created
 	if !ok {
 		return false
 	}
-	// The time counts as met only once its backup has been seen to exist.
+	// A scheduled time is recorded as done only once its EtcdBackup has been seen to exist.
 	suffix := due.UTC().Format("20060102-150405")
 	if exists(v, suffix) {
 		s.Scheduled = due.UTC()
@@ -98,7 +98,8 @@ func create(v *view.View, suffix string, r *step.Result) bool {
 	return true
 }
 
-// prune deletes the oldest scheduled backups. Only complete ones count toward keep, so a failure never costs a good one.
+// prune deletes the oldest scheduled backups. Only complete ones count toward keep, so a failed backup never causes a
+// good one to be deleted.
 func prune(v *view.View, keep int, r *step.Result) {
 	room := map[bool]int{true: keep, false: keptFailures}
 	for _, b := range finished(v) {

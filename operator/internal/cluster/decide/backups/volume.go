@@ -17,8 +17,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// KeepVolume makes the claim for backups, and has a Job show that it can be written. That Job is also the first consumer
-// that some storage classes wait for.
+// KeepVolume makes the PVC for backups, and runs a Job to verify that it is writable. That Job is also the first
+// consumer that some storage classes wait for.
 func KeepVolume(v *view.View) (r step.Result) {
 	v = v.Edit(&r)
 	spec := v.Cluster.Spec.Backup
@@ -38,7 +38,8 @@ func KeepVolume(v *view.View) (r step.Result) {
 	return r
 }
 
-// noteOverflow stores that the newest snapshot did not fit, if onOverflow is Stop. checkVolume then looks for room.
+// noteOverflow records in the stored state that the newest snapshot did not fit, if onOverflow is Stop. checkVolume
+// then looks for room.
 func noteOverflow(v *view.View, spec v1alpha1.Backup) {
 	s := &v.State.Backup
 	if spec.OnOverflow != v1alpha1.OverflowStop {
@@ -54,7 +55,8 @@ func noteOverflow(v *view.View, spec v1alpha1.Backup) {
 	}
 }
 
-// checkVolume runs a Job that writes to the volume: once for each claim and size, and again while a snapshot does not fit.
+// checkVolume runs a Job that writes to the volume: once for each PVC and size, and again while a snapshot does not
+// fit.
 func checkVolume(v *view.View, spec v1alpha1.Claim, claim *corev1.PersistentVolumeClaim, r *step.Result) {
 	s := &v.State.Backup
 	check := v.JobSpec(job.Check, claim.Name, v.Names.Name+"/check")
@@ -97,8 +99,8 @@ func checkVolume(v *view.View, spec v1alpha1.Claim, claim *corev1.PersistentVolu
 	}
 }
 
-// AwaitsVolume says whether a new cluster must wait for its backup volume, so that it takes no writes which could not be
-// backed up. If so, it says that in r.
+// AwaitsVolume reports whether a new cluster must wait for its backup volume, so that it accepts no writes that could
+// not be backed up. If so, it records the reason in r.
 func AwaitsVolume(v *view.View, r *step.Result) bool {
 	spec := v.Cluster.Spec.Backup
 	if spec == nil || v.State.Backup.Checked != "" || v.StatefulSet != nil || !v.NeverHadData() {

@@ -25,8 +25,8 @@ import (
 )
 
 // Finalize deletes the cluster's objects as deletionPolicy says, and then removes the finalizer. It needs no live etcd,
-// so it also works in a namespace that is being deleted. It says Stop unless the policy Protect blocks the deletion and
-// the members are to be maintained meanwhile.
+// so it also works in a namespace that is being deleted. Its result skips the later steps, unless deletionPolicy:
+// Protect blocks the deletion and the members must be maintained meanwhile.
 func Finalize(v *view.View) (r step.Result) {
 	r.Blocked.Clear()
 	if !controllerutil.ContainsFinalizer(v.Cluster, v1alpha1.Finalizer) {
@@ -54,7 +54,7 @@ func Finalize(v *view.View) (r step.Result) {
 	return tearDown(v, policy, volumes, r).AndStop()
 }
 
-// tearDown deletes the workload, then the claims unless the policy retains them, and then all else.
+// tearDown deletes the StatefulSet and its pods, then the PVCs unless deletionPolicy retains them, and then all else.
 func tearDown(v *view.View, policy v1alpha1.DeletionPolicy, volumes []reclaim.Volume, r step.Result) step.Result {
 	if policy == v1alpha1.DeletionRetain && hasStandingSet(v) && !v.NamespaceTerminating {
 		if !storage.ReserveAtRisk(v, &r) {
@@ -62,7 +62,7 @@ func tearDown(v *view.View, policy v1alpha1.DeletionPolicy, volumes []reclaim.Vo
 		}
 		r = r.Then(storage.DescribeClaimsNow(v))
 	}
-	// The StatefulSet goes before the claims, or it would make new ones.
+	// Delete the StatefulSet before the PVCs, or it would recreate them.
 	workload := []client.Object{v.StatefulSet}
 	for _, name := range slices.Sorted(maps.Keys(v.Pods)) {
 		workload = append(workload, v.Pods[name])
@@ -82,7 +82,7 @@ func tearDown(v *view.View, policy v1alpha1.DeletionPolicy, volumes []reclaim.Vo
 	return r
 }
 
-// deleteClaims deletes the members' claims, and says whether any claim or volume has yet to go.
+// deleteClaims deletes the members' PVCs, and returns true while any PVC or PV still exists.
 func deleteClaims(v *view.View, volumes []reclaim.Volume, r *step.Result) (left bool) {
 	withClaims := v.Members.Where(func(m *view.Member) bool { return m.Claim != nil })
 	for _, m := range withClaims {
@@ -124,8 +124,8 @@ func awaitedVolumes(v *view.View, tracked []v1alpha1.TrackedVolume, policy v1alp
 	return awaited
 }
 
-// undelete carries out `kubectl holdfast undelete`. It lets the EtcdCluster go and leaves all else running, for the next
-// EtcdCluster of this name to adopt.
+// undelete carries out `kubectl holdfast undelete`. It removes the EtcdCluster's finalizer and leaves all other objects
+// in place, for the next EtcdCluster of this name to adopt.
 func undelete(v *view.View, r *step.Result) {
 	r.Progress.Override(reason.Deleting, "Keeping the members' volumes, so that the deletion can be taken back")
 	if atRisk, released := storage.ReserveAtRisk(v, r), storage.ReserveReleased(v, r); atRisk && released {
@@ -133,7 +133,7 @@ func undelete(v *view.View, r *step.Result) {
 	}
 }
 
-// refusalToKeep returns a note if the operator was not allowed to keep the volume of a terminating claim.
+// refusalToKeep returns a reason and message if the operator was not allowed to retain the PV of a terminating PVC.
 func refusalToKeep(v *view.View) step.Note {
 	m := v.Members.First(func(m *view.Member) bool {
 		return m.Claim != nil && metav1.HasAnnotation(m.Claim.ObjectMeta, retention.AnnotationRefusal) && !m.LacksFinalizer()

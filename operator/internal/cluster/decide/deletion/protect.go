@@ -12,7 +12,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// protects reports the volumes that block a deletion under the policy Protect. It returns true while a member's claim is
+// protects reports the volumes that block a deletion under the policy Protect. It returns true while a member's PVC is
 // still bound and not deleted, so that the members must go on serving.
 func protects(v *view.View, volumes []reclaim.Volume, r *step.Result) bool {
 	why := reclaim.Explain(volumes)
@@ -35,8 +35,8 @@ func protects(v *view.View, volumes []reclaim.Volume, r *step.Result) bool {
 	return bound != nil
 }
 
-// protect keeps etcd serving while the deletion is blocked. It gives up any resize that had taken the StatefulSet away,
-// and lets the later steps maintain the members if they can.
+// protect keeps etcd serving while the deletion is blocked. It abandons any offline resize for which the StatefulSet
+// was deleted, and lets the later steps maintain the members if they can.
 func protect(v *view.View, r step.Result) step.Result {
 	orphans := v.Members.Any(func(m *view.Member) bool { return m.Present() && len(m.Pod.OwnerReferences) == 0 })
 	if v.StatefulSet == nil && v.State.Plan.Token != "" && (orphans || v.Detaching()) {
@@ -49,7 +49,8 @@ func protect(v *view.View, r step.Result) step.Result {
 	return r
 }
 
-// RestartIdle is membership.RestartIdle for a blocked deletion. It restarts nothing while any member's volume is at risk.
+// RestartIdle restarts outdated pods in which etcd is not running, while the cluster's deletion is blocked. It restarts
+// nothing if any member's PVC is terminating, since that volume would be lost with its pod.
 func RestartIdle(v *view.View) step.Result {
 	if v.Members.Any((*view.Member).VolumeAtRisk) {
 		return step.Result{}

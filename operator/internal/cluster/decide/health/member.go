@@ -15,12 +15,14 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// IsRoutine says whether a note is about a member that is on its way, and needs nobody's help.
+// IsRoutine reports whether a reason describes a normal, passing state of a member, such as starting, that needs no
+// action from the user.
 func IsRoutine(why step.Note) bool {
 	return slices.Contains([]string{reason.Starting, reason.Stopping, reason.PodMissing, reason.Joining}, why.Reason)
 }
 
-// Obstacle returns a sentence to end a message with: the trouble of the first of the members that has any, or "".
+// Obstacle returns a sentence to append to a status message, describing the problem of the first member that has one,
+// or "".
 func Obstacle(among view.Members) string {
 	for _, m := range among {
 		if why := Explain(m); why.IsSet() && !IsRoutine(why) {
@@ -30,7 +32,7 @@ func Obstacle(among view.Members) string {
 	return ""
 }
 
-// VotersObstacle is Obstacle among all the voters.
+// VotersObstacle returns a sentence that describes the problem of the first voting member that has one, or "".
 func VotersObstacle(v *view.View) string { return Obstacle(v.Members.Where((*view.Member).Votes)) }
 
 // Explain says what is wrong with a member and what to do about it. It returns the zero value if all is well.
@@ -80,7 +82,8 @@ func Explain(m *view.Member) step.Note {
 	return explainPod(m)
 }
 
-// isNoMember says whether etcd has no member for this pod. It goes by the plan if a probe has missed the member list.
+// isNoMember says whether etcd has no member for this pod. If etcd's member list could not be read, it uses the
+// assignments in the plan ConfigMap.
 func isNoMember(m *view.Member) bool {
 	s := m.View.State
 	if m.View.HasMemberList() {
@@ -91,7 +94,7 @@ func isNoMember(m *view.Member) bool {
 
 const willBeRebuilt = "It is set aside and rebuilt if a majority of the voters serves"
 
-// explainReport is for a member whose agent has not started etcd.
+// explainReport describes the problem of a member whose agent has not started etcd, from the agent's report.
 func explainReport(m *view.Member) step.Note {
 	switch r := m.Report; r.State {
 	case protocol.Locked:

@@ -15,7 +15,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// explainPod is for a member whose agent does not answer, and whose etcd does not serve.
+// explainPod describes the problem of a member from its pod's status, when neither its agent responds nor its etcd
+// serves.
 func explainPod(m *view.Member) step.Note {
 	v := m.View
 	if claim := v.Claims[render.MountedClaim(m.Pod)]; claim != nil && claim.Status.Phase == corev1.ClaimPending {
@@ -47,8 +48,8 @@ func explainPod(m *view.Member) step.Note {
 	return step.Notef(reason.Starting, "Pod %s is starting", m.Name)
 }
 
-// explainUnscheduled looks first at the nodes that the member's volume ties it to, since the scheduler's own message
-// does not say that those are the cause.
+// explainUnscheduled explains why a member's pod is not scheduled. It looks first at the nodes that the member's volume
+// ties it to, since the scheduler's own message does not say that those are the cause.
 func explainUnscheduled(m *view.Member, why string) step.Note {
 	v := m.View
 	var nodes []corev1.Node

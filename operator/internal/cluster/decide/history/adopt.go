@@ -18,12 +18,14 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// adopt takes up the history that the volumes hold, if it is clear which that is.
+// adopt takes over the etcd data that is already on the members' volumes, if it is clear which cluster token's data to
+// use.
 func adopt(v *view.View, members view.Members, r *step.Result) {
 	s, found := v.State, holders(members)
 	tokens, named := found.tokens(), v.Cluster.Annotations[v1alpha1.AnnotationHistory]
 	silent := members.Where(func(m *view.Member) bool { return !m.Report.State.Known() })
-	// A volume that is only slow to answer may hold a later history than the majority's.
+	// Wait a while for members that have not reported yet, since their volumes may hold the data of a later restore or
+	// recovery than the majority's.
 	awaited := silent.Any(func(m *view.Member) bool { return health.IsRoutine(health.Explain(m)) }) &&
 		v.Now.Sub(v.Cluster.CreationTimestamp.Time) < v.ProgressDeadline()
 	switch expected := v.ExpectedHistory(); {
@@ -46,7 +48,8 @@ func anyHolds(v *view.View, token string) bool {
 	return v.Members.Any(func(m *view.Member) bool { return m.Report.State == protocol.Data && m.Report.Token == token })
 }
 
-// followCorrection lets the user name another history in the annotation, for as long as the chosen one has not served.
+// followCorrection lets the user pick different data to adopt by editing the history annotation, until etcd has served
+// from the data that was picked first.
 func followCorrection(v *view.View, r *step.Result) {
 	s, named := v.State, v.Cluster.Annotations[v1alpha1.AnnotationHistory]
 	if named == "" || named == s.Plan.Token || !s.Adopting || !v.NeverServed() || !anyHolds(v, named) {
@@ -88,15 +91,17 @@ func newerBackup(v *view.View, found histories) string {
 	return fmt.Sprintf(". EtcdBackup %s, of revision %d, is newer than them all, and can be restored under another name", b.Name, b.Status.Revision)
 }
 
-// AssignVolumes is the last part of Establish alone, for a cluster that has its history and is being deleted.
+// AssignVolumes only lets the volumes that hold the cluster's data run etcd, without the bootstrapping that Establish
+// also does. It is for a cluster that is being deleted.
 func AssignVolumes(v *view.View) (r step.Result) {
 	v = v.Edit(&r)
 	assignVolumes(v, v.Members[:v.Replicas()], &r)
 	return r
 }
 
-// assignVolumes lets the volumes of the cluster's history run. Without a member list any of them may, since raft itself
-// turns away a member that was removed, but only in a pod that speaks the data's scheme and can read its format.
+// assignVolumes lets etcd start on the volumes that hold this cluster's data. If etcd's member list is unknown, any of
+// them may start, since raft itself rejects a removed member. The pod must use the same URL scheme as the data, and an
+// etcd version that can read it.
 func assignVolumes(v *view.View, members view.Members, r *step.Result) {
 	s := v.State
 	if !s.Adopting {
@@ -120,7 +125,8 @@ func assignVolumes(v *view.View, members view.Members, r *step.Result) {
 	}
 }
 
-// podsFitAdoptedData says whether the applied version can open the adopted data, and the applied scheme is the data's.
+// podsFitAdoptedData reports whether the pods' etcd version can open the adopted data, and the pods use the same URL
+// scheme (http or https) as the peer URLs in that data.
 func podsFitAdoptedData(v *view.View, r *step.Result) bool {
 	data, process := v.State.Adopted, v.State.Applied.Process
 	if data == nil {

@@ -1,5 +1,6 @@
-// Package history has the step that gives a cluster its one history: it founds a new one, restores one from a snapshot,
-// or adopts the one that the volumes hold already.
+// Package history has the step that decides where a cluster's data comes from: it bootstraps an empty cluster, restores
+// a snapshot, or adopts the data already on the volumes. A history is the data that descends from one bootstrap,
+// restore or recovery, and is named by its cluster token.
 package history
 
 import (
@@ -15,7 +16,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// Establish founds the cluster, or finds the history that its volumes hold, and lets the volumes of that history run.
+// Establish bootstraps the cluster, or adopts the etcd data that its volumes already hold, and then lets etcd start on
+// the volumes that hold that data.
 func Establish(v *view.View) (r step.Result) {
 	if v.State.Size == 0 {
 		return r
@@ -41,7 +43,8 @@ func Establish(v *view.View) (r step.Result) {
 	return r
 }
 
-// awaitExpected is for a manifest that names a history which no volume has reported. Such a cluster is never founded.
+// awaitExpected handles an EtcdCluster whose history annotation names data that no volume has reported yet. Such a
+// cluster waits for the data, and is never bootstrapped empty.
 func awaitExpected(v *view.View, members view.Members, r *step.Result) {
 	expected := v.ExpectedHistory()
 	switch others := holders(members); {
@@ -55,8 +58,8 @@ func awaitExpected(v *view.View, members view.Members, r *step.Result) {
 	r.Progress.Offer(reason.Adopting, "Looking for the data of history %s%s", expected, health.Obstacle(members))
 }
 
-// found begins a new history, empty or from a snapshot. It waits until every volume has reported that it is blank, since
-// one that has not answered may hold an earlier history.
+// found bootstraps a new etcd cluster, empty or from a snapshot. It waits until every volume has been reported blank,
+// since one that has not been reported may hold an earlier cluster's data.
 func found(v *view.View, members view.Members, r *step.Result) {
 	r.Progress.Offer(reason.Founding, "Waiting for every member's volume%s", health.Obstacle(members))
 	unready := members.Any(func(m *view.Member) bool {

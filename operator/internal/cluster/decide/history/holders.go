@@ -11,11 +11,11 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/view"
 )
 
-// histories holds, by the token of a history, the members whose volumes report its data.
+// histories groups members by the cluster token of the data on their volumes.
 type histories map[string]view.Members
 
-// holders sorts the members by the history on their volumes. The claims of members that were removed count only where
-// there is no other data.
+// holders groups the members by the cluster token of the data on their volumes. The PVCs of members that were removed
+// count only where there is no other data.
 func holders(members view.Members) histories {
 	live, removed := histories{}, histories{}
 	for _, m := range members {
@@ -35,7 +35,7 @@ func holders(members view.Members) histories {
 
 func (h histories) tokens() []string { return slices.Sorted(maps.Keys(h)) }
 
-// String describes each history for a user who must choose among them.
+// String describes the data of each cluster token for a user who must choose among them.
 func (h histories) String() string {
 	var lines []string
 	for _, token := range h.tokens() {
@@ -48,7 +48,7 @@ func (h histories) String() string {
 	return strings.Join(lines, "; ")
 }
 
-// mostAdvanced returns the summary with the highest raft index among the volumes of one history, or the zero value.
+// mostAdvanced returns the database summary with the highest raft index among the given members, or the zero value.
 func mostAdvanced(members view.Members) (s protocol.Summary) {
 	for _, m := range members {
 		if other := m.Report.Summary; other != nil && other.Index > s.Index {

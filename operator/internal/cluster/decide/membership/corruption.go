@@ -14,8 +14,8 @@ import (
 // etcd raises the alarm CORRUPT when two members' data differ, and then takes no writes. The member that the alarm names
 // may be a sound one that differs from its leader, so the operator compares the members' hashes itself.
 
-// ClearCorruptAlarm clears the alarm once all the members that are left hold the same data. Until then it says which
-// member to replace.
+// ClearCorruptAlarm clears etcd's CORRUPT alarm once all the members that are left hold the same data. Until then it
+// says which member to replace.
 func ClearCorruptAlarm(v *view.View) (r step.Result) {
 	if !corrupt(v) {
 		return r
@@ -62,13 +62,15 @@ func compareData(v *view.View) (sound, differing, silent view.Members) {
 	return sound, differing, silent
 }
 
-// outvotesCorruption says whether a member belongs to a majority that agrees while another member does not.
+// outvotesCorruption says whether a member belongs to a majority with equal keyspace hashes while another member's hash
+// differs.
 func outvotesCorruption(m *view.Member) bool {
 	sound, differing, _ := compareData(m.View)
 	return len(differing) > 0 && slices.Contains(sound, m)
 }
 
-// awaitsComparison says whether a running member has yet to give its hash under the alarm, so that the majority is unknown.
+// awaitsComparison says whether a running member has yet to report its keyspace hash during a CORRUPT alarm, so that
+// the majority is unknown.
 func awaitsComparison(v *view.View) bool {
 	_, _, silent := compareData(v)
 	return corrupt(v) && silent.Any(func(m *view.Member) bool { return m.Probe.Running })

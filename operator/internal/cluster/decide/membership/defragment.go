@@ -16,14 +16,15 @@ import (
 )
 
 const (
-	// leastGain is the least that a defragmentation must give back, unless the quota is small.
+	// leastGain is the fewest bytes that a defragmentation must free to be worth running, unless etcd's quota is small.
 	leastGain = 100 << 20
-	// restTimeouts is how many stall timeouts pass between two defragmentations of a member that is not nearly full.
+	// restTimeouts is the minimum time between two defragmentations of a member that is not nearly full, as a multiple
+	// of the stall timeout (--patience).
 	restTimeouts = 30
 )
 
-// Defragment gives back the free pages of one member's database, the leader's last. The member answers nothing
-// meanwhile, which is what keeps the next one waiting.
+// Defragment defragments one member's database at a time, the leader's last. A member does not respond while it is
+// being defragmented, and the next one waits until it does.
 func Defragment(v *view.View) (r step.Result) {
 	v = v.Edit(&r)
 	due := v.Members.Where(worthDefragmenting)
@@ -32,7 +33,8 @@ func Defragment(v *view.View) (r step.Result) {
 	}
 	m := pods.Next(due)
 	r.Progress.Offer(reason.Defragmenting, "Defragmenting members one at a time; %s is next%s", m.Name, health.VotersObstacle(v))
-	// etcd cannot end a defragmentation while a snapshot is being read, and would answer nothing until the backup is done.
+	// etcd cannot finish a defragmentation while a snapshot is being read, and would serve no requests until the backup
+	// is done.
 	if r.Defragmenting = v.OthersSteady(nil); !r.Defragmenting || backups.Running(v) || pods.MoveLeader(m, &r) {
 		return r.AndStop()
 	}
@@ -43,8 +45,8 @@ func Defragment(v *view.View) (r step.Result) {
 	return r.AndStop()
 }
 
-// worthDefragmenting says whether a defragmentation pays. With fewer than three voters it pauses the cluster, so it is
-// then done only for a member that is nearly full.
+// worthDefragmenting says whether a defragmentation frees enough space to be worth running. With fewer than three
+// voters it pauses the cluster, so it is then done only for a member that is nearly full.
 func worthDefragmenting(m *view.Member) bool {
 	v, s := m.View, m.Probe.Status
 	if !m.Serving || s == nil || s.BytesInUse == 0 || !storage.DefragmentationFits(m) {

@@ -16,8 +16,8 @@ import (
 // A new member takes three reconciles: Join adds it to etcd as a learner, Promote assigns it its blank volume, and once it
 // has caught up Promote makes it a voter.
 
-// SetAsideOldData has the agent clear the volume of a pod that is to join. It leaves another cluster's data alone unless
-// that is on this cluster's own claim.
+// SetAsideOldData has the agent move aside any old data on the volume of a pod that is to join etcd. It leaves another
+// cluster's data alone unless that is on this cluster's own PVC.
 func SetAsideOldData(v *view.View) (r step.Result) {
 	v = v.Edit(&r)
 	for _, m := range v.Members[:v.Target()] {
@@ -34,7 +34,7 @@ func SetAsideOldData(v *view.View) (r step.Result) {
 }
 
 // Join adds the next missing member as a learner. It waits for that member's blank volume, so that a pod which cannot
-// start costs the cluster nothing.
+// start is never added to etcd's member list.
 func Join(v *view.View) (r step.Result) {
 	waiting := v.Members[:v.Target()].Where(func(m *view.Member) bool { return m.Peer == nil })
 	if len(waiting) == 0 {
@@ -50,7 +50,8 @@ func Join(v *view.View) (r step.Result) {
 	return r.AndStop()
 }
 
-// Promote sees the one learner through. It authorizes the learner's volume to join, and later makes the learner a voter.
+// Promote manages the cluster's one learner. It lets the learner's agent start etcd on its blank volume, and later
+// promotes the learner to a voter.
 func Promote(v *view.View) (r step.Result) {
 	v = v.Edit(&r)
 	m := v.Members.First(func(m *view.Member) bool { return m.Peer != nil && m.Peer.Learner })
@@ -70,7 +71,8 @@ func Promote(v *view.View) (r step.Result) {
 	case !m.Assigned() && m.Report.State.Known() && m.Report.State != protocol.Blank:
 		remove(m, "its volume is not blank", &r)
 	case m.Present() && m.Probe.Healthy:
-		// The request goes to the leader. A follower would forward it without the identity in the operator's certificate.
+		// The request goes to the leader. A follower would forward it without the user name from the operator's client
+		// certificate.
 		via := cmp.Or(v.Members.First(func(other *view.Member) bool { return other.Serving && other.Leads() }), v.Source)
 		r.Announce(step.Notef("MemberPromoted", "Member %s (%s) has caught up, and votes", m.Name, id), action.Promote{Via: action.Via(via.Name), Member: m.Name, ID: m.Peer.ID})
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
-// Learn brings the plan in line with etcd's member list, which is the truth, and withdraws the authorizations that have
-// been used.
+// Learn updates the plan ConfigMap to match etcd's member list, which is authoritative, and withdraws each permission
+// for a first start that has been used.
 func Learn(v *view.View) (r step.Result) {
 	v = v.Edit(&r)
 	s := v.State
@@ -35,7 +35,8 @@ func Learn(v *view.View) (r step.Result) {
 			assigned.Authorization = nil
 			s.Plan.Assignments[m.Name] = assigned
 		}
-		// SetAsideOldData asks again at each reconcile, so the request lapses once it is done or quorum has gone.
+		// Drop the request to move the member's data aside. SetAsideOldData repeats it at each reconcile while it is
+		// needed, so it lapses once it is done or quorum is lost.
 		delete(s.Plan.SetAside, m.Name)
 	}
 	return r
@@ -63,7 +64,7 @@ func learnAssignment(m *view.Member, r *step.Result) {
 }
 
 // oldestVersion returns the oldest etcd version among the voters. Once a version is stored, it returns "" unless every
-// voter has answered.
+// voter has responded.
 func oldestVersion(v *view.View) string {
 	var oldest *version.Version
 	for _, m := range v.Members.Where((*view.Member).Votes) {

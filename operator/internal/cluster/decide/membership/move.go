@@ -9,7 +9,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// Move removes the next member that must give up its data. Vacate and Join then bring it back on a new volume.
+// Move removes from etcd the next member that has to move to a new volume. Vacate then deletes its pod and PVC, and
+// Join adds it again.
 func Move(v *view.View) (r step.Result) {
 	wanted := v.Members[:v.State.Size]
 	due := wanted.Where(func(m *view.Member) bool { return m.Peer != nil && m.DueToMove() })
@@ -22,7 +23,8 @@ func Move(v *view.View) (r step.Result) {
 	m, why := pods.Next(due), reason.RollingOut
 	if m.OnOldStorage() {
 		why = reason.Moving
-		// From the lowest ordinal up, the StatefulSet makes each new pod itself. See workload.KeepPodsAboveUnmoved.
+		// Move the lowest ordinal first, since the StatefulSet controller then recreates each pod itself. See
+		// workload.KeepPodsAboveUnmoved.
 		if m.Serving {
 			m = due[0]
 		}
@@ -34,7 +36,7 @@ func Move(v *view.View) (r step.Result) {
 	return r.AndStop()
 }
 
-// Vacate deletes the pod and the old claim of a member that has been removed, while the others hold all the data.
+// Vacate deletes the pod and the old PVC of a member that has been removed, while the others hold all the data.
 func Vacate(v *view.View) (r step.Result) {
 	m := v.Members[:v.Target()].First(func(m *view.Member) bool {
 		pinsClaim := m.MountsOwnClaim() && m.ClaimTerminating() && m.Pod.Spec.NodeName != ""

@@ -47,14 +47,15 @@ func stopMembers(v *view.View, r *step.Result) {
 	v.State.Plan.KeepStopped = true
 	for _, m := range v.Members {
 		crashed := m.LastExit() != nil && m.Container().State.Running == nil
-		// An etcd without quorum may not answer at all, so every pod whose agent does not report is restarted once.
+		// An etcd without quorum may not respond at all, so every pod whose agent does not report is restarted once.
 		if m.Present() && !m.NodeAway && m.Report.State == "" && (m.Probe.Running || crashed || !v.StoredPlan.KeepStopped) {
 			r.Do(action.Delete{Object: m.Pod, AnyVersion: true})
 		}
 	}
 }
 
-// authorizeRecovery begins a new history from the named volume, so that no other volume of the old one can run again.
+// authorizeRecovery lets the named volume rebuild the cluster under a new cluster token, so that no volume with the old
+// token can run etcd again.
 func authorizeRecovery(v *view.View, request string, r *step.Result) {
 	name, volume, _ := strings.Cut(request, "/")
 	inspected := v.Members.Any(func(m *view.Member) bool { return m.Name == name && m.Report.Volume == volume && m.Report.Log != nil })

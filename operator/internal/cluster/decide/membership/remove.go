@@ -34,14 +34,14 @@ func RemoveLost(v *view.View) (r step.Result) {
 	return r
 }
 
-// isStuck says whether a learner has had its time to start, while another pod waits to join. etcd allows one learner.
+// isStuck says whether a learner has failed to start in time, while another pod waits to join. etcd allows one learner.
 func isStuck(m *view.Member) bool {
 	v, authorized := m.View, m.Assignment().Authorization
 	mayYetStart := m.Probe.Running || authorized != nil && v.Now.Sub(authorized.Since) < v.StallTimeout || !m.Assigned() && canJoin(m)
 	return !mayYetStart && v.Members.Any(func(other *view.Member) bool { return other.Peer == nil && canJoin(other) })
 }
 
-// ScaleDown removes the surplus member with the highest ordinal, once all the others are steady.
+// ScaleDown removes the surplus member with the highest ordinal, once all the others are serving and ready.
 func ScaleDown(v *view.View) (r step.Result) {
 	leaving := v.Members.Where(func(m *view.Member) bool { return m.Peer != nil && m.Surplus() })
 	if len(leaving) == 0 {

@@ -34,7 +34,8 @@ func ReplaceOnRequest(v *view.View) (r step.Result) {
 	if m.Claim != nil && !m.ClaimTerminating() {
 		actions = append(actions, action.Delete{Object: m.Claim})
 	}
-	// A pod that no node has taken does not keep its claim from going, and can use the next one.
+	// Delete the pod only if necessary. An unscheduled pod does not block the deletion of its PVC, and can use the next
+	// one.
 	if m.Pod != nil && m.NodeAway || m.Present() && (m.Claim == nil || len(actions) > 0 || m.Pod.Spec.NodeName != "") {
 		actions = append(actions, action.Delete{Object: m.Pod, AnyVersion: true, Force: m.NodeAway})
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// RestartIdle restarts the outdated pods in which etcd does not run. Quorum has nothing to lose by that, so they do not
-// wait for one another.
+// RestartIdle restarts the outdated pods in which etcd does not run. That cannot harm quorum, so they are all restarted
+// at once.
 func RestartIdle(v *view.View) (r step.Result) {
 	if v.State.Plan.KeepStopped || !v.SetIsCurrent() {
 		return r
@@ -46,12 +46,13 @@ func Roll(v *view.View) (r step.Result) {
 	return r.AndStop()
 }
 
-// rollWithoutMemberList lets an edit be taken back when it has left no member that answers the operator. It restarts
-// only a member that has been of no use since it started, and counts every assigned member as a voter.
+// rollWithoutMemberList restarts members when none responds to the operator, so that the user can revert the spec
+// change that caused that. It restarts only a member that has been unusable since it started, and counts every member
+// in the plan ConfigMap as a voter.
 func rollWithoutMemberList(v *view.View, r *step.Result) {
 	all := v.Members.Where((*view.Member).Assigned)
 	due := all.Where(func(m *view.Member) bool { return m.Outdated() && !m.LosesDataOnRestart() && unusable(m) })
-	// No edit brings back a majority whose data or nodes have gone.
+	// If a majority has lost its data or its nodes, no spec change can bring quorum back, so a restart would not help.
 	gone := all.Where(func(m *view.Member) bool { return m.Lost() || m.NodeAway || m.Pod != nil && m.Pod.Spec.NodeName == "" })
 	if len(due) == 0 || !v.SetIsCurrent() || len(all)-len(gone) < view.Majority(len(all)) {
 		return
@@ -65,7 +66,7 @@ func rollWithoutMemberList(v *view.View, r *step.Result) {
 	}
 }
 
-// unusable says whether etcd has been running for longer than the stall timeout, and takes no writes.
+// unusable says whether etcd has been running for longer than the stall timeout, and accepts no writes.
 func unusable(m *view.Member) bool {
 	running := m.Container().State.Running
 	if running == nil || !m.Probe.Running || m.NodeAway || m.Ready() || m.View.Now.Sub(running.StartedAt.Time) < m.View.StallTimeout {

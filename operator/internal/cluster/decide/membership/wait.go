@@ -7,8 +7,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/decide/view"
 )
 
-// AwaitMemberList stops all changes of members while the cluster is paused, stopped or not founded, and while etcd's
-// member list cannot be read. In the last case it still lets a bad edit of the spec be taken back.
+// AwaitMemberList stops all membership changes and restarts while the cluster is paused, stopped or not bootstrapped,
+// and while etcd's member list cannot be read. In the last case it still lets a bad edit of the spec be reverted.
 func AwaitMemberList(v *view.View) (r step.Result) {
 	switch {
 	case v.State.Size == 0 || v.State.Plan.KeepStopped || v.Detaching() || !v.Founded():
@@ -21,7 +21,8 @@ func AwaitMemberList(v *view.View) (r step.Result) {
 	return r
 }
 
-// MissingCredentials returns a note if a change is due, and etcd's authentication keeps the operator from making it.
+// MissingCredentials returns a reason and message if a change is due, and etcd's authentication keeps the operator from
+// making it.
 func MissingCredentials(v *view.View) step.Note {
 	denied := v.Members.First(func(m *view.Member) bool { return m.Probe.Denied != "" })
 	due := v.Cluster.Annotations[protocol.AnnotationReplace] != "" || v.Members.Any(func(m *view.Member) bool {
@@ -37,8 +38,9 @@ func MissingCredentials(v *view.View) step.Note {
 // data, which may be the corrupt copy.
 func StopIfCorrupt(v *view.View) step.Result { return step.Result{Stop: corrupt(v)} }
 
-// StopIfDeleting keeps sound members running during a deletion, unless that undoes a migration. A member whose claim was
-// deleted too keeps its data only for as long as its pod runs.
+// StopIfDeleting skips the later membership steps while the EtcdCluster is being deleted, so that healthy members keep
+// running, unless the deletion reverts a migration. A member whose PVC was deleted too keeps its data only for as long
+// as its pod runs.
 func StopIfDeleting(v *view.View) step.Result {
 	return step.Result{Stop: v.Deleting() && !v.Migration.Withdrawing}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// retireLegacyMembers deletes the pods of the legacy members that a scale-down has removed. Their claims stay.
+// retireLegacyMembers deletes the pods of the older operator's members that a scale-down has removed. Their PVCs stay.
 func retireLegacyMembers(v *view.View, r *step.Result) {
 	r.Progress.Offer(reason.Migrating, "Retiring the old members, one at a time%s", health.VotersObstacle(v))
 	if !v.HasMemberList() {
@@ -27,8 +27,8 @@ func retireLegacyMembers(v *view.View, r *step.Result) {
 	}
 }
 
-// withdraw waits until a scale-down has removed all of our members, and then deletes their claims. Those hold only what
-// the legacy members have too.
+// withdraw waits until a scale-down has removed all of this operator's members, and then deletes their PVCs. Those hold
+// only what the older operator's members have too.
 func withdraw(v *view.View, r *step.Result) {
 	r.Progress.Offer(reason.Reverting, "Removing Holdfast's members, so that the old ones are alone again%s", health.VotersObstacle(v))
 	if !v.OthersSteady(nil) || !v.SetIsCurrent() || v.Members.Any(func(m *view.Member) bool { return !m.IsLegacy() && (m.Peer != nil || m.Pod != nil) }) {

@@ -18,19 +18,19 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// TakesOverSet says whether the StatefulSet is the old cluster's, and is to be taken over. It goes by the selector and not
-// only by the name, so that the annotation is no way to take just any StatefulSet.
+// TakesOverSet says whether the StatefulSet is the old cluster's, and is to be taken over. It checks the selector as
+// well as the name, so that the migration annotation cannot be used to take over an unrelated StatefulSet.
 func TakesOverSet(v *view.View) bool {
 	return v.Migration.InPlace() && v.StatefulSet != nil && maps.Equal(v.StatefulSet.Spec.Selector.MatchLabels, oldSelector(v))
 }
 
-// TakesOverService is TakesOverSet for the headless Service.
+// TakesOverService reports whether the headless Service is the old cluster's, and is to be taken over.
 func TakesOverService(v *view.View) bool {
 	return v.Migration.InPlace() && v.HeadlessService != nil && maps.Equal(v.HeadlessService.Spec.Selector, oldSelector(v))
 }
 
-// WatchInPlace is all that happens in a migration in place before `migrate finish`. It adds the client Service, and
-// writes to none of the old objects.
+// WatchInPlace does all the work of an in-place migration before `migrate finish`. It adds the client Service, and
+// changes none of the older operator's objects.
 func WatchInPlace(v *view.View) (r step.Result) {
 	v = v.Edit(&r)
 	if v.HeadlessService == nil {
@@ -56,7 +56,7 @@ func HasObjectsToTakeOver(v *view.View) bool {
 	return v.Migration.InPlace() && len(TakeOver(v).Chains) > 0
 }
 
-// TakeOver gives the cluster's label to the old pods, claims and headless Service. It also has that Service publish
+// TakeOver gives the cluster's label to the old pods, PVCs and headless Service. It also has that Service publish
 // unready addresses, as our pods need.
 func TakeOver(v *view.View) (r step.Result) {
 	r.Progress.Offer(reason.Migrating, "Taking over the old pods, claims and Service")
@@ -87,13 +87,13 @@ func TakeOver(v *view.View) (r step.Result) {
 	return r
 }
 
-// finishInPlace waits for the usual rolling restart, to which every old pod is outdated. A member that serves from a pod
-// of ours has taken up its data.
+// finishInPlace waits for the normal rolling restart to replace every pod of the older operator. A member that serves
+// from a new pod has adopted its old data.
 func finishInPlace(v *view.View, r *step.Result) {
 	left := v.Members.Any(func(m *view.Member) bool { return m.InLegacyPod() || m.Peer != nil && !m.Serving })
 	if !left && v.HasMemberList() {
-		// The init container that runs as root leaves the StatefulSet first, so that the namespace may forbid such
-		// containers as soon as `finish` has returned.
+		// Remove the init container that runs as root from the StatefulSet first, so that the namespace may forbid such
+		// containers as soon as `migrate finish` has returned.
 		if forgetLegacyData(v.State); v.SetIsCurrent() {
 			conclude(v, legacy.Finished, r)
 		}

@@ -1,8 +1,8 @@
 // Package migration has the operator's steps in a migration from an older operator. The kubectl plugin does the rest.
 //
-// There are two ways. Members whose pods have our names are adopted in place (inplace.go). Beside other members ours
-// join, and the old ones are then removed (beside.go). Until `migrate finish` no old pod is touched, and the old members
-// can always carry on alone.
+// There are two ways. If the old pods have the names that this operator would use, their members are adopted in place
+// (inplace.go). Otherwise new members join the old ones, which are then removed (beside.go). Until `migrate finish` no
+// old pod is touched, and the old members can always carry on alone.
 package migration
 
 import (
@@ -21,8 +21,9 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// Record makes the old cluster's history this cluster's, while the state is loaded. If the annotation has been lost it
-// restores that and returns false, and nothing else may then be decided. The view must come from Edit.
+// Record copies the migration into the stored state while that is loaded, and makes the old cluster's data this
+// cluster's. If the migration annotation has been lost, it restores the annotation and returns false, and the reconcile
+// must do nothing else. v must come from [view.View.Edit].
 func Record(v *view.View, r *step.Result) bool {
 	m, s := v.Migration, v.State
 	switch {
@@ -51,7 +52,8 @@ func Record(v *view.View, r *step.Result) bool {
 	return true
 }
 
-// Advance does the part of a migration's phase that is not a change of members. The usual steps do the rest.
+// Advance does the work of the migration's current phase, except for adding and removing members, which the normal
+// steps do.
 func Advance(v *view.View) (r step.Result) {
 	switch m := v.Migration; {
 	case m.Withdrawing:
@@ -66,7 +68,7 @@ func Advance(v *view.View) (r step.Result) {
 	return r
 }
 
-// AwaitFinish tells the user that it is their turn, once the earlier steps have nothing left to do.
+// AwaitFinish tells the user to run `migrate finish`, once the earlier steps have nothing left to do.
 func AwaitFinish(v *view.View) (r step.Result) {
 	if v.Migration.In(legacy.Started) && !v.Earlier.Progress.IsSet() && v.OthersSteady(nil) {
 		r.Blocked.Offer(reason.AwaitingFinish, "The cluster is migrating from %s, and the old members still run: see `kubectl holdfast migrate verify %s`, and then run `finish` or `revert`", v.Migration.From, v.Names.Name)
@@ -81,13 +83,15 @@ func CopyCertificates(v *view.View) (r step.Result) {
 	return r
 }
 
-// ConcludeRevert answers a revert at once, for a migration in which no member of ours has joined.
+// ConcludeRevert marks a revert as complete at once, for a migration in which none of this operator's members has
+// joined.
 func ConcludeRevert(v *view.View) (r step.Result) {
 	conclude(v.Edit(&r), legacy.Reverted, &r)
 	return r
 }
 
-// Leave ends a cluster whose members all belong to the old operator again. It leaves the Services that those need.
+// Leave handles a reverted migration, in which all members belong to the old operator again. Once the EtcdCluster is
+// deleted, it removes this operator's objects, except the Services that the old members need.
 func Leave(v *view.View) (r step.Result) {
 	if r.Blocked.Clear(); !v.Deleting() {
 		r.Blocked.Offer(reason.Reverted, "The old members are alone again: run `kubectl holdfast migrate revert %s` to its end", v.Names.Name)
@@ -104,8 +108,9 @@ func Leave(v *view.View) (r step.Result) {
 	return r
 }
 
-// conclude answers the plugin by setting the annotation's phase. The state is saved before the annotation, so it never
-// restores an annotation that the plugin has removed.
+// conclude tells the kubectl plugin that a migration has ended, by setting the phase in the migration annotation. The
+// migration is dropped from the stored state first, so the operator never restores an annotation that the plugin has
+// removed.
 func conclude(v *view.View, phase legacy.Phase, r *step.Result) {
 	forget(v.State)
 	r.Annotate(legacy.Annotation, v.Migration.Encode(phase))

@@ -12,9 +12,11 @@ import (
 )
 
 const (
-	// AnnotationRefreshed is changed on a pod to make its kubelet refresh the pod's volumes, which else can take a minute.
+	// AnnotationRefreshed is changed on a pod to make its kubelet refresh the pod's volumes, which otherwise can take a
+	// minute.
 	AnnotationRefreshed = "etcd.holdfast.dev/refreshed"
-	// AnnotationPlanRevision is the revision of the plan at that refresh. The agent reports it once the plan has arrived.
+	// AnnotationPlanRevision holds, on a pod, the hash of the plan when its volumes were last refreshed. The agent
+	// reports the same hash once the kubelet has mounted that plan.
 	AnnotationPlanRevision = "etcd.holdfast.dev/plan-revision"
 )
 

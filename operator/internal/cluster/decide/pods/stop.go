@@ -20,7 +20,7 @@ func Restart(m *view.Member, r *step.Result) {
 	r.Announce(step.Notef("MemberRestarted", "Restarting %s", m.Name), action.Delete{Object: m.Pod})
 }
 
-// Next chooses which of the members that are due goes first: one that takes no writes if there is one, and the leader last.
+// Next chooses which member to restart first: one that accepts no writes if there is one, and the leader last.
 func Next(due view.Members) *view.Member {
 	if m := due.First(func(m *view.Member) bool { return !m.Writes() }); m != nil {
 		return m
@@ -33,7 +33,8 @@ func Next(due view.Members) *view.Member {
 	return due[0]
 }
 
-// MayStop says whether the member may be stopped now. If not, it asks for whatever brings that nearer.
+// MayStop reports whether the member can be stopped safely now. If not, it may add to r what must happen first, such as
+// a leadership transfer.
 func MayStop(m *view.Member, r *step.Result) bool {
 	v := m.View
 	switch {
@@ -50,7 +51,8 @@ func MayStop(m *view.Member, r *step.Result) bool {
 	return OutageIsAnnounced(m, r) && !MoveLeader(m, r)
 }
 
-// OutageIsAnnounced returns true if the member's restart is no outage, or if status has already said that it is one.
+// OutageIsAnnounced returns true if restarting the member does not interrupt service, or if the EtcdCluster's status
+// already warns that it will.
 func OutageIsAnnounced(m *view.Member, r *step.Result) bool {
 	if m.View.Voters() >= 3 {
 		return true

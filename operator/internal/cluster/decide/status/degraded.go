@@ -15,7 +15,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// degraded returns the note of the condition Degraded, or the zero value if nothing is wrong that was not planned.
+// degraded returns the reason and message of the Degraded condition, or the zero value if nothing unplanned is wrong.
 func degraded(v *view.View) step.Note {
 	if found := v.Earlier.Degraded; found.IsSet() {
 		return found.Note
@@ -41,7 +41,8 @@ func degraded(v *view.View) step.Note {
 	return down
 }
 
-// isExpected says whether a member's trouble is a normal part of a founding, of its joining, or of a planned change.
+// isExpected says whether a member's trouble is a normal part of bootstrapping the cluster, of its joining, or of a
+// planned change.
 func isExpected(m *view.Member, why step.Note) bool {
 	v := m.View
 	changing, starting := plannedChange(v) != "", isFirstStart(v)
@@ -62,13 +63,14 @@ func isExpected(m *view.Member, why step.Note) bool {
 	return health.IsRoutine(why)
 }
 
-// planned are the reasons of work that takes one member after another out of service.
+// planned lists the Progressing reasons for operations that take members out of service one at a time.
 var planned = []string{
 	reason.RollingOut, reason.Joining, reason.Moving, reason.Resizing, reason.ChangingEncryption, reason.ChangingCertificates, reason.Defragmenting, reason.RestartCausesOutage,
 }
 
-// plannedChange returns the reason of the work for which one member is out of service, while that work is on time, and
-// else "". No step has anything left to do once the last member has been stopped, so it goes by the last status.
+// plannedChange returns the Progressing reason of the operation for which one member is out of service, or "" if there
+// is none or it is overdue. It reads the previous status, since no step reports the operation once its last member has
+// been stopped.
 func plannedChange(v *view.View) string {
 	conditions := v.Cluster.Status.Conditions
 	was, ready := meta.FindStatusCondition(conditions, v1alpha1.ConditionProgressing), meta.FindStatusCondition(conditions, v1alpha1.ConditionReady)
@@ -82,8 +84,9 @@ func plannedChange(v *view.View) string {
 	return was.Reason
 }
 
-// isFirstStart says whether the cluster is new and on time. Both conditions were first set in one reconcile, so their
-// transition times are equal for as long as it has been neither ready nor degraded.
+// isFirstStart says whether the cluster is starting for the first time and is not overdue. The Ready and Degraded
+// conditions were first set in one reconcile, so their transition times are equal for as long as it has been neither
+// ready nor degraded.
 func isFirstStart(v *view.View) bool {
 	conditions := v.Cluster.Status.Conditions
 	ready, degraded := meta.FindStatusCondition(conditions, v1alpha1.ConditionReady), meta.FindStatusCondition(conditions, v1alpha1.ConditionDegraded)

@@ -21,7 +21,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// fields returns the status without its summary, and with the conditions as they were.
+// fields returns the new status, except that the summary is unset and the conditions are still the old ones.
 func fields(v *view.View) v1alpha1.EtcdClusterStatus {
 	domain := v.State.Applied.Domain
 	if v.State.Version == 0 {
@@ -69,8 +69,8 @@ func memberStatus(m *view.Member) v1alpha1.MemberStatus {
 	return s
 }
 
-// usageStatus returns how much of its volume a member uses. It keeps the figure that status has unless that is off by a
-// twentieth of the volume, so that a busy cluster does not cause a write at every reconcile.
+// usageStatus returns how much of its volume a member uses. It keeps the figure already in the status unless that is
+// off by 5% of the volume, so that a busy cluster does not cause a write at every reconcile.
 func usageStatus(m *view.Member) *v1alpha1.UsageStatus {
 	var old *v1alpha1.UsageStatus
 	members := m.View.Cluster.Status.Members

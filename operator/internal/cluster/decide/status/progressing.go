@@ -8,7 +8,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// progress returns the note of the condition Progressing, and whether that condition is true.
+// progress returns the reason and message of the Progressing condition, and whether that condition is true.
 func progress(v *view.View, unready step.Note) (n step.Note, progressing bool) {
 	found := &v.Earlier.Findings
 	switch {

@@ -13,17 +13,18 @@ import (
 // tearingDown says whether a deletion has begun to stop the members.
 func tearingDown(v *view.View) bool { return v.Deleting() && v.StatefulSet == nil }
 
-// quorumLost returns the note of the condition QuorumLost, or the zero value while there is a quorum.
+// quorumLost returns the reason and message of the QuorumLost condition, or the zero value while there is a quorum.
 func quorumLost(v *view.View) step.Note {
 	s := v.State
-	// A ready pod has shown its kubelet a quorum, even if the operator cannot reach it.
+	// A ready pod proves that there is a quorum, since its readiness probe needs one, even if the operator cannot reach
+	// it.
 	if s.Plan.Token == "" || s.Size == 0 || tearingDown(v) || v.Quorate() || v.Members.Any((*view.Member).PodReady) {
 		return step.Note{}
 	}
 	voters := v.Members.Where((*view.Member).Votes)
 	lost := voters.Where((*view.Member).Lost)
 	if s.Adopting && s.ClusterID == "" {
-		// No member list has been seen yet, so every pod stands for a voter.
+		// No member list has been seen yet, so every pod counts as a voter.
 		voters = v.Members[:v.Replicas()]
 		lost = v.Members.Where(func(m *view.Member) bool { return m.Report.State.Known() && m.Report.State != protocol.Data })
 	}

@@ -40,7 +40,7 @@ func Report(v *view.View) Outcome {
 	s, found := fields(v), v.Earlier.Findings
 	conditions := kube.Conditions{List: &s.Conditions, Generation: v.Cluster.Generation, Now: v.Now}
 	set := func(kind string, is bool, n step.Note) { conditions.Set(kind, is, n.Reason, n.Message) }
-	// These conditions are true when there is a note for them.
+	// Each of these conditions is true exactly when there is a reason to report for it.
 	warn := func(kind string, n step.Note) { set(kind, n.IsSet(), cmp.Or(n, step.Note{Reason: reason.AsExpected})) }
 
 	quorumLost, degraded := quorumLost(v), degraded(v)
@@ -71,7 +71,8 @@ func Report(v *view.View) Outcome {
 	return Outcome{Status: s, Events: eventsBetween(v.Cluster.Status, s), RequeueAfter: after}
 }
 
-// requeueAfter is short while the cluster changes, and longer once it has been waiting for long, most likely for a person.
+// requeueAfter returns the time until the next reconcile. It is short while the cluster is changing, and longer once
+// the cluster has been stuck for a while, most likely waiting for a person.
 func requeueAfter(v *view.View, conditions []metav1.Condition, unsettled bool) time.Duration {
 	r := &v.Earlier
 	if len(r.First)+len(r.Chains) > 0 && len(v.Refusals) == 0 {

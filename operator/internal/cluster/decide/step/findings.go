@@ -41,8 +41,8 @@ func (f Findings) then(later Findings) Findings {
 	}
 }
 
-// Finding is the note for one condition. Of all the notes that the steps offer, the first is shown, unless a later step
-// overrides it.
+// Finding is the reason and message for one condition. Of all the notes that the steps offer, the first is shown,
+// unless a later step overrides it.
 type Finding struct {
 	Note
 	overrides bool
@@ -53,7 +53,7 @@ func (f *Finding) Offer(reason, format string, args ...any) {
 	f.OfferNote(Notef(reason, format, args...))
 }
 
-// OfferNote is Offer for a finished note, which may be the zero value.
+// OfferNote is like Offer, but takes a Note. It ignores the zero Note.
 func (f *Finding) OfferNote(n Note) { f.Note = cmp.Or(f.Note, n) }
 
 // Override sets the note, whatever this step or an earlier one has said.

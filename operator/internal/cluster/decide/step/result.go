@@ -17,14 +17,14 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
-// Result is what a step wants. The zero value wants nothing. No part of it has happened yet: the reconciler carries out
-// the sum of all steps' results.
+// Result lists the actions and state changes that a step asks for. The zero value asks for nothing. None of it has
+// happened yet: the reconciler carries out the combined results of all steps.
 type Result struct {
 	// State, unless it is nil, is the state to store. A step gets a copy to change from view.View.Edit.
 	State *state.State
 	// Annotations are to be set on the EtcdCluster. An empty value removes the annotation.
 	Annotations map[string]string
-	// First holds the writes that store the decision. Only the step that saves the state sets it.
+	// First holds the writes that persist the operator's state. Only the step that saves the state sets it.
 	First []action.Action
 	// Chains are the actions on Kubernetes and on etcd.
 	Chains []action.Chain
@@ -35,7 +35,8 @@ type Result struct {
 	// RequeueAt, unless it is zero, is the next time at which something is due.
 	RequeueAt time.Time
 
-	// GrowForMove asks the later steps for three members, since a move to other storage waits for that many.
+	// GrowForMove asks the later steps for three members, since members are moved to other storage only when there are
+	// at least three.
 	GrowForMove bool
 	// Defragmenting makes the next scheduled backup wait, so that backups cannot put off a defragmentation for ever.
 	Defragmenting bool
@@ -43,7 +44,7 @@ type Result struct {
 	Stop bool
 }
 
-// Then returns the sum of this result and that of a later step. The sum never says Stop.
+// Then combines this result with that of a later step. Stop is never set in the combined result.
 func (r Result) Then(later Result) Result {
 	sum := Result{
 		State: cmp.Or(later.State, r.State), First: slices.Concat(r.First, later.First), Chains: slices.Concat(r.Chains, later.Chains),

@@ -1,4 +1,4 @@
-// Package storage has the steps that grow, keep and delete the members' claims and volumes, and that size etcd's quota.
+// Package storage has the steps that grow, keep and delete the members' PVCs and volumes, and that size etcd's quota.
 package storage
 
 import (
@@ -19,11 +19,11 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// OthersWait ends the message of a change that holds back the rest of the spec.
+// OthersWait is appended to the status message of a spec change that blocks all other spec changes.
 const OthersWait = "Other changes to the spec wait until then"
 
-// Accept applies the wanted storage, or works toward that. It returns true once the applied spec has the wanted storage.
-// The view must come from Edit.
+// Accept applies the wanted storage, or works toward that. It returns true once the applied spec has the wanted
+// storage. v must come from [view.View.Edit].
 func Accept(v *view.View, want state.Storage, r *step.Result) bool {
 	applied := &v.State.Applied
 	have := applied.Storage
@@ -70,7 +70,7 @@ func changeOfVolumes(v *view.View, have, want state.Storage) string {
 	case equality.Semantic.DeepEqual(have.StorageClassName, want.StorageClassName):
 		return ""
 	}
-	// To name the class that the claims got by default is no change.
+	// Naming the StorageClass that the PVCs already got by default does not count as a change.
 	class := *cmp.Or(want.StorageClassName, new(defaultClass(v.Classes)))
 	if m := v.Members.First(func(m *view.Member) bool { return m.Claim != nil && observed.ClassOf(m.Claim) != class }); m != nil {
 		return fmt.Sprintf("a change of class from %q to %q", observed.ClassOf(m.Claim), class)
@@ -78,7 +78,7 @@ func changeOfVolumes(v *view.View, have, want state.Storage) string {
 	return ""
 }
 
-// defaultClass returns the class that Kubernetes gives a claim which names none: the newest default, and of those the
+// defaultClass returns the class that Kubernetes gives a PVC which names none: the newest default, and of those the
 // first by name.
 func defaultClass(classes map[string]*storagev1.StorageClass) (name string) {
 	for _, class := range classes {
@@ -92,15 +92,15 @@ func defaultClass(classes map[string]*storagev1.StorageClass) (name string) {
 	return name
 }
 
-// acceptMove starts a move to other storage once there are three voters. If the StatefulSet is to gain a claim template,
-// they must all be steady too, because from then on any pod that is made again gets a blank claim.
+// acceptMove starts a move to other storage once there are three voters. If the StatefulSet is to gain a claim
+// template, they must all be serving and ready too, because from then on any pod that is recreated gets a blank PVC.
 func acceptMove(v *view.View, want state.Storage, r *step.Result) bool {
 	s := v.State
 	if !dataFits(v, want, r) {
 		return false
 	}
 	gainsTemplate := want.Mode() == v1alpha1.StorageClaims && !v.OnClaims()
-	// A move that has begun and gone wrong can be taken back even without quorum.
+	// A move that has begun and gone wrong can be reverted even without quorum.
 	if !s.Moving && (!v.HasMemberList() || v.Voters() < 3 || gainsTemplate && !v.OthersSteady(nil)) {
 		r.GrowForMove = true
 		if s.Size == 0 {

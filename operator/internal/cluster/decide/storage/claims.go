@@ -16,10 +16,11 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
-// contentsInterval is how often a claim's annotation follows the revision of a cluster that takes writes.
+// contentsInterval is how often the etcd revision in a PVC's annotation is updated while the cluster is being written
+// to.
 const contentsInterval = time.Hour
 
-// DeleteUnusedClaims deletes the claims that no member uses, where a policy says so or nothing was ever stored in them.
+// DeleteUnusedClaims deletes the PVCs that no member uses, where a policy says so or nothing was ever stored in them.
 func DeleteUnusedClaims(v *view.View) (r step.Result) {
 	if !v.SetIsCurrent() {
 		return r
@@ -29,7 +30,8 @@ func DeleteUnusedClaims(v *view.View) (r step.Result) {
 		if m.Claim == nil {
 			continue
 		}
-		// A claim that bound while a new cluster's spec was being corrected is given up once it is known to be blank.
+		// A PVC that bound while a new cluster's spec was being corrected is deleted once its volume is known to be
+		// blank.
 		if m.HasOldClaim() && !v.Founded() && m.MountsOwnClaim() && m.Report.State == protocol.Blank {
 			r.Do(action.Delete{Object: m.Claim}, action.Delete{Object: m.Pod, AnyVersion: true})
 			continue
@@ -46,8 +48,8 @@ func DeleteUnusedClaims(v *view.View) (r step.Result) {
 	return r
 }
 
-// DescribeClaims notes on each claim which history, member and revision its volume holds. It updates the revision
-// only now and then, so that a busy cluster causes few writes.
+// DescribeClaims annotates each PVC with the cluster token, member ID and etcd revision of the data that its volume
+// holds. It updates the revision only now and then, so that a busy cluster causes few writes.
 func DescribeClaims(v *view.View) step.Result { return describeClaims(v, contentsInterval) }
 
 // DescribeClaimsNow is DescribeClaims with the latest revision, for members that are about to be stopped.
@@ -80,7 +82,8 @@ func describeClaims(v *view.View, interval time.Duration) (r step.Result) {
 	return r
 }
 
-// changes says whether any of the chains patches or deletes the claim, after which a second write would be refused as stale.
+// changes says whether any of the chains patches or deletes the PVC, after which a second write would be refused as
+// stale.
 func changes(chains []action.Chain, claim *corev1.PersistentVolumeClaim) bool {
 	return slices.ContainsFunc(chains, func(chain action.Chain) bool {
 		return slices.ContainsFunc(chain.Actions, func(a action.Action) bool {
@@ -91,8 +94,9 @@ func changes(chains []action.Chain, claim *corev1.PersistentVolumeClaim) bool {
 	})
 }
 
-// OpenSharedClaim makes a user's new, empty claim writable for the members. Their pods have no fsGroup on such a claim,
-// since that would change the owner of every file. A Job has one, once another Job has seen that the claim holds no file.
+// OpenSharedClaim makes a user's new, empty PVC writable for the members. Their pods have no fsGroup on such a PVC,
+// since that would change the owner of every file. Instead a Job with an fsGroup mounts it, once another Job has found
+// that it holds no file.
 func OpenSharedClaim(v *view.View) (r step.Result) {
 	claim := v.State.Applied.Storage.UsersClaim()
 	if m := v.Members.First(func(m *view.Member) bool { return m.Report.State == protocol.Denied }); m != nil && claim != "" {

@@ -18,7 +18,7 @@ import (
 // cannot leave out one pod in the middle. So for as long as a volume must stay detached, package workload deletes the
 // StatefulSet, and the other pods run on without it.
 
-// needsDetach says whether the member's claim, which has waited this long to grow, will not grow while it is mounted.
+// needsDetach says whether the member's PVC, which has waited this long to grow, will not grow while it is mounted.
 func needsDetach(m *view.Member, waited time.Duration) bool {
 	if observed.AwaitsNode(m.Claim) {
 		// Some file systems grow only when they are mounted anew.
@@ -27,7 +27,8 @@ func needsDetach(m *view.Member, waited time.Duration) bool {
 	return m.View.GrowsOnlyDetached(m.Claim)
 }
 
-// detach begins one attempt to grow the member's claim with its pod stopped. It returns false if that has been tried.
+// detach begins one attempt to grow the member's PVC with its pod stopped. It returns false if an earlier attempt ended
+// more than a stall timeout ago and the PVC has still not grown.
 func detach(m *view.Member, want resource.Quantity, r *step.Result) bool {
 	v := m.View
 	if last := v.State.Detach; last != nil {
@@ -44,7 +45,7 @@ func detach(m *view.Member, want resource.Quantity, r *step.Result) bool {
 }
 
 // endDetach lets the stopped pod come back when its volume has grown, when time is up, or when another pod needs the
-// StatefulSet. next is the member whose claim is to grow now, if any.
+// StatefulSet. next is the member whose PVC is to grow now, if any.
 func endDetach(v *view.View, next *view.Member, want resource.Quantity) {
 	s, last := v.State, v.State.Detach
 	switch {
@@ -52,7 +53,8 @@ func endDetach(v *view.View, next *view.Member, want resource.Quantity) {
 	case next == nil || v.WantedSize() == 0 || next.Ordinal != last.Ordinal || want.Value() != last.Bytes:
 		s.Detach = nil
 	case last.Ended && new(observed.Capacity(next.Claim)).Value() != last.From:
-		// The attempt finished an earlier, smaller request. The rest of the way takes another attempt.
+		// This attempt completed an earlier, smaller resize request. Clear it, so that another attempt can reach the
+		// current size.
 		s.Detach = nil
 	case last.Ended:
 	case otherPodMissing(next) || next.Present() && !next.Idle() && !v.OthersSteady(next):
@@ -60,7 +62,8 @@ func endDetach(v *view.View, next *view.Member, want resource.Quantity) {
 	case next.Pod == nil && observed.AwaitsNode(next.Claim), v.Now.Sub(last.Since) > slowResizer*v.StallTimeout:
 		last.Ended, last.Since = true, v.Now.UTC()
 	case !observed.ResizerAnswered(next.Claim) && v.Now.Sub(last.Since) > 3*v.StallTimeout:
-		// Three stall timeouts outlast a resizer's own back-off, which can be five minutes.
+		// Give up if no CSI resizer has responded in three stall timeouts. By default that outlasts a resizer's own
+		// back-off, which can be five minutes.
 		last.Ended, last.Since = true, v.Now.UTC()
 	}
 }

@@ -13,7 +13,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// SizeQuota puts etcd's quota into the plan, to fit the smallest volume. Members read it at their next start.
+// SizeQuota sets etcd's --quota-backend-bytes in the plan ConfigMap, to fit the smallest volume. Members read it at
+// their next start.
 func SizeQuota(v *view.View) (r step.Result) {
 	v = v.Edit(&r)
 	applied, plan := v.State.Applied, &v.State.Plan
@@ -36,8 +37,8 @@ func SizeQuota(v *view.View) (r step.Result) {
 	return r
 }
 
-// ClearNoSpaceAlarm clears the alarm once every voter has room, since any one of them would raise it again. Until then
-// it says how to make room.
+// ClearNoSpaceAlarm clears etcd's NOSPACE alarm once every voter has room, since any one of them would raise it again.
+// Until then it says how to make room.
 func ClearNoSpaceAlarm(v *view.View) (r step.Result) {
 	if !v.HasMemberList() || !v.Source.Probe.Status.NoSpace {
 		return r

@@ -15,12 +15,12 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
-// A volume is reserved when its claim has been deleted and its data is still needed. It then outlives that claim, and is
-// bound to the next claim of the same name. Package retention has the format.
+// A volume is reserved when its PVC has been deleted and its data is still needed. It then outlives that PVC, and is
+// bound to the next PVC of the same name. Package retention has the format.
 
-// ReserveLastCopies reserves every member's volume that is at risk, once quorum needs one of them, since their claims
-// were deleted by one mistake. The claims' own controller does that as a rule, but not for claims that are deleted while
-// the cluster has no live EtcdCluster.
+// ReserveLastCopies reserves the PV of every member whose PVC is terminating, so that it binds to the next PVC of that
+// name. It does so once quorum needs any one of them, since the PVCs were deleted by the same mistake. Package claim
+// normally does this, but not while the cluster has no live EtcdCluster.
 func ReserveLastCopies(v *view.View) (r step.Result) {
 	needed := v.Policies().DeletionPolicy != v1alpha1.DeletionDelete && v.Members.Any((*view.Member).HoldsLastCopy)
 	if needed || v.Members.Any(func(m *view.Member) bool { return m.Assigned() && m.AwaitsNewClaim() }) {
@@ -29,7 +29,8 @@ func ReserveLastCopies(v *view.View) (r step.Result) {
 	return r
 }
 
-// ReserveAtRisk reserves the volumes that would go with their members' pods. It returns true once there are none.
+// ReserveAtRisk reserves each PV that would be deleted when its member's pod stops, so that it binds to the next PVC of
+// the same name instead. It returns true once no such PV is left.
 func ReserveAtRisk(v *view.View, r *step.Result) (done bool) {
 	atRisk := v.Members.Where((*view.Member).VolumeAtRisk)
 	for _, m := range atRisk {
@@ -38,8 +39,9 @@ func ReserveAtRisk(v *view.View, r *step.Result) (done bool) {
 	return len(atRisk) == 0
 }
 
-// ReserveReleased reserves the volumes of members whose claims have gone, and which their class has retained. It takes the
-// newest under each name, since a member that was once replaced has left older ones. It returns true once there are none.
+// ReserveReleased reserves the volumes of members whose PVCs were deleted, and whose reclaim policy has retained them.
+// It takes the newest under each name, since a member that was once replaced has left older ones. It returns true once
+// none is left to reserve.
 func ReserveReleased(v *view.View, r *step.Result) (done bool) {
 	done = true
 	for _, m := range v.Members {
@@ -78,7 +80,7 @@ func reservedVolumes(v *view.View) (reserved []*corev1.PersistentVolume) {
 	return reserved
 }
 
-// ClaimReserved makes a new claim for each reserved volume, once the old claim has gone. In a namespace that is being
+// ClaimReserved makes a new PVC for each reserved volume, once the old PVC has gone. In a namespace that is being
 // deleted it ends the reservation instead, since the next namespace of that name may be someone else's.
 func ClaimReserved(v *view.View) (r step.Result) {
 	for _, volume := range unclaimedVolumes(v) {
@@ -103,8 +105,8 @@ func unclaimedVolumes(v *view.View) []*corev1.PersistentVolume {
 	})
 }
 
-// TrackedVolumes returns the volumes of the cluster's own claims, present and past, which status lists. It leaves out a
-// volume whose claimRef was cleared or names another claim, since someone has rescued that one.
+// TrackedVolumes returns the volumes of the cluster's own PVCs, present and past, which status lists. It leaves out a
+// volume whose claimRef was cleared or names another PVC, since someone has rescued that one.
 func TrackedVolumes(v *view.View) []v1alpha1.TrackedVolume {
 	candidates := slices.Clone(v.Cluster.Status.Volumes)
 	for _, m := range v.Members {

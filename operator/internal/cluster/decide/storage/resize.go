@@ -15,13 +15,15 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// AnnotationRequested holds, on a claim, the time of the last request for a size, so that a silent resizer is noticed.
+// AnnotationRequested holds, on a PVC, the time of the last request for a size, so that the operator notices if no CSI
+// resizer responds.
 const AnnotationRequested = "etcd.holdfast.dev/resize-requested"
 
-// slowResizer is how many stall timeouts a resizer gets to finish, once it has answered.
+// slowResizer is how long a CSI resizer may take to finish once it has started, as a multiple of the stall timeout
+// (--patience).
 const slowResizer = 15
 
-// growMembers works on the first claim that is too small, so that a failing back end shows before the other claims are
+// growMembers works on the first PVC that is too small, so that a failing back end shows before the other PVCs are
 // touched. It returns true when none is left.
 func growMembers(v *view.View, want resource.Quantity, r *step.Result) bool {
 	m := v.Members.First(func(m *view.Member) bool { return tooSmall(m, want) })
@@ -39,17 +41,18 @@ func growMembers(v *view.View, want resource.Quantity, r *step.Result) bool {
 	return false
 }
 
-// Growth describes one claim that is too small.
+// Growth describes one PVC that is too small.
 type Growth struct {
 	Claim *corev1.PersistentVolumeClaim
 	Want  resource.Quantity
-	// GiveUp and Alternative are advice for a message: how to take the request back, and how to do without an expansion.
+	// GiveUp and Alternative are advice for a message: how to revert the resize request, and how to do without an
+	// expansion.
 	GiveUp, Alternative string
-	// user is the member that has the claim mounted. A claim without one is attached only while a Job runs.
+	// user is the member that has the PVC mounted. A PVC without one is attached only while a Job runs.
 	user *view.Member
 }
 
-// Grow takes the next step in the expansion of one claim. It returns a note if something stands in the way.
+// Grow takes the next step in the expansion of one PVC. It returns a reason and message if something blocks it.
 func Grow(v *view.View, g Growth, r *step.Result) (blocked step.Note) {
 	claim, want, m := g.Claim, g.Want, g.user
 	have, asked, class := observed.Capacity(claim), observed.Requested(claim), observed.ClassOf(claim)
@@ -79,7 +82,8 @@ func Grow(v *view.View, g Growth, r *step.Result) (blocked step.Note) {
 	return blocked
 }
 
-// tooSmall says whether the member's claim is to grow now. One that is unbound or not in use gets its turn once it is.
+// tooSmall says whether the member's PVC is to grow now. One that is unbound or not in use is grown later, once it is
+// bound and in use.
 func tooSmall(m *view.Member, want resource.Quantity) bool {
 	size := m.View.State.Size
 	inUse := m.Ordinal < size || m.Assigned()
@@ -92,7 +96,8 @@ func tooSmall(m *view.Member, want resource.Quantity) bool {
 	return have.Cmp(want) < 0 && !grownOffline
 }
 
-// request notes on a claim that it is to grow from now on. If setSize is false, the claim keeps its own, larger request.
+// request annotates a PVC with the time of the resize request and, if setSize is true, sets its requested size. If
+// setSize is false, the PVC keeps the larger size that it already requests.
 func request(v *view.View, claim *corev1.PersistentVolumeClaim, want resource.Quantity, setSize bool, r *step.Result) {
 	next := claim.DeepCopy()
 	if setSize {
@@ -102,7 +107,7 @@ func request(v *view.View, claim *corev1.PersistentVolumeClaim, want resource.Qu
 	r.Announce(step.Notef("ClaimGrowing", "Asked for claim %s to grow to %s", claim.Name, &want), action.Patch{From: claim, To: next})
 }
 
-// refusalOf returns why the API server has just refused to patch the claim, or "".
+// refusalOf returns why the API server has just refused to patch the PVC, or "".
 func refusalOf(v *view.View, claim *corev1.PersistentVolumeClaim) string {
 	for _, refusal := range v.Refusals {
 		if patch, ok := refusal.Action.(action.Patch); ok && patch.From.GetUID() == claim.UID {

@@ -17,7 +17,7 @@ import (
 
 const defaultValidity = 90 * 24 * time.Hour
 
-// Renew keeps the certificates of a cluster that has TLS, and neither turns TLS on nor off.
+// Renew renews the certificates of a cluster that has TLS, and neither turns TLS on nor off.
 func Renew(v *view.View) (r step.Result) {
 	if v.State.Applied.Process.TLS != nil {
 		keepCertificates(v.Edit(&r), &r)
@@ -25,11 +25,11 @@ func Renew(v *view.View) (r step.Result) {
 	return r
 }
 
-// keepCertificates returns true once the cluster has the wanted certificates, and trusts no other authority.
+// keepCertificates returns true once the cluster has the wanted certificates, and trusts no other CA.
 //
-// It changes an authority in three stages, each finished before the next: everyone trusts both authorities, the members
-// show new certificates, and the old authority is dropped. etcd reads its certificates at each handshake, but its
-// authorities only when it starts. So a renewal restarts nothing, and a change of authority restarts each member twice.
+// It changes a CA in three stages, each finished before the next: everyone trusts both CAs, the members present new
+// certificates, and the old CA is dropped. etcd reads its certificates at each handshake, but its CAs only when it
+// starts. So a renewal restarts nothing, and a change of CA restarts each member twice.
 func keepCertificates(v *view.View, r *step.Result) bool {
 	want, ok := wantedCertificates(v, r)
 	if !ok {
@@ -47,7 +47,8 @@ func keepCertificates(v *view.View, r *step.Result) bool {
 	}
 	have := certs.Trust{Peers: process.TLS.Peers, Clients: process.TLS.Clients, Servers: servers}
 	both, expiry := have.With(want.Trust), inUse.NotAfter()
-	// If the Secrets are gone or their certificates have expired, no client can connect, and there is nothing to stage.
+	// If the Secrets are gone or their certificates have expired, no client can connect, and there is no point in
+	// changing them in stages.
 	expired := v.Now.After(expiry)
 	if untrusted := both.Peers != have.Peers || both.Clients != have.Clients; untrusted || both.Servers != have.Servers && !expired {
 		if expired {
@@ -79,8 +80,8 @@ func keepCertificates(v *view.View, r *step.Result) bool {
 	return false
 }
 
-// wantedCertificates returns the user's certificates, or else ones from the operator's own authorities. It returns false
-// while there are none to be had.
+// wantedCertificates returns the user's certificates, or else ones from the operator's own CAs. It returns false while
+// none are available.
 func wantedCertificates(v *view.View, r *step.Result) (want certs.Material, ok bool) {
 	spec := specOf(v)
 	if spec.Secrets != nil {
@@ -105,8 +106,8 @@ func wantedCertificates(v *view.View, r *step.Result) (want certs.Material, ok b
 	return want, false
 }
 
-// certificatesHaveArrived says whether every member shows the given server certificate. It makes the kubelet of each
-// member that does not refresh its mounted Secret.
+// certificatesHaveArrived reports whether every member presents the server certificate with the given fingerprint. For
+// each member that does not, it makes the kubelet refresh the mounted Secret.
 func certificatesHaveArrived(v *view.View, fingerprint string, r *step.Result) bool {
 	late := v.Members.Where(func(m *view.Member) bool {
 		return m.Present() && render.TLSOf(m.Pod) != nil && m.Probe.Certificate != "" && m.Probe.Certificate != fingerprint

@@ -34,7 +34,7 @@ func Keep(v *view.View) (r step.Result) {
 	}
 	applied, change := &v.State.Applied, &v.State.TLS
 	applied.TLSSpec = cmp.Or(v.Cluster.Spec.TLS, applied.TLSSpec)
-	// A backup tool that has yet to restore the claims may be about to restore the Secrets too.
+	// A backup tool that has yet to restore the PVCs may be about to restore the Secrets too.
 	if missing := health.MissingClaims(v); v.State.Size > 0 && missing.IsSet() {
 		r.Blocked.OfferNote(missing)
 		return r
@@ -69,7 +69,8 @@ func wanted(v *view.View) bool {
 	spec := v.Cluster.Spec.TLS
 	switch {
 	case AdoptedScheme(v) != "":
-		// The members must first find each other at the URLs in their data. The spec is reached in stages from there.
+		// Keep the URL scheme of the adopted data at first, since the members must find each other at the peer URLs
+		// stored there. TLS is changed to match the spec afterwards, in stages.
 		return AdoptedScheme(v) == "https"
 	case spec != nil:
 		return !spec.Refused()
@@ -98,8 +99,8 @@ func specOf(v *view.View) v1alpha1.TLS {
 	return *cmp.Or(v.State.Applied.TLSSpec, &v1alpha1.TLS{Overlap: &metav1.Duration{Duration: defaultOverlap}})
 }
 
-// turnOff takes the next stage toward plain text. It renews no certificate, so the clients' overlap ends before the
-// certificates in use expire.
+// turnOff takes the next step in turning TLS off. It renews no certificate, so the time for clients to switch
+// (tls.overlap) ends before the certificates in use expire.
 func turnOff(v *view.View, r *step.Result) {
 	process, change := &v.State.Applied.Process, &v.State.TLS
 	_, inUse, _ := v.Names.ReadSecrets(v.Secrets)
@@ -122,7 +123,8 @@ func setMixed(process *state.Process, mixed bool) {
 	process.TLS = &state.TLS{Mixed: mixed, Peers: process.TLS.Peers, Clients: process.TLS.Clients}
 }
 
-// membersAreCurrent says whether every member runs the applied process, and every pod that could start would run it too.
+// membersAreCurrent says whether every member runs with the settings of the applied spec, and every pod that could
+// start would too.
 func membersAreCurrent(v *view.View) bool {
 	if !v.Founded() || v.State.Size == 0 {
 		return !v.Members.Any(func(m *view.Member) bool { return m.Pod != nil && !render.RunsProcess(m.Pod, v.State.Applied.Process) })
@@ -151,8 +153,8 @@ func advertise(v *view.View, r *step.Result, schemes ...string) bool {
 	return true
 }
 
-// restartAll restarts every outdated member at once, after a change that could not wait for its stages. That happens when
-// the certificates have expired before the members trusted the next authority. No client can connect then, and a member
+// restartAll restarts every outdated member at once, after a change that could not wait for its stages. That happens
+// when the certificates have expired before the members trusted the next CA. No client can connect then, and a member
 // that restarted alone could not join the rest.
 func restartAll(v *view.View, r *step.Result) {
 	if !v.State.TLS.RestartAll || !v.SetIsCurrent() {
@@ -165,8 +167,8 @@ func restartAll(v *view.View, r *step.Result) {
 	v.State.TLS.RestartAll = len(due) > 0
 }
 
-// overlapIsOver says whether clients have had tls.overlap to do their task, or the deadline has come. Until then it tells
-// the user what the task is, and what happens then.
+// overlapIsOver reports whether clients have had the time tls.overlap to adapt to a TLS change, or the deadline has
+// passed. Until then it tells the user what clients must do (task) and what happens afterwards (then).
 func overlapIsOver(v *view.View, deadline time.Time, task, then string, r *step.Result) bool {
 	end := v.State.TLS.ClientsNotified.Add(cmp.Or(specOf(v).Overlap, &metav1.Duration{}).Duration)
 	if !deadline.IsZero() && deadline.Before(end) {

@@ -61,9 +61,9 @@ func needsGateway(v *view.View) bool {
 	return have == nil || inUse.Server.Admitted(have.Clients, v.Now)
 }
 
-// KeepLegacy gives our members the old members' certificates during a migration. The old members read their authorities
-// only when they start, and are never restarted. So this follows a renewal but no change of authority, and changes to
-// spec.tls wait for the migration to end. The view must come from Edit.
+// KeepLegacy gives this operator's members the old members' certificates during a migration. The old members read their
+// CAs only when they start, and are never restarted. So this follows a renewal but no change of CA, and changes to
+// spec.tls wait for the migration to end. v must come from [view.View.Edit].
 func KeepLegacy(v *view.View, r *step.Result) {
 	if !v.Migration.HasTLS() {
 		return
@@ -81,8 +81,8 @@ func KeepLegacy(v *view.View, r *step.Result) {
 	}
 }
 
-// AwaitsLegacyCertificates says whether the old members' certificates have yet to be copied. Until they are, the operator
-// cannot ask any member, and a pod of ours would start in plain text.
+// AwaitsLegacyCertificates says whether the old members' certificates have yet to be copied. Until they are, the
+// operator cannot connect to any member, and a new pod would start in plain text.
 func AwaitsLegacyCertificates(v *view.View) bool {
 	return v.Migration.HasTLS() && v.State.Applied.Process.TLS == nil
 }

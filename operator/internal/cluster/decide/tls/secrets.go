@@ -15,7 +15,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
 
-// install writes the Secrets of the members and of the clients. It returns true if both are as given already.
+// install writes the Secrets of the members and of the clients. It returns true if both are already up to date.
 func install(v *view.View, leaves certs.Leaves, servers certs.Bundle, r *step.Result) bool {
 	clients := keepSecret(v, v.Names.NewClientSecret(leaves, servers), r)
 	return keepSecret(v, v.Names.NewMemberSecret(leaves), r) && clients

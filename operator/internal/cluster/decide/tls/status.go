@@ -17,7 +17,7 @@ func Status(v *view.View) v1alpha1.TLSStatus {
 	if v.State.Version != 0 {
 		s = encryptionStatus(v)
 	}
-	// The CRD refuses options that replace the trusted authorities, but a cluster from an earlier release may have them.
+	// The CRD refuses options that replace the trusted CAs, but a cluster from an earlier release may have them.
 	for _, flag := range []string{"--trusted-ca-file=", "--peer-trusted-ca-file="} {
 		m := v.Members.First(func(m *view.Member) bool { return m.Pod != nil && overrides(m.Pod.Spec.Containers[0].Command, flag) })
 		if m != nil && s.Encryption == v1alpha1.EncryptionMutual {

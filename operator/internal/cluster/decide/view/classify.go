@@ -49,9 +49,10 @@ func (v *View) WithMembers() *View {
 	return v
 }
 
-// listIsTrusted says whether the member list that m gave is that of the plan's history. Members that were cut off during
-// a recovery can come back with a quorum of their own and the same cluster ID. So can one that was rolled back to when
-// it was alone. The plan follows each removal, so a true list lacks at most one of the plan's members.
+// listIsTrusted reports whether the member list that m returned belongs to the current etcd cluster. Members that were
+// cut off during a recovery can come back with a quorum of their own and the same cluster ID. So can one whose volume
+// was rolled back to when it was the only member. The plan ConfigMap is updated after each removal, so a genuine list
+// lacks at most one of the members in it.
 func listIsTrusted(m *Member) bool {
 	s, lacking := m.View.State, 0
 	for _, other := range s.Plan.Assignments {
@@ -63,7 +64,8 @@ func listIsTrusted(m *Member) bool {
 	return s.Adopting || len(s.Plan.Assignments) == 0 || m.Assigned() && lacking <= 1 && (id == "" || id == observed.FormatID(m.Probe.Status.ID))
 }
 
-// takeProbe gives a member its pod's answer, unless that came from another pod which has since been given the same IP.
+// takeProbe stores a pod's probe result in its member, unless that came from another pod which has since been given the
+// same IP.
 func takeProbe(m *Member, p observed.Probe) {
 	clusterID := m.View.State.ClusterID
 	switch {
@@ -88,8 +90,8 @@ func hasAddressOf(m *Member, peer observed.Peer) bool {
 	})
 }
 
-// legacyMemberNames returns the pods of the older operator's members, if ours run beside them. A recovery goes without
-// them, since no agent can read their files.
+// legacyMemberNames returns the pods of the older operator's members, if this operator's members run beside them. A
+// recovery leaves them out, since no agent can read their files.
 func legacyMemberNames(v *View) []string {
 	if !v.Migration.Active() || v.Migration.InPlace() {
 		return nil

@@ -6,13 +6,16 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
 )
 
-// A history is one line of etcd's data, from a founding, a restore or a recovery onward. The plan's token names it.
+// A history is the etcd data that descends from one bootstrap, restore or recovery. Its name is the
+// --initial-cluster-token in the plan ConfigMap.
 
-// Founded says whether the cluster has a history.
+// Founded reports whether the etcd cluster has been bootstrapped, restored or adopted, and so has a cluster token or a
+// cluster ID.
 func (v *View) Founded() bool { return v.State.Plan.Token != "" || v.State.ClusterID != "" }
 
-// ExpectedHistory returns the history that the EtcdCluster's annotation names. A copy of a founded cluster's manifest has
-// that annotation, and so looks for its data and never founds. A restore that was added to the copy takes precedence.
+// ExpectedHistory returns the cluster token in the EtcdCluster's history annotation. A copy of a bootstrapped cluster's
+// manifest has that annotation, so it looks for the existing data and never bootstraps. A spec.restore that was added
+// to the copy takes precedence.
 func (v *View) ExpectedHistory() string {
 	if v.AsksForRestore() {
 		return ""
@@ -28,19 +31,21 @@ func (v *View) RestoreID() string {
 	return ""
 }
 
-// AsksForRestore says whether spec.restore is yet to be done, by this cluster and by any that it is a copy of.
+// AsksForRestore reports whether spec.restore has yet to be carried out, either by this cluster or by the one that its
+// manifest was copied from.
 func (v *View) AsksForRestore() bool {
 	return v.Cluster.Spec.Restore != nil && !v.Founded() && v.Cluster.Annotations[v1alpha1.AnnotationRestored] != v.RestoreID()
 }
 
-// NeverHadData says whether the cluster has never stored anything, so that any storage may take the place of its own.
+// NeverHadData says whether the cluster has never stored anything, so that its storage can be replaced freely.
 func (v *View) NeverHadData() bool {
 	return !v.Founded() && v.ExpectedHistory() == "" && !v.Members.Any(func(m *Member) bool {
 		return m.Probe.Running || m.Report.State == protocol.Data || m.Claim != nil && !observed.Unbound(m.Claim)
 	})
 }
 
-// NeverServed says whether the cluster is new, or is taking up data and has found no quorum yet. It has no clients then.
+// NeverServed says whether the cluster is new, or is adopting existing data and has found no quorum yet. It has no
+// clients then.
 func (v *View) NeverServed() bool {
 	return v.State.ClusterID == "" && !v.Quorate() && (v.State.Adopting || !v.Founded())
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/legacy"
 )
 
-// Member is all that is known about one ordinal: its pod, its claim, its answers and its entry in etcd's member list.
-// Any of them may be missing.
+// Member is all that is known about one ordinal: its pod, its PVC, its probe results and its entry in etcd's member
+// list. Any of them may be missing.
 type Member struct {
 	// View is the view that this member belongs to.
 	View    *View
@@ -21,7 +21,7 @@ type Member struct {
 	// Name is the name of both the pod and the etcd member.
 	Name string
 	Pod  *corev1.Pod
-	// Claim is the member's own claim. It is nil if a claim of that name is not labelled as the cluster's.
+	// Claim is the member's own PVC. It is nil if a PVC of that name is not labelled as the cluster's.
 	Claim *corev1.PersistentVolumeClaim
 	Probe observed.Probe
 	// Report is what the agent says of the volume while etcd is not running. Otherwise it is the zero value.
@@ -34,16 +34,18 @@ type Member struct {
 	NodeAway bool
 }
 
-// Assignment returns the plan's entry that ties this member to a volume. It is the zero value if there is none.
+// Assignment returns the entry in the plan ConfigMap that ties this member to a volume. It is the zero value if there
+// is none.
 func (m *Member) Assignment() protocol.Assignment { return m.View.State.Plan.Assignments[m.Name] }
 
-// Assigned says whether the plan has an assignment for this member, and so lets it run etcd.
+// Assigned says whether the plan ConfigMap assigns a volume to this member, and so lets it run etcd.
 func (m *Member) Assigned() bool {
 	_, ok := m.View.State.Plan.Assignments[m.Name]
 	return ok
 }
 
-// Votes says whether the member is a voter. It goes by etcd's member list if that is known, and else by the plan.
+// Votes says whether the member is a voter. It uses etcd's member list if that is known, and otherwise the plan
+// ConfigMap.
 func (m *Member) Votes() bool {
 	if m.View.HasMemberList() {
 		return m.Peer != nil && !m.Peer.Learner
@@ -76,8 +78,8 @@ func (m *Member) PeerURL() string {
 	return m.View.Names.PeerURL(applied.Process.Scheme(), m.Name, applied.Domain)
 }
 
-// Lost says whether there is evidence that the member's volume can never again run as that member. Silence, a bad flag
-// and a killed process are no such evidence.
+// Lost says whether there is evidence that the member's volume can never again run as that member. A pod that does not
+// respond, a bad flag and a killed process are not such evidence.
 func (m *Member) Lost() bool {
 	plan, assigned := &m.View.State.Plan, m.Assignment()
 	switch r := m.Report; {
@@ -92,7 +94,7 @@ func (m *Member) Lost() bool {
 	case r.State.Known() && r.Volume != assigned.Volume:
 		return true
 	case r.State.Known():
-		// The agent may only be waiting for a plan that has yet to reach it.
+		// Usable data is not lost: the agent may only be waiting for the kubelet to update the mounted plan ConfigMap.
 		usable := r.State == protocol.Data && (r.Token == plan.Token || m.View.Recovering())
 		return !usable && (assigned.Authorization == nil || r.State == protocol.Damaged && r.PlanRevision == plan.Revision(m.Name))
 	}
@@ -106,7 +108,7 @@ func (m *Member) Surplus() bool {
 	return m.Ordinal >= v.Target() && (!m.IsLegacy() || v.Migration.In(legacy.Finishing)) && clientsWereRedirected(v)
 }
 
-// ReplaceRequested says whether `kubectl holdfast replace` has named this very claim or, with no claim, this very pod.
+// ReplaceRequested says whether `kubectl holdfast replace` has named this very PVC or, with no PVC, this very pod.
 func (m *Member) ReplaceRequested() bool {
 	request := m.View.Cluster.Annotations[protocol.AnnotationReplace]
 	return m.Claim != nil && request == m.Name+"/"+string(m.Claim.UID) || m.Pod != nil && request == m.Name+"/"+string(m.Pod.UID)

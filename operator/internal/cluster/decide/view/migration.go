@@ -16,7 +16,7 @@ type Migration struct {
 	*legacy.Migration
 	// Unknown is true if there is a migration whose annotation is unreadable or lost.
 	Unknown bool
-	// Withdrawing is true while our members leave, so that the legacy members are alone again.
+	// Withdrawing is true while this operator's members are being removed, so that only the older operator's remain.
 	Withdrawing bool
 }
 
@@ -34,7 +34,7 @@ func (m Migration) Active() bool { return m.Migration != nil }
 // In says whether a migration is under way and in the given phase.
 func (m Migration) In(phase legacy.Phase) bool { return m.Active() && m.Phase == phase }
 
-// InPlace says whether the migration adopts the old pods and claims, and does not add members beside them.
+// InPlace says whether the migration adopts the old pods and PVCs, and does not add members beside them.
 func (m Migration) InPlace() bool { return m.Active() && m.From.InPlace() }
 
 // HasTLS says whether a migration is under way whose old members speak TLS.
@@ -46,11 +46,12 @@ func (v *View) GoingBack() bool {
 	return v.Migration.In(legacy.Reverting) || v.Migration.In(legacy.Started) && v.Deleting()
 }
 
-// IsLegacy says whether the member is an older operator's, in a pod whose name is none of ours. Its ordinal is above
-// every size, so it counts toward quorum and the budget like any other member, and a scale-down removes it.
+// IsLegacy says whether the member is an older operator's, in a pod whose name this operator would not use. Its ordinal
+// is above every size, so it counts toward quorum and the PodDisruptionBudget like any other member, and a scale-down
+// removes it.
 func (m *Member) IsLegacy() bool { return m.Ordinal >= render.MaxMembers }
 
-// Ended says whether a legacy member can never run again, since nothing restarts or replaces its pod.
+// Ended says whether an older operator's member can never run again, since nothing restarts or replaces its pod.
 func (m *Member) Ended() bool {
 	return m.IsLegacy() && (m.Pod == nil || m.Pod.Status.Phase == corev1.PodFailed || m.Pod.Status.Phase == corev1.PodSucceeded)
 }
@@ -82,7 +83,8 @@ func (v *View) Redirect(service *corev1.Service) *corev1.Service {
 	return service
 }
 
-// onlyUnreadyLegacyPodsServe says whether clients have only legacy members to go to, and none of their pods is ready.
+// onlyUnreadyLegacyPodsServe says whether clients have only the older operator's members to go to, and none of their
+// pods is ready.
 func onlyUnreadyLegacyPodsServe(v *View) bool {
 	return !v.Migration.In(legacy.Finishing) && v.Members.Any(func(m *Member) bool { return m.IsLegacy() && !m.Ended() }) &&
 		!v.Members.Any(func(m *Member) bool { return passesProbe(m) && (m.IsLegacy() || !v.Migration.Withdrawing) })

@@ -12,8 +12,8 @@ import (
 // Present says whether the member's pod exists and is not being deleted.
 func (m *Member) Present() bool { return m.Pod != nil && m.Pod.DeletionTimestamp == nil }
 
-// PodReady says whether the member's pod is ready. For a legacy member it is enough that etcd serves, since those pods'
-// probes need a shell that etcd's later images lack.
+// PodReady says whether the member's pod is ready. For an older operator's member it is enough that etcd serves, since
+// those pods' probes need a shell that etcd's later images lack.
 func (m *Member) PodReady() bool { return passesProbe(m) || m.IsLegacy() && m.Serving }
 
 func passesProbe(m *Member) bool {
@@ -50,7 +50,8 @@ func (m *Member) LastExit() *corev1.ContainerStateTerminated {
 	return cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
 }
 
-// Idle says whether there is evidence that etcd is not running in the pod. That the pod does not answer is no evidence.
+// Idle says whether there is evidence that etcd is not running in the pod. A pod that merely does not respond does not
+// count.
 func (m *Member) Idle() bool {
 	return m.Present() && !m.NodeAway && !m.Probe.Running && (m.Report.State != "" || m.Container().State.Running == nil)
 }

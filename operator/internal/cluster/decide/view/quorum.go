@@ -9,7 +9,7 @@ func (v *View) HasMemberList() bool { return v.Source != nil }
 // Quorate says whether any member has shown that there is a quorum.
 func (v *View) Quorate() bool { return v.Members.Any(func(m *Member) bool { return m.Probe.Healthy }) }
 
-// Voters counts etcd's voters, the unknown members included.
+// Voters counts etcd's voters, including members that match no pod's name.
 func (v *View) Voters() int {
 	n := len(v.Members.Where((*Member).Votes))
 	for _, peer := range v.UnknownMembers {
@@ -27,7 +27,7 @@ func (v *View) ServingBesides(m *Member) int {
 
 // OthersSteady says whether every member but m serves and has a ready pod. If m is nil, it asks that of all members. A
 // linearizable read has shown that each has caught up. A write must also commit through each, unless that member's own
-// restart is due, which may be the cure.
+// restart is due, which may be what fixes it.
 func (v *View) OthersSteady(m *Member) bool {
 	return v.HasMemberList() && len(v.UnknownMembers) == 0 && !v.Members.Any(func(other *Member) bool {
 		return other != m && other.Peer != nil && (!other.Serving || !other.PodReady() || !other.Writes() && !other.Outdated())

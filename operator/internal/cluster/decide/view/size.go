@@ -26,7 +26,7 @@ func (v *View) StoppedForBackups() bool {
 }
 
 // Target returns the number of voters to work toward. That is the applied size, except that a smaller cluster grows to
-// three for a move, since a member's data is only ever given up while two others have it.
+// three while members move to other storage, since a member's data is only ever given up while two others have it.
 func (v *View) Target() int {
 	if v.Migration.Withdrawing {
 		return 0
@@ -42,7 +42,7 @@ func (v *View) Target() int {
 }
 
 // Replicas returns how many pods the StatefulSet is to have. It covers every member, so that a pod goes only after its
-// member has been removed from etcd. While the cluster looks for its data, it covers every retained claim too.
+// member has been removed from etcd. While the cluster looks for its data, it covers every retained PVC too.
 func (v *View) Replicas() int {
 	n := v.Target()
 	if n == 0 && !v.Migration.Withdrawing {
@@ -73,7 +73,7 @@ func (v *View) WantedSet() *appsv1.StatefulSet {
 	return last.set
 }
 
-// SetIsCurrent says whether a pod or claim that is deleted now would come back as the applied spec has it.
+// SetIsCurrent says whether a pod or PVC that is deleted now would be recreated to match the applied spec.
 func (v *View) SetIsCurrent() bool {
 	set := v.StatefulSet
 	if set == nil || set.DeletionTimestamp != nil || set.Status.ObservedGeneration != set.Generation {

@@ -21,7 +21,7 @@ import (
 // Settings are the operator's options that decisions depend on. They are the same for every cluster.
 type Settings struct {
 	AgentImage string
-	// Domain is Kubernetes's DNS domain, for clusters that are founded from now on.
+	// Domain is Kubernetes's DNS domain, for clusters that are bootstrapped from now on.
 	Domain string
 	// Poll is the time between reconciles of a settled cluster, and BusyPoll of one that is changing.
 	Poll, BusyPoll time.Duration
@@ -43,11 +43,11 @@ type View struct {
 
 	// State is the stored state with the changes of the earlier steps. It is empty unless it could be read.
 	State *state.State
-	// Loaded is false if the state could not be read or begun, so that the cluster must be left as it is.
+	// Loaded is false if the state could not be read or created, so that the cluster must be left as it is.
 	Loaded bool
-	// StoredPlan is the plan as it was read, and so the newest that a pod can have.
+	// StoredPlan is the plan as it was read from the ConfigMap, and so the newest that a pod can have mounted.
 	StoredPlan protocol.Plan
-	// Earlier is the sum of the earlier steps' results.
+	// Earlier is the combination of the earlier steps' results.
 	Earlier step.Result
 
 	// Members has an entry for every possible ordinal, in order, and then one for each legacy member.
@@ -104,19 +104,19 @@ func (v *View) Policies() v1alpha1.Storage {
 	return *cmp.Or(v.Cluster.Spec.Storage, &v1alpha1.Storage{})
 }
 
-// MayReplace says whether changePolicy lets the operator give up a member's claim to reach other storage. During a
-// deletion it never does, since only deletionPolicy can give up a claim then.
+// MayReplace says whether changePolicy lets the operator delete a member's PVC to move it to other storage. During a
+// deletion it never does, since only deletionPolicy can delete a PVC then.
 func (v *View) MayReplace() bool {
 	return v.Policies().ChangePolicy == v1alpha1.ChangeReplace && !v.Deleting()
 }
 
-// OnClaims says whether the applied storage gives each member a claim of its own.
+// OnClaims says whether the applied storage gives each member a PVC of its own.
 func (v *View) OnClaims() bool { return v.State.Applied.Storage.Mode() == v1alpha1.StorageClaims }
 
 // Detaching says whether a member is being kept stopped, so that its volume can grow.
 func (v *View) Detaching() bool { return v.State.Detach != nil && !v.State.Detach.Ended }
 
-// JobSpec describes a Job of the agent's that works on a claim, and that is deleted with the cluster.
+// JobSpec describes a Job of the agent's that works on a PVC, and that is deleted with the cluster.
 func (v *View) JobSpec(kind job.Kind, claim, path string) job.Spec {
 	return job.Spec{
 		Names: v.Names, Kind: kind, Image: v.AgentImage, Claim: claim, Path: path, Cluster: v.Cluster,

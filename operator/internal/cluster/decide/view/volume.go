@@ -9,21 +9,21 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/retention"
 )
 
-// MountsOwnClaim says whether the member's pod keeps its data on the member's own claim.
+// MountsOwnClaim says whether the member's pod keeps its data on the member's own PVC.
 func (m *Member) MountsOwnClaim() bool {
 	return m.Claim != nil && m.Pod != nil && render.MountedClaim(m.Pod) == m.Claim.Name
 }
 
-// ClaimTerminating says whether the member's claim has been deleted, and has yet to go.
+// ClaimTerminating says whether the member's PVC has a deletion timestamp.
 func (m *Member) ClaimTerminating() bool { return m.Claim != nil && m.Claim.DeletionTimestamp != nil }
 
-// LacksFinalizer says whether the member's bound claim has yet to get the operator's finalizer, without which a deletion
-// of the namespace would take its volume.
+// LacksFinalizer says whether the member's bound PVC has yet to get the operator's finalizer, without which a deletion
+// of the namespace would also delete its PV.
 func (m *Member) LacksFinalizer() bool {
 	return m.Claim != nil && !observed.Unbound(m.Claim) && !controllerutil.ContainsFinalizer(m.Claim, v1alpha1.Finalizer)
 }
 
-// WasRemoved says whether the claim is known to be that of a member which its cluster went on without.
+// WasRemoved reports whether the PVC is known to belong to a member that was removed from its etcd cluster.
 func (m *Member) WasRemoved() bool {
 	if m.Claim == nil {
 		return false
@@ -32,28 +32,30 @@ func (m *Member) WasRemoved() bool {
 	return contents.Removed
 }
 
-// AwaitsNewClaim says whether the member's claim is terminating, and its volume is reserved for the next claim.
+// AwaitsNewClaim says whether the member's PVC is terminating, and its volume is reserved for the next PVC.
 func (m *Member) AwaitsNewClaim() bool {
 	return m.ClaimTerminating() && retention.Reserved(m.View.Volumes[m.Claim.Spec.VolumeName])
 }
 
-// VolumeAtRisk says whether the member's claim is terminating, so that its volume will go as soon as its pod stops.
+// VolumeAtRisk says whether the member's PVC is terminating, so that its volume will be deleted as soon as its pod
+// stops.
 func (m *Member) VolumeAtRisk() bool {
 	return m.Assigned() && m.ClaimTerminating() && retention.BoundTo(m.View.Volumes[m.Claim.Spec.VolumeName], m.Claim)
 }
 
-// HoldsLastCopy says whether the member's volume is at risk, and the voters whose volumes are not are no majority.
+// HoldsLastCopy reports whether the member's PV will be deleted when its pod stops, and the voters whose PVs are safe
+// are fewer than a majority.
 func (m *Member) HoldsLastCopy() bool {
 	v := m.View
 	return m.VolumeAtRisk() && v.Voters()-len(v.Members.Where((*Member).VolumeAtRisk)) < Majority(v.Voters())
 }
 
-// HasOldClaim says whether the member's claim was made before the last move to other storage was accepted.
+// HasOldClaim says whether the member's PVC was made before the last move to other storage was accepted.
 func (m *Member) HasOldClaim() bool {
 	return m.Claim != nil && render.LayoutOf(m.Claim) < m.View.State.Applied.Layout
 }
 
-// OnOldStorage says whether the member's pod or claim is still on the storage from before the last move.
+// OnOldStorage says whether the member's pod or PVC is still on the storage from before the last move.
 func (m *Member) OnOldStorage() bool {
 	if m.Pod != nil && !mustNotRestart(m) && render.LayoutOf(m.Pod) != m.View.State.Applied.Layout {
 		return true

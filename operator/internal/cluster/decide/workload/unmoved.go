@@ -9,9 +9,9 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/kube/action"
 )
 
-// KeepPodsAboveUnmoved creates and deletes the pods that Kubernetes's StatefulSet controller neglects during a move to
-// claims. Once a set has gained a claim template, that controller fails to update the first pod that lacks the claim,
-// and goes on to none with a higher ordinal.
+// KeepPodsAboveUnmoved creates and deletes the pods that Kubernetes's StatefulSet controller neglects during a move of
+// the members' data to PVCs. Once a StatefulSet has gained a claim template, that controller fails to update the first
+// pod that lacks the PVC, and never gets to the pods with higher ordinals.
 func KeepPodsAboveUnmoved(v *view.View) (r step.Result) {
 	if !v.SetIsCurrent() || len(v.StatefulSet.Spec.VolumeClaimTemplates) == 0 {
 		return r

@@ -1,4 +1,4 @@
-// Package workload has the steps that keep a cluster's StatefulSet, Services, disruption budget and Jobs.
+// Package workload has the steps that maintain a cluster's StatefulSet, Services, PodDisruptionBudget and Jobs.
 package workload
 
 import (
@@ -36,8 +36,8 @@ func Keep(v *view.View) (r step.Result) {
 	return r
 }
 
-// keepStatefulSet deletes the set, and leaves its pods running, where an update cannot do: for other claim templates,
-// and for as long as one member's volume must stay detached.
+// keepStatefulSet creates or updates the StatefulSet. Where an update is not enough, it deletes the StatefulSet and
+// orphans its pods: to change the volumeClaimTemplates, and for as long as one member's volume must stay detached.
 func keepStatefulSet(v *view.View, r *step.Result) {
 	have, want := v.StatefulSet, v.WantedSet()
 	switch {
@@ -59,7 +59,7 @@ func keepStatefulSet(v *view.View, r *step.Result) {
 	}
 }
 
-// claimsAreOurs returns false if the StatefulSet would mount someone else's claim only because of that claim's name.
+// claimsAreOurs returns false if the StatefulSet would mount someone else's PVC only because of that PVC's name.
 func claimsAreOurs(v *view.View, want *appsv1.StatefulSet, r *step.Result) bool {
 	if len(want.Spec.VolumeClaimTemplates) == 0 {
 		return true
@@ -82,8 +82,9 @@ func KeepService(v *view.View, have, want *corev1.Service, r *step.Result) {
 	}
 }
 
-// keepBudget keeps evictions from taking quorum, and counts a learner as the voter that it is about to be. A cluster that
-// is meant to have fewer than three members cannot keep quorum through a drain, and must not block the drain for ever.
+// keepBudget maintains the PodDisruptionBudget that keeps evictions from breaking quorum, and counts a learner as the
+// voter that it is about to be. A cluster that is meant to have fewer than three members cannot keep quorum through a
+// drain, and must not block the drain for ever.
 func keepBudget(v *view.View, r *step.Result) {
 	members := len(v.State.Plan.Assignments)
 	needed := view.Majority(members)
