@@ -48,7 +48,7 @@ func parse(log *zap.Logger, args []string) (cfg *embed.Config, fromFile bool, er
 		cfg, err := embed.ConfigFromFile(*file)
 		return cfg, true, err
 	}
-	os.Unsetenv("ETCD_VERSION") // Images set it, and it is not the flag.
+	os.Unsetenv("ETCD_VERSION") // Images set this variable, but do not mean the --version flag.
 	if err := flags.SetFlagsFromEnv(log, "ETCD", set); err != nil {
 		return nil, false, err
 	}

@@ -19,7 +19,7 @@ func migrating(c *v1alpha1.EtcdCluster) bool { return c.Annotations[legacy.Annot
 
 // readOldPods adds the pods of the cluster that is being migrated.
 func (r *Reconciler) readOldPods(ctx context.Context, from client.Reader, o *observed.Observation) error {
-	m, _ := legacy.Of(o.Cluster) // The decision reports what cannot be read.
+	m, _ := legacy.Of(o.Cluster) // Package decide reports an unreadable annotation.
 	if m == nil || m.Phase == legacy.Finished {
 		return nil
 	}

@@ -55,7 +55,7 @@ func RemoveAll(dir string) error {
 	}
 	_ = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, _ error) error {
 		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(name, 0o700) // The second removal reports what this could not cure.
+			_ = os.Chmod(name, 0o700) // If this fails, the second removal reports the error.
 		}
 		return nil
 	})

@@ -96,7 +96,7 @@ func Reserve(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClai
 // Unreserve returns a copy of a reserved volume that no PVC can bind by name. It is for a namespace that is being
 // deleted, since the next one of its name may be someone else's.
 func Unreserve(volume *corev1.PersistentVolume) *corev1.PersistentVolume {
-	previous, _ := previousClaimOf(volume) // Any UID serves, and the volume's own is no claim's.
+	previous, _ := previousClaimOf(volume) // Any UID will do, and the PV's own matches no PVC.
 	return PointAt(volume, cmp.Or(previous.UID, volume.UID))
 }
 

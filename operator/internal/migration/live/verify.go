@@ -58,7 +58,7 @@ func compareSpecs(ctx context.Context, m *objects.Pair) error {
 		return err
 	}
 	if m.Migration.TLS == nil && m.Cluster.Spec.TLS == nil {
-		converted.Spec.TLS = nil // An earlier plugin made the copy, which keeps its plain text without the field.
+		converted.Spec.TLS = nil // An older plugin left spec.tls unset, and such a cluster stays in plain text.
 	}
 	// Apply the converted spec as a dry-run update, so that it gets the same defaults as the live EtcdCluster.
 	var old *v1alpha1.EtcdCluster

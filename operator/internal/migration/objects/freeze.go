@@ -143,7 +143,7 @@ func (m *Pair) pause(ctx context.Context) error {
 	}
 	err := m.setPaused(ctx, `"true"`, "true")
 	if err != nil && strings.Contains(err.Error(), "'"+m.FreezeName()+"'") {
-		return nil // The object was made again under the freeze.
+		return nil // The old object was recreated while frozen.
 	}
 	return err
 }

@@ -100,7 +100,7 @@ func checkLayout(ctx context.Context, m *objects.Pair, s *Survey) error {
 func learnDomain(m *objects.Pair, s *Survey, pod *corev1.Pod) (problem string) {
 	have := s.Migration.Peers[pod.Name]
 	if have == "" {
-		return "" // The cluster's health is in the way already.
+		return "" // The cluster's health has already been reported as an obstacle.
 	}
 	if _, domain, ok := strings.Cut(have, "."+m.Namespace+".svc."); ok && s.Migration.Domain == "" {
 		s.Migration.Domain, _, _ = strings.Cut(domain, ":")

@@ -75,7 +75,7 @@ func (c *Chain) evaluatePolicy(ctx context.Context, p validatingPolicy, req *Req
 	for _, variable := range p.Spec.Variables {
 		value, err := s.evaluate(ctx, variable.Expression)
 		if err != nil {
-			value = types.WrapErr(errors.Unwrap(err)) // It counts only if the variable is used.
+			value = types.WrapErr(errors.Unwrap(err)) // The error matters only if the variable is used.
 		}
 		s["variables"].(map[string]any)[variable.Name] = value
 	}

@@ -30,7 +30,7 @@ func (s *Server) servePortForward(c *call) error {
 		return apierrors.NewBadRequest("not simulated: port forwarding by any protocol but " + spdy.HeaderSpdy31)
 	}
 	if _, err := httpstream.Handshake(c.r, c.w, []string{portForwardProtocol}); err != nil {
-		return nil // Handshake has answered.
+		return nil // Handshake has already sent the error response.
 	}
 
 	ctx, cancel := context.WithCancel(c.r.Context())
@@ -61,7 +61,7 @@ func (s *Server) servePortForward(c *call) error {
 		return nil
 	})
 	if conn == nil {
-		return nil // The upgrader has answered.
+		return nil // The upgrader has already sent the error response.
 	}
 	defer conn.Close()
 	select {

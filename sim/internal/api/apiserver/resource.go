@@ -43,7 +43,7 @@ func (s *Server) resolve(info *request.RequestInfo) (registry.Target, error) {
 	}
 	reading := info.Verb == "list" || info.Verb == "watch"
 	if reading {
-		t.Name = "" // It came from a field selector, which applies anyway.
+		t.Name = "" // The name came from a field selector, which is applied anyway.
 	}
 	known := t.Subresource == "" || slices.Contains(t.Resource.Subresources, t.Subresource) || t.Subresource == "scale" && t.Resource.Scale != nil
 	switch {

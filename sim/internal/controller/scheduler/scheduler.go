@@ -82,7 +82,7 @@ func (s *scheduler) sync(ctx context.Context, key cache.ObjectName) error {
 		return s.reportUnschedulable(ctx, pod, why)
 	}
 	if len(needs.delayed) > 0 {
-		return s.bindVolumes(ctx, needs, node) // The claims' next change queues the pod again.
+		return s.bindVolumes(ctx, needs, node) // The next change to a PVC queues the pod again.
 	}
 	err = s.Client.CoreV1().Pods(pod.Namespace).Bind(ctx, &corev1.Binding{
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},

@@ -34,7 +34,7 @@ func (b *binder) bind(ctx context.Context, pv *corev1.PersistentVolume, claim *c
 		}
 	}
 	if claim.Status.Phase != corev1.ClaimBound {
-		claim.Status.Capacity = pv.Spec.Capacity // Later growth is the resizer's to report.
+		claim.Status.Capacity = pv.Spec.Capacity // The resizer reports any later growth.
 	} else if equality.Semantic.DeepEqual(claim.Status.AccessModes, pv.Spec.AccessModes) {
 		return nil
 	}
@@ -68,7 +68,7 @@ func (b *binder) checkBound(ctx context.Context, claim *corev1.PersistentVolumeC
 	case pv.Spec.ClaimRef != nil && pv.Spec.ClaimRef.UID != claim.UID:
 		return b.markLost(ctx, claim, "ClaimMisbound", "Two claims are bound to the same volume, this one is bound incorrectly")
 	case pv.Status.Phase == corev1.VolumeReleased || pv.Status.Phase == corev1.VolumeFailed:
-		return nil // The claim has gone, and its cache has yet to show it.
+		return nil // The PVC has been deleted, but is still in the cache.
 	}
 	return b.bind(ctx, pv, claim)
 }
@@ -100,7 +100,7 @@ func (b *binder) syncVolume(ctx context.Context, pv *corev1.PersistentVolume) er
 	case claim == nil || claim.UID != ref.UID:
 		return b.release(ctx, pv)
 	case claim.Spec.VolumeName == "":
-		return nil // Binding is driven from the claim's side.
+		return nil // The sync of the PVC does the binding.
 	case claim.Spec.VolumeName == pv.Name:
 		return b.setPhase(ctx, pv, corev1.VolumeBound, "")
 	case provisioned && pv.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete:

@@ -48,7 +48,7 @@ func (p *provisioner) provision(ctx context.Context, claim *corev1.PersistentVol
 	p.Recorder.Eventf(claim, corev1.EventTypeNormal, "Provisioning", "External provisioner is provisioning volume for claim \"%s/%s\"", claim.Namespace, claim.Name)
 	if err := check(claim, class, node); err != nil {
 		p.Recorder.Eventf(claim, corev1.EventTypeWarning, "ProvisioningFailed", "failed to provision volume with StorageClass %q: %v", class.Name, err)
-		return nil // Only a change to the claim or the class can help.
+		return nil // Only a change to the PVC or its StorageClass can help.
 	}
 	if err := disk.MakeDir(p.layout.Volume(name)); err != nil {
 		return err

@@ -58,7 +58,7 @@ type rollout struct {
 }
 
 func revision(set *appsv1.ReplicaSet) int {
-	n, _ := strconv.Atoi(set.Annotations[revisionAnnotation]) // A set without one is the oldest.
+	n, _ := strconv.Atoi(set.Annotations[revisionAnnotation]) // A ReplicaSet with no revision is the oldest.
 	return n
 }
 

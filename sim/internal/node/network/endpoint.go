@@ -112,7 +112,7 @@ func (e *Endpoint) Dial(ctx context.Context, number int) (net.Conn, error) {
 	}
 	conn, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp4", p.address)
 	if errors.Is(err, syscall.ECONNREFUSED) {
-		return nil, syscall.ECONNREFUSED // without the loopback address, which means nothing to the caller
+		return nil, syscall.ECONNREFUSED // Omit the loopback address, which means nothing to the caller.
 	}
 	return conn, err
 }

@@ -66,7 +66,7 @@ func readCONNECT(r *bufio.Reader, w io.Writer) (request, error) {
 // ignored, since the next read then fails too.
 func readSOCKS(f *fields, w io.Writer) (request, error) {
 	f.take(1)
-	f.counted() // the methods on offer; only one is of use
+	f.counted() // Skip the offered authentication methods, since only one is supported.
 	_, _ = w.Write([]byte{socksVersion, socksPasswordAuth})
 	f.take(1)
 	token := string(f.counted())

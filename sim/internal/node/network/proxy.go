@@ -85,7 +85,7 @@ func servePort(from *Endpoint, req request, port string, w io.Writer) {
 		address, err = from.ListenAddress(int(number))
 	}
 	req.answer(err)
-	_, _ = io.WriteString(w, address) // A child that has gone needs no answer.
+	_, _ = io.WriteString(w, address) // This fails only if the container has disconnected.
 }
 
 // serveStarting serves containerenv.StartingAddress. The pod refuses connections until its program closes this

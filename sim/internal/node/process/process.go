@@ -80,7 +80,7 @@ func (p *Process) Signal(sig syscall.Signal) {
 // Wait waits for the child, kills what is left of its group, and returns its
 // exit code: 128 plus the signal's number if a signal ended it.
 func (p *Process) Wait() int {
-	_ = p.cmd.Wait() // The state below says all that the error would.
+	_ = p.cmd.Wait() // ProcessState, read below, says all that the error would.
 	p.mu.Lock()
 	p.exited = true
 	p.mu.Unlock()

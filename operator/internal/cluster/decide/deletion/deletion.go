@@ -39,7 +39,7 @@ func Finalize(v *view.View) (r step.Result) {
 	r.Progress.Override(reason.Deleting, "Waiting for the pods to go%s", health.Obstacle(v.Members.Where(func(m *view.Member) bool { return m.NodeAway })))
 	tracked := storage.TrackedVolumes(v)
 	if slices.ContainsFunc(tracked, func(t v1alpha1.TrackedVolume) bool { return !slices.Contains(v.Cluster.Status.Volumes, t) }) {
-		return r.AndStop() // Once a claim has gone, only status knows of its volume. So status must be written first.
+		return r.AndStop() // Write the status first: once a PVC is deleted, only the status records its PV.
 	}
 	if v.Cluster.Annotations[protocol.AnnotationUndelete] == string(v.Cluster.UID) && !v.NamespaceTerminating {
 		undelete(v, &r)
