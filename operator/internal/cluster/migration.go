@@ -13,13 +13,13 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/migration/legacy"
 )
 
-// migrating says whether a cluster is being migrated from an older operator. Such a cluster is read past the cache,
-// which lacks the objects that do not have our label yet.
+// migrating says whether a cluster is being migrated from an older operator. Such a cluster is read from the API server
+// directly, since the cache lacks the objects that do not have the cluster label yet.
 func migrating(c *v1alpha1.EtcdCluster) bool { return c.Annotations[legacy.Annotation] != "" }
 
 // readOldPods adds the pods of the cluster that is being migrated.
 func (r *Reconciler) readOldPods(ctx context.Context, from client.Reader, o *observed.Observation) error {
-	m, _ := legacy.Of(o.Cluster) // The decision reports what cannot be read.
+	m, _ := legacy.Of(o.Cluster) // Package decide reports an unreadable annotation.
 	if m == nil || m.Phase == legacy.Finished {
 		return nil
 	}

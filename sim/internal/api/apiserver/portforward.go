@@ -30,7 +30,7 @@ func (s *Server) servePortForward(c *call) error {
 		return apierrors.NewBadRequest("not simulated: port forwarding by any protocol but " + spdy.HeaderSpdy31)
 	}
 	if _, err := httpstream.Handshake(c.r, c.w, []string{portForwardProtocol}); err != nil {
-		return nil // Handshake has answered.
+		return nil // Handshake has already sent the error response.
 	}
 
 	ctx, cancel := context.WithCancel(c.r.Context())
@@ -61,7 +61,7 @@ func (s *Server) servePortForward(c *call) error {
 		return nil
 	})
 	if conn == nil {
-		return nil // The upgrader has answered.
+		return nil // The upgrader has already sent the error response.
 	}
 	defer conn.Close()
 	select {
@@ -71,7 +71,8 @@ func (s *Server) servePortForward(c *call) error {
 	return nil
 }
 
-// forward joins a stream to the pod's port that it names, until the pod's side ends.
+// forward copies data between a port-forward stream and the pod port that the stream names, until the pod closes its
+// side.
 func (s *Server) forward(ctx context.Context, pod *corev1.Pod, stream httpstream.Stream) error {
 	port, err := strconv.ParseUint(stream.Headers().Get(corev1.PortHeader), 10, 16)
 	if err != nil {

@@ -21,9 +21,8 @@ type provisioner struct {
 	layout disk.Layout
 }
 
-// NewProvisioner returns the controller that makes and deletes the driver's
-// volumes. One that waited for a consumer is tied to that node; any other can
-// be reached from every node.
+// NewProvisioner returns the controller that creates and deletes the PVs of the simulator's CSI driver. A PV of a
+// WaitForFirstConsumer class is tied to its first pod's node; any other can be used from every node.
 func NewProvisioner(env controller.Env, layout disk.Layout) controller.Runner {
 	p := &provisioner{layout: layout}
 	p.init(env, p.provision, p.reclaim)
@@ -49,7 +48,7 @@ func (p *provisioner) provision(ctx context.Context, claim *corev1.PersistentVol
 	p.Recorder.Eventf(claim, corev1.EventTypeNormal, "Provisioning", "External provisioner is provisioning volume for claim \"%s/%s\"", claim.Namespace, claim.Name)
 	if err := check(claim, class, node); err != nil {
 		p.Recorder.Eventf(claim, corev1.EventTypeWarning, "ProvisioningFailed", "failed to provision volume with StorageClass %q: %v", class.Name, err)
-		return nil // Only a change to the claim or the class can help.
+		return nil // Only a change to the PVC or its StorageClass can help.
 	}
 	if err := disk.MakeDir(p.layout.Volume(name)); err != nil {
 		return err

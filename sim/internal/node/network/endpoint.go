@@ -27,7 +27,7 @@ type Endpoint struct {
 	ports map[int]*port
 }
 
-// Join gives a pod an address.
+// Join adds a pod to the network and allocates its IP address.
 func (n *Network) Join(pod *corev1.Pod) (*Endpoint, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -112,14 +112,13 @@ func (e *Endpoint) Dial(ctx context.Context, number int) (net.Conn, error) {
 	}
 	conn, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp4", p.address)
 	if errors.Is(err, syscall.ECONNREFUSED) {
-		return nil, syscall.ECONNREFUSED // without the loopback address, which means nothing to the caller
+		return nil, syscall.ECONNREFUSED // Omit the loopback address, which means nothing to the caller.
 	}
 	return conn, err
 }
 
-// refuse turns connections away until the returned function is called. etcd
-// binds its ports well before it serves, and a peer that gets through in
-// between stalls for a second that no setting scales.
+// refuse makes the pod refuse connections until the returned function is called. etcd binds its ports well before it
+// serves, and a peer that connects in between stalls for a second, which no etcd setting can shorten.
 func (e *Endpoint) refuse() (serve func()) {
 	e.network.mu.Lock()
 	defer e.network.mu.Unlock()
