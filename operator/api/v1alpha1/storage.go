@@ -21,7 +21,8 @@ type Claim struct {
 	// +optional
 	AccessModes corev1.PersistentVolumeAccessMode `json:"accessModes,omitempty"`
 
-	// StorageClassName is the class of the claims. Left out, the default class; "" asks for volumes with no class.
+	// StorageClassName is the StorageClass of the claims. If it is left out, that of volumeClaimTemplate applies, or else
+	// the default class. "" asks for volumes with no class.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	StorageClassName *string `json:"storageClassName,omitempty"`

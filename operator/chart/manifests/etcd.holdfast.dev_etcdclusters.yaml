@@ -121,9 +121,9 @@ spec:
                         minLength: 1
                         type: string
                       storageClassName:
-                        description: StorageClassName is the class of the claims.
-                          Left out, the default class; "" asks for volumes with no
-                          class.
+                        description: |-
+                          StorageClassName is the StorageClass of the claims. If it is left out, that of volumeClaimTemplate applies, or else
+                          the default class. "" asks for volumes with no class.
                         maxLength: 253
                         type: string
                       volumeClaimTemplate:
@@ -2011,8 +2011,9 @@ spec:
                     - Delete
                     type: string
                   storageClassName:
-                    description: StorageClassName is the class of the claims. Left
-                      out, the default class; "" asks for volumes with no class.
+                    description: |-
+                      StorageClassName is the StorageClass of the claims. If it is left out, that of volumeClaimTemplate applies, or else
+                      the default class. "" asks for volumes with no class.
                     maxLength: 253
                     type: string
                   volume:

@@ -7,7 +7,8 @@ import (
 	"os"
 )
 
-// Install puts the running program at a path: as a link where the file system allows it, or else as a copy.
+// Install puts the running executable at the given path, in place of any file there: as a hard link if possible, or
+// else as a copy.
 func Install(to string) error {
 	self, err := os.Executable()
 	if err != nil {

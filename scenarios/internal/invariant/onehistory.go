@@ -30,8 +30,9 @@ func CheckOneHistory(h recorder.History) (v Verdict) {
 	return v
 }
 
-// CompareStores checks that members which have applied the same raft entries have the same revision and hash. It is
-// undecided for members that were read at different raft indexes, and skips those whose keys were not read.
+// CompareStores compares each member with the first by name. At the same applied raft index their revisions must be
+// equal, and at the same revision and compacted revision their hashes must be. Any other difference in those
+// revisions is undecided. Members whose keys were not read are skipped.
 func CompareStores(r recorder.Reading) (v Verdict) {
 	var firstPod string
 	var first *traffic.Store

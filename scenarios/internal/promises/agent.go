@@ -13,7 +13,7 @@ import (
 )
 
 // awaitsPlan reports whether holdfast-agent, which starts etcd in the pod, has yet to see the latest revision of the
-// operator's ConfigMap (the plan). It is false if the agent does not respond.
+// operator's ConfigMap (the plan). It is false if the pod or its agent names no revision.
 func awaitsPlan(s *scene.Scene, pod *corev1.Pod) bool {
 	sent := pod.Annotations["etcd.holdfast.dev/plan-revision"]
 	if sent == "" {

@@ -60,8 +60,9 @@ func (s *Scene) OpenVolumes() (open []Volume, err error) {
 	return open, err
 }
 
-// ListVolumes records which databases and snapshots the volumes hold, if the nodes' files can be reached. tampered
-// names the directories and files that the scenario itself has just changed.
+// ListVolumes records which etcd databases and snapshots each volume holds, so that the checks can notice lost data.
+// tampered names the files and directories that the scenario itself has just changed, whose loss is not blamed on the
+// operator. It does nothing without access to the nodes' files.
 func (s *Scene) ListVolumes(tampered ...string) (err error) {
 	if s.World.Lacks(world.NodeAccess) != "" {
 		return nil

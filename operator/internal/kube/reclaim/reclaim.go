@@ -77,7 +77,8 @@ func (v Volume) Advice() string {
 // maxNamed is the most volumes that a message names, which keeps it within the 32 KiB that a condition allows.
 const maxNamed = 50
 
-// Explain lists the blocking volumes, each with what the user can do about it. It returns "" if none blocks.
+// Explain lists the volumes that block a deletion, up to maxNamed, each with what the user can do about it. It
+// returns "" if there are none.
 func Explain(volumes []Volume) string {
 	var lines []string
 	for _, v := range volumes {

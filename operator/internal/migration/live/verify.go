@@ -94,7 +94,8 @@ func compareSpecs(ctx context.Context, m *objects.Pair) error {
 	return fmt.Errorf("the specs differ in %s. If you meant that, `finish` takes the new one", strings.Join(differing, ", "))
 }
 
-// flatten gives each value of a spec as JSON, by its path.
+// flatten maps the path of each leaf of a spec, such as spec.etcdOptions[0], to its value as JSON. The version always
+// gets a leading v.
 func flatten(spec v1alpha1.EtcdClusterSpec) (map[string]string, error) {
 	spec.Version = state.ProcessOf(spec).Version
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&spec)
