@@ -60,7 +60,8 @@ func ofVolumes() []Mutant {
 	case hasData && id.Token == p.Token:`)},
 	}, {
 		Name: "scale-deletes", Bug: "whenScaled Retain deletes the claims", Only: consent,
-		Edits: []Edit{edit("cluster/decide/storage/claims.go", `departed && v.Policies().WhenScaled == v1alpha1.ScaleDelete`, `departed`)},
+		Edits: []Edit{edit("cluster/decide/storage/claims.go", `departed && v.Policies().WhenScaled == v1alpha1.ScaleDelete`,
+			`departed && (v.Policies().WhenScaled == v1alpha1.ScaleDelete || v.Policies().WhenScaled == v1alpha1.ScaleRetain)`)},
 	}, {
 		Name: "retained-is-wiped", Bug: "a local volume whose policy is Retain is wiped",
 		Command: []string{"run", "--tags=@retained"}, Signs: anyOf(consent),
