@@ -19,7 +19,8 @@ func TestEveryMutantStillApplies(t *testing.T) {
 	}
 	for _, old := range []string{"no such text", "func "} {
 		m := Mutant{Name: "stale", Edits: []Edit{edit("cluster/decide/membership/roll.go", old, "")}}
-		if _, err := m.Apply(root); err == nil || !strings.Contains(err.Error(), "stale no longer applies") {
+		if _, err := m.Apply(root); err == nil || !strings.Contains(err.Error(), "stale no longer applies") ||
+			!strings.Contains(err.Error(), "and not once") {
 			t.Errorf("replacing %q gives %v", old, err)
 		}
 	}
