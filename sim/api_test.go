@@ -138,10 +138,8 @@ func TestCallsThatAreNotSimulatedOrMalformedAreRefusedByName(t *testing.T) {
 	const maps, json = "/api/v1/namespaces/default/configmaps", runtime.ContentTypeJSON
 	const gadgets = "/apis/example.com/v1/namespaces/default/gadgets"
 	for _, c := range []struct{ method, path, contentType, body, want string }{
-		{"POST", "/api/v1/namespaces/default/pods/p/exec", json, "", "not simulated: the subresource pods/exec"},
-		{"POST", "/api/v1/namespaces/default/serviceaccounts/default/token", json, "{}", "not simulated: the subresource serviceaccounts/token"},
-		{"GET", "/apis/autoscaling/v1/horizontalpodautoscalers", json, "", "not simulated: horizontalpodautoscalers at autoscaling/v1; use autoscaling/v2"},
-		{"POST", "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews", json, "{}", "not simulated: selfsubjectrulesreviews"},
+		{"PUT", "/api/v1/namespaces/default/pods/p/resize", json, "", "not simulated: the subresource pods/resize"},
+		{"GET", "/apis/batch/v1beta1/cronjobs", json, "", "not simulated: cronjobs at batch/v1beta1; use batch/v1"},
 		{"GET", "/metrics", json, "", "not simulated: the path /metrics"},
 		{"GET", "/apis/example.com/v2/gadgets", json, "", "could not find the requested resource"},
 		{"POST", "/api/v1/configmaps", json, "{}", "could not find the requested resource"},
@@ -176,9 +174,9 @@ func TestKindThatNothingActsOnIsStoredWithAWarning(t *testing.T) {
 	config := sim.StartTest(t, sim.Options{}).Config()
 	var got warnings
 	config.WarningHandlerWithContext = &got
-	limits := &corev1.LimitRange{ObjectMeta: metav1.ObjectMeta{Name: "a"}}
-	_, err := kubernetes.NewForConfigOrDie(config).CoreV1().LimitRanges("default").Create(t.Context(), limits, metav1.CreateOptions{})
-	if want := (warnings{"the simulator stores limitranges, but nothing in it acts on them"}); err != nil || !slices.Equal(got, want) {
+	stored := &corev1.ReplicationController{ObjectMeta: metav1.ObjectMeta{Name: "a"}}
+	_, err := kubernetes.NewForConfigOrDie(config).CoreV1().ReplicationControllers("default").Create(t.Context(), stored, metav1.CreateOptions{})
+	if want := (warnings{"the simulator stores replicationcontrollers, but nothing in it acts on them"}); err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 }

@@ -24,13 +24,18 @@ const administrator = "admin"
 // Config returns a new configuration for the user "admin", who may do
 // anything. It has no client-side rate limit.
 func (c *Cluster) Config() *rest.Config {
-	return c.config(c.server.Tokens.For(administrator, user.SystemPrivilegedGroup))
+	return c.config(c.server.Tokens.ForUser(administrator, user.SystemPrivilegedGroup))
 }
 
 // ConfigFor returns a new configuration for a service account, which may do only what RBAC roles grant it. The
 // ServiceAccount object need not exist.
 func (c *Cluster) ConfigFor(namespace, serviceAccount string) *rest.Config {
-	return c.config(c.server.Tokens.For("system:serviceaccount:" + namespace + ":" + serviceAccount))
+	return c.config(c.server.Tokens.ForUser("system:serviceaccount:" + namespace + ":" + serviceAccount))
+}
+
+// ConfigForUser returns a new configuration for a user in the given groups, who may do only what RBAC roles grant them.
+func (c *Cluster) ConfigForUser(name string, groups ...string) *rest.Config {
+	return c.config(c.server.Tokens.ForUser(name, groups...))
 }
 
 func (c *Cluster) config(token string) *rest.Config {
@@ -84,7 +89,7 @@ func (c *connection) close() { c.transport.CloseIdleConnections() }
 func (c *connection) as(name, agent string) (*rest.Config, *http.Client) {
 	config := &rest.Config{Host: c.server.URL, QPS: -1, WarningHandler: rest.NoWarnings{}}
 	config.ContentType = runtime.ContentTypeProtobuf
-	authenticated := transport.NewBearerAuthRoundTripper(c.server.Tokens.For(name, user.SystemPrivilegedGroup), c.transport)
+	authenticated := transport.NewBearerAuthRoundTripper(c.server.Tokens.ForUser(name, user.SystemPrivilegedGroup), c.transport)
 	return config, &http.Client{Transport: transport.NewUserAgentRoundTripper(agent, authenticated)}
 }
 

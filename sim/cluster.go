@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,12 +11,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/admission"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/apiserver"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/bootstrap"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/webhook"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
 )
 
 // Cluster is a running simulator: an API server, controllers and nodes. Its methods are safe for concurrent use.
@@ -56,7 +59,8 @@ func Start(ctx context.Context, o Options) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{opts: o}
-	c.ctx, c.cancel = context.WithCancel(context.Background())
+	// client-go logs to the context's logger when a request is cut off, as some are whenever the simulator stops.
+	c.ctx, c.cancel = context.WithCancel(logr.NewContext(context.Background(), logr.Discard()))
 	c.stop = sync.OnceValue(c.shutDown)
 	if err := c.start(ctx); err != nil {
 		return nil, errors.Join(err, c.Stop())
@@ -86,9 +90,6 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := c.startServer(); err != nil {
 		return err
 	}
-	if err := createFirstObjects(ctx, c.client); err != nil {
-		return err
-	}
 	nodes, err := c.startNodes(ctx)
 	if err != nil {
 		return err
@@ -102,7 +103,10 @@ func (c *Cluster) start(ctx context.Context) error {
 	for _, runner := range c.runners {
 		c.running.Go(func() { runner.Run(c.ctx) })
 	}
-	return c.install(ctx)
+	if err := c.install(ctx); err != nil {
+		return err
+	}
+	return c.writeKubeconfig()
 }
 
 func (c *Cluster) makeDir() (err error) {
@@ -119,27 +123,28 @@ func (c *Cluster) makeDir() (err error) {
 }
 
 func (c *Cluster) startServer() (err error) {
-	// These Service IP ranges are reserved for benchmarks and documentation, so a program that really dials a Service's
-	// address reaches nobody.
-	services := netip.MustParsePrefix("198.19.0.0/16")
-	if c.opts.IPv6 {
-		services = netip.MustParsePrefix("2001:db8:2::/112")
-	}
-	c.server, err = apiserver.Start(apiserver.Config{
-		BookmarkPeriod: max(controller.Speed(c.opts.Speed).Scale(time.Minute), time.Millisecond),
+	o, ranges := c.opts, network.RangesOf(c.opts.IPv6)
+	config := apiserver.Config{
+		BookmarkPeriod: max(controller.Speed(o.Speed).Scale(time.Minute), time.Millisecond),
+		Addresses:      bootstrap.Addresses{Service: ranges.APIService(), Endpoint: ranges.APIEndpoint()},
+		ClusterDomain:  o.ClusterDomain,
 		Admission: admission.Config{
-			ServiceRange:           services,
-			RequireServiceAccounts: !slices.Contains(c.opts.Disable, ServiceAccounts),
-			DialCluster:            c.DialContext,
+			ServiceRange:    ranges.Services,
+			ServiceAccounts: !slices.Contains(o.Disable, ServiceAccounts),
+			Webhooks:        webhook.Client{DialCluster: c.DialContext},
 		},
-	})
+	}
+	if o.Resume {
+		config.Dir, config.Settings = o.Dir, fmt.Sprintf("%d nodes, the domain %s and IPv%d", o.Nodes, o.ClusterDomain, map[bool]int{false: 4, true: 6}[o.IPv6])
+	}
+	c.server, err = apiserver.Start(config)
 	if err != nil {
 		return err
 	}
 	c.connection = connect(c.server)
 	c.client = c.connection.typed(administrator, fieldManager)
 	c.informers = informers.NewSharedInformerFactory(c.connection.typed("system:kube-controller-manager", "shared-informers"), 0)
-	return nil
+	return c.removeKubeconfig()
 }
 
 // Stop kills the containers, ends the controllers and the API server, and removes the simulator's folder if it is a
@@ -152,7 +157,7 @@ func (c *Cluster) shutDown() error {
 	if c.server != nil {
 		c.running.Wait()
 		c.informers.Shutdown()
-		errs = append(errs, c.nodes.stop(), c.server.Stop())
+		errs = append(errs, c.removeKubeconfig(), c.nodes.stop(), c.server.Stop())
 		c.connection.close()
 	}
 	if c.removeDir != nil {

@@ -2,18 +2,26 @@ package sim_test
 
 import (
 	"context"
-	"github.com/holdfast-etcd/holdfast/sim"
-	"github.com/holdfast-etcd/holdfast/sim/internal/testprogram"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
-	"strings"
-	"testing"
-	"time"
+
+	"github.com/holdfast-etcd/holdfast/sim"
+	"github.com/holdfast-etcd/holdfast/sim/internal/testprogram"
 )
 
 func TestMain(m *testing.M) {
+	if filepath.Base(os.Args[0]) == testprogram.Name && os.Getenv("SIM_CHILD") == "" {
+		testprogram.Main() // This binary is the executable of an image.
+		return
+	}
 	sim.Main(sim.Program{Name: testprogram.Name, Main: testprogram.Main})
 	m.Run()
 }

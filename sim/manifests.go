@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
 
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller/snapshot"
 	"github.com/holdfast-etcd/holdfast/sim/internal/manifest"
 )
 
@@ -67,27 +65,15 @@ func (c *connection) applyOne(ctx context.Context, obj *unstructured.Unstructure
 	return err
 }
 
-// createFirstObjects creates the namespaces and the RBAC role that every new simulator starts with.
-func createFirstObjects(ctx context.Context, client kubernetes.Interface) error {
-	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease} {
-		if _, err := client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}); err != nil {
-			return err
-		}
-	}
-	all := []string{"*"}
-	_, err := client.RbacV1().ClusterRoles().Create(ctx, &rbacv1.ClusterRole{
-		ObjectMeta: metav1.ObjectMeta{Name: "cluster-admin"},
-		Rules:      []rbacv1.PolicyRule{{Verbs: all, APIGroups: all, Resources: all}, {Verbs: all, NonResourceURLs: all}},
-	}, metav1.CreateOptions{})
-	return err
-}
-
 // install applies the CRDs, manifests and webhook configurations in the Options. Webhook configurations come last,
 // since their server is not running yet and they would block the other writes.
 func (c *Cluster) install(ctx context.Context) error {
 	objects, err := manifest.Load(c.opts.CRDPaths, "CustomResourceDefinition")
 	if err != nil {
 		return fmt.Errorf("Options.CRDPaths: %w", err)
+	}
+	if c.opts.VolumeSnapshots {
+		objects = append(objects, must(manifest.Parse(snapshot.Definitions))...)
 	}
 	for i, stream := range c.opts.Manifests {
 		parsed, err := manifest.Parse(stream)

@@ -3,10 +3,16 @@ package sim
 import (
 	"context"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
 // DialContext connects over TCP to the address or the cluster DNS name of a pod or a Service, using the pod's or
@@ -46,4 +52,32 @@ func (c *Cluster) CutLink(namespace, pod, peer string) (heal func()) {
 // empty peer stands for every other pod.
 func (c *Cluster) DelayLink(namespace, pod, peer string, d time.Duration) (heal func()) {
 	return c.nodes.network.Delay(types.NamespacedName{Namespace: namespace, Name: pod}, types.NamespacedName{Namespace: namespace, Name: peer}, d)
+}
+
+// storedObjects gives the network what it needs straight from the store, so that a write applies as soon as it returns.
+type storedObjects struct{ store *store.Store }
+
+func (o storedObjects) Service(namespace, name string) *corev1.Service {
+	service, _ := store.Find[*corev1.Service](o.store, corev1.Resource("services"), namespace, name)
+	return service
+}
+
+func (o storedObjects) Services(namespace string) []*corev1.Service {
+	return store.All[*corev1.Service](o.store, corev1.Resource("services"), namespace)
+}
+
+func (o storedObjects) EndpointSlices(service *corev1.Service) []*discoveryv1.EndpointSlice {
+	all := store.All[*discoveryv1.EndpointSlice](o.store, discoveryv1.Resource("endpointslices"), service.Namespace)
+	return slices.DeleteFunc(all, func(s *discoveryv1.EndpointSlice) bool { return s.Labels[discoveryv1.LabelServiceName] != service.Name })
+}
+
+func (o storedObjects) Policies(namespace string) []*networkingv1.NetworkPolicy {
+	return store.All[*networkingv1.NetworkPolicy](o.store, networkingv1.Resource("networkpolicies"), namespace)
+}
+
+func (o storedObjects) NamespaceLabels(name string) map[string]string {
+	if namespace := o.store.Get(corev1.Resource("namespaces"), store.Key{Name: name}); namespace != nil {
+		return namespace.GetLabels()
+	}
+	return nil
 }

@@ -1,29 +1,40 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"path"
+	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/apiserver"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/tokens"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller/scheduler"
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller/snapshot"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller/statefulset"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller/volume"
 	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/cri"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/executable"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/images"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/process"
-	"github.com/holdfast-etcd/holdfast/sim/internal/node/reexec"
 )
 
 // nodeState holds the simulator's nodes, and the kubelet, network and volumes that serve them.
 type nodeState struct {
-	runtime reexec.Runtime
+	runtime images.Runtime
 	volumes disk.Folders
 	network *network.Network
 	kubelet *kubelet.Kubelet
@@ -34,15 +45,17 @@ type nodeState struct {
 func (c *Cluster) startNodes(ctx context.Context) (_ apiserver.Nodes, err error) {
 	n := &c.nodes
 	n.volumes.Layout = disk.Layout(c.opts.Dir)
-	n.runtime.IdleImages, n.runtime.Speed = c.opts.IdleImages, c.opts.Speed
+	n.runtime.IdleImages, n.runtime.Programs.Speed = c.opts.IdleImages, c.opts.Speed
 	if err := n.installImages(c.opts.Images); err != nil {
 		return nil, err
 	}
-	env := c.env(Kubelet)
-	if n.network, err = network.Start(c.opts.ClusterDomain, c.opts.IPv6, env.Informers.Core().V1().Services().Lister()); err != nil {
+	env, objects := c.env(Kubelet), storedObjects{c.server.Store}
+	if n.network, err = network.Start(network.Config{
+		Domain: c.opts.ClusterDomain, Ranges: network.RangesOf(c.opts.IPv6), Objects: objects, APIServer: strings.TrimPrefix(c.server.URL, "https://"),
+	}); err != nil {
 		return nil, err
 	}
-	n.runtime.Proxy = n.network.ProxyAddress()
+	n.runtime.Programs.Proxy = n.network.ProxyAddress()
 	n.addresses = map[string]string{}
 	for i := range c.opts.Nodes {
 		name := fmt.Sprint("node-", i+1)
@@ -51,29 +64,41 @@ func (c *Cluster) startNodes(ctx context.Context) (_ apiserver.Nodes, err error)
 			return nil, fmt.Errorf("registering %s: %w", name, err)
 		}
 	}
-	if err := createClasses(ctx, c.client); err != nil {
-		return nil, err
+	if !c.server.Resumed && !c.opts.Bare {
+		if err := createClasses(ctx, c.client); err != nil {
+			return nil, err
+		}
+	} else if !slices.Contains(c.opts.Disable, Kubelet) {
+		markPodsStopped(c.server.Store)
 	}
 	// The kubelet is built even if it is disabled, since the API server asks it for pods' logs and ports.
 	n.kubelet = kubelet.New(env, kubelet.Machine{
 		Runtime: &n.runtime, Volumes: &n.volumes, Network: n.network, Layout: n.volumes.Layout,
-		Token: func(namespace, serviceAccount string) string {
-			return c.ConfigFor(namespace, serviceAccount).BearerToken
-		},
+		Token: c.podToken, Services: objects.Services, Resumable: c.opts.Resume,
 	})
 	c.add(Kubelet, func(controller.Env) controller.Runner { return n.kubelet })
 	c.add(Scheduler, scheduler.New)
 	c.add(StatefulSets, statefulset.New)
 	c.add(PersistentVolumes, volume.NewBinder)
 	c.add(VolumeProtection, volume.NewProtection)
-	c.add(Provisioning, func(env controller.Env) controller.Runner { return volume.NewProvisioner(env, n.volumes.Layout) })
+	c.add(Provisioning, func(env controller.Env) controller.Runner {
+		return volume.NewProvisioner(env, c.server.Store, n.volumes.Layout)
+	})
+	c.add(Snapshots, func(env controller.Env) controller.Runner { return snapshot.New(env, c.server.Store, n.volumes.Layout) })
 	c.add(Resizer, volume.NewResizer)
 	c.add(EphemeralVolumes, volume.NewEphemeral)
 	return n.kubelet, nil
 }
 
-func (n *nodeState) installImages(images []Image) (err error) {
-	for _, image := range images {
+// podToken returns a token that is valid for as long as a pod and its service account exist.
+func (c *Cluster) podToken(pod *corev1.Pod, audience string) string {
+	return c.server.Tokens.ForServiceAccount(tokens.Binding{
+		Namespace: pod.Namespace, ServiceAccount: tokens.Ref{Name: cmp.Or(pod.Spec.ServiceAccountName, "default")}, Pod: &tokens.Ref{Name: pod.Name, UID: pod.UID},
+	}, slices.DeleteFunc([]string{audience}, func(a string) bool { return a == "" }), time.Time{})
+}
+
+func (n *nodeState) installImages(given []Image) (err error) {
+	for _, image := range given {
 		if image.Name == "" {
 			return errors.New("Options.Images has an image with no name")
 		}
@@ -85,20 +110,43 @@ func (n *nodeState) installImages(images []Image) (err error) {
 				return fmt.Errorf("image %s needs the program %q: give it to sim.Main, first thing in main or TestMain", image.Name, program)
 			}
 		}
-		n.runtime.Images = append(n.runtime.Images, reexec.Image(image))
+		if image.Executable, err = findExecutable(image); err != nil {
+			return fmt.Errorf("image %s: %w", image.Name, err)
+		}
+		n.runtime.Images = append(n.runtime.Images, cri.Image(image))
 	}
-	if slices.ContainsFunc(images, func(image Image) bool { return len(image.Files) > 0 }) {
-		n.runtime.Host, err = process.Acquire()
+	if slices.ContainsFunc(given, func(image Image) bool { return image.Executable != "" }) {
+		if err := executable.Check(); err != nil {
+			return err
+		}
+	}
+	if slices.ContainsFunc(given, func(image Image) bool { return len(image.Files) > 0 }) {
+		n.runtime.Programs.Host, err = process.Acquire()
 	}
 	return err
+}
+
+// findExecutable returns the absolute path of an image's executable, if it has one.
+func findExecutable(image Image) (string, error) {
+	switch {
+	case image.Executable == "":
+		return "", nil
+	case len(image.Files) > 0:
+		return "", errors.New("it has both Files and an Executable: use one")
+	}
+	found, err := exec.LookPath(image.Executable)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(found)
 }
 
 func (n *nodeState) stop() error {
 	if n.network != nil {
 		n.network.Close()
 	}
-	if n.runtime.Host != nil {
-		return n.runtime.Host.Release()
+	if n.runtime.Programs.Host != nil {
+		return n.runtime.Programs.Host.Release()
 	}
 	return nil
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/images"
 )
 
 // Options configure the simulator. The zero value gives a working simulator with three nodes.
@@ -15,6 +17,9 @@ type Options struct {
 	// Dir holds the simulator's files; volumes are Dir/volumes/<PV name>. Stop keeps a folder that is set here. The
 	// default is a temporary one that Stop removes.
 	Dir string
+	// Resume keeps the API objects in Dir too, and begins with those that an earlier simulator kept there, even one that
+	// was killed. Its pods start again, as after a reboot. Nodes, ClusterDomain and IPv6 must be as they were.
+	Resume bool
 	// CRDPaths are files, or folders of .yaml, .yml and .json files, whose
 	// CustomResourceDefinitions are installed. Other objects in them are
 	// ignored, but a path with no CRD is an error.
@@ -35,14 +40,23 @@ type Options struct {
 	Speed float64
 	// Images are the container images that nodes can pull.
 	Images []Image
-	// IdleImages makes a container whose image is not in Images become ready without running any process. Without it,
-	// such a container fails with ErrImagePull.
+	// IdleImages makes a container whose image is not in Images become ready without running any process. If its pod's
+	// restart policy lets it end, as in a Job, it ends well at once, unless [IdleExitAnnotation] says otherwise. Without
+	// IdleImages, such a container fails with ErrImagePull.
 	IdleImages bool
+	// VolumeSnapshots installs the CRDs of volume snapshots, and a default class for the simulator's volumes.
+	VolumeSnapshots bool
 	// Disable lists the controllers that are not started.
 	Disable []Controller
+	// Bare leaves only an API server, as envtest has: no controller runs, and there is no node and no storage class.
+	Bare bool
 	// Log receives the simulator's own log. The default discards it.
 	Log logr.Logger
 }
+
+// IdleExitAnnotation of a pod says what its idle containers do: a number is the code with which they exit at once, and
+// "never" keeps them running. It does not apply to init containers and sidecars.
+const IdleExitAnnotation = images.ExitAnnotation
 
 // complete checks the options and fills in their defaults.
 func (o Options) complete() (Options, error) {
@@ -54,6 +68,9 @@ func (o Options) complete() (Options, error) {
 	}
 	if o.Speed == 0 {
 		o.Speed = 10
+	}
+	if o.Bare {
+		o.Nodes, o.Disable = 0, AllControllers()
 	}
 	if o.Nodes < 0 {
 		return o, fmt.Errorf("Options.Nodes is %d: it must be positive", o.Nodes)

@@ -28,7 +28,7 @@ type Program struct {
 	Main func()
 }
 
-// Image is a container image whose files are programs.
+// Image is a container image. It has either Go programs as its Files, or an Executable of the host.
 type Image struct {
 	// Name is repository:tag, or a repository alone to match every tag.
 	Name string
@@ -38,6 +38,12 @@ type Image struct {
 	Entrypoint, Cmd []string
 	// Files maps absolute paths in the image to the names of programs.
 	Files map[string]string
+	// Executable is a program of the host, in any language, by its path or its name in the PATH. It is the default
+	// Entrypoint, and also runs in place of a container's command that has its name or that the host lacks.
+	//
+	// Such a container has Linux namespaces of its own, so it finds its mounts, ports, DNS and service account where a
+	// real one does, and sees the host's programs and libraries read-only. It needs no root, and no call of [Main].
+	Executable string
 }
 
 // Main must be the first call of main or TestMain in a binary that runs

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
@@ -16,9 +17,10 @@ import (
 // Env holds the clients, informers and settings that each of the simulator's controllers is given. A controller is an
 // ordinary API client, so a test can intercept its writes with sim.Cluster.PrependReactor like any other client's.
 type Env struct {
-	// Client and Metadata authenticate as this controller's own user.
+	// These clients authenticate as this controller's own user.
 	Client   kubernetes.Interface
 	Metadata metadata.Interface
+	Dynamic  dynamic.Interface
 	// Informers is shared by all controllers and never resyncs. A controller
 	// asks for its informers while it is being constructed.
 	Informers informers.SharedInformerFactory

@@ -1,9 +1,13 @@
 package disk
 
 import (
+	"context"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/component-helpers/storage/ephemeral"
 )
 
@@ -36,3 +40,15 @@ func ClaimNames(pod *corev1.Pod) (names []string) {
 
 // Uses reports whether a pod uses the named PVC in its own namespace.
 func Uses(pod *corev1.Pod, claim string) bool { return slices.Contains(ClaimNames(pod), claim) }
+
+// BoundVolume returns the PersistentVolume of a claim, or an error if the claim is not bound.
+func BoundVolume(ctx context.Context, client kubernetes.Interface, namespace, name string) (*corev1.PersistentVolume, error) {
+	claim, err := client.CoreV1().PersistentVolumeClaims(namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	if claim.Status.Phase != corev1.ClaimBound {
+		return nil, fmt.Errorf("the PVC %s is not yet bound to a PV", name)
+	}
+	return client.CoreV1().PersistentVolumes().Get(ctx, claim.Spec.VolumeName, metav1.GetOptions{})
+}

@@ -27,6 +27,11 @@ func (l Layout) Volume(handle string) string {
 	return filepath.Join(string(l), "volumes", segment(handle))
 }
 
+// Snapshot returns the host folder of the snapshot with the given handle.
+func (l Layout) Snapshot(handle string) string {
+	return filepath.Join(string(l), "snapshots", segment(handle))
+}
+
 // Node returns the host path that stands for a path on a node.
 func (l Layout) Node(node, name string) string {
 	return Confine(filepath.Join(string(l), "nodes", segment(node)), name)

@@ -104,13 +104,18 @@ func filesAt(path string) ([]string, error) {
 	return files, err
 }
 
-func loadFile(path string, kinds []string) ([]*unstructured.Unstructured, error) {
+// ReadFile reads a file, but no more of it than Parse needs to refuse one that is too large.
+func ReadFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, MaxBytes+1))
+	return io.ReadAll(io.LimitReader(file, MaxBytes+1))
+}
+
+func loadFile(path string, kinds []string) ([]*unstructured.Unstructured, error) {
+	data, err := ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ func Register(ctx context.Context, client kubernetes.Interface, name, address st
 		corev1.ResourceCPU: resource.MustParse("64"), corev1.ResourceMemory: resource.MustParse("256Gi"),
 		corev1.ResourceEphemeralStorage: resource.MustParse("1Ti"), corev1.ResourcePods: resource.MustParse("110"),
 	}
-	_, err := client.CoreV1().Nodes().Create(ctx, &corev1.Node{
+	created, err := client.CoreV1().Nodes().Create(ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{
 			corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: runtime.GOARCH,
 		}},
@@ -41,7 +41,12 @@ func Register(ctx context.Context, client kubernetes.Interface, name, address st
 	}, metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
 		return set(ctx, client, name, ready)
+	} else if err != nil {
+		return err
 	}
+	// Admission taints a new node as not ready, and the node controller would remove that.
+	created.Spec.Taints = nil
+	_, err = client.CoreV1().Nodes().Update(ctx, created, metav1.UpdateOptions{})
 	return err
 }
 

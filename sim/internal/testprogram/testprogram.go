@@ -18,7 +18,14 @@
 //	watch=FILE        from now on, print the file whenever it changes
 //	resolve=NAME      from now on, print the name's addresses whenever they change
 //	get=URL           print the body of the first 200 answer
-//	serve=ADDRESS     from now on, answer HTTP with the pod's name and the path
+//	try=URL           print "reached", or why one request has failed
+//	serve=ADDRESS     from now on, answer HTTP with the pod's name and the path, or at /peer with the client's address
+//	warn=TEXT         print a line to standard error
+//	echo              copy standard input to standard output, until it ends
+//	mode=FILE         print a file's permissions
+//	srv=NAME          print the targets and ports of the first SRV answer
+//	whoami=DIR        print the user that the API server takes the service account in DIR for
+//	webhook=ADDRESS   from now on, serve the webhooks of webhook.go
 package testprogram
 
 import (
@@ -26,7 +33,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"net"
 	"net/http"
 	"os"
@@ -37,6 +43,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const pollPeriod = 20 * time.Millisecond
@@ -108,8 +116,32 @@ func step(name, value string) error {
 		go follow(value, func() string { return resolve(value) })
 	case "get":
 		poll(func() bool { return get(value) })
+	case "try":
+		if resp, err := (&http.Client{Timeout: 2 * time.Second}).Get(value); err != nil {
+			fmt.Println(err)
+		} else {
+			fmt.Println("reached")
+			return resp.Body.Close()
+		}
 	case "serve":
 		return serve(value)
+	case "warn":
+		fmt.Fprintln(os.Stderr, value)
+	case "echo":
+		_, err := io.Copy(os.Stdout, os.Stdin)
+		return err
+	case "mode":
+		info, err := os.Stat(value)
+		if err == nil {
+			fmt.Println(info.Mode().Perm())
+		}
+		return err
+	case "srv":
+		poll(func() bool { return printServices(value) })
+	case "whoami":
+		return whoami(value)
+	case "webhook":
+		return serveWebhooks(value)
 	default:
 		return errors.New("no such step")
 	}
@@ -159,6 +191,14 @@ func resolve(name string) string {
 	return strings.Join(addresses, " ")
 }
 
+func printServices(name string) bool {
+	_, records, err := net.LookupSRV("", "", name)
+	for _, r := range records {
+		fmt.Printf("%s:%d\n", r.Target, r.Port)
+	}
+	return err == nil
+}
+
 func get(url string) bool {
 	resp, err := (&http.Client{Timeout: 2 * time.Second}).Get(url)
 	if err != nil {
@@ -180,7 +220,11 @@ func serve(address string) error {
 	}
 	go func() {
 		fmt.Println(http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			fmt.Fprintln(w, os.Getenv("HOSTNAME"), r.URL.Path)
+			if peer, _, _ := net.SplitHostPort(r.RemoteAddr); r.URL.Path == "/peer" {
+				fmt.Fprintln(w, peer)
+			} else {
+				fmt.Fprintln(w, os.Getenv("HOSTNAME"), r.URL.Path)
+			}
 		})))
 		os.Exit(1)
 	}()

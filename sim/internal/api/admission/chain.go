@@ -6,7 +6,6 @@ package admission
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/netip"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -18,6 +17,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/rbac"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/webhook"
 )
 
 // Request is an API write that admission has to check.
@@ -44,10 +44,9 @@ func (r *Request) forbidden(format string, args ...any) *apierrors.StatusError {
 type Config struct {
 	// ServiceRange is the range from which Services get their cluster IPs.
 	ServiceRange netip.Prefix
-	// RequireServiceAccounts refuses pods whose service account is missing.
-	RequireServiceAccounts bool
-	// DialCluster connects through the simulated network. It is used for webhooks that are not on a loopback address.
-	DialCluster func(ctx context.Context, network, address string) (net.Conn, error)
+	// ServiceAccounts gives pods their service account and its token, and refuses those whose account is missing.
+	ServiceAccounts bool
+	Webhooks        webhook.Client
 }
 
 // Chain runs the admission plugins in order. It is safe for concurrent use.
@@ -67,12 +66,12 @@ type plugin func(context.Context, *Request) error
 
 // Mutate runs the mutating plugins, which come before validation. It may change or replace req.Object.
 func (c *Chain) Mutate(ctx context.Context, req *Request) error {
-	return run(ctx, req, c.namespaceLifecycle, c.definitionLifecycle, c.preparePod, c.prepareStorage, c.callMutatingWebhooks, c.allocateService)
+	return run(ctx, req, c.namespaceLifecycle, c.definitionLifecycle, c.preparePod, c.prepareStorage, c.prepareOthers, c.callMutatingWebhooks, c.allocateService)
 }
 
 // Validate runs the validating plugins on the object as it will be stored.
 func (c *Chain) Validate(ctx context.Context, req *Request) error {
-	return run(ctx, req, c.podSecurity, c.claimExpansion, c.escalation, c.enforcePolicies, c.callValidatingWebhooks, c.enforceQuotas)
+	return run(ctx, req, c.enforceLimits, c.podSecurity, c.claimExpansion, c.escalation, c.enforcePolicies, c.callValidatingWebhooks, c.enforceQuotas)
 }
 
 func run(ctx context.Context, req *Request, plugins ...plugin) error {

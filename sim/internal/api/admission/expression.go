@@ -3,36 +3,37 @@ package admission
 import (
 	"context"
 	"fmt"
-	"sync"
 
-	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types/ref"
 	registration "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apiserver/pkg/cel/environment"
-	"k8s.io/utils/lru"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/apiserver/pkg/cel/library"
 
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/expressions"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/rbac"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
-)
-
-var (
-	expressionEnv = sync.OnceValues(func() (*cel.Env, error) {
-		var variables []cel.EnvOption
-		for _, name := range []string{"object", "oldObject", "namespaceObject", "request", "variables"} {
-			variables = append(variables, cel.Variable(name, cel.DynType))
-		}
-		return environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).StoredExpressionsEnv().Extend(variables...)
-	})
-	// programs caches compiled CEL expressions by their source text.
-	programs = lru.New(256)
 )
 
 // scope holds the variables, such as object and oldObject, that CEL expressions can use for one admission request.
 type scope map[string]any
 
 func (c *Chain) newScope(req *Request) (scope, error) {
-	s := scope{"object": nil, "oldObject": nil, "namespaceObject": nil, "variables": map[string]any{}}
-	values := map[string]any{"request": describe(req, req.Resource.Version)}
+	s := scope{"object": nil, "oldObject": nil, "namespaceObject": nil, "params": nil, "variables": map[string]any{}}
+	rights := rbac.Authorizer{Store: c.store}
+	decide := authorizer.AuthorizerFunc(func(_ context.Context, a authorizer.Attributes) (authorizer.Decision, string, error) {
+		if rights.Check(a.GetUser(), rbac.Access{
+			Verb: a.GetVerb(), Resource: schema.GroupResource{Group: a.GetAPIGroup(), Resource: a.GetResource()},
+			Subresource: a.GetSubresource(), Namespace: a.GetNamespace(), Name: a.GetName(), Path: a.GetPath(),
+		}) != nil {
+			return authorizer.DecisionNoOpinion, "", nil
+		}
+		return authorizer.DecisionAllow, "", nil
+	})
+	s["authorizer"] = library.NewAuthorizerVal(req.User, decide)
+	s["authorizer.requestResource"] = library.NewResourceAuthorizerVal(req.User, decide, requestedResource{req})
+	values := map[string]any{"request": describe(req, req.Resource.GroupVersion())}
 	for name, obj := range map[string]store.Object{"object": req.Object, "oldObject": req.Old} {
 		if obj != nil {
 			values[name] = obj
@@ -51,27 +52,8 @@ func (c *Chain) newScope(req *Request) (scope, error) {
 	return s, nil
 }
 
-func compile(source string) (cel.Program, error) {
-	if program, ok := programs.Get(source); ok {
-		return program.(cel.Program), nil
-	}
-	env, err := expressionEnv()
-	if err != nil {
-		return nil, err
-	}
-	ast, issues := env.Compile(source)
-	if issues.Err() != nil {
-		return nil, issues.Err()
-	}
-	program, err := env.Program(ast)
-	if err == nil {
-		programs.Add(source, program)
-	}
-	return program, err
-}
-
 func (s scope) evaluate(ctx context.Context, source string) (ref.Val, error) {
-	program, err := compile(source)
+	program, err := expressions.Compile(source)
 	var value ref.Val
 	if err == nil {
 		value, _, err = program.ContextEval(ctx, map[string]any(s))
@@ -95,3 +77,13 @@ func (s scope) holds(ctx context.Context, conditions []registration.MatchConditi
 	}
 	return failure == nil, failure
 }
+
+// requestedResource is a request as the CEL authorizer library takes it.
+type requestedResource struct{ *Request }
+
+func (r requestedResource) GetName() string      { return r.Name }
+func (r requestedResource) GetNamespace() string { return r.Namespace }
+func (r requestedResource) GetResource() schema.GroupVersionResource {
+	return r.Resource.GroupVersionResource
+}
+func (r requestedResource) GetSubresource() string { return r.Subresource }

@@ -11,6 +11,8 @@ import (
 	"github.com/google/cel-go/common/types"
 	registration "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/utils/ptr"
 
@@ -32,7 +34,7 @@ func (c *Chain) enforcePolicies(ctx context.Context, req *Request) error {
 		if !ok || !c.resourcesMatch(p.Spec.MatchConstraints, req) || !c.resourcesMatch(binding.Spec.MatchResources, req) {
 			continue
 		}
-		message, reason, err := c.evaluatePolicy(ctx, p, req)
+		message, reason, err := c.evaluateBinding(ctx, p, binding.Spec.ParamRef, req)
 		if err != nil && *p.Spec.FailurePolicy == registration.Fail {
 			message = err.Error()
 		}
@@ -63,9 +65,40 @@ func (c *Chain) resourcesMatch(m *registration.MatchResources, req *Request) boo
 		(len(m.ResourceRules) == 0 || slices.ContainsFunc(m.ResourceRules, matches))
 }
 
+// evaluateBinding evaluates a policy once for each parameter object that its binding names, until one fails.
+func (c *Chain) evaluateBinding(ctx context.Context, p validatingPolicy, ref *registration.ParamRef, req *Request) (string, metav1.StatusReason, error) {
+	if p.Spec.ParamKind == nil || ref == nil {
+		return c.evaluatePolicy(ctx, p, nil, req)
+	}
+	resource := c.catalog.ForKind(schema.FromAPIVersionAndKind(p.Spec.ParamKind.APIVersion, p.Spec.ParamKind.Kind))
+	if resource == nil {
+		return "", "", fmt.Errorf("failed to configure policy: failed to find resource referenced by paramKind: %s", p.Spec.ParamKind.Kind)
+	}
+	namespace := ""
+	if resource.Namespaced {
+		namespace = cmp.Or(ref.Namespace, req.Namespace)
+	}
+	params, _ := c.store.List(resource.Storage, namespace)
+	params = slices.DeleteFunc(params, func(obj store.Object) bool {
+		return ref.Name != "" && obj.GetName() != ref.Name || !selects(ref.Selector, obj)
+	})
+	if len(params) == 0 && *ref.ParameterNotFoundAction == registration.DenyAction {
+		return "", "", errors.New("failed to configure binding: no params found for policy binding with `Deny` parameterNotFoundAction")
+	}
+	for _, param := range params {
+		if message, reason, err := c.evaluatePolicy(ctx, p, param, req); message != "" || err != nil {
+			return message, reason, err
+		}
+	}
+	return "", "", nil
+}
+
 // evaluatePolicy evaluates a policy, and returns the message of the first validation that fails, or "" if none does.
-func (c *Chain) evaluatePolicy(ctx context.Context, p validatingPolicy, req *Request) (string, metav1.StatusReason, error) {
+func (c *Chain) evaluatePolicy(ctx context.Context, p validatingPolicy, params store.Object, req *Request) (string, metav1.StatusReason, error) {
 	s, err := c.newScope(req)
+	if err == nil && params != nil {
+		s["params"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(params)
+	}
 	if err != nil {
 		return "", "", err
 	}

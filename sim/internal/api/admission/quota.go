@@ -13,7 +13,7 @@ func (c *Chain) enforceQuotas(_ context.Context, req *Request) error {
 		return nil
 	}
 	for _, q := range quota.Of(c.store, req.Namespace) {
-		if err := quota.Check(c.store, q, req.Object, req.Old); err != nil {
+		if err := quota.Check(c.store, q, req.Resource.Storage, req.Object, req.Old); err != nil {
 			return req.forbidden("%w", err)
 		}
 	}

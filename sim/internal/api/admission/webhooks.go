@@ -6,12 +6,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"reflect"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	admissionv1 "k8s.io/api/admission/v1"
 	registration "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/utils/ptr"
@@ -19,14 +21,14 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-// webhook stands for a mutating or a validating webhook, since the fields of the second are a subset of those of the
+// hook stands for a mutating or a validating webhook, since the fields of the second are a subset of those of the
 // first.
-type webhook = registration.MutatingWebhook
+type hook = registration.MutatingWebhook
 
 func (c *Chain) callMutatingWebhooks(ctx context.Context, req *Request) error {
 	// again collects the webhooks that asked to be reinvoked, and after whose call the object has changed.
-	var again []webhook
-	var waiting []webhook
+	var again []hook
+	var waiting []hook
 	for _, configuration := range store.All[*registration.MutatingWebhookConfiguration](c.store, registration.Resource("mutatingwebhookconfigurations"), "") {
 		for _, h := range configuration.Webhooks {
 			changed, err := c.mutateBy(ctx, h, req)
@@ -49,14 +51,14 @@ func (c *Chain) callMutatingWebhooks(ctx context.Context, req *Request) error {
 	return nil
 }
 
-func (c *Chain) mutateBy(ctx context.Context, h webhook, req *Request) (changed bool, err error) {
-	response, err := c.admitBy(ctx, h, req)
+func (c *Chain) mutateBy(ctx context.Context, h hook, req *Request) (changed bool, err error) {
+	response, version, err := c.admitBy(ctx, h, req)
 	// A patch is applied only to an object that will be stored, and not to a Binding or an Eviction.
 	if err != nil || response == nil || len(response.Patch) == 0 || req.Object == nil ||
 		req.Object.GetObjectKind().GroupVersionKind() != req.Resource.GroupVersionKind() {
 		return false, err
 	}
-	patched, err := applyPatch(req, response.Patch)
+	patched, err := applyPatch(req, version, response.Patch)
 	if err != nil {
 		return false, apierrors.NewInternalError(fmt.Errorf("admission webhook %q returned a patch that cannot be applied: %w", h.Name, err))
 	}
@@ -64,20 +66,28 @@ func (c *Chain) mutateBy(ctx context.Context, h webhook, req *Request) (changed 
 	return true, nil
 }
 
-func applyPatch(req *Request, patch []byte) (store.Object, error) {
+// applyPatch patches the object at the version that the webhook was shown.
+func applyPatch(req *Request, version schema.GroupVersion, patch []byte) (store.Object, error) {
 	operations, err := jsonpatch.DecodePatch(patch)
 	if err != nil {
 		return nil, err
 	}
-	data, err := json.Marshal(req.Object)
+	shown, err := req.Resource.Convert(req.Object, version)
+	if err != nil {
+		return nil, err
+	}
+	data, err := json.Marshal(shown)
 	if err != nil {
 		return nil, err
 	}
 	if data, err = operations.Apply(data); err != nil {
 		return nil, err
 	}
-	obj := req.Resource.New()
+	obj := reflect.New(reflect.TypeOf(shown).Elem()).Interface().(store.Object)
 	if err := utiljson.Unmarshal(data, obj); err != nil {
+		return nil, err
+	}
+	if obj, err = req.Resource.Convert(obj, req.Resource.GroupVersion()); err != nil {
 		return nil, err
 	}
 	_, err = req.Resource.Normalize(obj)
@@ -87,7 +97,7 @@ func applyPatch(req *Request, patch []byte) (store.Object, error) {
 func (c *Chain) callValidatingWebhooks(ctx context.Context, req *Request) error {
 	for _, configuration := range store.All[*registration.ValidatingWebhookConfiguration](c.store, registration.Resource("validatingwebhookconfigurations"), "") {
 		for _, h := range configuration.Webhooks {
-			if _, err := c.admitBy(ctx, webhook{
+			if _, _, err := c.admitBy(ctx, hook{
 				Name: h.Name, ClientConfig: h.ClientConfig, Rules: h.Rules, FailurePolicy: h.FailurePolicy, MatchPolicy: h.MatchPolicy,
 				NamespaceSelector: h.NamespaceSelector, ObjectSelector: h.ObjectSelector, MatchConditions: h.MatchConditions,
 				TimeoutSeconds: h.TimeoutSeconds,
@@ -99,33 +109,34 @@ func (c *Chain) callValidatingWebhooks(ctx context.Context, req *Request) error 
 	return nil
 }
 
-// admitBy calls a webhook, and returns its response if it allows the request. It returns neither a response nor an
-// error if the webhook does not apply, or if it fails and its failure policy is Ignore.
-func (c *Chain) admitBy(ctx context.Context, h webhook, req *Request) (*admissionv1.AdmissionResponse, error) {
-	version, applies, err := c.webhookApplies(ctx, h, req)
+// admitBy calls a webhook, and returns its response, if it allows the request, and the version that it was shown. It
+// returns neither a response nor an error if the webhook does not apply, or fails under the failure policy Ignore.
+func (c *Chain) admitBy(ctx context.Context, h hook, req *Request) (*admissionv1.AdmissionResponse, schema.GroupVersion, error) {
+	matched, applies, err := c.webhookApplies(ctx, h, req)
+	version := schema.GroupVersion{Group: req.Resource.Group, Version: matched}
 	var response *admissionv1.AdmissionResponse
 	if applies {
 		response, err = c.call(ctx, h, req, version)
 	}
 	if err != nil && *h.FailurePolicy == registration.Fail {
-		return nil, apierrors.NewInternalError(fmt.Errorf("failed calling webhook %q: %w", h.Name, err))
+		return nil, version, apierrors.NewInternalError(fmt.Errorf("failed calling webhook %q: %w", h.Name, err))
 	}
 	if response == nil {
-		return nil, nil
+		return nil, version, nil
 	}
 	for _, message := range response.Warnings {
 		warning.AddWarning(ctx, "", message)
 	}
 	if response.Allowed {
-		return response, nil
+		return response, version, nil
 	}
 	status := ptr.Deref(response.Result, metav1.Status{})
 	status.Code = max(status.Code, http.StatusBadRequest)
 	status.Message = fmt.Sprintf("admission webhook %q denied the request: %s", h.Name, cmp.Or(status.Message, string(status.Reason), "no explanation"))
-	return nil, &apierrors.StatusError{ErrStatus: status}
+	return nil, version, &apierrors.StatusError{ErrStatus: status}
 }
 
-func (c *Chain) webhookApplies(ctx context.Context, h webhook, req *Request) (version string, applies bool, err error) {
+func (c *Chain) webhookApplies(ctx context.Context, h hook, req *Request) (version string, applies bool, err error) {
 	if exempt(req) || !c.selectorsMatch(h.NamespaceSelector, h.ObjectSelector, req) {
 		return "", false, nil
 	}

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/registry"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
@@ -24,6 +25,32 @@ func (s *Server) pod(namespace, name string) (*corev1.Pod, error) {
 		return nil, apierrors.NewNotFound(pods, name)
 	}
 	return pod, nil
+}
+
+// containerOf checks the name of a pod's container, and fills in an empty one if the pod has only one.
+func containerOf(pod *corev1.Pod, name string) (string, error) {
+	var names []string
+	for _, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
+		names = append(names, container.Name)
+	}
+	switch {
+	case name == "" && len(pod.Spec.Containers) == 1:
+		return names[0], nil
+	case name == "":
+		return "", apierrors.NewBadRequest(fmt.Sprintf("a container name must be specified for pod %s, choose one of: [%s]", pod.Name, strings.Join(names, " ")))
+	case !slices.Contains(names, name):
+		return "", apierrors.NewBadRequest(fmt.Sprintf("container %s is not valid for pod %s", name, pod.Name))
+	}
+	return name, nil
+}
+
+// scheduledPod returns the pod that a request names, which must be on a node.
+func (s *Server) scheduledPod(t registry.Target) (*corev1.Pod, error) {
+	pod, err := s.pod(t.Namespace, t.Name)
+	if err == nil && pod.Spec.NodeName == "" {
+		err = apierrors.NewBadRequest(fmt.Sprintf("pod %s does not have a host assigned", pod.Name))
+	}
+	return pod, err
 }
 
 func (s *Server) dialPod(ctx context.Context, pod *corev1.Pod, port int32) (net.Conn, error) {
@@ -39,17 +66,8 @@ func (s *Server) serveLog(c *call) error {
 	if err != nil {
 		return apierrors.NewBadRequest(err.Error())
 	}
-	var names []string
-	for _, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
-		names = append(names, container.Name)
-	}
-	switch {
-	case options.Container == "" && len(pod.Spec.Containers) == 1:
-		options.Container = names[0]
-	case options.Container == "":
-		return apierrors.NewBadRequest(fmt.Sprintf("a container name must be specified for pod %s, choose one of: [%s]", pod.Name, strings.Join(names, " ")))
-	case !slices.Contains(names, options.Container):
-		return apierrors.NewBadRequest(fmt.Sprintf("container %s is not valid for pod %s", options.Container, pod.Name))
+	if options.Container, err = containerOf(pod, options.Container); err != nil {
+		return err
 	}
 	c.w.Header().Set("Content-Type", "text/plain")
 	if pod.Spec.NodeName == "" {

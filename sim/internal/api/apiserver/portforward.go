@@ -1,43 +1,78 @@
 package apiserver
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"fmt"
 	"io"
+	"net"
+	"net/http"
 	"strconv"
-	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apiserver/pkg/util/proxy"
 	"k8s.io/streaming/pkg/httpstream"
 	"k8s.io/streaming/pkg/httpstream/spdy"
+	"k8s.io/streaming/pkg/httpstream/wsstream"
 )
 
 const portForwardProtocol = "portforward.k8s.io"
 
-// servePortForward serves pods/portforward over SPDY. kubectl tries a WebSocket first, and falls back when it is
-// refused.
+// servePortForward serves pods/portforward over SPDY, by itself or tunnelled through a WebSocket.
 func (s *Server) servePortForward(c *call) error {
-	pod, err := s.pod(c.target.Namespace, c.target.Name)
+	pod, err := s.scheduledPod(c.target)
 	if err != nil {
 		return err
 	}
-	if pod.Spec.NodeName == "" {
-		return apierrors.NewBadRequest(fmt.Sprintf("pod %s does not have a host assigned", pod.Name))
+	var serve http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.forwardPorts(w, r, pod) })
+	if wsstream.IsWebSocketRequestWithTunnelingProtocol(c.r) {
+		serve = tunnel(serve)
 	}
-	if !strings.EqualFold(c.r.Header.Get(httpstream.HeaderUpgrade), spdy.HeaderSpdy31) {
-		return apierrors.NewBadRequest("not simulated: port forwarding by any protocol but " + spdy.HeaderSpdy31)
+	serve.ServeHTTP(c.w, c.r)
+	return nil
+}
+
+// tunnel upgrades a request to a WebSocket, and lets a SPDY handler speak through that.
+func tunnel(inner http.Handler) http.Handler {
+	return proxy.NewTunnelingHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { inner.ServeHTTP(&rawUpgrade{ResponseWriter: w}, r) }))
+}
+
+// rawUpgrade sends the response to an upgrade on the hijacked connection, which is where the tunnel reads it.
+type rawUpgrade struct {
+	http.ResponseWriter
+}
+
+func (u *rawUpgrade) WriteHeader(code int) {
+	if code != http.StatusSwitchingProtocols {
+		u.ResponseWriter.WriteHeader(code)
 	}
-	if _, err := httpstream.Handshake(c.r, c.w, []string{portForwardProtocol}); err != nil {
-		return nil // Handshake has already sent the error response.
+}
+
+func (u *rawUpgrade) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, _, err := http.NewResponseController(u.ResponseWriter).Hijack()
+	if err != nil {
+		return nil, nil, err
+	}
+	response := http.Response{StatusCode: http.StatusSwitchingProtocols, ProtoMajor: 1, ProtoMinor: 1, Header: u.Header()}
+	var head bytes.Buffer
+	if err = response.Write(&head); err == nil {
+		_, err = head.WriteTo(conn)
+	}
+	return conn, bufio.NewReadWriter(bufio.NewReader(conn), bufio.NewWriter(conn)), err
+}
+
+func (s *Server) forwardPorts(w http.ResponseWriter, r *http.Request, pod *corev1.Pod) {
+	if _, err := httpstream.Handshake(r, w, []string{portForwardProtocol}); err != nil {
+		return // Handshake has already sent the error response.
 	}
 
-	ctx, cancel := context.WithCancel(c.r.Context())
+	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	var mu sync.Mutex
 	reports := map[string]httpstream.Stream{} // A client opens an error stream, then its data stream.
-	conn := spdy.NewResponseUpgrader().UpgradeResponse(c.w, c.r, func(stream httpstream.Stream, accepted <-chan struct{}) error {
+	conn := spdy.NewResponseUpgrader().UpgradeResponse(w, r, func(stream httpstream.Stream, accepted <-chan struct{}) error {
 		mu.Lock()
 		defer mu.Unlock()
 		id := stream.Headers().Get(corev1.PortForwardRequestIDHeader)
@@ -61,14 +96,13 @@ func (s *Server) servePortForward(c *call) error {
 		return nil
 	})
 	if conn == nil {
-		return nil // The upgrader has already sent the error response.
+		return // The upgrader has already sent the error response.
 	}
 	defer conn.Close()
 	select {
 	case <-conn.CloseChan():
 	case <-ctx.Done():
 	}
-	return nil
 }
 
 // forward copies data between a port-forward stream and the pod port that the stream names, until the pod closes its
@@ -78,7 +112,7 @@ func (s *Server) forward(ctx context.Context, pod *corev1.Pod, stream httpstream
 	if err != nil {
 		return err
 	}
-	conn, err := s.dialPod(ctx, pod, int32(port))
+	conn, err := (*s.nodes.Load()).DialPodLoopback(ctx, pod, int32(port))
 	if err != nil {
 		return err
 	}

@@ -17,10 +17,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
+	"github.com/holdfast-etcd/holdfast/sim/internal/podport"
 )
 
 // serveProxy serves pods/proxy and services/proxy, whose name is [scheme:]name[:port].
@@ -97,8 +97,8 @@ func (s *Server) locateService(namespace, name, port string) (*corev1.Pod, int32
 	}
 	if i >= 0 && len(service.Spec.Selector) > 0 {
 		for _, pod := range store.All[*corev1.Pod](s.Store, pods, namespace) {
-			if target, ok := targetPort(pod, service.Spec.Ports[i].TargetPort); ok && serves(pod, service) {
-				return pod, target, nil
+			if target, ok := podport.Number(pod, service.Spec.Ports[i].TargetPort); ok && serves(pod, service) {
+				return pod, int32(target), nil
 			}
 		}
 	}
@@ -111,18 +111,4 @@ func serves(pod *corev1.Pod, service *corev1.Service) bool {
 	})
 	return pod.Status.PodIP != "" && (ready || service.Spec.PublishNotReadyAddresses) &&
 		labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels))
-}
-
-func targetPort(pod *corev1.Pod, target intstr.IntOrString) (int32, bool) {
-	if target.Type == intstr.Int {
-		return target.IntVal, true
-	}
-	for _, container := range pod.Spec.Containers {
-		for _, port := range container.Ports {
-			if port.Name == target.StrVal {
-				return port.ContainerPort, true
-			}
-		}
-	}
-	return 0, false
 }

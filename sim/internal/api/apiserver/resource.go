@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	clienttesting "k8s.io/client-go/testing"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/registry"
@@ -36,6 +38,9 @@ func (s *Server) resolve(info *request.RequestInfo) (registry.Target, error) {
 		if other := s.Catalog.Preferred(name.GroupResource()); other != nil && kinds.Scheme().Recognizes(name.GroupVersion().WithKind(other.Kind)) {
 			return t, registry.NotSimulated("%s at %s; use %s", name.Resource, name.GroupVersion(), other.GroupVersion())
 		}
+		if aggregated, ok := store.Find[*apiregistrationv1.APIService](s.Store, apiregistrationv1.Resource("apiservices"), "", name.Version+"."+name.Group); ok && aggregated.Spec.Service != nil {
+			return t, registry.NotSimulated("requests to the aggregated API server of %s", aggregated.Name)
+		}
 		return t, registry.NoSuchPath()
 	}
 	if name.GroupResource() == corev1.Resource("namespaces") {
@@ -47,8 +52,6 @@ func (s *Server) resolve(info *request.RequestInfo) (registry.Target, error) {
 	}
 	known := t.Subresource == "" || slices.Contains(t.Resource.Subresources, t.Subresource) || t.Subresource == "scale" && t.Resource.Scale != nil
 	switch {
-	case t.Resource.Refusal != "":
-		return t, registry.NotSimulated("%s", t.Resource.Refusal)
 	case t.Resource.Namespaced && t.Namespace == "" && !reading, !t.Resource.Namespaced && t.Namespace != "", !known && t.Resource.Custom:
 		return t, registry.NoSuchPath()
 	case !known:
@@ -61,7 +64,7 @@ func (s *Server) resolve(info *request.RequestInfo) (registry.Target, error) {
 }
 
 func (c *call) streams() bool {
-	return slices.Contains([]string{"log", "portforward", "proxy"}, c.target.Subresource)
+	return slices.Contains([]string{"attach", "exec", "log", "portforward", "proxy"}, c.target.Subresource)
 }
 
 func (s *Server) serveResource(c *call) (err error) {
@@ -92,6 +95,8 @@ func (s *Server) serveResource(c *call) (err error) {
 		return err
 	}
 	switch c.target.Subresource {
+	case "attach", "exec":
+		return s.serveExec(c)
 	case "log":
 		return s.serveLog(c)
 	case "portforward":
@@ -145,6 +150,8 @@ func (s *Server) create(c *call, a clienttesting.CreateActionImpl) (runtime.Obje
 		return s.registry.Bind(ctx, t, a.Object.(*corev1.Binding), a.CreateOptions)
 	case t.Subresource == "eviction":
 		return s.registry.Evict(ctx, t, a.Object.(*policyv1.Eviction), a.CreateOptions)
+	case t.Subresource == "token":
+		return s.issueToken(t, a.Object.(*authenticationv1.TokenRequest))
 	case t.Resource.Review:
 		return s.review(c, a.Object)
 	}

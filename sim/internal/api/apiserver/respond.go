@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,9 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/registry"
 )
 
@@ -97,35 +98,64 @@ func (s *Server) serveWatch(c *call, options metav1.ListOptions) error {
 		c.w.Header().Set("Content-Type", runtime.ContentTypeJSON)
 	}
 	out := startStream(c.w)
-	for event := range events {
-		if c.sendEvent(out, event) != nil {
+	for batch := range events {
+		for _, event := range batch {
+			frame, err := c.sharedFrame(event)
+			if err != nil {
+				frame, _ = c.frame(watch.Error, registry.Status(err)) // A Status always encodes.
+			}
+			if _, failed := c.w.Write(frame); err != nil || failed != nil {
+				return nil
+			}
+		}
+		if out.flush() != nil {
 			break
 		}
 	}
 	return nil
 }
 
-func (c *call) sendEvent(out flusher, event watch.Event) error {
+// sharedFrame returns an event as it is sent. Of the watches that ask for the same bytes, only the first encodes them.
+func (c *call) sharedFrame(event registry.Event) ([]byte, error) {
+	encode := func() ([]byte, error) {
+		obj, err := event.Object()
+		if err != nil {
+			return nil, err
+		}
+		return c.frame(event.Type, obj)
+	}
+	if event.Encodings == nil {
+		return encode()
+	}
+	key := struct {
+		*kinds.Resource
+		format
+		watch.EventType
+	}{c.target.Resource, c.format, event.Type}
+	if frame, ok := event.Encodings.Load(key); ok {
+		return frame.([]byte), nil
+	}
+	frame, err := encode()
+	if err == nil {
+		event.Encodings.Store(key, frame)
+	}
+	return frame, err
+}
+
+func (c *call) frame(kind watch.EventType, obj runtime.Object) ([]byte, error) {
 	f := c.format
-	if event.Type == watch.Bookmark && f.view == asTable {
+	if kind == watch.Bookmark && f.view == asTable {
 		f.view = asMetadata // A bookmark has too few fields to fill a table row.
 	}
-	raw, err := f.encode(c.target.Resource, event.Object)
+	raw, err := f.encode(c.target.Resource, obj)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if f.mediaType == runtime.ContentTypeJSON {
-		_, err = fmt.Fprintf(out, "{\"type\":%q,\"object\":%s}\n", event.Type, raw)
-		return err
+		return fmt.Appendf(nil, "{\"type\":%q,\"object\":%s}\n", kind, raw), nil
 	}
-	frame, err := (&metav1.WatchEvent{Type: string(event.Type), Object: runtime.RawExtension{Raw: raw}}).Marshal()
-	if err != nil {
-		return err
-	}
-	if _, err = protobuf.LengthDelimitedFramer.NewFrameWriter(out.w).Write(frame); err != nil {
-		return err
-	}
-	return out.flush()
+	message, err := (&metav1.WatchEvent{Type: string(kind), Object: runtime.RawExtension{Raw: raw}}).Marshal()
+	return append(binary.BigEndian.AppendUint32(nil, uint32(len(message))), message...), err
 }
 
 // flusher is a writer that flushes the HTTP response after each write.

@@ -5,15 +5,20 @@ package apiserver
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net"
 	"net/http"
 	"sync/atomic"
+	"syscall"
 	"time"
 
+	"github.com/go-logr/logr"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -22,14 +27,17 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/admission"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/bootstrap"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/discovery"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/faults"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/builtin"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/custom"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/persist"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/rbac"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/registry"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/tokens"
 	"github.com/holdfast-etcd/holdfast/sim/internal/certs"
 )
 
@@ -37,6 +45,13 @@ import (
 type Config struct {
 	Admission      admission.Config
 	BookmarkPeriod time.Duration
+	// Addresses and ClusterDomain say by which address and names pods know the server.
+	Addresses     bootstrap.Addresses
+	ClusterDomain string
+	// Dir, if set, is a folder in which the server keeps its objects, and from which it resumes.
+	Dir string
+	// Settings describes the options that must be the same when it resumes.
+	Settings string
 }
 
 // Server is a running API server.
@@ -49,9 +64,14 @@ type Server struct {
 	Catalog  *kinds.Catalog
 	Faults   faults.Users
 	Reactors Reactors
-	Tokens   Tokens
+	Tokens   tokens.Issuer
+	// Resumed is true if the objects are those of an earlier server.
+	Resumed bool
 
-	config     Config
+	config    Config
+	documents *discovery.Documents
+	// file is nil unless Config.Dir is set.
+	file       *persist.File
 	registry   *registry.Registry
 	authorizer rbac.Authorizer
 	nodes      atomic.Pointer[Nodes]
@@ -61,27 +81,51 @@ type Server struct {
 	served chan error
 }
 
-// Start listens on a free loopback port. The store is empty, with no namespace yet.
-func Start(config Config) (*Server, error) {
-	pair, err := certs.ForLoopback()
+// Start listens on a free loopback port. The store has what a real API server makes for itself, or else what it had
+// when the last server of Config.Dir stopped.
+func Start(config Config) (_ *Server, err error) {
+	s := &Server{Store: store.New(), config: config, served: make(chan error, 1)}
+	defer func() {
+		if err != nil && s.file != nil {
+			err = errors.Join(err, s.file.Close())
+		}
+	}()
+	id, err := s.identity()
 	if err != nil {
 		return nil, err
 	}
-	certificate, err := tls.X509KeyPair(pair.Certificate, pair.Key)
+	certificate, err := tls.X509KeyPair(id.Certificate, id.Key)
 	if err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	// A resumed server takes its old port if that is free, so that copies of its kubeconfig go on working.
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: id.Port})
+	if errors.Is(err, syscall.EADDRINUSE) {
+		listener, err = net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	}
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{URL: "https://" + listener.Addr().String(), CA: pair.Certificate, Store: store.New(), config: config, served: make(chan error, 1)}
-	s.Catalog = kinds.NewCatalog(s.Store, builtin.Resources(), custom.Resources)
+	id.Port = listener.Addr().(*net.TCPAddr).Port
+	s.URL, s.CA, s.Tokens = "https://"+listener.Addr().String(), id.Certificate, tokens.Issuer{Key: id.TokenKey, Store: s.Store}
+	s.Catalog = kinds.NewCatalog(s.Store, builtin.Resources(), func(d *apiextensionsv1.CustomResourceDefinition) []*kinds.Resource {
+		return custom.Resources(d, config.Admission.Webhooks)
+	})
+	s.documents = &discovery.Documents{Catalog: s.Catalog}
 	s.authorizer = rbac.Authorizer{Store: s.Store}
 	s.registry = registry.New(s.Store, s.Catalog, admission.NewChain(s.Store, s.Catalog, config.Admission))
+	if !s.Resumed {
+		bootstrap.Store(s.Store, s.Catalog, config.Addresses)
+	}
+	if s.file != nil {
+		if err := s.file.Follow(s.Store, id); err != nil {
+			return nil, errors.Join(err, listener.Close())
+		}
+	}
 
 	var ctx context.Context
-	ctx, s.cancel = context.WithCancel(context.Background())
+	// Libraries log to the context's logger when a client hangs up, which is no news to whoever runs the simulator.
+	ctx, s.cancel = context.WithCancel(logr.NewContext(context.Background(), logr.Discard()))
 	s.http = &http.Server{
 		Handler:     handler(s.serve),
 		BaseContext: func(net.Listener) context.Context { return ctx },
@@ -93,6 +137,25 @@ func Start(config Config) (*Server, error) {
 	}
 	go func() { s.served <- s.http.ServeTLS(listener, "", "") }()
 	return s, nil
+}
+
+// identity loads the keys and objects of an earlier server, or else makes new keys.
+func (s *Server) identity() (id persist.Identity, err error) {
+	c := s.config
+	if c.Dir != "" {
+		if s.file, id, err = persist.Open(c.Dir, s.Store); err != nil {
+			return id, err
+		}
+	}
+	if s.Resumed = id.Key != nil; s.Resumed {
+		if id.Settings != c.Settings {
+			err = fmt.Errorf("the cluster in %s has %s, and cannot be resumed with %s", c.Dir, id.Settings, c.Settings)
+		}
+		return id, err
+	}
+	pair, err := certs.ForLoopback("kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc."+c.ClusterDomain,
+		c.Addresses.Service.String(), c.Addresses.Endpoint.Addr().String())
+	return persist.Identity{Certificate: pair.Certificate, Key: pair.Key, TokenKey: []byte(rand.Text() + rand.Text()), Settings: c.Settings}, err
 }
 
 // Open finishes the server's start, once the simulator has created its initial objects. From then on the server reaches
@@ -107,6 +170,9 @@ func (s *Server) Open(nodes Nodes) {
 func (s *Server) Stop() error {
 	s.cancel()
 	err := s.http.Close()
+	if s.file != nil {
+		err = errors.Join(err, s.file.Close())
+	}
 	if served := <-s.served; !errors.Is(served, http.ErrServerClosed) {
 		return served
 	}
@@ -145,7 +211,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) error {
 
 func (s *Server) route(w http.ResponseWriter, r *http.Request, who user.Info, info *request.RequestInfo) (err error) {
 	if !info.IsResourceRequest {
-		return discovery.Serve(w, r, s.Catalog)
+		return s.documents.Serve(w, r)
 	}
 	c := &call{w: w, info: info, user: who}
 	if c.target, err = s.resolve(info); err != nil {

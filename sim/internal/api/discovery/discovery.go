@@ -25,14 +25,20 @@ var serverVersion = version.Info{
 
 func v1Kind(kind string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "v1", Kind: kind} }
 
-// documents builds the discovery and OpenAPI documents for the resources in a catalog.
-type documents struct{ catalog *kinds.Catalog }
+// Documents builds the discovery and OpenAPI documents for the resources in a catalog.
+type Documents struct {
+	Catalog *kinds.Catalog
+	v2      swaggerCache
+}
 
 // Serve answers a request for a path that is not a resource. It returns an error only if it has sent nothing.
-func Serve(w http.ResponseWriter, r *http.Request, catalog *kinds.Catalog) error {
-	d, path := documents{catalog}, strings.TrimSuffix(r.URL.Path, "/")
+func (d *Documents) Serve(w http.ResponseWriter, r *http.Request) error {
+	path := strings.TrimSuffix(r.URL.Path, "/")
 	if r.Method != http.MethodGet {
 		return registry.NoSuchPath()
+	}
+	if (path == "/api" || path == "/apis") && strings.Contains(r.Header.Get("Accept"), aggregatedType) {
+		return d.serveAggregated(w, path == "/api")
 	}
 	switch path {
 	case "/healthz", "/livez", "/readyz":
@@ -45,7 +51,7 @@ func Serve(w http.ResponseWriter, r *http.Request, catalog *kinds.Catalog) error
 	case "/apis":
 		return sendJSON(w, metav1.APIGroupList{TypeMeta: v1Kind("APIGroupList"), Groups: d.groups()})
 	case "/openapi/v2":
-		return serveOpenAPIV2(w, r)
+		return d.serveOpenAPIV2(w, r)
 	case "/openapi/v3":
 		return d.serveOpenAPIIndex(w)
 	}
@@ -79,13 +85,13 @@ func pathOf(gv schema.GroupVersion) string {
 	return "/apis/" + gv.String()
 }
 
-func (d documents) resourcesAt(path string) []*kinds.Resource {
-	return slices.DeleteFunc(slices.Clone(d.catalog.All()), func(r *kinds.Resource) bool { return pathOf(r.GroupVersion()) != path })
+func (d *Documents) resourcesAt(path string) []*kinds.Resource {
+	return slices.DeleteFunc(slices.Clone(d.Catalog.All()), func(r *kinds.Resource) bool { return pathOf(r.GroupVersion()) != path })
 }
 
-func (d documents) groups() []metav1.APIGroup {
+func (d *Documents) groups() []metav1.APIGroup {
 	var groups []metav1.APIGroup
-	for _, r := range d.catalog.All() {
+	for _, r := range d.Catalog.All() {
 		if r.Group == "" {
 			continue
 		}

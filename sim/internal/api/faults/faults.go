@@ -97,5 +97,5 @@ func (u *User) Serve(w http.ResponseWriter, r *http.Request, info *request.Reque
 
 // isWrite reports whether a request would change a stored object other than an Event.
 func isWrite(r *http.Request, info *request.RequestInfo) bool {
-	return r.Method != http.MethodGet && info.Resource != "events" && !slices.Contains([]string{"portforward", "proxy"}, info.Subresource)
+	return r.Method != http.MethodGet && info.Resource != "events" && !slices.Contains([]string{"attach", "exec", "portforward", "proxy", "token"}, info.Subresource)
 }

@@ -102,9 +102,12 @@ func (c *Catalog) Lookup(name schema.GroupVersionResource) *Resource {
 	return c.byName[name]
 }
 
-// Preferred returns the best version of a resource, or nil if none is served.
+// Preferred returns the best version of a resource, or nil if none is served. One that needs no conversion webhook
+// comes first, since the webhook may be gone.
 func (c *Catalog) Preferred(name schema.GroupResource) *Resource {
-	return c.find(func(r *Resource) bool { return r.GroupResource() == name && r.Refusal == "" })
+	return cmp.Or(
+		c.find(func(r *Resource) bool { return r.GroupResource() == name && !r.NeedsWebhook }),
+		c.find(func(r *Resource) bool { return r.GroupResource() == name }))
 }
 
 // ForKind returns the resource of a kind, or nil if it is not served.

@@ -5,6 +5,7 @@
 package kinds
 
 import (
+	"slices"
 	"sync"
 
 	apiextensionsinstall "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/install"
@@ -17,6 +18,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apiserver/pkg/registry/rest"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/openapi"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
@@ -30,6 +32,7 @@ var Scheme = sync.OnceValue(func() *runtime.Scheme {
 	utilruntime.Must(clientgoscheme.AddToScheme(scheme))
 	utilruntime.Must(metav1.AddMetaToScheme(scheme))
 	apiextensionsinstall.Install(scheme)
+	utilruntime.Must(apiregistrationv1.AddToScheme(scheme))
 	return scheme
 })
 
@@ -45,8 +48,8 @@ type Resource struct {
 	Review bool
 	// Warning, if set, is sent to the client with every creation.
 	Warning string
-	// Refusal, if set, means that this API version is not served, and names the feature that the simulator lacks.
-	Refusal string
+	// NeedsWebhook is true if reading or writing this version calls a conversion webhook.
+	NeedsWebhook bool
 	// Subresources lists the subresources other than "scale", which is served if Scale is set.
 	Subresources []string
 	Scale        *ScalePaths
@@ -54,7 +57,9 @@ type Resource struct {
 	// Storage is the key under which the store keeps the objects. ToStorage and FromStorage convert to and from the
 	// stored type, without modifying their argument.
 	Storage                schema.GroupResource
-	ToStorage, FromStorage func(store.Object) store.Object
+	ToStorage, FromStorage func(store.Object) (store.Object, error)
+	// Versions lists every resource that has the same Storage, this one included, whether or not it is served.
+	Versions []*Resource
 
 	New     func() store.Object
 	NewList func() runtime.Object
@@ -73,7 +78,10 @@ type Resource struct {
 	// Describe adds the kind's OpenAPI schema to the given set, and returns the schema's name.
 	Describe func(openapi.Schemas) string
 
-	Deletion Deletion
+	// Establish, if set, changes an object that has just been written, as a controller inside a real API server would a
+	// moment later. The writer is answered with the object from before.
+	Establish func(store.Object)
+	Deletion  Deletion
 }
 
 // Deletion holds the special rules for deleting objects of a kind. The zero value means that there are none.
@@ -106,7 +114,29 @@ func (r *Resource) PatchTypes() []string {
 
 // Unchanged returns obj. It serves as ToStorage and FromStorage for a resource that is stored in the form in which it
 // is served.
-func Unchanged(obj store.Object) store.Object { return obj }
+func Unchanged(obj store.Object) (store.Object, error) { return obj, nil }
+
+// Convert takes an object from any of the resource's Versions to the given one.
+func (r *Resource) Convert(obj store.Object, to schema.GroupVersion) (store.Object, error) {
+	kind := obj.GetObjectKind().GroupVersionKind()
+	find := func(version schema.GroupVersion) int {
+		return slices.IndexFunc(r.Versions, func(v *Resource) bool { return v.GroupVersion() == version })
+	}
+	source, target := find(kind.GroupVersion()), find(to)
+	switch {
+	case kind.GroupVersion() == to:
+		return obj, nil
+	case source < 0 || target < 0:
+		return nil, runtime.NewNotRegisteredErrForKind(r.Resource, to.WithKind(r.Kind))
+	case r.Custom: // Each version of a CRD is made straight from any other.
+		return r.Versions[target].FromStorage(obj)
+	}
+	stored, err := r.Versions[source].ToStorage(obj)
+	if err != nil {
+		return nil, err
+	}
+	return r.Versions[target].FromStorage(stored)
+}
 
 // Verbs lists what can be done to a subresource, or to the resource itself if subresource is "".
 func (r *Resource) Verbs(subresource string) []string {
@@ -116,13 +146,13 @@ func (r *Resource) Verbs(subresource string) []string {
 			return []string{"create"}
 		}
 		return []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"}
-	case "binding", "eviction":
+	case "binding", "eviction", "token":
 		return []string{"create"}
 	case "finalize":
 		return []string{"update"}
 	case "log":
 		return []string{"get"}
-	case "portforward":
+	case "attach", "exec", "portforward":
 		return []string{"create", "get"}
 	case "proxy":
 		return []string{"create", "delete", "get", "patch", "update"}

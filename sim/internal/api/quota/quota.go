@@ -1,4 +1,4 @@
-// Package quota counts pods and PVCs against ResourceQuotas, for both the admission check and the controller.
+// Package quota counts objects and their resources against ResourceQuotas, for both the admission check and the controller.
 package quota
 
 import (
@@ -9,9 +9,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	apiquota "k8s.io/apiserver/pkg/quota/v1"
 	podresource "k8s.io/component-helpers/resource"
+	"k8s.io/utils/ptr"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
@@ -21,10 +22,17 @@ var compute = []corev1.ResourceName{
 	corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceRequestsCPU, corev1.ResourceRequestsMemory, corev1.ResourceLimitsCPU, corev1.ResourceLimitsMemory,
 }
 
-// Counted reports whether the simulator enforces ResourceQuota limits on the named resource.
-func Counted(name corev1.ResourceName) bool {
-	return slices.Contains(compute, name) || name == corev1.ResourcePods || name == corev1.ResourcePersistentVolumeClaims || name == corev1.ResourceRequestsStorage
-}
+var (
+	// CountNames lists the resources that a quota can count by their plain names. Any other is "count/RESOURCE.GROUP".
+	CountNames = []string{
+		"configmaps", "persistentvolumeclaims", "pods", "replicationcontrollers", "resourcequotas", "secrets", "services", "services.loadbalancers", "services.nodeports",
+	}
+	// StandardNames lists all that a quota can name without a domain.
+	StandardNames = append([]string{
+		"cpu", "memory", "storage", "ephemeral-storage", "limits.cpu", "limits.memory", "limits.ephemeral-storage",
+		"requests.cpu", "requests.memory", "requests.storage", "requests.ephemeral-storage",
+	}, CountNames...)
+)
 
 // Used returns how much a namespace uses of each resource that a quota names.
 func Used(s *store.Store, q *corev1.ResourceQuota) corev1.ResourceList {
@@ -32,9 +40,9 @@ func Used(s *store.Store, q *corev1.ResourceQuota) corev1.ResourceList {
 	for name := range q.Spec.Hard {
 		used[name] = resource.MustParse("0")
 	}
-	for _, kind := range []string{"pods", "persistentvolumeclaims"} {
-		for _, obj := range store.All[store.Object](s, corev1.Resource(kind), q.Namespace) {
-			used = apiquota.Add(used, apiquota.Mask(usage(obj), apiquota.ResourceNames(used)))
+	for kind, objects := range s.Contents(q.Namespace) {
+		for _, obj := range objects {
+			used = apiquota.Add(used, apiquota.Mask(usage(q, kind, obj), apiquota.ResourceNames(used)))
 		}
 	}
 	return used
@@ -42,13 +50,13 @@ func Used(s *store.Store, q *corev1.ResourceQuota) corev1.ResourceList {
 
 // Check returns an error if a write would exceed a quota, or leaves out an amount that the quota requires. old is nil
 // for a creation.
-func Check(s *store.Store, q *corev1.ResourceQuota, obj, old runtime.Object) error {
-	if pod, ok := obj.(*corev1.Pod); ok && old == nil {
+func Check(s *store.Store, q *corev1.ResourceQuota, kind schema.GroupResource, obj, old store.Object) error {
+	if pod, ok := obj.(*corev1.Pod); ok && old == nil && inScope(q, pod) {
 		if unstated := unstated(q, pod); unstated != "" {
 			return fmt.Errorf("failed quota: %s: must specify %s", q.Name, unstated)
 		}
 	}
-	more := apiquota.RemoveZeros(apiquota.Mask(apiquota.SubtractWithNonNegativeResult(usage(obj), usage(old)), apiquota.ResourceNames(q.Status.Hard)))
+	more := apiquota.RemoveZeros(apiquota.Mask(apiquota.SubtractWithNonNegativeResult(usage(q, kind, obj), usage(q, kind, old)), apiquota.ResourceNames(q.Status.Hard)))
 	if len(more) == 0 {
 		return nil
 	}
@@ -59,20 +67,59 @@ func Check(s *store.Store, q *corev1.ResourceQuota, obj, old runtime.Object) err
 	return nil
 }
 
-func usage(obj runtime.Object) corev1.ResourceList {
+// usage returns what an object, which may be nil, counts as for a quota.
+func usage(q *corev1.ResourceQuota, kind schema.GroupResource, obj store.Object) corev1.ResourceList {
+	if obj == nil || !inScope(q, obj) {
+		return nil
+	}
 	one := resource.MustParse("1")
+	used := corev1.ResourceList{corev1.ResourceName("count/" + kind.String()): one}
+	if slices.Contains(CountNames, kind.String()) {
+		used[corev1.ResourceName(kind.Resource)] = one
+	}
 	switch o := obj.(type) {
 	case *corev1.PersistentVolumeClaim:
-		return corev1.ResourceList{corev1.ResourcePersistentVolumeClaims: one, corev1.ResourceRequestsStorage: *o.Spec.Resources.Requests.Storage()}
+		class := corev1.ResourceName(ptr.Deref(o.Spec.StorageClassName, "") + ".storageclass.storage.k8s.io/")
+		size := *o.Spec.Resources.Requests.Storage()
+		used[corev1.ResourceRequestsStorage], used[class+corev1.ResourceRequestsStorage], used[class+corev1.ResourcePersistentVolumeClaims] = size, size, one
+	case *corev1.Service:
+		if o.Spec.Type == corev1.ServiceTypeLoadBalancer {
+			used[corev1.ResourceServicesLoadBalancers] = one
+		}
+		for _, port := range o.Spec.Ports {
+			if port.NodePort != 0 {
+				used = apiquota.Add(used, corev1.ResourceList{corev1.ResourceServicesNodePorts: one})
+			}
+		}
 	case *corev1.Pod:
 		if o.Status.Phase == corev1.PodSucceeded || o.Status.Phase == corev1.PodFailed {
-			return nil
+			delete(used, corev1.ResourcePods)
+		} else {
+			maps.Copy(used, named(podresource.PodRequests(o, podresource.PodResourcesOptions{}), podresource.PodLimits(o, podresource.PodResourcesOptions{})))
 		}
-		used := named(podresource.PodRequests(o, podresource.PodResourcesOptions{}), podresource.PodLimits(o, podresource.PodResourcesOptions{}))
-		used[corev1.ResourcePods] = one
-		return used
 	}
-	return nil
+	return used
+}
+
+// inScope reports whether an object is in all of a quota's scopes. Only pods are in any.
+func inScope(q *corev1.ResourceQuota, obj store.Object) bool {
+	scopes := slices.Clone(ptr.Deref(q.Spec.ScopeSelector, corev1.ScopeSelector{}).MatchExpressions)
+	for _, name := range q.Spec.Scopes {
+		scopes = append(scopes, corev1.ScopedResourceSelectorRequirement{ScopeName: name, Operator: corev1.ScopeSelectorOpExists})
+	}
+	pod, isPod := obj.(*corev1.Pod)
+	return !slices.ContainsFunc(scopes, func(s corev1.ScopedResourceSelectorRequirement) bool {
+		if !isPod {
+			return true
+		}
+		class, bounded, bestEffort := pod.Spec.PriorityClassName, pod.Spec.ActiveDeadlineSeconds != nil, pod.Status.QOSClass == corev1.PodQOSBestEffort
+		return !map[corev1.ResourceQuotaScope]bool{
+			"Terminating": bounded, "NotTerminating": !bounded, "BestEffort": bestEffort, "NotBestEffort": !bestEffort,
+			"PriorityClass": map[corev1.ScopeSelectorOperator]bool{
+				"In": slices.Contains(s.Values, class), "NotIn": !slices.Contains(s.Values, class), "Exists": class != "", "DoesNotExist": class == "",
+			}[s.Operator],
+		}[s.ScopeName]
+	})
 }
 
 // named returns requests and limits under the resource names that a ResourceQuota uses, such as "requests.cpu".

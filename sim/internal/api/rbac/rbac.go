@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/component-helpers/auth/rbac/validation"
 
@@ -71,7 +72,7 @@ func (z Authorizer) CheckGrant(who user.Info, resource schema.GroupResource, obj
 	case *rbacv1.Role:
 		granted = obj.Rules
 	case *rbacv1.ClusterRole:
-		granted = z.clusterRoleRules(obj)
+		granted = z.ClusterRoleRules(obj)
 	case *rbacv1.RoleBinding:
 		bind(obj.RoleRef)
 	case *rbacv1.ClusterRoleBinding:
@@ -90,7 +91,12 @@ func (z Authorizer) hasRules(who user.Info, namespace string, wanted []rbacv1.Po
 	if slices.Contains(who.GetGroups(), user.SystemPrivilegedGroup) {
 		return true
 	}
-	var owned []rbacv1.PolicyRule
+	covered, _ := validation.Covers(z.Rules(who, namespace), wanted)
+	return covered
+}
+
+// Rules returns all that a user may do in a namespace, or at the cluster scope if that is empty.
+func (z Authorizer) Rules(who user.Info, namespace string) (owned []rbacv1.PolicyRule) {
 	for _, b := range store.All[*rbacv1.ClusterRoleBinding](z.Store, rbacv1.Resource("clusterrolebindings"), "") {
 		if binds(b.Subjects, "", who) {
 			owned = append(owned, z.roleRules(b.RoleRef, "")...)
@@ -103,8 +109,7 @@ func (z Authorizer) hasRules(who user.Info, namespace string, wanted []rbacv1.Po
 			}
 		}
 	}
-	covered, _ := validation.Covers(owned, wanted)
-	return covered
+	return owned
 }
 
 func binds(subjects []rbacv1.Subject, namespace string, who user.Info) bool {
@@ -137,23 +142,26 @@ func (z Authorizer) roleRules(ref rbacv1.RoleRef, namespace string) []rbacv1.Pol
 	case *rbacv1.Role:
 		return role.Rules
 	case *rbacv1.ClusterRole:
-		return z.clusterRoleRules(role)
+		return z.ClusterRoleRules(role)
 	}
 	return nil
 }
 
-// clusterRoleRules returns the rules of a ClusterRole. It follows one level of aggregation.
-func (z Authorizer) clusterRoleRules(role *rbacv1.ClusterRole) []rbacv1.PolicyRule {
-	if role.AggregationRule == nil {
+// ClusterRoleRules returns the rules of a ClusterRole. Those of an aggregated one are gathered afresh.
+func (z Authorizer) ClusterRoleRules(role *rbacv1.ClusterRole) []rbacv1.PolicyRule {
+	return z.gather(role, sets.New[string]())
+}
+
+func (z Authorizer) gather(role *rbacv1.ClusterRole, seen sets.Set[string]) (rules []rbacv1.PolicyRule) {
+	if seen.Insert(role.Name); role.AggregationRule == nil {
 		return role.Rules
 	}
-	var rules []rbacv1.PolicyRule
 	for _, other := range store.All[*rbacv1.ClusterRole](z.Store, rbacv1.Resource("clusterroles"), "") {
-		if slices.ContainsFunc(role.AggregationRule.ClusterRoleSelectors, func(s metav1.LabelSelector) bool {
+		if !seen.Has(other.Name) && slices.ContainsFunc(role.AggregationRule.ClusterRoleSelectors, func(s metav1.LabelSelector) bool {
 			selector, err := metav1.LabelSelectorAsSelector(&s)
 			return err == nil && selector.Matches(labels.Set(other.Labels))
 		}) {
-			rules = append(rules, other.Rules...)
+			rules = append(rules, z.gather(other, seen)...)
 		}
 	}
 	return rules

@@ -26,7 +26,7 @@ func (r *Registry) Create(ctx context.Context, t Target, obj store.Object, optio
 	if err != nil {
 		return nil, err
 	}
-	if obj.GetResourceVersion() != "" {
+	if obj.GetResourceVersion() != "" && len(options.DryRun) == 0 {
 		return nil, errors.New("resourceVersion should not be set on objects to be created")
 	}
 	return r.create(ctx, t, obj, options)
@@ -76,6 +76,7 @@ func (r *Registry) create(ctx context.Context, t Target, obj store.Object, optio
 		if !req.DryRun && !r.store.Swap(t.Resource.Storage, nil, stored) {
 			return nil, errRaced
 		}
-		return t.Resource.FromStorage(stored), nil
+		r.establish(t, stored)
+		return t.Resource.FromStorage(stored)
 	})
 }

@@ -3,11 +3,14 @@ package registry
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,6 +27,8 @@ func (t Target) NewBody() store.Object {
 		return &autoscalingv1.Scale{TypeMeta: metav1.TypeMeta{APIVersion: "autoscaling/v1", Kind: "Scale"}}
 	case "binding":
 		return &corev1.Binding{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Binding"}}
+	case "token":
+		return &authenticationv1.TokenRequest{TypeMeta: metav1.TypeMeta{APIVersion: "authentication.k8s.io/v1", Kind: "TokenRequest"}}
 	case "eviction":
 		return &policyv1.Eviction{TypeMeta: metav1.TypeMeta{APIVersion: "policy/v1", Kind: "Eviction"}}
 	}
@@ -65,6 +70,15 @@ func Normalize(ctx context.Context, t Target, obj store.Object, complaints []err
 		for _, path := range unknown {
 			messages = append(messages, fmt.Sprintf("unknown field %q", path))
 		}
+	}
+	if owners := obj.GetOwnerReferences(); len(owners) > 1 {
+		var distinct []metav1.OwnerReference
+		for _, owner := range owners {
+			if !slices.ContainsFunc(distinct, func(other metav1.OwnerReference) bool { return equality.Semantic.DeepEqual(owner, other) }) {
+				distinct = append(distinct, owner)
+			}
+		}
+		obj.SetOwnerReferences(distinct)
 	}
 	switch {
 	case len(messages) == 0 || fieldValidation == metav1.FieldValidationIgnore:

@@ -43,7 +43,10 @@ func (r *Registry) delete(ctx context.Context, t, requested Target, options *met
 	if stored == nil {
 		return nil, t.notFound()
 	}
-	old := t.Resource.FromStorage(stored)
+	old, err := t.Resource.FromStorage(stored)
+	if err != nil {
+		return nil, err
+	}
 	obj := store.Copy(old)
 	graceful, alreadyGraceful, err := rest.BeforeDelete(t.Resource.Strategy(""), ctx, obj, options)
 	if err != nil {

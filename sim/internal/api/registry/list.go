@@ -53,16 +53,27 @@ func (f filter) fieldsOf(obj store.Object) fields.Set {
 	return set
 }
 
-// visible returns a stored object as the client sees it, or nil if the filter leaves it out.
-func (f filter) visible(stored store.Object) store.Object {
+// matches reports whether the filter selects a stored object, which may be nil.
+func (f filter) matches(stored store.Object) (bool, error) {
 	if stored == nil || f.target.Namespace != "" && stored.GetNamespace() != f.target.Namespace || !f.labels.Matches(labels.Set(stored.GetLabels())) {
-		return nil
+		return false, nil
 	}
-	obj := f.target.Resource.FromStorage(stored)
-	if !f.fields.Empty() && !f.fields.Matches(f.fieldsOf(obj)) {
-		return nil
+	if f.fields.Empty() {
+		return true, nil
 	}
-	return obj
+	if name, ok := f.fields.RequiresExactMatch("metadata.name"); ok && name != stored.GetName() {
+		return false, nil
+	}
+	obj, err := f.target.Resource.FromStorage(stored)
+	return err == nil && f.fields.Matches(f.fieldsOf(obj)), err
+}
+
+// visible returns a stored object as the client sees it, or nil if the filter leaves it out.
+func (f filter) visible(stored store.Object) (store.Object, error) {
+	if ok, err := f.matches(stored); !ok {
+		return nil, err
+	}
+	return f.target.Resource.FromStorage(stored)
 }
 
 // position is the content of a continue token.
@@ -100,7 +111,9 @@ func (r *Registry) page(t Target, options metav1.ListOptions) ([]store.Object, m
 			}
 			return objects, listMeta, err
 		}
-		if obj := f.visible(stored); obj != nil {
+		if obj, err := f.visible(stored); err != nil {
+			return nil, listMeta, err
+		} else if obj != nil {
 			objects = append(objects, obj)
 		}
 	}

@@ -42,7 +42,7 @@ func (r *Registry) Patch(ctx context.Context, t Target, patchType types.PatchTyp
 	}
 	switch {
 	case t.Subresource == "scale" && patchType == types.ApplyYAMLPatchType:
-		return Written{}, NotSimulated("server-side apply to a scale subresource")
+		return r.applyScale(ctx, t, patch, options)
 	case t.Subresource == "scale":
 		return r.rescale(ctx, t, update, patched)
 	case patchType == types.ApplyYAMLPatchType:

@@ -80,10 +80,11 @@ func (r *Registry) Get(t Target) (store.Object, error) {
 	if stored == nil {
 		return nil, t.notFound()
 	}
-	if t.Subresource == "scale" {
-		return scaleOf(t.Resource, t.Resource.FromStorage(stored))
+	obj, err := t.Resource.FromStorage(stored)
+	if err == nil && t.Subresource == "scale" {
+		return scaleOf(t.Resource, obj)
 	}
-	return t.Resource.FromStorage(stored), nil
+	return obj, err
 }
 
 // retry calls attempt again for as long as it fails with errRaced, which means that a concurrent write got in first.
@@ -125,7 +126,7 @@ func storable(resource *kinds.Resource, obj store.Object) (store.Object, error) 
 	if _, err := resource.Normalize(decoded); err != nil {
 		return nil, err
 	}
-	return resource.ToStorage(decoded), nil
+	return resource.ToStorage(decoded)
 }
 
 // recordUpdate makes manager the owner of the fields in which obj differs from old.

@@ -4,9 +4,13 @@ import (
 	"context"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	autoscalingapply "k8s.io/client-go/applyconfigurations/autoscaling/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/yaml"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
@@ -72,5 +76,35 @@ func (r *Registry) rescale(ctx context.Context, t Target, options metav1.UpdateO
 		return Written{}, err
 	}
 	written.Object, err = scaleOf(t.Resource, written.Object)
+	return written, err
+}
+
+// applyScale serves a server-side apply to the scale subresource, as one that sets only the object's replicas.
+func (r *Registry) applyScale(ctx context.Context, t Target, patch []byte, options metav1.PatchOptions) (Written, error) {
+	var scale autoscalingapply.ScaleApplyConfiguration
+	if err := yaml.Unmarshal(patch, &scale); err != nil {
+		return Written{}, apierrors.NewBadRequest("error decoding YAML: " + err.Error())
+	}
+	applied := &unstructured.Unstructured{}
+	applied.SetGroupVersionKind(t.Resource.GroupVersionKind())
+	applied.SetName(t.Name)
+	if scale.ObjectMetaApplyConfiguration != nil {
+		applied.SetResourceVersion(ptr.Deref(scale.ResourceVersion, ""))
+	}
+	if scale.Spec != nil && scale.Spec.Replicas != nil {
+		if err := unstructured.SetNestedField(applied.Object, int64(*scale.Spec.Replicas), t.Resource.Scale.Spec...); err != nil {
+			return Written{}, err
+		}
+	}
+	patch, err := applied.MarshalJSON()
+	if err != nil {
+		return Written{}, err
+	}
+	written, err := r.modify(ctx, t, metav1.UpdateOptions{DryRun: options.DryRun, FieldManager: options.FieldManager}, false, func(old store.Object) (store.Object, error) {
+		return apply(ctx, t, old, patch, options)
+	})
+	if err == nil {
+		written.Object, err = scaleOf(t.Resource, written.Object)
+	}
 	return written, err
 }

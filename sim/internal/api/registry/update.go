@@ -47,9 +47,12 @@ func (r *Registry) modify(ctx context.Context, t Target, options metav1.UpdateOp
 		}
 		old := t.Resource.New()
 		if stored != nil {
-			old = store.Copy(t.Resource.FromStorage(stored))
+			var err error
+			if old, err = t.Resource.FromStorage(stored); err != nil {
+				return Written{}, err
+			}
 		}
-		obj, err := change(old)
+		obj, err := change(store.Copy(old))
 		if err != nil {
 			return Written{}, err
 		}
@@ -60,7 +63,7 @@ func (r *Registry) modify(ctx context.Context, t Target, options metav1.UpdateOp
 			return Written{}, err
 		}
 		if stored != nil {
-			obj, err = r.replace(ctx, t, stored, obj, options)
+			obj, err = r.replace(ctx, t, stored, store.Copy(old), obj, options)
 			return Written{Object: obj}, err
 		}
 		obj.SetResourceVersion("")
@@ -72,7 +75,8 @@ func (r *Registry) modify(ctx context.Context, t Target, options metav1.UpdateOp
 	})
 }
 
-func (r *Registry) replace(ctx context.Context, t Target, stored, obj store.Object, options metav1.UpdateOptions) (store.Object, error) {
+// replace admits, validates and stores obj in place of stored, of which old is a copy in the request's version.
+func (r *Registry) replace(ctx context.Context, t Target, stored, old, obj store.Object, options metav1.UpdateOptions) (store.Object, error) {
 	strategy := t.Resource.Strategy(t.Subresource)
 	switch version := obj.GetResourceVersion(); {
 	case version == "" && !strategy.AllowUnconditionalUpdate(ctx):
@@ -84,7 +88,6 @@ func (r *Registry) replace(ctx context.Context, t Target, stored, obj store.Obje
 	}
 	obj.SetResourceVersion(stored.GetResourceVersion())
 
-	old := store.Copy(t.Resource.FromStorage(stored))
 	req := t.admissionRequest(ctx, admissionv1.Update, obj, old, &options, options.DryRun)
 	if err := r.admission.Mutate(ctx, req); err != nil {
 		return nil, err
@@ -120,7 +123,20 @@ func (r *Registry) commit(t Target, stored, obj store.Object, dryRun bool) (stor
 	case !r.store.Swap(t.Resource.Storage, stored, next):
 		return nil, errRaced
 	}
-	return t.Resource.FromStorage(next), nil
+	r.establish(t, next)
+	return t.Resource.FromStorage(next)
+}
+
+// establish follows a write with the change that its resource asks for, if any. It does nothing after a dry run, or if
+// another write has come first, which is then followed in the same way.
+func (r *Registry) establish(t Target, written store.Object) {
+	if t.Resource.Establish == nil {
+		return
+	}
+	next := store.Copy(written)
+	if t.Resource.Establish(next); !same(written, next) {
+		r.store.Swap(t.Resource.Storage, written, next)
+	}
 }
 
 // same reports whether a write changes nothing. It ignores the times in managedFields, or a repeated apply would count

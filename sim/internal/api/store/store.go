@@ -47,6 +47,8 @@ type Change struct {
 	Resource schema.GroupResource
 	Version  uint64
 	Old, New Object
+	// Encodings is where the watches that report this change share the work of encoding it.
+	Encodings *sync.Map
 }
 
 // Object returns the last known state of the changed object.
@@ -60,8 +62,10 @@ func (c Change) Object() Object {
 // Store holds the objects of one simulator, and is safe for concurrent use. It runs no goroutine, and a writer never
 // waits for a reader: watchers pull from the history at their own pace.
 type Store struct {
-	mu          sync.Mutex
-	version     uint64
+	mu      sync.Mutex
+	version uint64
+	// restored is the version at which the store was restored. No history reaches further back.
+	restored    uint64
 	collections map[schema.GroupResource]*collection
 	observers   []func(Change)
 }
@@ -81,10 +85,22 @@ func New() *Store {
 	return &Store{version: 1, collections: map[schema.GroupResource]*collection{}}
 }
 
+// Restore fills a new store with objects that were saved at a resource version.
+func (s *Store) Restore(objects map[schema.GroupResource][]Object, version uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.version, s.restored = version, version
+	for resource, list := range objects {
+		for _, obj := range list {
+			s.collection(resource).objects[KeyOf(obj)] = obj
+		}
+	}
+}
+
 func (s *Store) collection(resource schema.GroupResource) *collection {
 	c, ok := s.collections[resource]
 	if !ok {
-		c = &collection{objects: map[Key]Object{}, changed: make(chan struct{})}
+		c = &collection{objects: map[Key]Object{}, forgotten: s.restored, changed: make(chan struct{})}
 		s.collections[resource] = c
 	}
 	return c
@@ -161,7 +177,7 @@ func (s *Store) Contents(namespace string) map[schema.GroupResource][]Object {
 // currently stored. A nil before creates the object, and a nil after removes it. The store sets the resource version of
 // after, and owns it from then on.
 func (s *Store) Swap(resource schema.GroupResource, before, after Object) bool {
-	change := Change{Resource: resource, Old: before, New: after}
+	change := Change{Resource: resource, Old: before, New: after, Encodings: new(sync.Map)}
 	key := KeyOf(change.Object())
 	s.mu.Lock()
 	defer s.mu.Unlock()

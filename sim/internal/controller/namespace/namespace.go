@@ -1,5 +1,4 @@
-// Package namespace empties deleted namespaces, and gives live ones their
-// default service account.
+// Package namespace empties deleted namespaces.
 package namespace
 
 import (
@@ -8,12 +7,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
@@ -24,6 +23,9 @@ var (
 	namespaces = corev1.Resource("namespaces")
 	pods       = corev1.Resource("pods")
 )
+
+// gracePeriod is how long a real controller leaves a deleted namespace alone, so that late writes to it can land.
+const gracePeriod = 5 * time.Second
 
 type contents = map[schema.GroupResource][]store.Object
 
@@ -38,17 +40,19 @@ type deleter struct {
 func NewDeleter(env controller.Env, s *store.Store, catalog *kinds.Catalog) controller.Runner {
 	d := &deleter{Env: env, store: s, catalog: catalog}
 	queue := controller.NewQueue(env, d.sync)
-	terminating := sets.New[string]() // Only the observer uses it, under the store's lock.
+	// due holds when the work on each terminating namespace may begin. Only the observer uses it, under the store's lock.
+	due := map[string]time.Time{}
 	s.Observe(func(change store.Change) {
 		name := change.Object().GetNamespace()
 		if change.Resource == namespaces {
-			name = change.Object().GetName()
-			if terminating.Delete(name); change.New != nil && change.New.GetDeletionTimestamp() != nil {
-				terminating.Insert(name)
+			if name = change.Object().GetName(); change.New == nil {
+				delete(due, name)
+			} else if change.New.GetDeletionTimestamp() != nil && due[name].IsZero() {
+				due[name] = time.Now().Add(env.Speed.Scale(gracePeriod))
 			}
 		}
-		if terminating.Has(name) {
-			queue.Add(name)
+		if at, terminating := due[name]; terminating {
+			queue.AddAfter(name, time.Until(at))
 		}
 	})
 	return queue

@@ -3,14 +3,16 @@ package resourcequota
 
 import (
 	"context"
-	"github.com/holdfast-etcd/holdfast/sim/internal/api/quota"
-	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
-	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/cache"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/quota"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
 )
 
 // New returns the controller that writes each ResourceQuota's status. A quota is enforced only once it has a status.
@@ -28,9 +30,15 @@ func New(env controller.Env, s *store.Store) controller.Runner {
 		}
 		return nil
 	})
-	core := env.Informers.Core().V1()
-	for _, informer := range []cache.SharedInformer{core.ResourceQuotas().Informer(), core.Pods().Informer(), core.PersistentVolumeClaims().Informer()} {
-		controller.OnChange(informer, func(obj metav1.Object) { queue.Add(obj.GetNamespace()) })
-	}
+	limited := sets.New[string]() // These namespaces have had a quota. Only the observer uses it, under the store's lock.
+	s.Observe(func(change store.Change) {
+		namespace := change.Object().GetNamespace()
+		if change.Resource == corev1.Resource("resourcequotas") {
+			limited.Insert(namespace)
+		}
+		if limited.Has(namespace) {
+			queue.Add(namespace)
+		}
+	})
 	return queue
 }

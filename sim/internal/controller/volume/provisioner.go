@@ -8,29 +8,37 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 	"k8s.io/utils/ptr"
 
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller/snapshot"
 	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
 )
 
 type provisioner struct {
 	base
 	layout disk.Layout
+	store  *store.Store
 }
 
 // NewProvisioner returns the controller that creates and deletes the PVs of the simulator's CSI driver. A PV of a
 // WaitForFirstConsumer class is tied to its first pod's node; any other can be used from every node.
-func NewProvisioner(env controller.Env, layout disk.Layout) controller.Runner {
-	p := &provisioner{layout: layout}
+func NewProvisioner(env controller.Env, s *store.Store, layout disk.Layout) controller.Runner {
+	p := &provisioner{layout: layout, store: s}
 	p.init(env, p.provision, p.reclaim)
 	return p
 }
 
 func (p *provisioner) provision(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 	if claim.Spec.VolumeName != "" || claim.DeletionTimestamp != nil || claim.Annotations[storagehelpers.AnnStorageProvisioner] != disk.Driver {
+		return nil
+	}
+	if ref := claim.Spec.DataSourceRef; ref != nil && ref.Kind != "PersistentVolumeClaim" && ref.Kind != "VolumeSnapshot" {
+		p.Recorder.Event(claim, corev1.EventTypeNormal, "Provisioning", "Assuming an external populator will provision the volume")
 		return nil
 	}
 	name := "pvc-" + string(claim.UID)
@@ -50,7 +58,8 @@ func (p *provisioner) provision(ctx context.Context, claim *corev1.PersistentVol
 		p.Recorder.Eventf(claim, corev1.EventTypeWarning, "ProvisioningFailed", "failed to provision volume with StorageClass %q: %v", class.Name, err)
 		return nil // Only a change to the PVC or its StorageClass can help.
 	}
-	if err := disk.MakeDir(p.layout.Volume(name)); err != nil {
+	if err := p.populate(ctx, claim, p.layout.Volume(name)); err != nil {
+		p.Recorder.Eventf(claim, corev1.EventTypeWarning, "ProvisioningFailed", "failed to provision volume with StorageClass %q: %v", class.Name, err)
 		return err
 	}
 	if _, err := p.Client.CoreV1().PersistentVolumes().Create(ctx, newVolume(name, claim, class, node), metav1.CreateOptions{}); err != nil {
@@ -58,6 +67,34 @@ func (p *provisioner) provision(ctx context.Context, claim *corev1.PersistentVol
 	}
 	p.Recorder.Eventf(claim, corev1.EventTypeNormal, "ProvisioningSucceeded", "Successfully provisioned volume %s", name)
 	return nil
+}
+
+// populate makes the folder of a new volume: empty, or a copy of the claim or the snapshot that is its data source.
+func (p *provisioner) populate(ctx context.Context, claim *corev1.PersistentVolumeClaim, dir string) error {
+	var from string
+	var size resource.Quantity
+	switch ref := claim.Spec.DataSourceRef; {
+	case ref == nil:
+		return disk.MakeDir(dir)
+	case ref.Kind == "VolumeSnapshot":
+		handle, least, err := snapshot.Source(p.store, claim.Namespace, ref.Name)
+		if err != nil {
+			return err
+		}
+		from, size = p.layout.Snapshot(handle), least
+	default:
+		pv, err := disk.BoundVolume(ctx, p.Client, claim.Namespace, ref.Name)
+		if err != nil {
+			return err
+		} else if !disk.Ours(pv) {
+			return fmt.Errorf("the claim %s in dataSource is not a volume of %s", ref.Name, disk.Driver)
+		}
+		from, size = p.layout.Volume(pv.Spec.CSI.VolumeHandle), *pv.Spec.Capacity.Storage()
+	}
+	if request := claim.Spec.Resources.Requests.Storage(); request.Cmp(size) < 0 {
+		return fmt.Errorf("requested volume size %s is less than the size %s of its data source", request, &size)
+	}
+	return disk.CopyTree(from, dir)
 }
 
 func check(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, node string) error {
@@ -68,8 +105,6 @@ func check(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, n
 		return err
 	case claim.Spec.Selector != nil:
 		return errors.New("claim.Spec.Selector is not supported")
-	case claim.Spec.DataSource != nil || claim.Spec.DataSourceRef != nil:
-		return errors.New("data sources are not simulated")
 	case ptr.Deref(claim.Spec.VolumeMode, "") == corev1.PersistentVolumeBlock:
 		return errors.New("block volumes are not simulated")
 	case node != "" && (slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany)):

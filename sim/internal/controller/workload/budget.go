@@ -49,7 +49,7 @@ func (c *budgets) sync(ctx context.Context, key cache.ObjectName) error {
 	client := c.Client.PolicyV1().PodDisruptionBudgets(key.Namespace)
 	budget, err := client.Get(ctx, key.Name, metav1.GetOptions{})
 	if err != nil {
-		return ignoreNotFound(err)
+		return controller.IgnoreNotFound(err)
 	}
 	var pods []*corev1.Pod
 	if budget.Spec.Selector != nil {
@@ -68,7 +68,7 @@ func (c *budgets) sync(ctx context.Context, key cache.ObjectName) error {
 	}
 	if !equality.Semantic.DeepEqual(before, &budget.Status) {
 		if _, err := client.UpdateStatus(ctx, budget, metav1.UpdateOptions{}); err != nil {
-			return ignoreNotFound(err)
+			return controller.IgnoreNotFound(err)
 		}
 	}
 	return failure

@@ -2,8 +2,6 @@ package workload
 
 import (
 	"context"
-	"fmt"
-	"hash/fnv"
 	"slices"
 	"strconv"
 
@@ -12,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
@@ -65,7 +62,7 @@ func revision(set *appsv1.ReplicaSet) int {
 func (c *deployments) sync(ctx context.Context, key cache.ObjectName) error {
 	deployment, err := c.Client.AppsV1().Deployments(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
 	if err != nil || deployment.DeletionTimestamp != nil {
-		return ignoreNotFound(err)
+		return controller.IgnoreNotFound(err)
 	}
 	r := &rollout{deployments: c, deployment: deployment}
 	if err := r.claimSets(ctx); err != nil {
@@ -147,10 +144,7 @@ func (r *rollout) ensureCurrent(ctx context.Context) (err error) {
 }
 
 func newReplicaSet(d *appsv1.Deployment, revision int) (*appsv1.ReplicaSet, error) {
-	encoded, err := d.Spec.Template.Marshal()
-	sum := fnv.New32a()
-	sum.Write(encoded)
-	hash := rand.SafeEncodeString(fmt.Sprint(sum.Sum32()))
+	hash, err := templateHash(&d.Spec.Template)
 	unique := labels.Set{appsv1.DefaultDeploymentUniqueLabelKey: hash}
 	template, selector := d.Spec.Template.DeepCopy(), d.Spec.Selector.DeepCopy()
 	template.Labels, selector.MatchLabels = labels.Merge(template.Labels, unique), labels.Merge(selector.MatchLabels, unique)
@@ -167,7 +161,7 @@ func newReplicaSet(d *appsv1.Deployment, revision int) (*appsv1.ReplicaSet, erro
 func (r *rollout) trimHistory(ctx context.Context) error {
 	idle := only(r.old, func(set *appsv1.ReplicaSet) bool { return *set.Spec.Replicas == 0 && set.Status.Replicas == 0 })
 	for _, set := range idle[:max(0, len(idle)-int(*r.deployment.Spec.RevisionHistoryLimit))] {
-		if err := r.Client.AppsV1().ReplicaSets(set.Namespace).Delete(ctx, set.Name, metav1.DeleteOptions{}); ignoreNotFound(err) != nil {
+		if err := r.Client.AppsV1().ReplicaSets(set.Namespace).Delete(ctx, set.Name, metav1.DeleteOptions{}); controller.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}

@@ -58,7 +58,7 @@ func (c *jobs) sync(ctx context.Context, key cache.ObjectName) error {
 	}
 	var job *batchv1.Job
 	if key.Name != "" {
-		if job, err = c.Client.BatchV1().Jobs(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{}); ignoreNotFound(err) != nil {
+		if job, err = c.Client.BatchV1().Jobs(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{}); controller.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}
@@ -73,6 +73,9 @@ func (c *jobs) sync(ctx context.Context, key cache.ObjectName) error {
 	p.pods = only(pods, func(pod *corev1.Pod) bool { return metav1.IsControlledBy(pod, job) })
 	if end := p.condition(batchv1.JobComplete, batchv1.JobFailed); end != nil {
 		return p.expire(ctx, end.LastTransitionTime.Time)
+	}
+	if ptr.Deref(job.Spec.ManagedBy, batchv1.JobControllerName) != batchv1.JobControllerName {
+		return nil
 	}
 	if err := p.countFinishedPods(ctx); err != nil {
 		return err
@@ -103,7 +106,7 @@ func (p *jobSync) expire(ctx context.Context, ended time.Time) error {
 	}
 	options := metav1.NewPreconditionDeleteOptions(string(p.job.UID))
 	options.PropagationPolicy = new(metav1.DeletePropagationForeground)
-	return ignoreNotFound(p.Client.BatchV1().Jobs(p.key.Namespace).Delete(ctx, p.key.Name, *options))
+	return controller.IgnoreNotFound(p.Client.BatchV1().Jobs(p.key.Namespace).Delete(ctx, p.key.Name, *options))
 }
 
 // decideOutcome sets the condition that says whether the Job will succeed or fail, as soon as that is certain.
@@ -127,6 +130,12 @@ func (p *jobSync) decideOutcome() {
 	for _, pod := range only(p.pods, active) {
 		for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 			restarts += c.RestartCount
+		}
+	}
+	if p.indexed() {
+		if outcome, reason := p.indexedOutcome(); outcome != "" {
+			p.setCondition(outcome, corev1.ConditionTrue, reason, "The Job's indexes have decided its outcome")
+			return
 		}
 	}
 	switch {
@@ -162,10 +171,16 @@ func (p *jobSync) run(ctx context.Context) error {
 		wanted = min(wanted, status.Active)
 	}
 	sortForScaleDown(running)
-	for _, pod := range running[min(wanted, status.Active):] {
+	surplus := running[min(wanted, status.Active):]
+	if p.indexed() && wanted > 0 {
+		if beyond := only(running, func(pod *corev1.Pod) bool { return indexOf(pod) >= int(*spec.Completions) }); len(beyond) > 0 {
+			surplus = beyond
+		}
+	}
+	for _, pod := range surplus {
 		// A pod that is deleted only because the Job has too many has not failed. Remove its tracking finalizer first,
 		// so that it is not counted.
-		if outcome == nil {
+		if outcome == nil || outcome.Type == batchv1.JobSuccessCriteriaMet {
 			if err := p.release(ctx, pod); err != nil {
 				return err
 			}
@@ -181,10 +196,18 @@ func (p *jobSync) run(ctx context.Context) error {
 		p.AddAfter(p.key, time.Until(at.(time.Time)))
 		return nil
 	}
-	for ; status.Active < wanted; status.Active++ {
-		if err := createPod(ctx, p.Env, p.job, jobKind, &spec.Template, batchv1.JobTrackingFinalizer); err != nil {
+	templates := slices.Repeat([]*corev1.PodTemplateSpec{&spec.Template}, int(max(0, wanted-status.Active)))
+	if p.indexed() {
+		templates = nil
+		for _, index := range p.nextIndexes(wanted - status.Active) {
+			templates = append(templates, p.indexedTemplate(index))
+		}
+	}
+	for _, template := range templates {
+		if err := createPod(ctx, p.Env, p.job, jobKind, template, batchv1.JobTrackingFinalizer); err != nil {
 			return err
 		}
+		status.Active++
 	}
 	return nil
 }
@@ -202,7 +225,11 @@ func (p *jobSync) end(outcome batchv1.JobCondition) {
 
 // condition returns a Job condition that has one of the given types and status True, or nil.
 func (p *jobSync) condition(types ...batchv1.JobConditionType) *batchv1.JobCondition {
-	for _, c := range p.job.Status.Conditions {
+	return jobCondition(p.job, types...)
+}
+
+func jobCondition(job *batchv1.Job, types ...batchv1.JobConditionType) *batchv1.JobCondition {
+	for _, c := range job.Status.Conditions {
 		if c.Status == corev1.ConditionTrue && slices.Contains(types, c.Type) {
 			return &c
 		}

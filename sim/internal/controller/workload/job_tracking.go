@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
 )
 
 const (
@@ -25,7 +27,7 @@ func tracked(pod *corev1.Pod) bool {
 func (c *jobs) release(ctx context.Context, pod *corev1.Pod) error {
 	patch := `{"metadata":{"$deleteFromPrimitiveList/finalizers":["` + batchv1.JobTrackingFinalizer + `"]}}`
 	_, err := c.Client.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{})
-	return ignoreNotFound(err)
+	return controller.IgnoreNotFound(err)
 }
 
 // releaseOrphans removes the tracking finalizer from pods that no Job will count: those with no controller, and those of
@@ -54,11 +56,18 @@ func (p *jobSync) countFinishedPods(ctx context.Context) error {
 	for _, pod := range ended {
 		switch {
 		case slices.Contains(noted.Succeeded, pod.UID) || slices.Contains(noted.Failed, pod.UID):
+		case pod.Status.Phase == corev1.PodSucceeded && p.indexed(): // Its index is recorded instead.
 		case pod.Status.Phase == corev1.PodSucceeded:
 			noted.Succeeded = append(noted.Succeeded, pod.UID)
-		default:
+		case p.failureAction(pod) != batchv1.PodFailurePolicyActionIgnore:
 			noted.Failed = append(noted.Failed, pod.UID)
+			if p.failureAction(pod) == batchv1.PodFailurePolicyActionFailJob && p.condition(batchv1.JobSuccessCriteriaMet) == nil {
+				p.setCondition(batchv1.JobFailureTarget, corev1.ConditionTrue, batchv1.JobReasonPodFailurePolicy, "Pod "+pod.Name+" has failed, and matches a FailJob rule")
+			}
 		}
+	}
+	if p.indexed() {
+		p.noteIndexes(ended)
 	}
 	if len(ended) > 0 {
 		if err := p.writeStatus(ctx); err != nil {

@@ -1,4 +1,4 @@
-// Package workload holds the controllers of Jobs, ReplicaSets, Deployments and
+// Package workload holds the controllers of Jobs, CronJobs, ReplicaSets, Deployments, DaemonSets and
 // PodDisruptionBudgets.
 //
 // Their informers only trigger a sync. Each sync reads through the API, which is cheap here, so none has to allow for a
@@ -6,14 +6,17 @@
 package workload
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"hash/fnv"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
@@ -37,11 +40,31 @@ func watchOwned(q *queue, informer cache.SharedInformer, kind schema.GroupVersio
 	})
 }
 
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
+// watchStored is watch for a resource that has no informer. Each informer adds to the simulator's start.
+func watchStored(q *queue, s *store.Store, resource schema.GroupResource) {
+	s.Observe(func(change store.Change) {
+		if change.Resource == resource {
+			q.Add(cache.MetaObjectToName(change.Object()))
+		}
+	})
+}
+
+// availableNow reports whether a pod has been ready for long enough. If it only has to wait, its owner is queued for
+// then.
+func availableNow(env controller.Env, q *queue, owner metav1.Object, pod *corev1.Pod, minReadySeconds int32) bool {
+	since, _ := readySince(pod)
+	left := time.Until(since.Add(env.Speed.Scale(time.Duration(minReadySeconds) * time.Second)))
+	if ready(pod) && left > 0 {
+		q.AddAfter(cache.MetaObjectToName(owner), left)
 	}
-	return err
+	return ready(pod) && left <= 0
+}
+
+func templateHash(template *corev1.PodTemplateSpec) (string, error) {
+	encoded, err := template.Marshal()
+	sum := fnv.New32a()
+	sum.Write(encoded)
+	return rand.SafeEncodeString(fmt.Sprint(sum.Sum32())), err
 }
 
 func selecting(selector *metav1.LabelSelector) (metav1.ListOptions, error) {
@@ -99,7 +122,7 @@ func ready(pod *corev1.Pod) bool {
 func createPod(ctx context.Context, env controller.Env, owner store.Object, kind schema.GroupVersionKind, template *corev1.PodTemplateSpec, finalizers ...string) error {
 	pod, err := env.Client.CoreV1().Pods(owner.GetNamespace()).Create(ctx, &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			GenerateName: owner.GetName() + "-", Labels: template.Labels, Annotations: template.Annotations,
+			GenerateName: cmp.Or(template.GenerateName, owner.GetName()+"-"), Labels: template.Labels, Annotations: template.Annotations,
 			Finalizers:      slices.Concat(template.Finalizers, finalizers),
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, kind)},
 		},
@@ -118,7 +141,7 @@ func deletePod(ctx context.Context, env controller.Env, owner store.Object, pod 
 	if err == nil {
 		env.Recorder.Eventf(owner, corev1.EventTypeNormal, "SuccessfulDelete", "Deleted pod: %s", pod.Name)
 	}
-	return ignoreNotFound(err)
+	return controller.IgnoreNotFound(err)
 }
 
 // sortForScaleDown sorts pods so that those to delete first come last: unready ones, and then new ones.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -35,14 +34,15 @@ func NewReplicaSets(env controller.Env) controller.Runner {
 func (c *replicaSets) sync(ctx context.Context, key cache.ObjectName) error {
 	set, err := c.Client.AppsV1().ReplicaSets(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
 	if err != nil || set.DeletionTimestamp != nil {
-		return ignoreNotFound(err)
+		return controller.IgnoreNotFound(err)
 	}
 	pods, err := c.claimPods(ctx, set)
 	if err != nil {
 		return err
 	}
 	// A sync that changes pods is followed by another, which reports the change.
-	return errors.Join(c.writeStatus(ctx, set, pods), c.resize(ctx, set, pods))
+	failure := c.resize(ctx, set, pods)
+	return errors.Join(failure, c.writeStatus(ctx, set, pods, failure))
 }
 
 // claimPods returns the ReplicaSet's active pods. It adopts orphaned pods that match the selector, and releases pods
@@ -99,22 +99,24 @@ func (c *replicaSets) resize(ctx context.Context, set *appsv1.ReplicaSet, pods [
 	return nil
 }
 
-func (c *replicaSets) writeStatus(ctx context.Context, set *appsv1.ReplicaSet, pods []*corev1.Pod) error {
+func (c *replicaSets) writeStatus(ctx context.Context, set *appsv1.ReplicaSet, pods []*corev1.Pod, failure error) error {
 	status := appsv1.ReplicaSetStatus{
 		ObservedGeneration: set.Generation, Replicas: int32(len(pods)), FullyLabeledReplicas: int32(len(pods)), ReadyReplicas: count(pods, ready),
 	}
-	for _, pod := range only(pods, ready) {
-		since, _ := readySince(pod)
-		if left := time.Until(since.Add(c.Speed.Scale(time.Duration(set.Spec.MinReadySeconds) * time.Second))); left > 0 {
-			c.AddAfter(cache.MetaObjectToName(set), left)
-		} else {
-			status.AvailableReplicas++
-		}
+	status.AvailableReplicas = count(pods, func(pod *corev1.Pod) bool { return availableNow(c.Env, c.queue, set, pod, set.Spec.MinReadySeconds) })
+	// The condition stays as it was first written for as long as the failures go on.
+	if failure != nil && len(set.Status.Conditions) > 0 {
+		status.Conditions = set.Status.Conditions
+	} else if failure != nil {
+		status.Conditions = []appsv1.ReplicaSetCondition{{
+			Type: appsv1.ReplicaSetReplicaFailure, Status: corev1.ConditionTrue, Message: failure.Error(), LastTransitionTime: metav1.Now(),
+			Reason: map[bool]string{true: "FailedCreate", false: "FailedDelete"}[len(pods) < int(*set.Spec.Replicas)],
+		}}
 	}
 	if equality.Semantic.DeepEqual(status, set.Status) {
 		return nil
 	}
 	set.Status = status
 	_, err := c.Client.AppsV1().ReplicaSets(set.Namespace).UpdateStatus(ctx, set, metav1.UpdateOptions{})
-	return ignoreNotFound(err)
+	return controller.IgnoreNotFound(err)
 }

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
 )
 
 // limits returns maxSurge and maxUnavailable as numbers of pods.
@@ -132,7 +134,7 @@ func (r *rollout) writeStatus(ctx context.Context) error {
 	}
 	d.Status = status
 	_, err := r.Client.AppsV1().Deployments(d.Namespace).UpdateStatus(ctx, d, metav1.UpdateOptions{})
-	return ignoreNotFound(err)
+	return controller.IgnoreNotFound(err)
 }
 
 func (r *rollout) conditions(status appsv1.DeploymentStatus) []appsv1.DeploymentCondition {
@@ -153,6 +155,13 @@ func (r *rollout) conditions(status appsv1.DeploymentStatus) []appsv1.Deployment
 		progressing.Reason, progressing.Message = "ReplicaSetUpdated", fmt.Sprintf("ReplicaSet %q is progressing.", r.current.Name)
 	}
 	conditions := []appsv1.DeploymentCondition{available, progressing}
+	for _, set := range r.sets() {
+		for _, c := range set.Status.Conditions {
+			if c.Type == appsv1.ReplicaSetReplicaFailure {
+				conditions = append(conditions[:2], appsv1.DeploymentCondition{Type: appsv1.DeploymentReplicaFailure, Status: c.Status, Reason: c.Reason, Message: c.Message})
+			}
+		}
+	}
 	for i := range conditions {
 		c := &conditions[i]
 		c.LastUpdateTime, c.LastTransitionTime = metav1.Now(), metav1.Now()

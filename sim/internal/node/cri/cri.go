@@ -4,6 +4,8 @@ package cri
 
 import (
 	"io"
+	"os"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -23,6 +25,7 @@ type Runtime interface {
 
 // Config describes a container as the kubelet has resolved it.
 type Config struct {
+	Pod *corev1.Pod
 	// Spec is the container as written in the pod's spec. Command, Args, Env and Mounts below replace its fields.
 	Spec *corev1.Container
 	// Init is true for an init container that is not a sidecar.
@@ -38,15 +41,46 @@ type Config struct {
 
 // Container is a container that has been created for one run.
 type Container interface {
-	// Start starts the container's command. Both standard output and standard error go to output.
-	Start(output io.Writer) (Process, error)
-	// Exec starts another command in the container, for a probe or a hook.
-	Exec(command []string, output io.Writer) (Process, error)
+	// Start starts the container's command.
+	Start(Streams) (Process, error)
+	// Exec starts another command in the container, for a probe, a hook or a client.
+	Exec(command []string, streams Streams) (Process, error)
 	// Idle reports that the container only pretends to run. It then passes every probe, and its hooks are skipped.
 	Idle() bool
+	// RealTime reports that the program knows nothing of the simulator's speed, so it must be given its full time to
+	// start and to stop.
+	RealTime() bool
 	// OutputFilter returns the replacements that turn host paths in the container's output back into the container's
 	// paths.
 	OutputFilter() *strings.Replacer
+}
+
+// Streams are the standard streams of a process. One that is nil is the null device.
+type Streams struct {
+	Stdin          *os.File
+	Stdout, Stderr io.Writer
+	// Terminal says that Stdin is a terminal, to which the output goes too.
+	Terminal bool
+}
+
+// Image is a container image. It has the fields of sim.Image, which describes them.
+type Image struct {
+	Name            string
+	Tags            func(string) bool
+	Entrypoint, Cmd []string
+	Files           map[string]string
+	Executable      string
+}
+
+// Command combines a container's command and arguments with the image's, by the rules of Kubernetes.
+func (i Image) Command(c Config) []string {
+	switch {
+	case len(c.Command) > 0:
+		return slices.Concat(c.Command, c.Args)
+	case len(c.Args) > 0:
+		return slices.Concat(i.Entrypoint, c.Args)
+	}
+	return slices.Concat(i.Entrypoint, i.Cmd)
 }
 
 // Process is a command that has been started. Its starter must call Wait once.
@@ -60,7 +94,10 @@ type Process interface {
 }
 
 // Mount makes a file or folder of the host appear at a path in a container.
-type Mount struct{ ContainerPath, HostPath string }
+type Mount struct {
+	ContainerPath, HostPath string
+	ReadOnly                bool
+}
 
 // Mounts are all the mounts of a container, with its root first.
 type Mounts []Mount

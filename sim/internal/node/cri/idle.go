@@ -20,3 +20,10 @@ func (t idleProcess) Signal(sig syscall.Signal) {
 		}
 	}
 }
+
+// NewExitedProcess returns a Process that has already exited with the given code.
+func NewExitedProcess(code int) Process {
+	p := make(idleProcess, 1)
+	p <- code
+	return p
+}

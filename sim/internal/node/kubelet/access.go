@@ -10,8 +10,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/tools/remotecommand"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/lifecycle"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
 )
 
 // Signal signals a running container. For SIGKILL it returns once the container has exited.
@@ -105,13 +107,41 @@ func waitingReason(pod *corev1.Pod, name string) string {
 	return ""
 }
 
-// DialPod connects to a port of a pod, for the API server's proxy and port forwarding.
+// Exec returns a function that runs a command in a running container, or attaches to the container if command is nil.
+func (k *Kubelet) Exec(pod *corev1.Pod, name string, command []string) (func(context.Context, remotecommand.StreamOptions) (int, error), error) {
+	var r *lifecycle.Run
+	if _, c, err := k.find(pod.Namespace, pod.Name, name); err == nil {
+		r = c.current.Load()
+	}
+	switch {
+	case terminal(pod.Status.Phase):
+		return nil, apierrors.NewBadRequest("cannot exec into a container in a completed pod; current phase is " + string(pod.Status.Phase))
+	case r == nil || r.Exited():
+		return nil, apierrors.NewInternalError(fmt.Errorf("container not found (%q)", name))
+	case command == nil:
+		return r.Attach, nil
+	}
+	return func(ctx context.Context, client remotecommand.StreamOptions) (int, error) {
+		return r.Exec(ctx, command, client)
+	}, nil
+}
+
+// DialPod connects to a port of a pod, for the API server's proxy.
 func (k *Kubelet) DialPod(ctx context.Context, pod *corev1.Pod, port int32) (net.Conn, error) {
+	return k.dial(ctx, pod, port, (*network.Endpoint).Dial)
+}
+
+// DialPodLoopback connects to a port on a pod's own loopback, for port forwarding.
+func (k *Kubelet) DialPodLoopback(ctx context.Context, pod *corev1.Pod, port int32) (net.Conn, error) {
+	return k.dial(ctx, pod, port, (*network.Endpoint).DialLoopback)
+}
+
+func (k *Kubelet) dial(ctx context.Context, pod *corev1.Pod, port int32, dial func(*network.Endpoint, context.Context, int) (net.Conn, error)) (net.Conn, error) {
 	var err error = syscall.EHOSTUNREACH
 	for _, w := range k.matching(func(p *corev1.Pod) bool { return p.UID == pod.UID }) {
 		if endpoint := w.endpoint.Load(); endpoint != nil {
 			var conn net.Conn
-			if conn, err = endpoint.Dial(ctx, int(port)); err == nil {
+			if conn, err = dial(endpoint, ctx, int(port)); err == nil {
 				return conn, nil
 			}
 		}

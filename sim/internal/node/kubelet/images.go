@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/distribution/reference"
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -16,11 +17,15 @@ type failedPull struct {
 
 // pull reports whether a container's image exists. If not, it sets the waiting reason that a real node would give.
 func (w *worker) pull(c *container, spec *corev1.Container) bool {
+	if _, err := reference.ParseNormalizedNamed(spec.Image); err != nil {
+		c.wait("InvalidImageName", fmt.Sprintf("Failed to apply default image tag %q: couldn't parse image name %[1]q: %v", spec.Image, err))
+		return false
+	}
 	if w.Runtime.HasImage(spec.Image) {
 		c.pull = failedPull{}
 		return true
 	}
-	cause := fmt.Sprintf("failed to pull and unpack image %q: not found in the simulator's Options.Images", spec.Image)
+	cause := fmt.Sprintf("failed to pull and unpack image %q: the simulator has no such image: name it in Options.Images or with --image, or use idle images", spec.Image)
 	if c.pull.image != spec.Image {
 		c.pull = failedPull{spec.Image, time.Now()}
 		w.Recorder.Eventf(w.pod, corev1.EventTypeWarning, "Failed", "Failed to pull image %q: %s", spec.Image, cause)

@@ -27,8 +27,11 @@ type Machine struct {
 	Network *network.Network
 	// Layout says where the logs and the containers' root folders go.
 	Layout disk.Layout
-	// Token returns the bearer token of a service account.
-	Token func(namespace, serviceAccount string) string
+	Token  podvolume.Token
+	// Services lists the Services of a namespace, with no lag.
+	Services func(namespace string) []*corev1.Service
+	// Resumable keeps pods' own volumes when the kubelet stops, as a node does over a reboot.
+	Resumable bool
 }
 
 // Kubelet runs the pods of every node. It implements controller.Runner.
@@ -55,7 +58,7 @@ func New(env controller.Env, machine Machine) *Kubelet {
 		nodes:   core.Nodes().Lister(),
 		workers: map[types.UID]*worker{}, off: map[string]bool{},
 	}
-	k.resolver = podenv.Resolver{Client: env.Client, Nodes: k.nodes}
+	k.resolver = podenv.Resolver{Client: env.Client, Nodes: k.nodes, Services: machine.Services}
 	k.storage = &podvolume.Node{
 		Env: env, Backend: machine.Volumes, Resolver: k.resolver, Claims: core.PersistentVolumeClaims().Lister(), Token: machine.Token,
 	}

@@ -2,6 +2,7 @@ package kubelet
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -75,6 +76,26 @@ func (w *worker) killAll() {
 		if c.running() {
 			c.current.Load().Wait()
 			c.observe()
+		}
+	}
+}
+
+// resume takes up a pod that an earlier simulator ran in the same folder. Its containers count as restarted, but one
+// that had ended for good stays so.
+func (w *worker) resume(pod *corev1.Pod) {
+	if !w.Resumable || pod.Status.StartTime == nil {
+		return
+	}
+	w.started = *pod.Status.StartTime
+	for _, s := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		for _, c := range w.containers {
+			if c.name != s.Name || s.ContainerID == "" {
+				continue
+			}
+			c.restarts, c.exit = s.RestartCount, s.State.Terminated
+			if !terminal(pod.Status.Phase) && (c.exit == nil || c.role != regular || c.restartable(pod)) {
+				c.restarts, c.exit = s.RestartCount+1, nil
+			}
 		}
 	}
 }

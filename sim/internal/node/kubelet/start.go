@@ -62,7 +62,7 @@ func (w *worker) configure(ctx context.Context, c *container) (cri.Config, error
 		return cri.Config{}, err
 	}
 	return cri.Config{
-		Spec: spec, Init: c.role == initContainer, Env: env, Mounts: mounts.ForRuntime(), Endpoint: endpoint,
+		Pod: w.pod, Spec: spec, Init: c.role == initContainer, Env: env, Mounts: mounts.ForRuntime(), Endpoint: endpoint,
 		Command: podenv.ExpandAll(spec.Command, env), Args: podenv.ExpandAll(spec.Args, env),
 	}, mounts.Prepare()
 }

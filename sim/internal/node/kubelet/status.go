@@ -132,7 +132,7 @@ func (w *worker) phase() corev1.PodPhase {
 		return corev1.PodSucceeded
 	case ended:
 		return corev1.PodFailed
-	case every(func(c *container) bool { return c.current.Load() != nil }):
+	case every(func(c *container) bool { return c.current.Load() != nil || c.exit != nil }):
 		return corev1.PodRunning
 	}
 	return corev1.PodPending

@@ -93,7 +93,13 @@ func (w *worker) grace(gone bool) time.Duration {
 	if gone {
 		seconds = 0
 	}
-	return w.Speed.Scale(max(time.Duration(seconds)*time.Second, lifecycle.ShortestGrace))
+	speed := w.Speed
+	for _, c := range w.containers {
+		if c.running() {
+			speed = min(speed, c.current.Load().OwnSpeed())
+		}
+	}
+	return speed.Scale(max(time.Duration(seconds)*time.Second, lifecycle.ShortestGrace))
 }
 
 func (w *worker) deleteNow(ctx context.Context) error {

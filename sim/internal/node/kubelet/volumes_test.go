@@ -4,12 +4,16 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/holdfast-etcd/holdfast/sim"
@@ -80,7 +84,10 @@ func TestWhatIsNotSimulatedSaysSo(t *testing.T) {
 func TestAProjectedVolumeHasTheServiceAccountsToken(t *testing.T) {
 	w := start(t, sim.Options{})
 	w.podOn("p", "node-1", "projected: {sources: [{serviceAccountToken: {path: a/token}}, {configMap: {name: missing, optional: true}}]}", "show=/v/a/token")
-	w.await(w.log("p"), w.ConfigFor("default", "default").BearerToken+"\n")
+	review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: strings.TrimSpace(w.await(w.log("p"), ".", "\n"))}}
+	review, err := kubernetes.NewForConfigOrDie(w.Config()).AuthenticationV1().TokenReviews().Create(t.Context(), review, metav1.CreateOptions{})
+	require.NoError(t, err)
+	require.Equal(t, "system:serviceaccount:default:default", review.Status.User.Username)
 }
 
 func TestAFullVolumeIsFreedAndThenDeletedWithItsClaim(t *testing.T) {

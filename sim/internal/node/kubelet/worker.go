@@ -53,6 +53,7 @@ func newWorker(k *Kubelet, pod *corev1.Pod) *worker {
 		Kubelet: k, containers: newContainers(pod), started: now(),
 		woken: make(chan struct{}, 1), flushes: make(chan chan struct{}), finished: make(chan struct{}),
 	}
+	w.resume(pod)
 	w.volumes = podvolume.NewSet(k.storage, w.wakeAt)
 	w.latest.Store(pod)
 	return w
@@ -214,7 +215,9 @@ func (w *worker) release() {
 func (w *worker) cleanUp() {
 	w.pod = w.latest.Load()
 	w.killAll()
-	w.release()
+	if w.release(); w.Resumable && !w.gone.Load() {
+		return
+	}
 	if err := disk.RemoveAll(w.Layout.Pod(w.pod)); err != nil {
 		w.Log.Error(err, "Cannot remove a pod's files")
 	}

@@ -1,13 +1,15 @@
 package network
 
 import (
-	"encoding/binary"
-	"io"
+	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/dns/dnsmessage"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/podport"
 )
 
 // maxAliases is the most ExternalName Services that one DNS lookup follows.
@@ -45,8 +47,8 @@ func (n *Network) lookup(fqdn string, aliases int) []netip.Addr {
 	if !ok || len(parts) < 2 || len(parts) > 3 {
 		return nil
 	}
-	service, err := n.services.Services(parts[len(parts)-1]).Get(parts[len(parts)-2])
-	if err != nil {
+	service := n.objects.Service(parts[len(parts)-1], parts[len(parts)-2])
+	if service == nil {
 		return nil
 	}
 	wholeService := len(parts) == 2
@@ -58,12 +60,70 @@ func (n *Network) lookup(fqdn string, aliases int) []netip.Addr {
 	}
 	var addrs []netip.Addr
 	for _, e := range n.published(service) {
-		named := e.pod.Spec.Hostname == parts[0] && e.pod.Spec.Subdomain == service.Name
-		if (wholeService || named) && !n.has(hiddenName, key(e)) {
+		if (wholeService || labelIn(service, e) == parts[0]) && !n.has(hiddenName, key(e)) {
 			addrs = append(addrs, n.addressInDNS(e))
 		}
 	}
 	return addrs
+}
+
+// labelIn returns the label that a pod has in the DNS names of a Service: its host name, or else its address.
+func labelIn(service *corev1.Service, e *Endpoint) string {
+	if e.pod.Spec.Hostname != "" && e.pod.Spec.Subdomain == service.Name {
+		return e.pod.Spec.Hostname
+	}
+	return strings.NewReplacer(".", "-", ":", "-").Replace(e.addr.String())
+}
+
+// lookupSRV resolves _PORT._PROTOCOL.SERVICE.NAMESPACE.svc.DOMAIN, and the Service's own name for all of its ports.
+func (n *Network) lookupSRV(fqdn string) (records []dnsmessage.SRVResource) {
+	rest, ok := strings.CutSuffix(strings.ToLower(fqdn), ".svc."+n.domain+".")
+	parts := strings.Split(rest, ".")
+	if !ok || len(parts) != 2 && len(parts) != 4 {
+		return nil
+	}
+	service := n.objects.Service(parts[len(parts)-1], parts[len(parts)-2])
+	if service == nil {
+		return nil
+	}
+	add := func(prefix string, port int) {
+		if target, err := dnsmessage.NewName(fmt.Sprintf("%s%s.%s.svc.%s.", prefix, service.Name, service.Namespace, n.domain)); err == nil {
+			records = append(records, dnsmessage.SRVResource{Weight: 100, Port: uint16(port), Target: target})
+		}
+	}
+	for _, p := range service.Spec.Ports {
+		switch {
+		case len(parts) == 4 && (parts[0] != "_"+p.Name || parts[1] != "_"+strings.ToLower(string(p.Protocol))):
+		case service.Spec.ClusterIP != corev1.ClusterIPNone:
+			add("", int(p.Port))
+		default:
+			for _, e := range n.published(service) {
+				if port, ok := podport.Number(e.pod, p.TargetPort); ok && !n.has(hiddenName, key(e)) {
+					add(labelIn(service, e)+".", port)
+				}
+			}
+		}
+	}
+	return records
+}
+
+// lookupPTR returns the names that Services give to the pod whose address a reverse name stands for.
+func (n *Network) lookupPTR(fqdn string) (names []dnsmessage.Name) {
+	digits, ok := strings.CutSuffix(fqdn, ".in-addr.arpa.")
+	parts := strings.Split(digits, ".")
+	slices.Reverse(parts)
+	addr, err := netip.ParseAddr(strings.Join(parts, "."))
+	e := n.endpoints[addr]
+	if !ok || err != nil || e == nil {
+		return nil
+	}
+	for _, service := range n.objects.Services(e.pod.Namespace) {
+		name, err := dnsmessage.NewName(fmt.Sprintf("%s.%s.%s.svc.%s.", labelIn(service, e), service.Name, service.Namespace, n.domain))
+		if err == nil && slices.Contains(n.published(service), e) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Hostname returns the host name that a pod sees as its own.
@@ -72,52 +132,4 @@ func Hostname(pod *corev1.Pod) string {
 		return pod.Spec.Hostname
 	}
 	return pod.Name
-}
-
-// serveDNS responds to a container's DNS queries until it closes the connection.
-func (n *Network) serveDNS(from *Endpoint, conn io.ReadWriter) {
-	for {
-		var size uint16
-		if binary.Read(conn, binary.BigEndian, &size) != nil {
-			return
-		}
-		packet := make([]byte, size)
-		var query dnsmessage.Message
-		if _, err := io.ReadFull(conn, packet); err != nil || query.Unpack(packet) != nil || len(query.Questions) != 1 {
-			return
-		}
-		reply := n.answer(from, query)
-		packet, err := reply.Pack()
-		if err != nil {
-			return
-		}
-		if _, err := conn.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(packet))), packet...)); err != nil {
-			return
-		}
-	}
-}
-
-func (n *Network) answer(from *Endpoint, query dnsmessage.Message) dnsmessage.Message {
-	q := query.Questions[0]
-	// A container's resolver uses the host's DNS search list, so the pod's search list has to be applied here.
-	n.mu.Lock()
-	addrs := n.resolve(from, strings.TrimSuffix(q.Name.String(), "."))
-	n.mu.Unlock()
-	reply := dnsmessage.Message{
-		Header:    dnsmessage.Header{ID: query.ID, Response: true, Authoritative: true, RecursionAvailable: true},
-		Questions: query.Questions,
-	}
-	if len(addrs) == 0 {
-		reply.RCode = dnsmessage.RCodeNameError
-	}
-	header := dnsmessage.ResourceHeader{Name: q.Name, Class: dnsmessage.ClassINET, TTL: 1}
-	for _, addr := range addrs {
-		switch {
-		case q.Type == dnsmessage.TypeA && addr.Is4():
-			reply.Answers = append(reply.Answers, dnsmessage.Resource{Header: header, Body: &dnsmessage.AResource{A: addr.As4()}})
-		case q.Type == dnsmessage.TypeAAAA && addr.Is6():
-			reply.Answers = append(reply.Answers, dnsmessage.Resource{Header: header, Body: &dnsmessage.AAAAResource{AAAA: addr.As16()}})
-		}
-	}
-	return reply
 }

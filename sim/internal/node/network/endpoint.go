@@ -23,6 +23,8 @@ type Endpoint struct {
 	down      bool
 	starting  int
 	listening chan struct{}
+	// device is set if the pod has a network namespace of its own.
+	device *device
 	// ports is nil once the endpoint is closed.
 	ports map[int]*port
 }
@@ -42,6 +44,16 @@ func (n *Network) Join(pod *corev1.Pod) (*Endpoint, error) {
 
 // IP is the pod's address.
 func (e *Endpoint) IP() string { return e.addr.String() }
+
+// Prefix is the pod's address, within the range of all the cluster's addresses.
+func (e *Endpoint) Prefix() netip.Prefix {
+	return netip.PrefixFrom(e.addr, e.network.ranges.All.Bits())
+}
+
+// DNS returns the cluster's domain, and the address of the name server that a pod with a [Device] asks.
+func (e *Endpoint) DNS() (domain string, server netip.Addr) {
+	return e.network.domain, e.network.dnsServer.Addr()
+}
 
 // Token identifies the pod to the proxy.
 func (e *Endpoint) Token() string { return e.token }
@@ -64,13 +76,16 @@ func (e *Endpoint) PowerOff() {
 // Close gives up the pod's address and ports.
 func (e *Endpoint) Close() {
 	e.network.mu.Lock()
+	if d := e.device; d != nil {
+		defer d.Close()
+	}
 	defer e.network.mu.Unlock()
 	delete(e.network.endpoints, e.addr)
 	delete(e.network.tokens, e.token)
 	for _, p := range e.ports {
 		p.release()
 	}
-	e.ports = nil
+	e.ports, e.device = nil, nil
 }
 
 // ListenAddress returns the loopback address that stands for a port of the
@@ -101,12 +116,27 @@ func (e *Endpoint) Listening() <-chan struct{} {
 
 // Dial connects to a port of the pod.
 func (e *Endpoint) Dial(ctx context.Context, number int) (net.Conn, error) {
+	return e.dial(ctx, nil, netip.AddrPortFrom(e.addr, uint16(number)))
+}
+
+// DialLoopback connects to a port on the pod's own loopback.
+func (e *Endpoint) DialLoopback(ctx context.Context, number int) (net.Conn, error) {
+	loopback := netip.IPv6Loopback()
+	if e.addr.Is4() {
+		loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	}
+	return e.dial(ctx, nil, netip.AddrPortFrom(loopback, uint16(number)))
+}
+
+func (e *Endpoint) dial(ctx context.Context, from *Endpoint, to netip.AddrPort) (net.Conn, error) {
 	e.network.mu.Lock()
-	p, down, starting := e.ports[number], e.down, e.starting > 0
+	p, d, down, starting := e.ports[int(to.Port())], e.device, e.down, e.starting > 0
 	e.network.mu.Unlock()
 	switch {
 	case down:
 		return nil, syscall.EHOSTUNREACH
+	case p == nil && d != nil:
+		return d.dial(ctx, from, to)
 	case p == nil || starting:
 		return nil, syscall.ECONNREFUSED
 	}

@@ -104,10 +104,10 @@ type linkState struct {
 	delay time.Duration
 }
 
-// link returns the faults between two pods. from is nil for a client that is not a pod, and no fault applies to such a
-// client. The caller holds the lock.
+// link returns the faults between two pods. Either is nil for an end that is not a pod, and no fault applies to such
+// an end. The caller holds the lock.
 func (n *Network) link(from, to *Endpoint) (state linkState) {
-	if from == nil || from == to {
+	if from == nil || to == nil || from == to {
 		return state
 	}
 	a, b := key(from), key(to)

@@ -1,7 +1,10 @@
 // Package network connects pods. A pod's IP address is not real: each of its ports stands for a port on the host's
 // loopback, and containers reach each other through a proxy that knows both ends of each connection.
 //
-// It models stale or missing DNS records, slow starts, and cut or delayed links.
+// A pod that has a network namespace of its own has its real address and ports there, and a device takes the place of
+// the proxy.
+//
+// It models NetworkPolicies, stale or missing DNS records, slow starts, and cut or delayed links.
 package network
 
 import (
@@ -14,22 +17,73 @@ import (
 	"sync"
 	"syscall"
 
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/types"
-	corelisters "k8s.io/client-go/listers/core/v1"
 )
 
-// Pod addresses come from ranges that are reserved for tests and documentation.
-var (
-	podRangeV4 = netip.MustParsePrefix("198.18.0.0/16")
-	podRangeV6 = netip.MustParsePrefix("2001:db8:1::/112")
-)
+// Ranges are the addresses of a cluster.
+type Ranges struct {
+	// All contains the other two.
+	All, Pods, Services netip.Prefix
+}
+
+// RangesOf returns the ranges of one address family. They are reserved for benchmarks and documentation, so a program
+// that dials such an address on the host reaches nobody.
+func RangesOf(ipv6 bool) Ranges {
+	parse := netip.MustParsePrefix
+	if ipv6 {
+		return Ranges{parse("2001:db8::/32"), parse("2001:db8:1::/112"), parse("2001:db8:2::/112")}
+	}
+	return Ranges{parse("198.18.0.0/15"), parse("198.18.0.0/16"), parse("198.19.0.0/16")}
+}
+
+// fixed returns one of the first addresses of the Service range, which no Service is given.
+func (r Ranges) fixed(n int) netip.Addr {
+	addr := r.Services.Addr()
+	for range n {
+		addr = addr.Next()
+	}
+	return addr
+}
+
+// APIService is the cluster IP of the API server's Service.
+func (r Ranges) APIService() netip.Addr { return r.fixed(1) }
+
+// APIEndpoint is where that Service leads.
+func (r Ranges) APIEndpoint() netip.AddrPort { return netip.AddrPortFrom(r.fixed(2), 6443) }
+
+// Objects gives the network the API objects that shape it, with no lag. They must not be modified.
+type Objects interface {
+	// Service returns nil if there is none.
+	Service(namespace, name string) *corev1.Service
+	// Services lists those of all namespaces if namespace is empty.
+	Services(namespace string) []*corev1.Service
+	EndpointSlices(service *corev1.Service) []*discoveryv1.EndpointSlice
+	Policies(namespace string) []*networkingv1.NetworkPolicy
+	NamespaceLabels(name string) map[string]string
+}
+
+// Config describes a network.
+type Config struct {
+	Domain  string
+	Ranges  Ranges
+	Objects Objects
+	// APIServer is the host's address behind Ranges.APIEndpoint.
+	APIServer string
+}
 
 // Network is the pod network of one simulator.
 type Network struct {
-	domain   string
-	pool     netip.Prefix
-	services corelisters.ServiceLister
-	listener net.Listener
+	domain    string
+	ranges    Ranges
+	objects   Objects
+	apiServer string
+	// gateway is the address that a pod's device talks from.
+	gateway   netip.Addr
+	dnsServer netip.AddrPort
+	listener  net.Listener
 	// ctx ends when the network is closed.
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -46,20 +100,18 @@ type Network struct {
 }
 
 // Start starts a network and its proxy.
-func Start(domain string, ipv6 bool, services corelisters.ServiceLister) (*Network, error) {
+func Start(c Config) (*Network, error) {
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("starting the pods' proxy: %w", err)
 	}
 	n := &Network{
-		domain: domain, pool: podRangeV4, services: services, listener: listener,
+		domain: c.Domain, ranges: c.Ranges, objects: c.Objects, apiServer: c.APIServer, listener: listener,
+		gateway: c.Ranges.fixed(3), dnsServer: netip.AddrPortFrom(c.Ranges.fixed(10), 53),
 		endpoints: map[netip.Addr]*Endpoint{}, tokens: map[string]*Endpoint{},
 		faults: map[*fault]struct{}{}, healed: make(chan struct{}),
 	}
-	if ipv6 {
-		n.pool = podRangeV6
-	}
-	n.last = n.pool.Addr()
+	n.last = n.ranges.Pods.Addr()
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	n.serving.Go(n.accept)
 	return n, nil
@@ -87,8 +139,8 @@ func (n *Network) NodeAddress() string {
 // allocate returns a free pod address. It takes them in rotation, so that a recreated pod gets a new one.
 func (n *Network) allocate() (netip.Addr, error) {
 	for range 1 << 16 {
-		if n.last = n.last.Next(); !n.pool.Contains(n.last) {
-			n.last = n.pool.Addr()
+		if n.last = n.last.Next(); !n.ranges.Pods.Contains(n.last) {
+			n.last = n.ranges.Pods.Addr()
 			for range n.nodes + 1 {
 				n.last = n.last.Next()
 			}
@@ -109,7 +161,8 @@ func (n *Network) Dial(ctx context.Context, address string) (net.Conn, error) {
 	return conn, nil
 }
 
-// dial tries each pod that address resolves to, and returns the connection and the pod that accepted it.
+// dial tries each pod that address resolves to, and returns the connection and the pod that accepted it. That is nil
+// for the API server.
 func (n *Network) dial(ctx context.Context, from *Endpoint, address string) (net.Conn, *Endpoint, error) {
 	host, portText, err := net.SplitHostPort(address)
 	if err != nil {
@@ -122,13 +175,19 @@ func (n *Network) dial(ctx context.Context, from *Endpoint, address string) (net
 	routes, err := n.route(from, host, int(port))
 	for _, r := range routes {
 		var conn net.Conn
-		if conn, err = r.to.Dial(ctx, r.port); err == nil {
+		if r.to == nil {
+			conn, err = new(net.Dialer).DialContext(ctx, "tcp4", n.apiServer)
+		} else {
+			conn, err = r.to.dial(ctx, from, netip.AddrPortFrom(r.to.addr, uint16(r.port)))
+		}
+		if err == nil {
 			return conn, r.to, nil
 		}
 	}
 	return nil, nil, err
 }
 
+// route leads to a port of a pod, or to the API server if to is nil.
 type route struct {
 	to   *Endpoint
 	port int
@@ -144,16 +203,16 @@ func (n *Network) route(from *Endpoint, host string, port int) ([]route, error) 
 	var routes []route
 	cause := syscall.EHOSTUNREACH
 	for _, addr := range addrs {
-		var found []route
-		if to := n.endpoints[addr]; to != nil {
-			found = []route{{to, port}}
-		} else if service := n.serviceAt(addr); service != nil {
-			if found = n.backends(service, port); len(found) == 0 {
-				cause = syscall.ECONNREFUSED
+		found := n.routeTo(addr, port)
+		if len(found) == 0 {
+			if service := n.serviceAt(addr); service != nil {
+				if found = n.backends(service, port); len(found) == 0 {
+					cause = syscall.ECONNREFUSED
+				}
 			}
 		}
 		for _, r := range found {
-			if !n.link(from, r.to).cut {
+			if n.isOpen(from, r) {
 				routes = append(routes, r)
 			}
 		}
@@ -162,6 +221,22 @@ func (n *Network) route(from *Endpoint, host string, port int) ([]route, error) 
 		return nil, cause
 	}
 	return routes, nil
+}
+
+// routeTo returns the route to the pod or the API server that has an address, if any does.
+func (n *Network) routeTo(addr netip.Addr, port int) []route {
+	if to := n.endpoints[addr]; to != nil || netip.AddrPortFrom(addr, uint16(port)) == n.ranges.APIEndpoint() {
+		return []route{{to, port}}
+	}
+	return nil
+}
+
+// isOpen reports whether neither a fault nor a NetworkPolicy blocks a route.
+func (n *Network) isOpen(from *Endpoint, r route) bool {
+	if r.to == nil {
+		return from == nil || n.allows(from.pod, networkingv1.PolicyTypeEgress, peer{addr: n.ranges.APIEndpoint().Addr()}, target{protocol: corev1.ProtocolTCP, port: r.port})
+	}
+	return !n.link(from, r.to).cut && n.permits(from, r.to, corev1.ProtocolTCP, r.port)
 }
 
 func key(e *Endpoint) types.NamespacedName {

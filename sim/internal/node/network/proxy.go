@@ -58,24 +58,35 @@ func (n *Network) serve(conn net.Conn) {
 	switch {
 	case from == nil:
 		req.answer(errors.New("the proxy serves only the cluster's pods"))
-	case req.address == containerenv.DNSAddress:
-		req.answer(nil)
-		n.serveDNS(from, client{r, conn})
 	case req.address == containerenv.StartingAddress:
 		n.serveStarting(ctx, from, req, r)
 	case host == containerenv.PortHost:
 		servePort(from, req, port, conn)
 	default:
-		target, to, err := n.dial(ctx, from, req.address)
-		if req.answer(err); err != nil {
-			return
+		serve, err := n.open(ctx, from, req.address)
+		if req.answer(err); err == nil {
+			serve(r, conn, cancel)
 		}
-		context.AfterFunc(ctx, func() { target.Close() })
-		var back sync.WaitGroup
-		back.Go(func() { n.pump(ctx, cancel, from, to, target, conn) })
-		n.pump(ctx, cancel, from, to, r, target)
-		back.Wait()
 	}
+}
+
+// open reaches the address that a pod has dialled, and keeps that connection until ctx ends. serve then carries the
+// pod's side of it, which is read from r and written to conn, and calls abort if it breaks.
+func (n *Network) open(ctx context.Context, from *Endpoint, address string) (serve func(r io.Reader, conn net.Conn, abort func()), err error) {
+	if address == containerenv.DNSAddress || address == n.dnsServer.String() {
+		return func(r io.Reader, conn net.Conn, _ func()) { n.serveDNS(from, client{r, conn}) }, nil
+	}
+	target, to, err := n.dial(ctx, from, address)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, func() { target.Close() })
+	return func(r io.Reader, conn net.Conn, abort func()) {
+		var back sync.WaitGroup
+		back.Go(func() { n.pump(ctx, abort, from, to, target, conn) })
+		n.pump(ctx, abort, from, to, r, target)
+		back.Wait()
+	}, nil
 }
 
 func servePort(from *Endpoint, req request, port string, w io.Writer) {
@@ -125,7 +136,7 @@ func (n *Network) pump(ctx context.Context, abort func(), a, b *Endpoint, src io
 		}
 		if err != nil {
 			line.drain()
-			if !errors.Is(err, io.EOF) || dst.(*net.TCPConn).CloseWrite() != nil {
+			if !errors.Is(err, io.EOF) || dst.(interface{ CloseWrite() error }).CloseWrite() != nil {
 				abort()
 			}
 			return

@@ -7,7 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/podport"
 )
 
 // The functions of this file are called with the network's lock held.
@@ -30,9 +32,25 @@ func (n *Network) published(service *corev1.Service) []*Endpoint {
 	return found
 }
 
+// listed returns the ready endpoints of one port of a Service that has no selector, from its EndpointSlices.
+func (n *Network) listed(service *corev1.Service, portName string) (found []netip.AddrPort) {
+	if len(service.Spec.Selector) > 0 {
+		return nil
+	}
+	for _, slice := range n.objects.EndpointSlices(service) {
+		for _, port := range slice.Ports {
+			for _, e := range slice.Endpoints {
+				if addr, err := netip.ParseAddr(e.Addresses[0]); err == nil && *port.Name == portName && port.Port != nil && ptr.Deref(e.Conditions.Ready, true) {
+					found = append(found, netip.AddrPortFrom(addr, uint16(*port.Port)))
+				}
+			}
+		}
+	}
+	return found
+}
+
 func (n *Network) serviceAt(addr netip.Addr) *corev1.Service {
-	services, _ := n.services.List(labels.Everything()) // Listing a cache cannot fail.
-	for _, service := range services {
+	for _, service := range n.objects.Services("") {
 		if ip, err := netip.ParseAddr(service.Spec.ClusterIP); err == nil && ip == addr {
 			return service
 		}
@@ -47,8 +65,11 @@ func (n *Network) backends(service *corev1.Service, port int) []route {
 		if int(p.Port) != port || p.Protocol == corev1.ProtocolUDP {
 			continue
 		}
+		for _, to := range n.listed(service, p.Name) {
+			routes = append(routes, n.routeTo(to.Addr(), int(to.Port()))...)
+		}
 		for _, e := range n.published(service) {
-			if target, ok := PortNumber(e.pod, p.TargetPort); ok {
+			if target, ok := podport.Number(e.pod, p.TargetPort); ok {
 				routes = append(routes, route{e, target})
 			}
 		}
@@ -57,19 +78,4 @@ func (n *Network) backends(service *corev1.Service, port int) []route {
 		return nil
 	}
 	return []route{routes[rand.IntN(len(routes))]}
-}
-
-// PortNumber resolves a port of a pod that is given by name or by number.
-func PortNumber(pod *corev1.Pod, port intstr.IntOrString) (int, bool) {
-	if port.Type == intstr.Int {
-		return port.IntValue(), true
-	}
-	for _, c := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
-		for _, p := range c.Ports {
-			if p.Name == port.StrVal {
-				return int(p.ContainerPort), true
-			}
-		}
-	}
-	return 0, false
 }

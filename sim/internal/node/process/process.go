@@ -21,8 +21,9 @@ type Command struct {
 	// Env is the whole environment: a child inherits none of the parent's.
 	Env []string
 	Dir string
-	// Output receives both standard output and standard error.
-	Output io.Writer
+	// A stream that is nil is the null device.
+	Stdin          *os.File
+	Stdout, Stderr io.Writer
 }
 
 // Process is a started child, the leader of a process group of its own.
@@ -47,7 +48,9 @@ func (h *Host) Start(c Command) (*Process, error) {
 	if dir := os.Getenv("GOCOVERDIR"); dir != "" {
 		cmd.Env = append(cmd.Env, "GOCOVERDIR="+dir)
 	}
-	cmd.Stdout, cmd.Stderr = c.Output, c.Output
+	if cmd.Stdout, cmd.Stderr = c.Stdout, c.Stderr; c.Stdin != nil {
+		cmd.Stdin = c.Stdin
+	}
 	cmd.ExtraFiles = []*os.File{h.pipe}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	// A grandchild that holds the output open must not hide the child's exit.

@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -24,38 +22,19 @@ import (
 // container is a [cri.Container] whose processes are children of this one.
 type container struct {
 	cri.Config
-	host *process.Host
-	// image is what the container runs, or nil if it only pretends to run.
-	image *Image
+	host  *process.Host
+	image cri.Image
 	// child is the configuration that is passed to each of the container's processes.
 	child   containerenv.Config
 	workDir string
 }
 
-func (c *container) Idle() bool { return c.image == nil }
+func (*container) Idle() bool     { return false }
+func (*container) RealTime() bool { return false }
 
-// Start runs the command. A container that only pretends to run starts no process, and completes at once if it is an
-// init container.
-func (c *container) Start(output io.Writer) (cri.Process, error) {
-	if !c.Idle() {
-		return c.Exec(c.command(), output)
-	}
-	idle := cri.NewIdleProcess()
-	if c.Init {
-		idle.Signal(syscall.SIGTERM)
-	}
-	return idle, nil
-}
-
-// command combines the container's command and arguments with the image's, by the rules of Kubernetes.
-func (c *container) command() []string {
-	switch {
-	case len(c.Command) > 0:
-		return slices.Concat(c.Command, c.Args)
-	case len(c.Args) > 0:
-		return slices.Concat(c.image.Entrypoint, c.Args)
-	}
-	return slices.Concat(c.image.Entrypoint, c.image.Cmd)
+// Start runs the container's command.
+func (c *container) Start(streams cri.Streams) (cri.Process, error) {
+	return c.Exec(c.image.Command(c.Config), streams)
 }
 
 // populate creates the working directory, /tmp, the termination message file and the image's programs.
@@ -72,7 +51,7 @@ func (c *container) populate(spec *corev1.Container) error {
 }
 
 // Exec starts a command of the container.
-func (c *container) Exec(command []string, output io.Writer) (cri.Process, error) {
+func (c *container) Exec(command []string, streams cri.Streams) (cri.Process, error) {
 	if len(command) == 0 {
 		return nil, errors.New("no command specified")
 	}
@@ -80,7 +59,10 @@ func (c *container) Exec(command []string, output io.Writer) (cri.Process, error
 	if err != nil {
 		return nil, fmt.Errorf("exec: %q: %w", command[0], err)
 	}
-	cmd := process.Command{Args: []string{file}, Dir: c.workDir, Output: output}
+	cmd := process.Command{Args: []string{file}, Dir: c.workDir, Stdin: streams.Stdin, Stdout: streams.Stdout, Stderr: streams.Stderr}
+	if streams.Terminal {
+		cmd.Stdout, cmd.Stderr = streams.Stdin, streams.Stdin
+	}
 	cmd.Env = []string{"HOME=" + c.child.Path("/"), "TMPDIR=" + c.child.Path("/tmp")}
 	for i, arg := range command[1:] {
 		if arg, err = c.rewrite(command[i], arg); err != nil {

@@ -12,7 +12,7 @@ import (
 )
 
 func TestRewrite(t *testing.T) {
-	n, err := network.Start("cluster.local", false, nil)
+	n, err := network.Start(network.Config{Domain: "cluster.local", Ranges: network.RangesOf(false)})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -16,11 +16,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/process"
 )
 
-// Runtime is a [cri.Runtime] that runs Go programs as child processes.
+// Runtime runs Go programs as child processes.
 type Runtime struct {
-	Images []Image
-	// IdleImages makes a container whose image is not among Images pretend to run, with no process.
-	IdleImages bool
 	// Host starts the child processes. It may be nil if no image has a file.
 	Host *process.Host
 	// Proxy is the address through which a container reaches the simulated network.
@@ -29,28 +26,21 @@ type Runtime struct {
 	Speed float64
 }
 
-// HasImage reports whether a reference is among Images, or may run as an idle container.
-func (r *Runtime) HasImage(reference string) bool {
-	_, exists := r.lookUp(reference)
-	return exists
-}
-
 // Create makes the container's root folder, with the image's files and a link to each mount.
-func (r *Runtime) Create(config cri.Config) (cri.Container, error) {
-	c := &container{Config: config, host: r.Host, child: containerenv.Config{
+func (r *Runtime) Create(config cri.Config, image cri.Image) (cri.Container, error) {
+	c := &container{Config: config, image: image, host: r.Host, child: containerenv.Config{
 		Mounts: config.Mounts.Table(), Proxy: r.Proxy, Token: config.Endpoint.Token(), Speed: r.Speed, Image: config.Spec.Image,
 	}}
-	c.image, _ = r.lookUp(config.Spec.Image)
-	if err := makeRoot(config.Mounts); err != nil || c.Idle() {
+	if err := MakeRoot(config.Mounts); err != nil {
 		return c, err
 	}
 	c.workDir = c.child.Path(config.Spec.WorkingDir)
 	return c, c.populate(config.Spec)
 }
 
-// makeRoot creates the root folder and links each mount into it, so that a program which walks down from a parent
+// MakeRoot creates the root folder and links each mount into it, so that a program which walks down from a parent
 // folder finds the mount.
-func makeRoot(mounts cri.Mounts) error {
+func MakeRoot(mounts cri.Mounts) error {
 	root, volumes := mounts[0].HostPath, mounts[1:]
 	if err := disk.MakeDir(root); err != nil {
 		return err

@@ -3,42 +3,36 @@ package builtin
 import (
 	"fmt"
 	"maps"
+	"strconv"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/check"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/podspec"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/rules"
 )
 
-func batchGroup() rules.Table {
-	return rules.Table{
-		"cronjobs.batch": rules.StoredWorkload("cj"),
-		"jobs.batch":     jobRules(),
-	}
+func batchGroup() rules.Group {
+	return rules.Group{Types: batchTypes, Kinds: rules.Kinds{"cronjobs.batch": cronJobRules(), "jobs.batch": jobRules()}}
 }
 
 type job = *batchv1.Job
 
 func jobRules() rules.Kind[job] {
 	return rules.Kind[job]{
-		InAll:      true,
-		Generation: true,
-		Defaults:   defaultJob,
-		Create:     generateJobSelector,
-		Validate:   validateJob,
-		ValidateUpdate: func(j, old job) field.ErrorList {
-			var p rules.Problems
-			p.Immutable(rules.Spec.Child("selector"), j.Spec.Selector, old.Spec.Selector)
-			p.Immutable(rules.Spec.Child("completions"), j.Spec.Completions, old.Spec.Completions)
-			p.Immutable(rules.Spec.Child("template"), j.Spec.Template, old.Spec.Template)
-			return p.List
-		},
+		InAll:          true,
+		Generation:     true,
+		Create:         generateJobSelector,
+		ValidateCreate: checkGeneratedSelector,
+		ValidateUpdate: validateJobUpdate,
+		ValidateStatus: validateJobStatus,
+		Fields:         func(j job) fields.Set { return fields.Set{"status.successful": fmt.Sprint(j.Status.Succeeded)} },
 		Columns: []rules.Column[job]{
 			rules.Col("Status", func(j job) string {
 				status := "Running"
@@ -57,50 +51,49 @@ func jobRules() rules.Kind[job] {
 	}
 }
 
-func defaultJob(j job) {
-	if j.Spec.Parallelism == nil {
-		rules.Default(&j.Spec.Completions, new(int32(1)))
-	}
-	rules.Default(&j.Spec.Parallelism, new(int32(1)))
-	rules.Default(&j.Spec.BackoffLimit, new(int32(6)))
-	rules.Default(&j.Spec.CompletionMode, new(batchv1.NonIndexedCompletion))
-	rules.Default(&j.Spec.Suspend, new(false))
-	rules.Default(&j.Spec.ManualSelector, new(false))
-	if j.Spec.PodFailurePolicy != nil {
-		rules.Default(&j.Spec.PodReplacementPolicy, new(batchv1.Failed))
-	}
-	rules.Default(&j.Spec.PodReplacementPolicy, new(batchv1.TerminatingOrFailed))
-	if len(j.Labels) == 0 {
-		j.Labels = maps.Clone(j.Spec.Template.Labels)
-	}
-	podspec.Default(&j.Spec.Template.Spec)
+// jobLabels returns the labels that tie a Job's pods to it.
+func jobLabels(j job) labels.Set {
+	return labels.Set{batchv1.ControllerUidLabel: string(j.UID), "controller-uid": string(j.UID), batchv1.JobNameLabel: j.Name, "job-name": j.Name}
 }
 
 func generateJobSelector(j job) {
 	if *j.Spec.ManualSelector {
 		return
 	}
-	uid := string(j.UID)
-	j.Spec.Template.Labels = labels.Merge(labels.Set{
-		batchv1.ControllerUidLabel: uid, "controller-uid": uid,
-		batchv1.JobNameLabel: j.Name, "job-name": j.Name,
-	}, j.Spec.Template.Labels)
-	rules.Default(&j.Spec.Selector, &metav1.LabelSelector{})
-	j.Spec.Selector.MatchLabels = labels.Merge(j.Spec.Selector.MatchLabels, labels.Set{batchv1.ControllerUidLabel: uid})
+	if j.Spec.Template.Labels == nil {
+		j.Spec.Template.Labels = map[string]string{}
+	}
+	// The map is changed in place, since a Job with no labels of its own shares it.
+	maps.Copy(j.Spec.Template.Labels, labels.Merge(jobLabels(j), j.Spec.Template.Labels))
+	check.Default(&j.Spec.Selector, &metav1.LabelSelector{})
+	j.Spec.Selector.MatchLabels = labels.Merge(labels.Set{batchv1.ControllerUidLabel: string(j.UID)}, j.Spec.Selector.MatchLabels)
 }
 
-func validateJob(j job) field.ErrorList {
-	var p rules.Problems
-	p.NonNegative(rules.Spec.Child("parallelism"), j.Spec.Parallelism)
-	p.NonNegative(rules.Spec.Child("completions"), j.Spec.Completions)
-	p.NonNegative(rules.Spec.Child("backoffLimit"), j.Spec.BackoffLimit)
-	p.NonNegative(rules.Spec.Child("ttlSecondsAfterFinished"), j.Spec.TTLSecondsAfterFinished)
-	podspec.CheckTemplate(&p, &j.Spec.Template, j.Spec.Selector, corev1.RestartPolicyOnFailure, corev1.RestartPolicyNever)
-	if *j.Spec.CompletionMode != batchv1.NonIndexedCompletion {
-		p.Add(field.Forbidden(rules.Spec.Child("completionMode"), "not simulated: indexed Jobs"))
+func checkGeneratedSelector(f check.Field, j job) {
+	if *j.Spec.ManualSelector {
+		return
 	}
-	if j.Spec.PodFailurePolicy != nil {
-		p.Add(field.Forbidden(rules.Spec.Child("podFailurePolicy"), "not simulated: pod failure policies"))
+	for key, want := range jobLabels(j) {
+		f.At("spec.template.metadata.labels").Key(key).Want(j.Spec.Template.Labels[key] == want, j.Spec.Template.Labels, fmt.Sprintf("must be '%s'", want))
 	}
-	return p.List
+	if selector, err := metav1.LabelSelectorAsSelector(j.Spec.Selector); err == nil {
+		f.At("spec.selector").Want(selector.Matches(jobLabels(j)), j.Spec.Selector, "`selector` not auto-generated")
+	}
+}
+
+func cronJobRules() rules.Kind[*batchv1.CronJob] {
+	type cronJob = *batchv1.CronJob
+	return rules.Kind[cronJob]{
+		ShortNames: []string{"cj"},
+		InAll:      true,
+		Generation: true,
+		// The names of its Jobs are 11 characters longer, and must fit in a label.
+		ValidateCreate: func(f check.Field, c cronJob) { f.At("metadata.name").Is(c.Name, check.MaxLength(52)) },
+		Columns: []rules.Column[cronJob]{
+			rules.Col("Schedule", func(c cronJob) string { return c.Spec.Schedule }),
+			rules.Col("Suspend", func(c cronJob) string { return strconv.FormatBool(*c.Spec.Suspend) }),
+			rules.Col("Active", func(c cronJob) string { return fmt.Sprint(len(c.Status.Active)) }),
+			rules.Age[cronJob](),
+		},
+	}
 }

@@ -1,8 +1,9 @@
 // Package builtin describes the kinds that Kubernetes has built in, with one file for each API group. The core group is
 // large enough to have a package of its own.
 //
-// The real defaults and validation live in k8s.io/kubernetes, which cannot be imported, so the ones that controllers
-// commonly meet are written out here. To add some, give the kind a rules.Kind in its group's table.
+// The real defaults and validation live in k8s.io/kubernetes, which cannot be imported, so they are written out here,
+// and package differential compares them with a real API server's. To add some, give the Go type an entry in its
+// group's table.
 package builtin
 
 import (
@@ -12,14 +13,17 @@ import (
 	"strings"
 	"sync"
 
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/kubernetes"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/check"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/core"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/rules"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/openapi"
@@ -28,25 +32,29 @@ import (
 
 // groups lists the functions that return each API group's rules. A kind with no rules is stored without defaults or
 // validation of its own.
-var groups = []func() rules.Table{
+var groups = []func() rules.Group{
 	core.Group,
 	admissionregistrationGroup,
 	apiextensionsGroup,
+	apiregistrationGroup,
 	appsGroup,
 	autoscalingGroup,
 	batchGroup,
+	certificatesGroup,
 	coordinationGroup,
+	discoveryGroup,
 	eventsGroup,
 	networkingGroup,
+	nodeGroup,
 	policyGroup,
 	rbacGroup,
 	schedulingGroup,
 	storageGroup,
 }
 
-// Resources returns the kinds of client-go's clientset, each at its newest version, and CustomResourceDefinition. The
-// clientset is the only importable record of plurals and scopes: Pods(namespace) returns a client whose Create takes a
-// Pod.
+// Resources returns the kinds of client-go's clientset, each at its newest version, and three more: the
+// CustomResourceDefinition, the APIService, and the HorizontalPodAutoscaler at autoscaling/v1. The clientset is the only
+// importable record of plurals and scopes: Pods(namespace) returns a client whose Create takes a Pod.
 var Resources = sync.OnceValue(func() []*kinds.Resource {
 	newest := map[schema.GroupResource]*kinds.Resource{}
 	for group := range reflect.TypeFor[kubernetes.Interface]().Methods() {
@@ -70,23 +78,56 @@ var Resources = sync.OnceValue(func() []*kinds.Resource {
 			}
 		}
 	}
-	crds := newBuiltin(reflect.TypeFor[apiextensionsv1.CustomResourceDefinition](), kinds.Definitions.Resource, false)
-	crds.Subresources = []string{"status"}
-	newest[kinds.Definitions] = crds
-
-	known := rules.Table{}
-	for _, group := range groups {
-		maps.Copy(known, group())
+	all := slices.Collect(maps.Values(newest))
+	for _, r := range []*kinds.Resource{
+		newBuiltin(reflect.TypeFor[apiextensionsv1.CustomResourceDefinition](), kinds.Definitions.Resource, false),
+		newBuiltin(reflect.TypeFor[apiregistrationv1.APIService](), "apiservices", false),
+		newBuiltin(reflect.TypeFor[autoscalingv1.HorizontalPodAutoscaler](), "horizontalpodautoscalers", true),
+	} {
+		r.Subresources = []string{"status"}
+		all = append(all, r)
 	}
-	for name, r := range newest {
-		k, ok := known[name.String()]
-		if !ok {
-			k = rules.Kind[store.Object]{StoredOnly: true}
-		}
-		k.Install(r)
-	}
-	return slices.SortedFunc(maps.Values(newest), kinds.DiscoveryOrder)
+	install(all)
+	slices.SortFunc(all, kinds.DiscoveryOrder)
+	return all
 })
+
+// install gives each resource the rules of its group. Rules under a name with a version apply to that version alone.
+func install(all []*kinds.Resource) {
+	known, entries := rules.Kinds{}, []check.Entry{check.Selectors}
+	for _, get := range groups {
+		group := get()
+		maps.Copy(known, group.Kinds)
+		entries = append(entries, group.Types...)
+	}
+	table := check.NewTable(entries)
+	for _, r := range all {
+		name := r.GroupResource().String()
+		k, ok := known[name+"/"+r.Version]
+		if !ok {
+			k, ok = known[name]
+		}
+		if !ok {
+			k = rules.StoredOnly()
+		}
+		k.Install(r, table)
+	}
+	for _, r := range all {
+		for _, other := range all {
+			if other.Storage == r.Storage {
+				r.Versions = append(r.Versions, other)
+			}
+		}
+	}
+}
+
+// counters adds to rules that each of the named fields is not negative.
+func counters(rules check.Fields, names ...string) check.Fields {
+	for _, name := range names {
+		rules[name] = check.NonNegative
+	}
+	return rules
+}
 
 func newBuiltin(t reflect.Type, plural string, namespaced bool) *kinds.Resource {
 	gvks, _, err := kinds.Scheme().ObjectKinds(reflect.New(t).Interface().(runtime.Object))

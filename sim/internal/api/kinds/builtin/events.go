@@ -1,43 +1,56 @@
 package builtin
 
 import (
+	"math"
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/check"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/core"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/rules"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
-func eventsGroup() rules.Table {
-	return rules.Table{
-		"events.events.k8s.io": eventRules(),
+func eventsGroup() rules.Group {
+	return rules.Group{
+		Kinds: rules.Kinds{"events.events.k8s.io": eventRules()},
+		Types: []check.Entry{
+			check.Type[eventsv1.Event]{Check: func(f check.Field, e *eventsv1.Event) { core.CheckEvent(f, toCoreEvent(e), "reportingController") }},
+			check.Type[eventsv1.EventSeries]{Fields: check.Fields{"count": check.Between(2, math.MaxInt64), "lastObservedTime": check.Required}},
+		},
 	}
 }
-
-const maxNote = 1024
 
 // eventRules serves the core group's Events under events.k8s.io, whose validation is stricter.
 func eventRules() rules.Kind[*eventsv1.Event] {
 	return rules.Kind[*eventsv1.Event]{
 		ShortNames: []string{"ev"},
 		Upsert:     true,
-		Validate: func(e *eventsv1.Event) field.ErrorList {
-			var p rules.Problems
-			p.Require(field.NewPath("eventTime"), !e.EventTime.IsZero())
-			p.Require(field.NewPath("reportingController"), e.ReportingController != "")
-			p.Require(field.NewPath("reportingInstance"), e.ReportingInstance != "")
-			p.Require(field.NewPath("action"), e.Action != "")
-			p.Require(field.NewPath("reason"), e.Reason != "")
-			p.Add(rules.OneOf(field.NewPath("type"), e.Type, corev1.EventTypeNormal, corev1.EventTypeWarning)...)
-			if len(e.Note) > maxNote {
-				p.Invalid(field.NewPath("message"), "", "can have at most 1024 characters")
+		ValidateCreate: func(f check.Field, e *eventsv1.Event) {
+			f.At("eventTime").Require(!e.EventTime.IsZero())
+			f.At("type").Is(&e.Type, check.OneOf(corev1.EventTypeNormal, corev1.EventTypeWarning))
+			const why = "needs to be unset"
+			f.At("firstTimestamp").Forbid(!e.DeprecatedFirstTimestamp.IsZero(), why)
+			f.At("lastTimestamp").Forbid(!e.DeprecatedLastTimestamp.IsZero(), why)
+			f.At("count").Forbid(e.DeprecatedCount != 0, why)
+			f.At("source").Forbid(e.DeprecatedSource != corev1.EventSource{}, why)
+		},
+		ValidateUpdate: func(f check.Field, e, old *eventsv1.Event) {
+			frozen := func(e *eventsv1.Event) map[string]any {
+				return map[string]any{
+					"involvedObject": e.Regarding, "related": e.Related, "reason": e.Reason, "message": e.Note, "type": e.Type, "action": e.Action,
+					"eventTime": e.EventTime.Truncate(time.Microsecond).UTC().String(), "reportingController": e.ReportingController, "reportingInstance": e.ReportingInstance,
+				}
 			}
-			return p.List
+			before := frozen(old)
+			for name, value := range frozen(e) {
+				f.At(name).Immutable(value, before[name])
+			}
 		},
 		Fields: func(e *eventsv1.Event) fields.Set {
 			set := core.ReferenceFields("regarding", e.Regarding)
@@ -47,8 +60,8 @@ func eventRules() rules.Kind[*eventsv1.Event] {
 		Columns: core.EventColumns(toCoreEvent),
 		Adjust: func(r *kinds.Resource) {
 			r.Storage = corev1.Resource("events")
-			r.ToStorage = func(obj store.Object) store.Object { return toCoreEvent(obj.(*eventsv1.Event)) }
-			r.FromStorage = func(obj store.Object) store.Object { return fromCoreEvent(obj.(*corev1.Event)) }
+			r.ToStorage = func(obj store.Object) (store.Object, error) { return toCoreEvent(obj.(*eventsv1.Event)), nil }
+			r.FromStorage = func(obj store.Object) (store.Object, error) { return fromCoreEvent(obj.(*corev1.Event)), nil }
 		},
 	}
 }

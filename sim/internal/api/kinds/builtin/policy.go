@@ -4,17 +4,22 @@ import (
 	"fmt"
 
 	policyv1 "k8s.io/api/policy/v1"
-	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/check"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/rules"
 )
 
-func policyGroup() rules.Table {
-	return rules.Table{
-		"poddisruptionbudgets.policy": budgetRules(),
-	}
+func policyGroup() rules.Group {
+	return rules.Group{Kinds: rules.Kinds{"poddisruptionbudgets.policy": budgetRules()}, Types: []check.Entry{
+		check.Type[policyv1.PodDisruptionBudgetSpec]{
+			Fields: check.Fields{"minAvailable": check.Share, "maxUnavailable": check.Share, "unhealthyPodEvictionPolicy": check.OneOf("AlwaysAllow", "IfHealthyBudget")},
+			Check: func(f check.Field, s *policyv1.PodDisruptionBudgetSpec) {
+				f.Want(s.MinAvailable == nil || s.MaxUnavailable == nil, s, "minAvailable and maxUnavailable cannot be both set")
+			},
+		},
+		check.Type[policyv1.PodDisruptionBudgetStatus]{Fields: counters(check.Fields{"conditions": check.Conditions}, "disruptionsAllowed", "currentHealthy", "desiredHealthy", "expectedPods")},
+	}}
 }
 
 func budgetRules() rules.Kind[*policyv1.PodDisruptionBudget] {
@@ -27,18 +32,9 @@ func budgetRules() rules.Kind[*policyv1.PodDisruptionBudget] {
 	}
 	return rules.Kind[budget]{
 		ShortNames:     []string{"pdb"},
+		Name:           rules.AnyName,
 		Generation:     true,
 		RequireVersion: true,
-		Validate: func(b budget) field.ErrorList {
-			var p rules.Problems
-			if b.Spec.MinAvailable != nil && b.Spec.MaxUnavailable != nil {
-				p.Invalid(rules.Spec, b.Spec, "minAvailable and maxUnavailable cannot be both set")
-			}
-			p.CountOrPercent(rules.Spec.Child("minAvailable"), b.Spec.MinAvailable)
-			p.CountOrPercent(rules.Spec.Child("maxUnavailable"), b.Spec.MaxUnavailable)
-			p.Add(metavalidation.ValidateLabelSelector(b.Spec.Selector, metavalidation.LabelSelectorValidationOptions{}, rules.Spec.Child("selector"))...)
-			return p.List
-		},
 		Columns: []rules.Column[budget]{
 			rules.Col("Min Available", func(b budget) string { return bound(b.Spec.MinAvailable) }),
 			rules.Col("Max Unavailable", func(b budget) string { return bound(b.Spec.MaxUnavailable) }),

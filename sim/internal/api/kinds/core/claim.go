@@ -7,11 +7,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
-	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/check"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/podspec"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/rules"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
@@ -21,11 +21,9 @@ type claim = *corev1.PersistentVolumeClaim
 func claimRules() rules.Kind[claim] {
 	return rules.Kind[claim]{
 		ShortNames:     []string{"pvc"},
-		Defaults:       DefaultClaim,
-		Create:         DefaultClaim,
-		Validate:       func(c claim) field.ErrorList { return ValidateClaimSpec(rules.Spec, &c.Spec) },
+		Create:         func(c claim) { c.Status.Phase = corev1.ClaimPending; mirrorDataSource(&c.Spec) },
+		Update:         func(c, _ claim, _ string) { mirrorDataSource(&c.Spec) },
 		ValidateUpdate: validateClaimUpdate,
-		ValidateStatus: validateClaimStatus,
 		Columns: []rules.Column[claim]{
 			rules.Col("Status", func(c claim) string { return phaseCell(c, c.Status.Phase) }),
 			rules.Col("Volume", func(c claim) string { return c.Spec.VolumeName }),
@@ -37,76 +35,107 @@ func claimRules() rules.Kind[claim] {
 	}
 }
 
-// DefaultClaim fills in the defaults of a PVC, or of a StatefulSet's claim template.
-func DefaultClaim(c claim) {
-	rules.Default(&c.Spec.VolumeMode, new(corev1.PersistentVolumeFilesystem))
-	rules.Default(&c.Status.Phase, corev1.ClaimPending)
+var claimTypes = []check.Entry{
+	check.Type[corev1.PersistentVolumeClaimSpec]{
+		Default: func(s *corev1.PersistentVolumeClaimSpec) {
+			check.Default(&s.VolumeMode, new(corev1.PersistentVolumeFilesystem))
+			podspec.RoundUp(s.Resources.Limits, s.Resources.Requests)
+		},
+		Fields: check.Fields{"accessModes": accessModes, "volumeMode": volumeMode, "storageClassName": optionalName, "volumeAttributesClassName": optionalName},
+		Check:  checkClaimSpec,
+	},
+	check.Type[corev1.PersistentVolumeClaimStatus]{
+		Default: func(s *corev1.PersistentVolumeClaimStatus) {
+			check.Default(&s.Phase, corev1.ClaimPending)
+			podspec.RoundUp(s.Capacity, s.AllocatedResources)
+		},
+		Check: checkClaimStatus,
+	},
 }
 
-// ValidateClaimSpec checks the spec of a PVC, or of a StatefulSet's claim template.
-func ValidateClaimSpec(path *field.Path, spec *corev1.PersistentVolumeClaimSpec) field.ErrorList {
-	var p rules.Problems
-	checkAccessModes(&p, path.Child("accessModes"), spec.AccessModes)
-	checkSize(&p, path.Child("resources").Key("storage"), spec.Resources.Requests)
-	p.Add(metavalidation.ValidateLabelSelector(spec.Selector, metavalidation.LabelSelectorValidationOptions{}, path.Child("selector"))...)
-	p.Add(rules.OneOf(path.Child("volumeMode"), *spec.VolumeMode, corev1.PersistentVolumeBlock, corev1.PersistentVolumeFilesystem)...)
-	if class := ptr.Deref(spec.StorageClassName, ""); class != "" {
-		p.Invalid(path.Child("storageClassName"), class, validation.IsDNS1123Subdomain(class)...)
+var (
+	volumeMode = check.OneOf("Block", "Filesystem")
+	// optionalName is the name of another object, or empty for none.
+	optionalName = check.Of(func(f check.Field, name string) { f.Is(name, check.DNSSubdomain) })
+	accessModes  = check.Of(func(f check.Field, modes []corev1.PersistentVolumeAccessMode) {
+		f.Require(len(modes) > 0, "at least 1 access mode is required")
+		f.Is(modes, check.Items(check.OneOf("ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod")))
+		other := func(mode corev1.PersistentVolumeAccessMode) bool { return mode != corev1.ReadWriteOncePod }
+		f.Forbid(slices.Contains(modes, corev1.ReadWriteOncePod) && slices.ContainsFunc(modes, other), "may not use ReadWriteOncePod with other access modes")
+	})
+)
+
+// mirrorDataSource makes dataSource and dataSourceRef say the same. A lone dataSource that is neither a claim nor a
+// snapshot is dropped.
+func mirrorDataSource(s *corev1.PersistentVolumeClaimSpec) {
+	source, ref := s.DataSource, s.DataSourceRef
+	if ref != nil {
+		ref.Namespace = nil // Its feature gate is off.
+		check.Default(&s.DataSource, &corev1.TypedLocalObjectReference{APIGroup: ref.APIGroup, Kind: ref.Kind, Name: ref.Name})
+	} else if source != nil {
+		kind := schema.GroupKind{Group: ptr.Deref(source.APIGroup, ""), Kind: source.Kind}.String()
+		if kind == "PersistentVolumeClaim" || kind == "VolumeSnapshot.snapshot.storage.k8s.io" {
+			s.DataSourceRef = &corev1.TypedObjectReference{APIGroup: source.APIGroup, Kind: source.Kind, Name: source.Name}
+		} else {
+			s.DataSource = nil
+		}
 	}
-	return p.List
 }
 
-func checkAccessModes(p *rules.Problems, path *field.Path, modes []corev1.PersistentVolumeAccessMode) {
-	if len(modes) == 0 {
-		p.Add(field.Required(path, "at least 1 access mode is required"))
+func checkClaimSpec(f check.Field, s *corev1.PersistentVolumeClaimSpec) {
+	size, ok := s.Resources.Requests[corev1.ResourceStorage]
+	if at := f.At("resources").Key("storage"); at.Require(ok) {
+		at.Want(size.Sign() > 0, size.String(), "must be greater than zero")
 	}
-	for _, mode := range modes {
-		p.Add(rules.OneOf(path, mode, corev1.ReadOnlyMany, corev1.ReadWriteMany, corev1.ReadWriteOnce, corev1.ReadWriteOncePod)...)
+	if s.DataSource != nil {
+		checkDataSource(f.At("dataSource"), *s.DataSource)
 	}
-	other := func(mode corev1.PersistentVolumeAccessMode) bool { return mode != corev1.ReadWriteOncePod }
-	if slices.Contains(modes, corev1.ReadWriteOncePod) && slices.ContainsFunc(modes, other) {
-		p.Add(field.Forbidden(path, "may not use ReadWriteOncePod with other access modes"))
+	if ref := s.DataSourceRef; ref != nil {
+		local := corev1.TypedLocalObjectReference{APIGroup: ref.APIGroup, Kind: ref.Kind, Name: ref.Name}
+		checkDataSource(f.At("dataSourceRef"), local)
+		f.Want(s.DataSource == nil || equality.Semantic.DeepEqual(*s.DataSource, local), s.DataSource, "dataSource must match dataSourceRef")
 	}
 }
 
-func checkSize(p *rules.Problems, path *field.Path, resources corev1.ResourceList) {
-	size, ok := resources[corev1.ResourceStorage]
-	p.Require(path, ok)
-	if ok && size.Sign() <= 0 {
-		p.Invalid(path, size.String(), "must be greater than zero")
-	}
+func checkDataSource(f check.Field, source corev1.TypedLocalObjectReference) {
+	group := ptr.Deref(source.APIGroup, "")
+	f.At("name").Require(source.Name != "")
+	f.At("kind").Require(source.Kind != "")
+	f.At("apiGroup").Is(group, check.DNSSubdomain)
+	f.Want(group != "" || source.Kind == "PersistentVolumeClaim", source.Kind, "must be 'PersistentVolumeClaim' when referencing the default apiGroup")
 }
 
 // validateClaimUpdate refuses changes to immutable fields. It copies the changes that are allowed onto the old spec,
 // which must then equal the new one.
-func validateClaimUpdate(c, old claim) field.ErrorList {
+func validateClaimUpdate(f check.Field, c, old claim) {
 	allowed := old.Spec.DeepCopy()
-	rules.Default(&allowed.VolumeName, c.Spec.VolumeName)
-	rules.Default(&allowed.StorageClassName, c.Spec.StorageClassName)
+	check.Default(&allowed.VolumeName, c.Spec.VolumeName)
+	check.Default(&allowed.StorageClassName, c.Spec.StorageClassName)
 	request := c.Spec.Resources.Requests.Storage()
 	if old.Status.Phase == corev1.ClaimBound {
 		allowed.Resources.Requests[corev1.ResourceStorage] = *request
 		allowed.VolumeAttributesClassName = c.Spec.VolumeAttributesClassName
 	}
-	var p rules.Problems
-	if !equality.Semantic.DeepEqual(allowed, &c.Spec) {
-		p.Add(field.Forbidden(rules.Spec, "spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims"))
-	}
-	if request.Cmp(*old.Spec.Resources.Requests.Storage()) < 0 && request.Cmp(*old.Status.Capacity.Storage()) <= 0 {
-		p.Add(field.Forbidden(rules.Spec.Child("resources", "requests", "storage"), "field can not be less than status.capacity"))
-	}
-	return p.List
+	f.At("spec").Forbid(!equality.Semantic.DeepEqual(allowed, &c.Spec),
+		"spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims")
+	f.At("spec.resources.requests.storage").Forbid(request.Cmp(*old.Spec.Resources.Requests.Storage()) < 0 && request.Cmp(*old.Status.Capacity.Storage()) <= 0,
+		"field can not be less than status.capacity")
+	f.At("volumeMode").Immutable(c.Spec.VolumeMode, old.Spec.VolumeMode)
 }
 
-func validateClaimStatus(c claim) field.ErrorList {
-	var p rules.Problems
-	for _, status := range c.Status.AllocatedResourceStatuses {
-		p.Add(rules.OneOf(field.NewPath("status", "allocatedResourceStatuses"), status,
-			corev1.PersistentVolumeClaimControllerResizeInProgress, corev1.PersistentVolumeClaimControllerResizeInfeasible,
-			corev1.PersistentVolumeClaimNodeResizeInProgress, corev1.PersistentVolumeClaimNodeResizeInfeasible,
-			corev1.PersistentVolumeClaimNodeResizePending)...)
+func checkClaimStatus(f check.Field, s *corev1.PersistentVolumeClaimStatus) {
+	for name, size := range s.Capacity {
+		f.At("capacity").Key(string(name)).Is(size, check.Amount)
 	}
-	return p.List
+	for name, size := range s.AllocatedResources {
+		podspec.CheckResourceName(f.At("allocatedResources"), name, "storage")
+		f.At("allocatedResources").Key(string(name)).Is(size, check.Amount)
+	}
+	for name, state := range s.AllocatedResourceStatuses {
+		podspec.CheckResourceName(f.At("allocatedResourceStatuses"), name, "storage")
+		f.At("allocatedResourceStatuses").Is(&state,
+			check.OneOf("ControllerResizeInProgress", "ControllerResizeInfeasible", "NodeResizeInProgress", "NodeResizeInfeasible", "NodeResizePending"))
+	}
 }
 
 func phaseCell[P ~string](obj store.Object, phase P) string {

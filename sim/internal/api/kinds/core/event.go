@@ -5,17 +5,20 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/check"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/rules"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
 func eventRules() rules.Kind[*corev1.Event] {
 	return rules.Kind[*corev1.Event]{
-		ShortNames: []string{"ev"},
-		Upsert:     true,
-		Name:       rules.AnyName,
+		ShortNames:   []string{"ev"},
+		Upsert:       true,
+		Name:         rules.AnyName,
+		AnyFinalizer: true,
 		Fields: func(e *corev1.Event) fields.Set {
 			set := ReferenceFields("involvedObject", e.InvolvedObject)
 			set["reason"], set["type"], set["reportingComponent"] = e.Reason, e.Type, e.ReportingController
@@ -24,6 +27,24 @@ func eventRules() rules.Kind[*corev1.Event] {
 		},
 		Columns: EventColumns(func(e *corev1.Event) *corev1.Event { return e }),
 	}
+}
+
+var eventTypes = []check.Entry{check.Type[corev1.Event]{Check: func(f check.Field, e *corev1.Event) { CheckEvent(f, e, "reportingComponent") }}}
+
+// CheckEvent makes the checks that both Event APIs share. An Event with an eventTime is held to stricter ones.
+// controller is the name of the field that names the reporting controller.
+func CheckEvent(f check.Field, e *corev1.Event, controller string) {
+	about, at := e.InvolvedObject.Namespace, f.At("involvedObject.namespace")
+	if e.EventTime.IsZero() {
+		at.Want(cmp.Or(about, metav1.NamespaceDefault) == e.Namespace, about, "does not match event.namespace")
+		return
+	}
+	at.Want(about != "" || e.Namespace == metav1.NamespaceDefault || e.Namespace == metav1.NamespaceSystem, about, "does not match event.namespace")
+	f.At(controller).Is(e.ReportingController, check.QualifiedName.Required())
+	for name, value := range map[string]string{"reportingInstance": e.ReportingInstance, "action": e.Action, "reason": e.Reason} {
+		f.At(name).Is(value, check.MaxLength(128).Required())
+	}
+	f.At("message").Want(len(e.Message) <= 1024, "", "can have at most 1024 characters")
 }
 
 // ReferenceFields returns the fields of an object reference that a field selector can test.

@@ -4,8 +4,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/check"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/podspec"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/rules"
 )
@@ -15,23 +15,15 @@ type volume = *corev1.PersistentVolume
 func volumeRules() rules.Kind[volume] {
 	return rules.Kind[volume]{
 		ShortNames: []string{"pv"},
-		Defaults: func(v volume) {
-			rules.Default(&v.Spec.PersistentVolumeReclaimPolicy, corev1.PersistentVolumeReclaimRetain)
-			rules.Default(&v.Spec.VolumeMode, new(corev1.PersistentVolumeFilesystem))
-			if v.Spec.HostPath != nil {
-				rules.Default(&v.Spec.HostPath.Type, new(corev1.HostPathUnset))
-			}
-		},
 		Create: func(v volume) {
 			v.Status = corev1.PersistentVolumeStatus{Phase: corev1.VolumePending, LastPhaseTransitionTime: new(metav1.Now())}
 		},
 		Update: func(v, old volume, _ string) {
-			if v.Status.Phase != old.Status.Phase {
+			if v.Status.Phase != old.Status.Phase && (v.Status.LastPhaseTransitionTime == nil || v.Status.LastPhaseTransitionTime.Equal(old.Status.LastPhaseTransitionTime)) {
 				v.Status.LastPhaseTransitionTime = new(metav1.Now())
 			}
-			rules.Default(&v.Status.LastPhaseTransitionTime, old.Status.LastPhaseTransitionTime)
+			check.Default(&v.Status.LastPhaseTransitionTime, old.Status.LastPhaseTransitionTime)
 		},
-		Validate:       validateVolume,
 		ValidateUpdate: validateVolumeUpdate,
 		Columns: []rules.Column[volume]{
 			rules.Col("Capacity", func(v volume) string { return capacityCell(v.Spec.Capacity) }),
@@ -51,37 +43,46 @@ func volumeRules() rules.Kind[volume] {
 	}
 }
 
-func validateVolume(v volume) field.ErrorList {
-	var p rules.Problems
-	checkAccessModes(&p, rules.Spec.Child("accessModes"), v.Spec.AccessModes)
-	checkSize(&p, rules.Spec.Child("capacity").Key("storage"), v.Spec.Capacity)
-	p.Union(rules.Spec, v.Spec.PersistentVolumeSource, "volume type")
-	p.Add(rules.OneOf(rules.Spec.Child("persistentVolumeReclaimPolicy"), v.Spec.PersistentVolumeReclaimPolicy,
-		corev1.PersistentVolumeReclaimDelete, corev1.PersistentVolumeReclaimRecycle, corev1.PersistentVolumeReclaimRetain)...)
-	if v.Spec.HostPath != nil || v.Spec.NFS != nil {
-		podspec.CheckVolumeSource(&p, rules.Spec, corev1.VolumeSource{HostPath: v.Spec.HostPath, NFS: v.Spec.NFS})
-	}
-	if local := v.Spec.Local; local != nil {
-		p.Require(rules.Spec.Child("local", "path"), local.Path != "")
-		p.NoBacksteps(rules.Spec.Child("local", "path"), local.Path)
-		if v.Spec.NodeAffinity == nil {
-			p.Add(field.Required(rules.Spec.Child("nodeAffinity"), "Local volume requires node affinity"))
-		}
-	}
-	if affinity := v.Spec.NodeAffinity; affinity != nil && (affinity.Required == nil || len(affinity.Required.NodeSelectorTerms) == 0) {
-		p.Add(field.Required(rules.Spec.Child("nodeAffinity", "required"), "must specify required node constraints"))
-	}
-	return p.List
+var volumeTypes = []check.Entry{
+	check.Type[corev1.PersistentVolumeSpec]{
+		Default: func(s *corev1.PersistentVolumeSpec) {
+			check.Default(&s.PersistentVolumeReclaimPolicy, corev1.PersistentVolumeReclaimRetain)
+			check.Default(&s.VolumeMode, new(corev1.PersistentVolumeFilesystem))
+			podspec.RoundUp(s.Capacity)
+		},
+		Fields: check.Fields{
+			"accessModes": accessModes, "volumeMode": volumeMode, "storageClassName": check.DNSSubdomain, "volumeAttributesClassName": check.DNSSubdomain,
+			"persistentVolumeReclaimPolicy": check.OneOf("Delete", "Recycle", "Retain"),
+		},
+		Check: func(f check.Field, s *corev1.PersistentVolumeSpec) {
+			_, sized := s.Capacity[corev1.ResourceStorage]
+			f.At("capacity").Require(sized && len(s.Capacity) == 1, "must have storage, and nothing else")
+			for name, size := range s.Capacity {
+				f.At("capacity").Key(string(name)).Want(size.Sign() > 0, size.String(), "must be greater than zero")
+			}
+			f.Union(s.PersistentVolumeSource, "volume type")
+			f.At("nodeAffinity").Require(s.Local == nil || s.NodeAffinity != nil, "Local volume requires node affinity")
+		},
+	},
+	check.Type[corev1.PersistentVolumeStatus]{Default: func(s *corev1.PersistentVolumeStatus) { check.Default(&s.Phase, corev1.VolumePending) }},
+	check.Type[corev1.VolumeNodeAffinity]{Fields: check.Fields{"required": check.Required}},
+	check.Type[corev1.LocalVolumeSource]{Fields: check.Fields{"path": check.NoBacksteps.Required()}},
+	check.Type[corev1.CSIPersistentVolumeSource]{Fields: check.Fields{
+		"driver": check.DriverName.Required(), "volumeHandle": check.Required,
+		"controllerPublishSecretRef": secretRef, "controllerExpandSecretRef": secretRef, "nodePublishSecretRef": secretRef, "nodeExpandSecretRef": secretRef,
+	}},
 }
 
-func validateVolumeUpdate(v, old volume) field.ErrorList {
-	var p rules.Problems
-	if !equality.Semantic.DeepEqual(v.Spec.PersistentVolumeSource, old.Spec.PersistentVolumeSource) {
-		p.Add(field.Forbidden(rules.Spec.Child("persistentvolumesource"), "spec.persistentvolumesource is immutable after creation"))
-	}
-	p.Immutable(field.NewPath("volumeMode"), v.Spec.VolumeMode, old.Spec.VolumeMode)
+var secretRef = check.Of(func(f check.Field, ref corev1.SecretReference) {
+	f.At("name").Is(ref.Name, check.DNSSubdomain.Required())
+	f.At("namespace").Is(ref.Namespace, check.DNSLabel.Required())
+})
+
+func validateVolumeUpdate(f check.Field, v, old volume) {
+	f.At("spec.persistentvolumesource").Forbid(!equality.Semantic.DeepEqual(v.Spec.PersistentVolumeSource, old.Spec.PersistentVolumeSource),
+		"spec.persistentvolumesource is immutable after creation")
+	f.At("volumeMode").Immutable(v.Spec.VolumeMode, old.Spec.VolumeMode)
 	if old.Spec.NodeAffinity != nil {
-		p.Immutable(field.NewPath("nodeAffinity"), v.Spec.NodeAffinity, old.Spec.NodeAffinity)
+		f.At("nodeAffinity").Immutable(v.Spec.NodeAffinity, old.Spec.NodeAffinity)
 	}
-	return p.List
 }

@@ -5,7 +5,6 @@ package custom
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
@@ -24,10 +23,11 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/rules"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/openapi"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/webhook"
 )
 
-// Resources returns the served versions of a CRD that has passed validation.
-func Resources(d crd) []*kinds.Resource {
+// Resources returns the served versions of a CRD that has passed validation. client reaches its conversion webhook.
+func Resources(d crd, client webhook.Client) []*kinds.Resource {
 	key := kinds.Digest(d)
 	if resources, ok := compiledDefinitions.Get(key); ok {
 		return resources.([]*kinds.Resource)
@@ -35,10 +35,8 @@ func Resources(d crd) []*kinds.Resource {
 	storageVersion, err := apihelpers.GetCRDStorageVersion(d)
 	utilruntime.Must(err)
 	schemas := map[string]*customSchema{}
-	var convertor relabeler
 	for _, v := range d.Spec.Versions {
 		schemas[v.Name] = newCustomSchema(d, v)
-		convertor.versions = append(convertor.versions, schemas[v.Name].kind)
 	}
 	types := sync.OnceValues(func() (managedfields.TypeConverter, error) {
 		all := openapi.Schemas{}
@@ -48,29 +46,30 @@ func Resources(d crd) []*kinds.Resource {
 		return managedfields.NewTypeConverter(all, false)
 	})
 
-	var resources []*kinds.Resource
-	for _, v := range d.Spec.Versions {
-		if !v.Served {
-			continue
-		}
+	byWebhook := d.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter
+	var served []*kinds.Resource
+	all := make([]*kinds.Resource, len(d.Spec.Versions))
+	for i, v := range d.Spec.Versions {
 		r := newCustom(d, v, schemas[v.Name])
+		r.Versions, r.FromStorage = all, converter(d, schemas[v.Name], client)
 		if v.Name != storageVersion {
-			r.ToStorage = schemas[storageVersion].adopt
-			if d.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter {
-				r.Refusal = fmt.Sprintf("conversion webhooks; use %s at its storage version, %s", d.Name, storageVersion)
-			}
+			r.ToStorage, r.NeedsWebhook = converter(d, schemas[storageVersion], client), byWebhook
 		}
 		r.FieldManager = func(subresource string) (*managedfields.FieldManager, error) {
 			converter, err := types()
 			if err != nil {
 				return nil, err
 			}
-			return kinds.FieldManagers(r, converter, convertor)(subresource)
+			return kinds.FieldManagers(r, converter)(subresource)
 		}
-		resources = append(resources, r)
+		if all[i] = r; v.Served {
+			served = append(served, r)
+		}
 	}
-	compiledDefinitions.Add(key, resources)
-	return resources
+	if !byWebhook { // The client belongs to one simulator.
+		compiledDefinitions.Add(key, served)
+	}
+	return served
 }
 
 func newCustom(d crd, v apiextensionsv1.CustomResourceDefinitionVersion, s *customSchema) *kinds.Resource {
@@ -86,7 +85,6 @@ func newCustom(d crd, v apiextensionsv1.CustomResourceDefinitionVersion, s *cust
 		Custom:               true,
 		Storage:              schema.GroupResource{Group: d.Spec.Group, Resource: names.Plural},
 		ToStorage:            kinds.Unchanged,
-		FromStorage:          s.adopt,
 		New: func() store.Object {
 			obj := &unstructured.Unstructured{}
 			obj.SetGroupVersionKind(s.kind)
@@ -156,24 +154,4 @@ func customTable(columns []apiextensionsv1.CustomResourceColumnDefinition) func(
 		}
 		return converted.ColumnDefinitions, rows, nil
 	}
-}
-
-// relabeler is a runtime.ObjectConvertor that converts between the versions of a custom resource, which differ only in
-// apiVersion. The field manager uses none of the interface's other methods.
-type relabeler struct {
-	runtime.ObjectConvertor
-	versions []schema.GroupVersionKind
-}
-
-func (c relabeler) ConvertToVersion(obj runtime.Object, target runtime.GroupVersioner) (runtime.Object, error) {
-	from := obj.GetObjectKind().GroupVersionKind()
-	to, ok := target.KindForGroupVersionKinds([]schema.GroupVersionKind{from})
-	if !ok || !slices.Contains(c.versions, to) {
-		return nil, runtime.NewNotRegisteredGVKErrForTarget("custom resources", from, target)
-	}
-	if to != from {
-		obj = store.Copy(obj)
-		obj.GetObjectKind().SetGroupVersionKind(to)
-	}
-	return obj, nil
 }

@@ -9,10 +9,12 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/lru"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/check"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/rules"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
@@ -32,36 +34,39 @@ func DefinitionRules() rules.Kind[crd] {
 		ShortNames:     []string{"crd", "crds"},
 		Generation:     true,
 		RequireVersion: true,
-		Defaults:       apiextensionsv1.SetObjectDefaults_CustomResourceDefinition,
-		Create:         establish,
+		AnyFinalizer:   true,
+		Create:         noteStorageVersion,
 		Update: func(d, _ crd, subresource string) {
 			if subresource == "" {
 				d.Status = *d.Status.DeepCopy()
-				establish(d)
+				noteStorageVersion(d)
 			}
 		},
-		Validate: validateDefinition,
-		ValidateUpdate: func(d, old crd) field.ErrorList {
-			var p rules.Problems
-			p.Immutable(rules.Spec.Child("scope"), d.Spec.Scope, old.Spec.Scope)
-			p.Immutable(rules.Spec.Child("names", "kind"), d.Spec.Names.Kind, old.Spec.Names.Kind)
-			for i, stored := range d.Status.StoredVersions {
-				if !slices.ContainsFunc(d.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == stored }) {
-					p.Invalid(field.NewPath("status", "storedVersions").Index(i), stored, "must appear in spec.versions")
-				}
+		ValidateCreate: func(f check.Field, d crd) { f.Add(validateDefinition(d)...) },
+		ValidateUpdate: func(f check.Field, d, old crd) {
+			if kinds.Digest(d) != kinds.Digest(old) {
+				f.Add(validation.ValidateCustomResourceDefinitionUpdate(context.Background(), internal(d), internal(old))...)
 			}
-			return p.List
 		},
-		Adjust: func(r *kinds.Resource) { r.Deletion.Begin = func(obj store.Object) { terminate(obj.(crd)) } },
+		ValidateStatus: func(f check.Field, d, old crd) {
+			f.Add(validation.ValidateUpdateCustomResourceDefinitionStatus(context.Background(), internal(d), internal(old))...)
+		},
+		Adjust: func(r *kinds.Resource) {
+			r.Establish = func(obj store.Object) { establish(obj.(crd)) }
+			r.Deletion.Begin = func(obj store.Object) { terminate(obj.(crd)) }
+		},
+	}
+}
+
+func noteStorageVersion(d crd) {
+	if stored, err := apihelpers.GetCRDStorageVersion(d); err == nil && !slices.Contains(d.Status.StoredVersions, stored) {
+		d.Status.StoredVersions = append(d.Status.StoredVersions, stored)
 	}
 }
 
 // establish gives a CRD the status that a real API server reaches shortly after a write.
 func establish(d crd) {
 	d.Status.AcceptedNames = d.Spec.Names
-	if stored, err := apihelpers.GetCRDStorageVersion(d); err == nil && !slices.Contains(d.Status.StoredVersions, stored) {
-		d.Status.StoredVersions = append(d.Status.StoredVersions, stored)
-	}
 	setCondition(d, apiextensionsv1.NamesAccepted, "NoConflicts", "no conflicts found")
 	setCondition(d, apiextensionsv1.Established, "InitialNamesAccepted", "the initial names have been accepted")
 }
@@ -76,7 +81,7 @@ func terminate(d crd) {
 func setCondition(d crd, condition apiextensionsv1.CustomResourceDefinitionConditionType, reason, message string) {
 	if !apihelpers.IsCRDConditionTrue(d, condition) {
 		apihelpers.SetCRDCondition(d, apiextensionsv1.CustomResourceDefinitionCondition{
-			Type: condition, Status: apiextensionsv1.ConditionTrue, Reason: reason, Message: message, LastTransitionTime: metav1.Now(),
+			Type: condition, Status: apiextensionsv1.ConditionTrue, Reason: reason, Message: message, LastTransitionTime: metav1.Now().Rfc3339Copy(),
 		})
 	}
 }
@@ -86,13 +91,17 @@ func validateDefinition(d crd) field.ErrorList {
 	if _, ok := validDefinitions.Get(key); ok {
 		return nil
 	}
-	var internal apiextensions.CustomResourceDefinition
-	if err := apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(d.DeepCopy(), &internal, nil); err != nil {
-		return field.ErrorList{field.Invalid(rules.Spec, field.OmitValueType{}, err.Error())}
-	}
-	errs := validation.ValidateCustomResourceDefinition(context.Background(), &internal)
+	errs := validation.ValidateCustomResourceDefinition(context.Background(), internal(d))
 	if len(errs) == 0 {
 		validDefinitions.Add(key, struct{}{})
 	}
 	return errs
+}
+
+// internal converts a CRD to the type that apiextensions-apiserver validates. That fails only for a default, an example
+// or an enum that is not JSON, which cannot have been decoded.
+func internal(d crd) *apiextensions.CustomResourceDefinition {
+	var converted apiextensions.CustomResourceDefinition
+	utilruntime.Must(apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(d.DeepCopy(), &converted, nil))
+	return &converted
 }

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/client-go/applyconfigurations"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
@@ -20,9 +21,9 @@ var parsedTypes = sync.OnceValue(func() managedfields.TypeConverter {
 type builtinTypes struct{}
 
 func (builtinTypes) ObjectToTyped(obj runtime.Object, options ...typed.ValidationOptions) (*typed.TypedValue, error) {
-	if obj.GetObjectKind().GroupVersionKind().Group == kinds.Definitions.Group {
-		// client-go has no schema for the CustomResourceDefinition kind, so one is deduced from the object. A deduced
-		// schema treats every list as atomic, which is right for a CRD.
+	if group := obj.GetObjectKind().GroupVersionKind().Group; group == kinds.Definitions.Group || group == apiregistrationv1.GroupName {
+		// client-go has no schema for these two kinds, so one is deduced from the object. A deduced schema treats every
+		// list as atomic, which is right for their specs.
 		return managedfields.NewDeducedTypeConverter().ObjectToTyped(obj, options...)
 	}
 	return parsedTypes().ObjectToTyped(obj, options...)

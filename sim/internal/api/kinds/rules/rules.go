@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/apiserver/pkg/storage/names"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/check"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
@@ -36,17 +38,18 @@ type Kind[T store.Object] struct {
 	RequireVersion bool
 	// KeepStatus lets a creation set the status.
 	KeepStatus bool
-	Name       apivalidation.ValidateNameFunc
+	// AnyFinalizer accepts a finalizer that has no domain.
+	AnyFinalizer bool
+	Name         apivalidation.ValidateNameFunc
 
-	Defaults func(T)
 	// Create and Update adjust an object after mutating admission.
 	Create func(T)
 	Update func(obj, old T, subresource string)
-	// Validate checks creates and updates, except status updates. ValidateUpdate also checks those updates against the
-	// old object. ValidateStatus checks status updates.
-	Validate       func(T) field.ErrorList
-	ValidateUpdate func(obj, old T) field.ErrorList
-	ValidateStatus func(T) field.ErrorList
+	// The group's types validate every write. ValidateCreate adds to that for a creation, ValidateUpdate for an update of
+	// the object, and ValidateStatus for one of its status. Each is given the field of the whole object.
+	ValidateCreate func(check.Field, T)
+	ValidateUpdate func(f check.Field, obj, old T)
+	ValidateStatus func(f check.Field, obj, old T)
 	// Grace, if set, makes deletion graceful. It returns the grace period in seconds, given the one in the delete
 	// request, if any.
 	Grace func(obj T, requested *int64) int64
@@ -58,7 +61,7 @@ type Kind[T store.Object] struct {
 }
 
 // Install applies the rules to a resource.
-func (k Kind[T]) Install(r *kinds.Resource) {
+func (k Kind[T]) Install(r *kinds.Resource, types *check.Table) {
 	r.ShortNames = k.ShortNames
 	if k.InAll {
 		r.Categories = []string{"all"}
@@ -67,13 +70,11 @@ func (k Kind[T]) Install(r *kinds.Resource) {
 		r.Warning = storedOnlyWarning(r)
 	}
 	r.Normalize = func(obj store.Object) ([]string, error) {
-		if k.Defaults != nil {
-			k.Defaults(obj.(T))
-		}
+		types.Default(obj)
 		return nil, nil
 	}
 	r.Strategy = func(subresource string) rest.RESTCreateUpdateStrategy {
-		return strategy[T]{ObjectTyper: kinds.Scheme(), NameGenerator: names.SimpleNameGenerator, kind: &k, resource: r, subresource: subresource}
+		return strategy[T]{ObjectTyper: kinds.Scheme(), NameGenerator: names.SimpleNameGenerator, kind: &k, types: types, resource: r, subresource: subresource}
 	}
 	r.Fields = func(obj store.Object) fields.Set {
 		if k.Fields == nil {
@@ -82,7 +83,7 @@ func (k Kind[T]) Install(r *kinds.Resource) {
 		return k.Fields(obj.(T))
 	}
 	r.Table = Printer(k.Columns)
-	r.FieldManager = kinds.FieldManagers(r, builtinTypes{}, runtime.UnsafeObjectConvertor(kinds.Scheme()))
+	r.FieldManager = kinds.FieldManagers(r, builtinTypes{})
 	if k.Adjust != nil {
 		k.Adjust(r)
 	}
@@ -93,6 +94,7 @@ type strategy[T store.Object] struct {
 	runtime.ObjectTyper
 	names.NameGenerator
 	kind        *Kind[T]
+	types       *check.Table
 	resource    *kinds.Resource
 	subresource string
 }
@@ -113,6 +115,16 @@ func part(obj runtime.Object, name string) reflect.Value {
 	return reflect.ValueOf(obj).Elem().FieldByName(name)
 }
 
+// desired returns the top-level fields of obj that count towards its generation: all but its metadata and status.
+func desired(obj runtime.Object) (parts []any) {
+	for member, value := range reflect.ValueOf(obj).Elem().Fields() {
+		if !member.Anonymous && member.Name != "Status" {
+			parts = append(parts, value.Interface())
+		}
+	}
+	return parts
+}
+
 func (s strategy[T]) PrepareForCreate(_ context.Context, obj runtime.Object) {
 	if s.hasStatus() && !s.kind.KeepStatus {
 		part(obj, "Status").SetZero()
@@ -129,13 +141,13 @@ func (s strategy[T]) PrepareForUpdate(_ context.Context, obj, old runtime.Object
 	spec, oldSpec := part(obj, "Spec"), part(old, "Spec")
 	if s.subresource == "status" && spec.IsValid() {
 		spec.Set(oldSpec)
-	} else if s.subresource != "status" && s.hasStatus() {
+	} else if s.subresource != "status" && s.subresource != "approval" && s.hasStatus() {
 		part(obj, "Status").Set(part(old, "Status"))
 	}
 	if s.kind.Update != nil {
 		s.kind.Update(obj.(T), old.(T), s.subresource)
 	}
-	if s.kind.Generation && spec.IsValid() && !equality.Semantic.DeepEqual(spec.Interface(), oldSpec.Interface()) {
+	if s.kind.Generation && !equality.Semantic.DeepEqual(desired(obj), desired(old)) {
 		obj.(T).SetGeneration(old.(T).GetGeneration() + 1)
 	}
 }
@@ -145,28 +157,43 @@ func (s strategy[T]) Validate(_ context.Context, obj runtime.Object) field.Error
 	if name == nil {
 		name = apivalidation.NameIsDNSSubdomain
 	}
-	errs := apivalidation.ValidateObjectMetaAccessor(obj.(T), s.resource.Namespaced, name, field.NewPath("metadata"))
-	if s.kind.Validate != nil {
-		errs = append(errs, s.kind.Validate(obj.(T))...)
+	f := s.types.Root()
+	f.Add(apivalidation.ValidateObjectMetaAccessor(obj.(T), s.resource.Namespaced, name, field.NewPath("metadata"))...)
+	s.validateFinalizers(f, obj.(T))
+	f.Walk(obj)
+	if s.kind.KeepStatus {
+		f.At("status").Walk(part(obj, "Status").Addr().Interface())
 	}
-	return errs
+	if s.kind.ValidateCreate != nil {
+		s.kind.ValidateCreate(f, obj.(T))
+	}
+	return f.Errors()
+}
+
+// Finalizer is the rule that a finalizer has a domain, or is one of Kubernetes' own.
+var Finalizer = check.Matches(func(name string) bool {
+	return strings.Contains(name, "/") || slices.Contains([]string{"kubernetes", metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}, name)
+}, "name is neither a standard finalizer name nor is it fully qualified")
+
+func (s strategy[T]) validateFinalizers(f check.Field, obj T) {
+	if !s.kind.AnyFinalizer {
+		f.At("metadata.finalizers").Is(obj.GetFinalizers(), Finalizer)
+	}
 }
 
 func (s strategy[T]) ValidateUpdate(_ context.Context, obj, old runtime.Object) field.ErrorList {
-	var errs field.ErrorList
+	f, more := s.types.Root(), s.kind.ValidateUpdate
+	s.validateFinalizers(f, obj.(T))
 	if s.subresource == "status" {
-		if s.kind.ValidateStatus != nil {
-			errs = s.kind.ValidateStatus(obj.(T))
-		}
-		return errs
+		f.At("status").Walk(part(obj, "Status").Addr().Interface())
+		more = s.kind.ValidateStatus
+	} else {
+		f.Walk(obj)
 	}
-	if s.kind.Validate != nil {
-		errs = s.kind.Validate(obj.(T))
+	if more != nil {
+		more(f, obj.(T), old.(T))
 	}
-	if s.kind.ValidateUpdate != nil {
-		errs = append(errs, s.kind.ValidateUpdate(obj.(T), old.(T))...)
-	}
-	return errs
+	return f.Errors()
 }
 
 func (s strategy[T]) CheckGracefulDelete(_ context.Context, obj runtime.Object, options *metav1.DeleteOptions) bool {
@@ -181,16 +208,23 @@ func storedOnlyWarning(r *kinds.Resource) string {
 	return fmt.Sprintf("the simulator stores %s, but nothing in it acts on them", r.GroupResource())
 }
 
-// Table holds the rules of several kinds, each under its resource's name, such as "deployments.apps".
-type Table map[string]interface{ Install(*kinds.Resource) }
+// Group holds the rules of one API group.
+type Group struct {
+	Kinds Kinds
+	// Types has the defaults and validation of the group's Go types.
+	Types []check.Entry
+}
+
+// Kinds holds the rules of several kinds, each under its resource's name, such as "deployments.apps".
+type Kinds map[string]interface {
+	Install(*kinds.Resource, *check.Table)
+}
+
+// AnyName accepts every name. The check that all kinds share still applies: a name must fit in a URL path.
+func AnyName(string, bool) []string { return nil }
 
 // Plain is a Kind whose rules do not depend on the object's Go type.
 type Plain = Kind[store.Object]
 
 // StoredOnly returns the rules of a kind that no controller of the simulator acts on.
 func StoredOnly(shortNames ...string) Plain { return Plain{StoredOnly: true, ShortNames: shortNames} }
-
-// StoredWorkload is like StoredOnly, for a kind that also has metadata.generation and appears in "kubectl get all".
-func StoredWorkload(shortName string) Plain {
-	return Plain{StoredOnly: true, ShortNames: []string{shortName}, InAll: true, Generation: true}
-}

@@ -19,7 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
-	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/cri"
+	"github.com/holdfast-etcd/holdfast/sim/internal/podport"
 )
 
 // hook runs a lifecycle hook, which may be nil.
@@ -53,8 +54,13 @@ func (r *Run) check(ctx context.Context, h corev1.ProbeHandler) error {
 	return nil
 }
 
+// portNumber resolves a probe's port. A name must be that of one of the container's own ports.
+func (r *Run) portNumber(port intstr.IntOrString) (int, bool) {
+	return podport.Number(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{*r.Spec}}}, port)
+}
+
 func (r *Run) dial(ctx context.Context, port intstr.IntOrString) (net.Conn, error) {
-	number, ok := network.PortNumber(r.Pod, port)
+	number, ok := r.portNumber(port)
 	if !ok {
 		return nil, fmt.Errorf("port %s not found", port.StrVal)
 	}
@@ -66,13 +72,13 @@ func (r *Run) dial(ctx context.Context, port intstr.IntOrString) (net.Conn, erro
 }
 
 func (r *Run) address(port intstr.IntOrString) string {
-	number, _ := network.PortNumber(r.Pod, port) // dial reports a name that is unknown.
+	number, _ := r.portNumber(port) // dial reports a name that is unknown.
 	return net.JoinHostPort(r.Endpoint.IP(), strconv.Itoa(number))
 }
 
 func (r *Run) checkExec(ctx context.Context, command []string) error {
 	var output bytes.Buffer
-	child, err := r.Container.Exec(command, &output)
+	child, err := r.Container.Exec(command, cri.Streams{Stdout: &output, Stderr: &output})
 	if err != nil {
 		return err
 	}

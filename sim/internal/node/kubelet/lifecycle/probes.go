@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 )
 
@@ -14,15 +15,17 @@ import (
 const firstRetry = 10 * time.Millisecond
 
 // startProbes runs the postStart hook and then the probes, in the background. An idle container, which runs no process,
-// passes them all.
+// passes all that can be made.
 func (r *Run) startProbes() {
 	spec := r.Spec
 	immediate := spec.StartupProbe == nil && (spec.Lifecycle == nil || spec.Lifecycle.PostStart == nil)
-	r.Started.Store(r.Container.Idle() || immediate)
-	r.Ready.Store(r.Container.Idle() || immediate && spec.ReadinessProbe == nil)
 	if r.Container.Idle() {
+		r.Started.Store(r.possible(spec.StartupProbe))
+		r.Ready.Store(r.Started.Load() && r.possible(spec.ReadinessProbe))
 		return
 	}
+	r.Started.Store(immediate)
+	r.Ready.Store(immediate && spec.ReadinessProbe == nil)
 	r.helpers.Go(func() {
 		if spec.Lifecycle != nil && r.hook(spec.Lifecycle.PostStart) != nil {
 			r.restart(nil, "FailedPostStartHook")
@@ -51,6 +54,19 @@ func (r *Run) startProbes() {
 			})
 		}
 	})
+}
+
+// possible reports whether a probe, which may be nil, could ever pass: it cannot if it names a port that the container
+// lacks.
+func (r *Run) possible(p *corev1.Probe) bool {
+	var port intstr.IntOrString
+	if p != nil && p.HTTPGet != nil {
+		port = p.HTTPGet.Port
+	} else if p != nil && p.TCPSocket != nil {
+		port = p.TCPSocket.Port
+	}
+	_, ok := r.portNumber(port)
+	return ok
 }
 
 func (r *Run) awaitStartup() (started bool) {
@@ -83,7 +99,7 @@ func (r *Run) restart(probe *corev1.Probe, why string) {
 	if probe != nil {
 		seconds = ptr.Deref(probe.TerminationGracePeriodSeconds, seconds)
 	}
-	r.Stop(time.Now().Add(r.Speed.Scale(max(time.Duration(seconds)*time.Second, ShortestGrace))), why)
+	r.Stop(time.Now().Add(r.OwnSpeed().Scale(max(time.Duration(seconds)*time.Second, ShortestGrace))), why)
 }
 
 // probe runs a probe repeatedly, and calls decided whenever its success or failure threshold is met, until decided
@@ -97,8 +113,13 @@ func (r *Run) probe(kind string, p *corev1.Probe, passing bool, decided func(pas
 	if !sleep(r.ctx, time.Until(r.Began.Add(scaled(p.InitialDelaySeconds)))) {
 		return
 	}
-	period, retry := scaled(max(p.PeriodSeconds, 1)), firstRetry
+	period, longestRetry, retry := scaled(max(p.PeriodSeconds, 1)), scaled(max(p.PeriodSeconds, 1)), firstRetry
 	due := time.Now().Add(period)
+	// A program that runs in real time must not be restarted, or called unready, sooner than it really would be.
+	if r.Container.RealTime() {
+		period = time.Duration(max(p.PeriodSeconds, 1)) * time.Second
+		due = r.Began.Add(time.Duration(p.InitialDelaySeconds)*time.Second + longestRetry)
+	}
 	var successes, failures int32
 	var reported string
 	for {
@@ -134,7 +155,7 @@ func (r *Run) probe(kind string, p *corev1.Probe, passing bool, decided func(pas
 		}
 		pause := time.Until(due)
 		if !passing && err != nil {
-			pause, retry = min(pause, retry), min(2*retry, period)
+			pause, retry = min(pause, retry), min(2*retry, longestRetry)
 		}
 		select {
 		case <-time.After(pause):

@@ -70,7 +70,10 @@ type Run struct {
 	Ended  time.Time
 	Result *corev1.ContainerStateTerminated
 
-	process  cri.Process
+	process cri.Process
+	output  output
+	// stdin feeds the process, if its spec asks for that.
+	stdin    *os.File
 	stopping atomic.Bool
 	override atomic.Pointer[exitOverride]
 
@@ -87,6 +90,7 @@ type Run struct {
 // Start starts the container's command and its probes. If the command cannot be started, the run has already exited.
 func Start(ctx context.Context, config Config) *Run {
 	r := &Run{Config: config, ID: "sim://" + strings.ToLower(rand.Text()), done: make(chan struct{})}
+	r.output = output{log: r.Log, attached: map[chan []byte]bool{}}
 	r.launch()
 	var cancel func()
 	r.ctx, cancel = context.WithCancel(context.WithoutCancel(ctx))
@@ -108,7 +112,7 @@ func (r *Run) launch() {
 		r.FailForSpace(r.FullMount)
 		return
 	}
-	process, err := r.Container.Start(r.Log)
+	process, err := r.startProcess()
 	if err != nil {
 		r.override.Store(&exitOverride{code: 128, reason: "StartError", message: err.Error()})
 		r.Recorder.Eventf(r.Pod, corev1.EventTypeWarning, "Failed", "Error: %v", err)
@@ -116,6 +120,25 @@ func (r *Run) launch() {
 		return
 	}
 	r.process = process
+}
+
+func (r *Run) startProcess() (_ cri.Process, err error) {
+	streams := cri.Streams{Stdout: &r.output, Stderr: &r.output}
+	if r.Spec.Stdin {
+		if streams.Stdin, r.stdin, err = os.Pipe(); err != nil {
+			return nil, err
+		}
+		defer streams.Stdin.Close()
+	}
+	return r.Container.Start(streams)
+}
+
+// OwnSpeed returns the speed by which the time that the container has to start and to stop is divided.
+func (r *Run) OwnSpeed() controller.Speed {
+	if r.Container.RealTime() {
+		return 1
+	}
+	return r.Speed
 }
 
 // exitOverride is the exit code and reason to report for a process that the simulator killed or could not start.
@@ -130,6 +153,7 @@ func (r *Run) finish(cancel func()) {
 	cancel()
 	r.mu.Unlock()
 	r.Log.Close()
+	r.stdin.Close() // It may be nil.
 	r.Ended = time.Now()
 	r.Result = &corev1.ContainerStateTerminated{
 		ExitCode: int32(code), Reason: "Error", ContainerID: r.ID,

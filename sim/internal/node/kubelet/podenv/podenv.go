@@ -23,11 +23,13 @@ import (
 type Resolver struct {
 	Client kubernetes.Interface
 	Nodes  corelisters.NodeLister
+	// Services lists the Services of a namespace.
+	Services func(namespace string) []*corev1.Service
 }
 
 // Variables resolves a container's environment variables. The pod's status must already have its addresses.
 func (r Resolver) Variables(ctx context.Context, pod *corev1.Pod, spec *corev1.Container) (map[string]string, error) {
-	env := map[string]string{}
+	env := r.serviceVariables(pod)
 	for _, from := range spec.EnvFrom {
 		var data map[string][]byte
 		var err error

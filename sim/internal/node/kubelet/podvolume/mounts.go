@@ -20,8 +20,8 @@ import (
 
 // mount maps a path in a container to a path on the host.
 type mount struct {
-	at, host string
-	subPath  bool
+	at, host          string
+	subPath, readOnly bool
 	// copyOf, if set, is a host path that is copied to the path in the host field. That is how a subPath of a ConfigMap
 	// stays as it was when the ConfigMap changes.
 	copyOf string
@@ -49,7 +49,7 @@ func (s *Set) ContainerMounts(dir string, spec *corev1.Container, env map[string
 		if path.IsAbs(sub) || slices.Contains(strings.Split(sub, "/"), "..") {
 			return nil, fmt.Errorf("unable to provision SubPath `%s`: must be a relative path without '..'", sub)
 		}
-		resolved := mount{at: path.Clean("/" + m.MountPath), host: disk.Confine(v.dir, sub), subPath: sub != ""}
+		resolved := mount{at: path.Clean("/" + m.MountPath), host: disk.Confine(v.dir, sub), subPath: sub != "", readOnly: m.ReadOnly || v.sources != nil || v.readOnly}
 		if v.sources != nil && sub != "" {
 			resolved.copyOf, resolved.host = resolved.host, filepath.Join(dir, "subpaths", strconv.Itoa(i))
 		}
@@ -74,7 +74,7 @@ func (mounts Mounts) Prepare() error {
 // ForRuntime returns the mounts in the form that a container runtime takes.
 func (mounts Mounts) ForRuntime() (converted cri.Mounts) {
 	for _, m := range mounts {
-		converted = append(converted, cri.Mount{ContainerPath: m.at, HostPath: m.host})
+		converted = append(converted, cri.Mount{ContainerPath: m.at, HostPath: m.host, ReadOnly: m.readOnly})
 	}
 	return converted
 }

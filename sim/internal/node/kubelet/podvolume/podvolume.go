@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
 	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
@@ -26,9 +27,11 @@ type Node struct {
 	Backend  Backend
 	Resolver podenv.Resolver
 	Claims   corelisters.PersistentVolumeClaimLister
-	// Token returns the bearer token of a service account.
-	Token func(namespace, serviceAccount string) string
+	Token    Token
 }
+
+// Token returns a token of a pod's service account for an audience, or for the API server if that is empty.
+type Token func(pod *corev1.Pod, audience string) string
 
 // Set is the volumes of one pod. Its methods are given the pod's latest version. Only one goroutine may call them,
 // except for Mounted and ContainerMounts.
@@ -66,7 +69,8 @@ func (s *Set) Detach(pod *corev1.Pod) {
 
 // volume is a volume of a pod, once it is on the node.
 type volume struct {
-	dir string
+	dir      string
+	readOnly bool
 	// claim and pv are set only for a volume that comes from a PersistentVolumeClaim.
 	claim string
 	pv    *corev1.PersistentVolume
@@ -74,6 +78,8 @@ type volume struct {
 	size int64
 	// sources is set for a configMap, secret, downwardAPI or projected volume, whose files the kubelet writes.
 	sources []corev1.VolumeProjection
+	// mode is that of such a file, unless its item has another.
+	mode int32
 }
 
 // Mount mounts every volume of the pod, writes projected files and finishes pending expansions. It may be called again
@@ -86,6 +92,7 @@ func (s *Set) Mount(ctx context.Context, pod *corev1.Pod) error {
 		if err != nil {
 			return s.mountFailed(pod, spec.Name, err)
 		}
+		v.readOnly = spec.PersistentVolumeClaim != nil && spec.PersistentVolumeClaim.ReadOnly
 		volumes[spec.Name] = v
 	}
 	s.mounted.Store(&volumes)
@@ -110,13 +117,13 @@ func (s *Set) mountVolume(ctx context.Context, pod *corev1.Pod, spec *corev1.Vol
 	if claim := disk.ClaimName(pod, spec); claim != "" {
 		return s.mountClaim(ctx, pod, claim)
 	}
-	sources := projectionsOf(spec)
+	sources, mode := projectionsOf(spec)
 	if sources != nil {
 		// As in a real kubelet, projected files are written into an emptyDir.
 		spec = &corev1.Volume{Name: spec.Name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}
 	}
 	dir, err := s.Backend.MountInline(pod, spec)
-	return &volume{dir: dir, sources: sources}, err
+	return &volume{dir: dir, sources: sources, mode: ptr.Deref(mode, 0)}, err
 }
 
 func (s *Set) mountClaim(ctx context.Context, pod *corev1.Pod, name string) (*volume, error) {

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,23 +36,41 @@ type generation struct {
 }
 
 // projectionsOf returns the sources of a configMap, secret, downwardAPI or projected volume, each converted to a
-// VolumeProjection. It returns nil for any other volume.
-func projectionsOf(v *corev1.Volume) []corev1.VolumeProjection {
+// VolumeProjection, and the default mode of its files. It returns nil for any other volume.
+func projectionsOf(v *corev1.Volume) ([]corev1.VolumeProjection, *int32) {
 	switch {
 	case v.ConfigMap != nil:
 		return []corev1.VolumeProjection{{ConfigMap: &corev1.ConfigMapProjection{
 			LocalObjectReference: v.ConfigMap.LocalObjectReference, Items: v.ConfigMap.Items, Optional: v.ConfigMap.Optional,
-		}}}
+		}}}, v.ConfigMap.DefaultMode
 	case v.Secret != nil:
 		return []corev1.VolumeProjection{{Secret: &corev1.SecretProjection{
 			LocalObjectReference: corev1.LocalObjectReference{Name: v.Secret.SecretName}, Items: v.Secret.Items, Optional: v.Secret.Optional,
-		}}}
+		}}}, v.Secret.DefaultMode
 	case v.DownwardAPI != nil:
-		return []corev1.VolumeProjection{{DownwardAPI: &corev1.DownwardAPIProjection{Items: v.DownwardAPI.Items}}}
+		return []corev1.VolumeProjection{{DownwardAPI: &corev1.DownwardAPIProjection{Items: v.DownwardAPI.Items}}}, v.DownwardAPI.DefaultMode
 	case v.Projected != nil:
-		return append([]corev1.VolumeProjection{}, v.Projected.Sources...)
+		return append([]corev1.VolumeProjection{}, v.Projected.Sources...), v.Projected.DefaultMode
 	}
-	return nil
+	return nil, nil
+}
+
+// modeOf returns the mode of one of the volume's files. Its owner can always read it, since files have only one.
+func (v *volume) modeOf(name string) fs.FileMode {
+	mode := v.mode
+	for _, source := range v.sources {
+		for _, item := range slices.Concat(ptr.Deref(source.Secret, corev1.SecretProjection{}).Items, ptr.Deref(source.ConfigMap, corev1.ConfigMapProjection{}).Items) {
+			if item.Path == name {
+				mode = ptr.Deref(item.Mode, mode)
+			}
+		}
+		for _, item := range ptr.Deref(source.DownwardAPI, corev1.DownwardAPIProjection{}).Items {
+			if item.Path == name {
+				mode = ptr.Deref(item.Mode, mode)
+			}
+		}
+	}
+	return fs.FileMode(mode) | 0o400
 }
 
 // RefreshProjections rewrites the files of projected volumes. Unless forced, it does so only if the pod has changed in
@@ -78,7 +97,7 @@ func (s *Set) RefreshProjections(ctx context.Context, pod *corev1.Pod, force boo
 		files, err := s.gather(ctx, pod, v.sources)
 		if last := state.written[name]; err == nil && (last.number == 0 || !maps.EqualFunc(last.files, files, bytes.Equal)) {
 			next := generation{last.number + 1, files}
-			if err = next.publish(v.dir, last); err == nil {
+			if err = next.publish(v, last); err == nil {
 				state.written[name] = next
 			}
 		}
@@ -109,7 +128,7 @@ func (s *Set) gather(ctx context.Context, pod *corev1.Pod, sources []corev1.Volu
 		case source.DownwardAPI != nil:
 			data, err = s.downwardFiles(pod, source.DownwardAPI.Items)
 		case source.ServiceAccountToken != nil:
-			data = map[string][]byte{source.ServiceAccountToken.Path: []byte(s.Token(pod.Namespace, pod.Spec.ServiceAccountName))}
+			data = map[string][]byte{source.ServiceAccountToken.Path: []byte(s.Token(pod, source.ServiceAccountToken.Audience))}
 		default:
 			err = errors.New("it projects a source that is not simulated")
 		}
@@ -156,7 +175,8 @@ func (s *Set) downwardFiles(pod *corev1.Pod, items []corev1.DownwardAPIVolumeFil
 
 // publish replaces all of a volume's files at once, by switching the link ..data as a real kubelet does. The previous
 // set of files stays, for a reader that has already followed the link.
-func (g generation) publish(dir string, last generation) error {
+func (g generation) publish(v *volume, last generation) error {
+	dir := v.dir
 	folder := func(number int) string { return fmt.Sprint("..", number) }
 	into := filepath.Join(dir, folder(g.number))
 	err := errors.Join(os.RemoveAll(filepath.Join(dir, folder(g.number-2))), os.RemoveAll(into), disk.MakeDir(into))
@@ -166,7 +186,7 @@ func (g generation) publish(dir string, last generation) error {
 			return fmt.Errorf("invalid path %q: must be relative, and neither contain nor start with '..'", name)
 		}
 		file := filepath.Join(into, name)
-		err = errors.Join(err, disk.MakeDir(filepath.Dir(file)), os.WriteFile(file, content, 0o644))
+		err = errors.Join(err, disk.MakeDir(filepath.Dir(file)), os.WriteFile(file, content, 0o600), os.Chmod(file, v.modeOf(name)))
 		tops[top(name)] = true
 	}
 	if err != nil {

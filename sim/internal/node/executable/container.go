@@ -1,0 +1,145 @@
+package executable
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/cri"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/sandbox"
+)
+
+const (
+	systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+	// nonRoot is the user of a container that must not be root and names no other, as in distroless images.
+	nonRoot = 65532
+	// outputDelay bounds the wait for output once a process has exited, since a child of it may hold the pipe open.
+	outputDelay = time.Second
+)
+
+// container is a [cri.Container] in its pod's sandbox.
+type container struct {
+	cri.Config
+	image   cri.Image
+	sandbox *sandbox.Sandbox
+	files   sandbox.Container
+	// main is the container's first process. It is set by Start, which comes before any Exec.
+	main *sandbox.Process
+}
+
+func (*container) Idle() bool                      { return false }
+func (*container) RealTime() bool                  { return true }
+func (*container) OutputFilter() *strings.Replacer { return strings.NewReplacer() }
+
+// Start runs the container's command. An image keeps its program at a path that the host need not have, so a command
+// that is not found is taken for the executable.
+func (c *container) Start(streams cri.Streams) (cri.Process, error) {
+	image := c.image
+	if len(image.Entrypoint) == 0 {
+		image.Entrypoint = []string{image.Executable}
+	}
+	command := c.command(image.Command(c.Config), streams)
+	command.Fallback = image.Executable
+	return start(streams, func(files [3]*os.File) (_ *sandbox.Process, err error) {
+		c.main, err = c.sandbox.Run(c.files, command, files)
+		return c.main, err
+	})
+}
+
+// Exec starts another command. One that names the same file as the container's own is the executable too.
+func (c *container) Exec(args []string, streams cri.Streams) (cri.Process, error) {
+	if len(args) == 0 || c.main == nil {
+		return nil, errors.New("no command specified, or the container is not running")
+	}
+	command := c.command(args, streams)
+	if len(c.Command) > 0 && args[0] == c.Command[0] {
+		command.Fallback = c.image.Executable
+	}
+	return start(streams, func(files [3]*os.File) (*sandbox.Process, error) { return c.main.Exec(command, files) })
+}
+
+func (c *container) command(args []string, streams cri.Streams) sandbox.Command {
+	command := sandbox.Command{Args: slices.Clone(args), Dir: path.Clean("/" + c.Spec.WorkingDir), Terminal: streams.Terminal}
+	command.UID, command.GID = c.user()
+	// The host may have another version of the program at that path, but a volume's own copy is the one meant.
+	inVolume := slices.ContainsFunc(c.Mounts[1:], func(m cri.Mount) bool { return strings.HasPrefix(args[0]+"/", m.ContainerPath+"/") })
+	if path.Base(args[0]) == filepath.Base(c.image.Executable) && !inVolume {
+		command.Args[0] = c.image.Executable
+	}
+	env := map[string]string{"HOME": "/", "PATH": filepath.Dir(c.image.Executable) + ":" + systemPath}
+	maps.Copy(env, c.Env)
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		command.Env = append(command.Env, name+"="+env[name])
+	}
+	return command
+}
+
+func (c *container) user() (uid, gid int) {
+	pod, own := ptr.Deref(c.Pod.Spec.SecurityContext, corev1.PodSecurityContext{}), ptr.Deref(c.Spec.SecurityContext, corev1.SecurityContext{})
+	var image int64
+	if ptr.Deref(cmp.Or(own.RunAsNonRoot, pod.RunAsNonRoot), false) {
+		image = nonRoot
+	}
+	return int(ptr.Deref(cmp.Or(own.RunAsUser, pod.RunAsUser), image)), int(ptr.Deref(cmp.Or(own.RunAsGroup, pod.RunAsGroup), image))
+}
+
+// process is a process of a sandbox, with the pipes from which its output is copied.
+type process struct {
+	*sandbox.Process
+	pipes   []*os.File
+	copying sync.WaitGroup
+}
+
+// start turns streams into files, and starts a process with them.
+func start(streams cri.Streams, run func([3]*os.File) (*sandbox.Process, error)) (cri.Process, error) {
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer null.Close()
+	p, files := &process{}, [3]*os.File{cmp.Or(streams.Stdin, null), null, null}
+	for i, to := range []io.Writer{streams.Stdout, streams.Stderr} {
+		switch {
+		case streams.Terminal:
+			files[i+1] = streams.Stdin
+		case to == nil:
+		case i == 1 && to == streams.Stdout:
+			files[2] = files[1]
+		default:
+			r, w, err := os.Pipe()
+			if err != nil {
+				return nil, err
+			}
+			defer w.Close()
+			files[i+1], p.pipes = w, append(p.pipes, r)
+			p.copying.Go(func() {
+				defer r.Close()
+				_, _ = io.Copy(to, r) // If the reader has gone, the process gets SIGPIPE.
+			})
+		}
+	}
+	if p.Process, err = run(files); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *process) Wait() int {
+	code := p.Process.Wait()
+	for _, pipe := range p.pipes {
+		_ = pipe.SetReadDeadline(time.Now().Add(outputDelay)) // It fails only if the copy has already ended.
+	}
+	p.copying.Wait()
+	return code
+}

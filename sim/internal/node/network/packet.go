@@ -1,0 +1,113 @@
+package network
+
+import (
+	"cmp"
+	"encoding/binary"
+	"net"
+	"net/netip"
+)
+
+const (
+	protocolTCP, protocolUDP             = 6, 17
+	flagSYN, flagRST, flagACK            = 0x02, 0x04, 0x10
+	ethernetBytes, ipv4Bytes, ipv6Bytes  = 14, 20, 40
+	tcpBytes, udpBytes                   = 20, 8
+	etherTypeIPv4, etherTypeIPv6, maxTTL = 0x0800, 0x86dd, 64
+)
+
+// tuple is the source and the destination of a packet.
+type tuple struct{ from, to netip.AddrPort }
+
+func (t tuple) reversed() tuple { return tuple{t.to, t.from} }
+
+// packet is a TCP or UDP packet.
+type packet struct {
+	tuple
+	protocol byte
+	// segment is the TCP or UDP header, and the data after it.
+	segment []byte
+}
+
+// parseFrame reads an Ethernet frame. It reports false for a fragment, and for anything but TCP and UDP.
+func parseFrame(frame []byte) (p packet, ok bool) {
+	var addresses []byte
+	switch ip := frame[min(ethernetBytes, len(frame)):]; {
+	case len(ip) >= ipv4Bytes && ip[0] == 0x45 && binary.BigEndian.Uint16(ip[6:])&0x3fff == 0:
+		p.protocol, addresses, p.segment = ip[9], ip[12:ipv4Bytes], ip[ipv4Bytes:]
+	case len(ip) >= ipv6Bytes && ip[0]>>4 == 6:
+		p.protocol, addresses, p.segment = ip[6], ip[8:ipv6Bytes], ip[ipv6Bytes:]
+	}
+	if !(p.protocol == protocolTCP && len(p.segment) >= tcpBytes || p.protocol == protocolUDP && len(p.segment) >= udpBytes) {
+		return p, false
+	}
+	from, _ := netip.AddrFromSlice(addresses[:len(addresses)/2]) // Both have the size of an address.
+	to, _ := netip.AddrFromSlice(addresses[len(addresses)/2:])
+	p.from, p.to = netip.AddrPortFrom(from, binary.BigEndian.Uint16(p.segment)), netip.AddrPortFrom(to, binary.BigEndian.Uint16(p.segment[2:]))
+	return p, true
+}
+
+func (p packet) flags() byte      { return p.segment[13] }
+func (p packet) sequence() uint32 { return binary.BigEndian.Uint32(p.segment[4:]) }
+
+// opens reports whether a TCP packet is the first of a connection.
+func (p packet) opens() bool { return p.flags()&(flagSYN|flagACK) == flagSYN }
+
+// reset returns the answer that refuses a TCP packet.
+func (p packet) reset() packet {
+	segment := make([]byte, tcpBytes)
+	if segment[12] = tcpBytes / 4 << 4; p.opens() {
+		segment[13] = flagRST | flagACK
+		binary.BigEndian.PutUint32(segment[8:], p.sequence()+1)
+	} else {
+		segment[13] = flagRST
+		copy(segment[4:], p.segment[8:12])
+	}
+	return packet{p.reversed(), protocolTCP, segment}
+}
+
+// datagram returns a UDP packet.
+func datagram(t tuple, data []byte) packet {
+	segment := append(make([]byte, udpBytes), data...)
+	binary.BigEndian.PutUint16(segment[4:], uint16(len(segment)))
+	return packet{t, protocolUDP, segment}
+}
+
+// frame returns the packet in an Ethernet frame, with the addresses and ports of its tuple, and new checksums.
+func (p packet) frame(to net.HardwareAddr) []byte {
+	order := binary.BigEndian
+	addresses := append(p.from.Addr().AsSlice(), p.to.Addr().AsSlice()...)
+	frame := append(append(make([]byte, 0, ethernetBytes+ipv6Bytes+len(p.segment)), to...), 2, 0, 0, 0, 0, 2)
+	if p.from.Addr().Is4() {
+		frame = order.AppendUint16(append(order.AppendUint16(frame, etherTypeIPv4), 0x45, 0), uint16(ipv4Bytes+len(p.segment)))
+		frame = append(append(frame, 0, 0, 0x40, 0, maxTTL, p.protocol, 0, 0), addresses...)
+		order.PutUint16(frame[ethernetBytes+10:], checksum(0, frame[ethernetBytes:]))
+	} else {
+		frame = order.AppendUint16(append(order.AppendUint16(frame, etherTypeIPv6), 0x60, 0, 0, 0), uint16(len(p.segment)))
+		frame = append(append(frame, p.protocol, maxTTL), addresses...)
+	}
+	frame = append(frame, p.segment...)
+	segment := frame[len(frame)-len(p.segment):]
+	order.PutUint16(segment, p.from.Port())
+	order.PutUint16(segment[2:], p.to.Port())
+	sum := segment[6:8]
+	if p.protocol == protocolTCP {
+		sum = segment[16:18]
+	}
+	clear(sum)
+	// The addresses come just before the segment, and the checksum covers both. Zero would mean that there is none.
+	order.PutUint16(sum, cmp.Or(checksum(uint64(p.protocol)+uint64(len(segment)), frame[len(frame)-len(segment)-len(addresses):]), 0xffff))
+	return frame
+}
+
+// checksum returns the Internet checksum of RFC 1071, beginning with sum.
+func checksum(sum uint64, data []byte) uint16 {
+	for ; len(data) >= 4; data = data[4:] {
+		sum += uint64(binary.BigEndian.Uint32(data))
+	}
+	var last [4]byte
+	copy(last[:], data)
+	for sum += uint64(binary.BigEndian.Uint32(last[:])); sum > 0xffff; {
+		sum = sum>>16 + sum&0xffff
+	}
+	return ^uint16(sum)
+}
