@@ -14,6 +14,9 @@ import (
 func programs() []sim.Program { return []sim.Program{{Name: testprogram.Name, Main: testprogram.Main}} }
 
 func images() []sim.Image {
+	if *executable != "" {
+		return []sim.Image{{Name: testprogram.Image, Executable: *executable}}
+	}
 	return []sim.Image{{Name: testprogram.Image, Entrypoint: []string{testprogram.Path}, Files: map[string]string{testprogram.Path: testprogram.Name}}}
 }
 

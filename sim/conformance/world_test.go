@@ -5,7 +5,13 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"github.com/holdfast-etcd/holdfast/sim"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,16 +20,14 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-	"os"
-	"reflect"
-	"strings"
-	"testing"
-	"time"
 
-	"github.com/stretchr/testify/require"
+	"github.com/holdfast-etcd/holdfast/sim"
 )
 
-var kubeconfig = flag.String("kubeconfig", "", "run on the cluster that this file names, not on the simulator")
+var (
+	kubeconfig = flag.String("kubeconfig", "", "run on the cluster that this file names, not on the simulator")
+	executable = flag.String("executable", "", "run this build of testprogram as an executable, in Linux namespaces, and not as a Go program")
+)
 
 // The cluster that all cases share, and how they wait for it.
 var (
