@@ -8,6 +8,6 @@ BINDIR ?= $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell go env GOBIN),$(firstword $(
 dist: ## Write archives, images, the chart and install.yaml to dist/ (VERSION=v1.2.3, PLATFORMS=linux/amd64)
 	go -C tools run ./cmd/holdfast-dist --version='$(VERSION)' --output='$(CURDIR)/dist' $(PLATFORMS)
 
-install: ## Install holdfast-chaos and the kubectl plugin where go install would, or in PREFIX/bin or BINDIR
-	go build -ldflags='$(LDFLAGS)' -o '$(BINDIR)/' ./chaos/cmd/holdfast-chaos ./operator/cmd/kubectl-holdfast
+install: ## Install holdfast-chaos, holdfast-sim and the kubectl plugin where go install would, or in PREFIX/bin or BINDIR
+	go build -ldflags='$(LDFLAGS)' -o '$(BINDIR)/' ./chaos/cmd/holdfast-chaos ./sim/cmd/holdfast-sim ./operator/cmd/kubectl-holdfast
 	install -m 755 operator/cmd/kubectl-holdfast/kubectl_complete-holdfast '$(BINDIR)/'

@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/testtool"
 )
 
 // BenchmarkStart times the suite's two set-ups, each with its CRD and webhook
@@ -55,21 +57,9 @@ func report(b *testing.B, measure func() lap) {
 	b.ReportMetric(total.firstWrite.Seconds()*1000/float64(b.N), "first-write-ms")
 }
 
-// scoped runs its clean-ups on demand, so that one cluster is gone before the next starts.
-type scoped struct {
-	testing.TB
-	cleanUps []func()
-}
-
-func (s *scoped) Cleanup(f func()) { s.cleanUps = append(s.cleanUps, f) }
-
 func timeStart(b *testing.B, start setUp) (l lap) {
-	scope := &scoped{TB: b}
-	defer func() {
-		for _, cleanUp := range scope.cleanUps {
-			cleanUp()
-		}
-	}()
+	scope := &testtool.Scope{TB: b}
+	defer scope.End()
 	began := time.Now()
 	config, _ := start(scope)
 	l.start = time.Since(began)

@@ -19,6 +19,7 @@ import (
 // clis lists the command-line programs to release. Each entry is a package, followed by the files that ship with it.
 var clis = [][]string{
 	{"chaos/cmd/holdfast-chaos", "LICENSE"},
+	{"sim/cmd/holdfast-sim", "LICENSE"},
 	{"operator/cmd/kubectl-holdfast", "LICENSE", "operator/cmd/kubectl-holdfast/kubectl_complete-holdfast"},
 }
 

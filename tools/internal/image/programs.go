@@ -42,9 +42,10 @@ func Operator(root, arch, version string) Programs {
 	return p
 }
 
-// VersionFlag returns the linker flag that sets the version which the programs report.
+// VersionFlag returns the linker flags that set the version which the programs report.
 func VersionFlag(version string) string {
-	return "-X github.com/holdfast-etcd/holdfast/operator/internal/version.Version=" + version
+	return "-X github.com/holdfast-etcd/holdfast/operator/internal/version.Version=" + version +
+		" -X github.com/holdfast-etcd/holdfast/sim/internal/cli.Version=" + version
 }
 
 // Build compiles the programs into an image that has nothing else and does not run as root.
