@@ -53,8 +53,8 @@ type World struct {
 	speed    time.Duration
 }
 
-// Start starts a simulator with the operator in it. If dir is given it is kept afterwards, and the file kubeconfig
-// appears in it once the simulator is ready.
+// Start starts a simulator with the operator in it. If dir is given it is kept afterwards, a later Start resumes the
+// cluster in it, and the file kubeconfig appears in it once the simulator is ready.
 func Start(ctx context.Context, dir string, setup world.Setup) (*World, error) {
 	manifests, err := installation()
 	if err != nil {
@@ -63,7 +63,7 @@ func Start(ctx context.Context, dir string, setup world.Setup) (*World, error) {
 	speed := time.Duration(cmp.Or(setup.Speed, usualSpeed))
 	options := operatorOptions(setup.Domain, speed)
 	cluster, err := sim.Start(ctx, sim.Options{
-		Dir: dir, Manifests: manifests, ClusterDomain: setup.Domain, IPv6: setup.IPv6, Speed: float64(speed),
+		Dir: dir, Resume: dir != "", Manifests: manifests, ClusterDomain: setup.Domain, IPv6: setup.IPv6, Speed: float64(speed),
 		Images: []sim.Image{
 			etcd.Image("gcr.io/etcd-development/etcd"), etcd.Image("quay.io/coreos/etcd"),
 			{Name: options.AgentImage, Files: map[string]string{"/usr/local/bin/holdfast-agent": "holdfast-agent"}},
@@ -118,7 +118,7 @@ func (w *World) Close() error {
 func (w *World) Config() *rest.Config { return w.cluster.Config() }
 
 // Kubeconfig returns the path of a kubeconfig file for the cluster's administrator.
-func (w *World) Kubeconfig() string { return filepath.Join(w.cluster.Dir(), "kubeconfig") }
+func (w *World) Kubeconfig() string { return filepath.Join(w.cluster.Dir(), sim.KubeconfigFile) }
 
 // Shared reports false, since each scenario has its own simulator, which ends with it.
 func (*World) Shared() bool { return false }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/scenarios/simworld"
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
+	"github.com/holdfast-etcd/holdfast/sim"
 )
 
 func upCommand() *cobra.Command {
@@ -18,13 +19,17 @@ func upCommand() *cobra.Command {
 		Use:   "up --dir DIR",
 		Short: "Run a simulated cluster of three nodes with the operator, until interrupted",
 		Long: "Run a simulated cluster of three nodes with the operator, until interrupted. It listens on loopback only.\n\n" +
-			"DIR/kubeconfig appears once it is ready, and each volume is kept in DIR/volumes/<name of the PersistentVolume>.",
+			"DIR/kubeconfig appears once it is ready, and each volume is kept in DIR/volumes/<name of the PersistentVolume>.\n" +
+			"The cluster of an earlier run in DIR is resumed.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := checkTempDir(); err != nil {
 				return err
 			}
-			if err := checkEmpty("--dir", dir); err != nil {
+			if dir == "" {
+				return errors.New("--dir is empty: name a folder")
+			}
+			if err := sim.CheckDir(dir); err != nil {
 				return err
 			}
 			w, err := simworld.Start(cmd.Context(), dir, world.Setup{})
@@ -41,13 +46,13 @@ func upCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&dir, "dir", "", "a new or empty folder for the kubeconfig, the volumes and the logs")
+	cmd.Flags().StringVar(&dir, "dir", "", "a folder for the kubeconfig, the objects, the volumes and the logs")
 	cobra.CheckErr(cmd.MarkFlagRequired("dir"))
 	return cmd
 }
 
 // checkEmpty creates a folder if it is missing, and refuses one that is not empty. That includes the folder of an earlier
-// run, whose results must not be overwritten and whose volumes no longer belong to anything.
+// run, whose results must not be overwritten.
 func checkEmpty(flag, dir string) error {
 	if dir == "" {
 		return errors.New(flag + " is empty: name a folder")
