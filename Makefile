@@ -3,16 +3,16 @@ export CGO_ENABLED ?= 0
 MODULES := operator sim features scenarios chaos tools
 PACKAGES := $(MODULES:%=./%/...)
 VERSION ?= dev
-LDFLAGS := -s -w -X github.com/holdfast-etcd/holdfast/operator/internal/version.Version=$(VERSION)
+LDFLAGS := -s -w -X github.com/holdfast-etcd/holdfast/operator/internal/version.Version=$(VERSION) -X github.com/holdfast-etcd/holdfast/sim/internal/cli.Version=$(VERSION)
 
 .DEFAULT_GOAL := help
-.PHONY: help build bin/holdfast-chaos bin/holdfast-s3 run test test-s3 test-tenants race bench bench-scale lint vet generate check-generated check-modules clean
+.PHONY: help build bin/holdfast-chaos bin/holdfast-s3 run test test-s3 test-tenants test-requests test-controller-runtime race bench-sim bench bench-scale lint vet generate check-generated check-modules clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-24s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-build: bin/holdfast-chaos ## Build the operator, the agent, the kubectl plugin and holdfast-chaos into bin/
-	go build -ldflags='$(LDFLAGS)' -o bin/ ./operator/cmd/...
+build: bin/holdfast-chaos ## Build the operator, the agent, the kubectl plugin, holdfast-chaos and holdfast-sim into bin/
+	go build -ldflags='$(LDFLAGS)' -o bin/ ./operator/cmd/... ./sim/cmd/...
 
 bin/holdfast-chaos:
 	go build -ldflags='$(LDFLAGS)' -o bin/ ./chaos/cmd/holdfast-chaos
@@ -33,11 +33,16 @@ test-s3: bin/holdfast-chaos bin/holdfast-s3 ## Run the object store's features o
 test-tenants: ## Run two stock kube-apiservers, from PATH, as tenants of one cluster (ARGS=-kubeconfig=FILE)
 	go test -tags=e2e -ldflags='-s -w' -vet=off -count=1 -v -timeout 30m -run Tenants ./scenarios/internal/steps/access $(ARGS)
 
+test-requests: ## Compare the simulator with kube-apiserver on 5,000 generated requests (ARGS='-seed=7 -requests=0 -only=Pod/')
+	CI=true go test -ldflags='-s -w' -vet=off -count=1 -v -timeout 30m -run Requests ./sim/differential -seed=0 -requests=5000 $(ARGS)
+
+test-controller-runtime: ## Run controller-runtime's own suites on envtest and on holdfast-sim (ARGS=-only=pkg/client)
+	CI=true go test -tags=e2e -ldflags='-s -w' -vet=off -count=1 -v -timeout 60m -run ControllerRuntime ./sim/differential $(ARGS)
+
 race: ## Run the same tests under the race detector, which needs a C compiler
 	CGO_ENABLED=1 go test -race -ldflags='-s -w' -p 1 -timeout 90m $(PACKAGES)
 
 bench: ## Run the benchmarks; with BENCH_KUBECONFIG=FILE, also on that test cluster (docs/performance.md)
-	go test -ldflags='-s -w' -run '^$$' -bench Start -benchtime 5x ./sim/examples/kubebuilder
 	go test -ldflags='-s -w' -run '^$$' -bench Reboot -benchtime 9x ./scenarios
 	go test -ldflags='-s -w' -run '^$$' -bench SnapshotStream -benchtime 7x -timeout 30m ./scenarios
 	go test -ldflags='-s -w' -run '^$$' -bench 'Store(Snapshot|Replay)' -benchtime 5x -timeout 30m ./scenarios
@@ -46,7 +51,12 @@ bench: ## Run the benchmarks; with BENCH_KUBECONFIG=FILE, also on that test clus
 	go test -ldflags='-s -w' -run '^$$' -bench BothWorlds -benchtime 1x -timeout 30m -v ./scenarios
 	go test -ldflags='-s -w' -run '^$$' -bench OnACluster -benchtime 3x -timeout 30m -v ./scenarios/internal/steps
 
-bench: bench-scale
+bench: bench-sim bench-scale
+
+bench-sim: ## Measure the simulator's start, writes and memory beside envtest's
+	go test -ldflags='-s -w' -run '^$$' -bench Start -benchtime 5x ./sim/examples/kubebuilder
+	go test -ldflags='-s -w' -run '^$$' -bench Up -benchtime 9x ./sim/differential
+	go test -ldflags='-s -w' -run '^$$' -bench 'Writes|Memory' -benchtime 1x -timeout 30m ./sim/differential
 
 bench-scale: ## Measure the manager with many clusters (CLUSTERS=10,100 MEMBERS=1)
 	go test -ldflags='-s -w' -run '^$$' -bench Scale -benchtime 1x -timeout 60m ./scenarios/deployment $(if $(CLUSTERS),-clusters='$(CLUSTERS)') $(if $(MEMBERS),-members='$(MEMBERS)')
