@@ -40,6 +40,19 @@ func TestAnExecutableRunsInPlaceOfACommandThatTheHostLacks(t *testing.T) {
 	require.Contains(t, s.exec("p", "/other"), "no such file")
 }
 
+func TestAnImagesOtherProgramsAreFoundBesideItsExecutable(t *testing.T) {
+	testtool.Need(t, executable.Check(), "this test runs executables")
+	t.Parallel()
+	bin := t.TempDir()
+	for _, name := range []string{"manager", "agent"} {
+		require.NoError(t, os.WriteFile(filepath.Join(bin, name), []byte("#!/bin/sh\necho "+name+"\nsleep \"$1\"\n"), 0o755))
+	}
+	s := newSite(t, sim.Options{Images: []sim.Image{{Name: "both", Executable: filepath.Join(bin, "manager")}}})
+	s.pod("p", `image: both, command: [/opt/image/agent, "600"]`, "")
+	require.Equal(t, "agent\n", s.awaitLog("p", "\n"))
+	require.Equal(t, "agent\n", s.exec("p", "/elsewhere/agent", "0"))
+}
+
 func TestAContainerHasItsMountsAndCannotChangeTheHost(t *testing.T) {
 	s := withExecutables(t, sim.Options{})
 	here, err := os.Getwd()

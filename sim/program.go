@@ -39,7 +39,8 @@ type Image struct {
 	// Files maps absolute paths in the image to the names of programs.
 	Files map[string]string
 	// Executable is a program of the host, in any language, by its path or its name in the PATH. It is the default
-	// Entrypoint, and also runs in place of a container's command that has its name or that the host lacks.
+	// Entrypoint, and also runs in place of a container's command that has its name or that the host lacks,
+	// unless the executable's folder has a program of that name.
 	//
 	// Such a container has Linux namespaces of its own, so it finds its mounts, ports, DNS and service account where a
 	// real one does, and sees the host's programs and libraries read-only. It needs no root, and no call of [Main].

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -50,7 +51,7 @@ func (c *container) Start(streams cri.Streams) (cri.Process, error) {
 		image.Entrypoint = []string{image.Executable}
 	}
 	command := c.command(image.Command(c.Config), streams)
-	command.Fallback = image.Executable
+	command.Fallback = cmp.Or(command.Fallback, image.Executable)
 	return start(streams, func(files [3]*os.File) (_ *sandbox.Process, err error) {
 		c.main, err = c.sandbox.Run(c.files, command, files)
 		return c.main, err
@@ -64,7 +65,7 @@ func (c *container) Exec(args []string, streams cri.Streams) (cri.Process, error
 	}
 	command := c.command(args, streams)
 	if len(c.Command) > 0 && args[0] == c.Command[0] {
-		command.Fallback = c.image.Executable
+		command.Fallback = cmp.Or(command.Fallback, c.image.Executable)
 	}
 	return start(streams, func(files [3]*os.File) (*sandbox.Process, error) { return c.main.Exec(command, files) })
 }
@@ -77,6 +78,8 @@ func (c *container) command(args []string, streams cri.Streams) sandbox.Command 
 	if path.Base(args[0]) == filepath.Base(c.image.Executable) && !inVolume {
 		command.Args[0] = c.image.Executable
 	}
+	// An image may hold several programs, which a build leaves in one folder.
+	command.Fallback, _ = exec.LookPath(filepath.Join(filepath.Dir(c.image.Executable), path.Base(args[0])))
 	env := map[string]string{"HOME": "/", "PATH": filepath.Dir(c.image.Executable) + ":" + systemPath}
 	maps.Copy(env, c.Env)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
