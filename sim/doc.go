@@ -2,19 +2,19 @@
 // testing controllers. It needs no container runtime, no root and no download.
 //
 // Where envtest has only an API server, a [Cluster] also schedules pods, binds
-// and expands claims, runs StatefulSets, Deployments and Jobs, collects garbage
-// and empties deleted namespaces. Clients reach it over real HTTPS, so an
-// unmodified manager and stock kubectl work:
+// and expands claims, runs every kind of workload, collects garbage and empties
+// deleted namespaces. Clients reach it over real HTTPS, so an unmodified manager
+// and stock kubectl and helm work:
 //
 //	cluster := sim.StartTest(t, sim.Options{CRDPaths: []string{"config/crd"}})
 //	manager, err := ctrl.NewManager(cluster.Config(), ctrl.Options{})
 //
 // # Containers
 //
-// A container is a child process: the running binary, executed again as a
-// [Program] of an [Image]. A volume is a folder. Call [Main] first in TestMain
-// and list the images in [Options.Images], or set [Options.IdleImages] if pods
-// only need to become ready.
+// A container is a child process, and a volume is a folder. An [Image] names
+// either an executable of the host, or a [Program] of the running binary, which
+// must then call [Main] first. List the images in [Options.Images], or set
+// [Options.IdleImages] if pods only need to become ready.
 //
 // # Faults
 //
@@ -26,6 +26,6 @@
 // # Limits
 //
 // A call whose behaviour is not simulated is refused with "not simulated" and
-// its name. The repository's docs/simulator.md lists those, and each known
+// its name. The repository's docs/fidelity.md lists those, and each known
 // difference from a real cluster.
 package sim

@@ -38,6 +38,8 @@ func TestAnExecutableRunsInPlaceOfACommandThatTheHostLacks(t *testing.T) {
 	require.Equal(t, "a\n", s.exec("p", "/manager", "say=a", "exit=0"))
 	require.Equal(t, "b\n", s.shell("p", "testprogram say=b exit=0"))
 	require.Contains(t, s.exec("p", "/other"), "no such file")
+	s.pod("q", `image: program, command: [/copied/manager], volumeMounts: [{name: d, mountPath: /copied}]`, "restartPolicy: Never, volumes: [{name: d, emptyDir: {}}]")
+	require.Contains(t, s.awaitPod("q", inPhase(corev1.PodFailed)).Status.ContainerStatuses[0].State.Terminated.Message, "no such file")
 }
 
 func TestAnImagesOtherProgramsAreFoundBesideItsExecutable(t *testing.T) {

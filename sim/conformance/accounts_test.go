@@ -176,7 +176,7 @@ func TestASigningRequestIsApprovedOnlyThroughApproval(t *testing.T) {
 	requests, name := w.clusterKind("certificates.k8s.io/v1 CertificateSigningRequest"), w.name("r")
 	requests.createForCase(fmt.Sprintf(`{metadata: {name: %s}, spec: {signerName: example.com/none, usages: [client auth], request: %s}}`, name, base64.StdEncoding.EncodeToString(request)))
 	const approve = `{"status":{"conditions":[{"type":"Approved","status":"True"}]}}`
-	same(t, "the conditions after a status write", at(requests.patch(name, approve, "status").must(t), "status.conditions"), "null")
+	requests.patch(name, approve, "status").names(t, "status.conditions")
 	require.Contains(t, at(requests.patch(name, approve, "approval").must(t), "status.conditions"), `"type":"Approved"`)
 	requests.patch(name, `{"status":{"conditions":null}}`, "approval").names(t, "status.conditions")
 }

@@ -80,7 +80,9 @@ func TestADaemonSetsRolloutStopsAtItsFirstBadPod(t *testing.T) {
 	w.kind("apps/v1 DaemonSet").patch("d", `{"spec":{"template":{"spec":{"readinessGates":[{"conditionType":"example.com/never"}]}}}}`).must(t)
 	until(w, w.client.AppsV1().DaemonSets(w.ns), "d", "has one new pod", func(d *appsv1.DaemonSet) bool { return d.Status.UpdatedNumberScheduled == 1 })
 	for _, pod := range listPods(w) {
-		w.awaitPhase(pod.Name, corev1.PodRunning)
+		if pod.DeletionTimestamp == nil { // The old pod is replaced once it has stopped, which is before it has gone.
+			w.awaitPhase(pod.Name, corev1.PodRunning)
+		}
 	}
 	same(t, "the available pods", at(w.kind("apps/v1 DaemonSet").get("d").must(t), "status.numberAvailable"), "2")
 }

@@ -75,7 +75,7 @@ func (c *daemonSets) sync(ctx context.Context, key cache.ObjectName) error {
 		for _, pod := range only(pods, func(pod *corev1.Pod) bool { return metav1.IsControlledBy(pod, set) && daemonTarget(pod) == node.Name }) {
 			switch {
 			case pod.DeletionTimestamp != nil:
-				n.leaving = true
+				n.leaving = n.leaving || !finished(pod)
 			case pod.Labels[appsv1.DefaultDaemonSetUniqueLabelKey] == hash:
 				n.current = append(n.current, pod)
 			default:

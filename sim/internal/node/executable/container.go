@@ -50,8 +50,7 @@ func (c *container) Start(streams cri.Streams) (cri.Process, error) {
 	if len(image.Entrypoint) == 0 {
 		image.Entrypoint = []string{image.Executable}
 	}
-	command := c.command(image.Command(c.Config), streams)
-	command.Fallback = cmp.Or(command.Fallback, image.Executable)
+	command := c.command(image.Command(c.Config), streams, true)
 	return start(streams, func(files [3]*os.File) (_ *sandbox.Process, err error) {
 		c.main, err = c.sandbox.Run(c.files, command, files)
 		return c.main, err
@@ -63,23 +62,26 @@ func (c *container) Exec(args []string, streams cri.Streams) (cri.Process, error
 	if len(args) == 0 || c.main == nil {
 		return nil, errors.New("no command specified, or the container is not running")
 	}
-	command := c.command(args, streams)
-	if len(c.Command) > 0 && args[0] == c.Command[0] {
-		command.Fallback = cmp.Or(command.Fallback, c.image.Executable)
-	}
+	command := c.command(args, streams, len(c.Command) > 0 && args[0] == c.Command[0])
 	return start(streams, func(files [3]*os.File) (*sandbox.Process, error) { return c.main.Exec(command, files) })
 }
 
-func (c *container) command(args []string, streams cri.Streams) sandbox.Command {
+// command finds the program that stands for args[0]. If own is set, that is the container's own command.
+func (c *container) command(args []string, streams cri.Streams, own bool) sandbox.Command {
 	command := sandbox.Command{Args: slices.Clone(args), Dir: path.Clean("/" + c.Spec.WorkingDir), Terminal: streams.Terminal}
 	command.UID, command.GID = c.user()
-	// The host may have another version of the program at that path, but a volume's own copy is the one meant.
-	inVolume := slices.ContainsFunc(c.Mounts[1:], func(m cri.Mount) bool { return strings.HasPrefix(args[0]+"/", m.ContainerPath+"/") })
-	if path.Base(args[0]) == filepath.Base(c.image.Executable) && !inVolume {
-		command.Args[0] = c.image.Executable
-	}
 	// An image may hold several programs, which a build leaves in one folder.
-	command.Fallback, _ = exec.LookPath(filepath.Join(filepath.Dir(c.image.Executable), path.Base(args[0])))
+	beside, _ := exec.LookPath(filepath.Join(filepath.Dir(c.image.Executable), path.Base(args[0])))
+	switch {
+	case slices.ContainsFunc(c.Mounts[1:], func(m cri.Mount) bool { return strings.HasPrefix(args[0]+"/", m.ContainerPath+"/") }):
+		// Nothing stands in for a file of a volume.
+	case beside == c.image.Executable:
+		command.Args[0] = beside // The host may have another version of the program at that path.
+	case beside == "" && own:
+		command.Fallback = c.image.Executable
+	default:
+		command.Fallback = beside
+	}
 	env := map[string]string{"HOME": "/", "PATH": filepath.Dir(c.image.Executable) + ":" + systemPath}
 	maps.Copy(env, c.Env)
 	for _, name := range slices.Sorted(maps.Keys(env)) {

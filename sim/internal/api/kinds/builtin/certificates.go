@@ -32,9 +32,14 @@ func certificatesGroup() rules.Group {
 				f.At("status").Walk(&r.Status)
 				checkDecisions(f, r, old)
 			},
-			ValidateStatus: checkDecisions,
-			Fields:         func(r signingRequest) fields.Set { return fields.Set{"spec.signerName": r.Spec.SignerName} },
-			Adjust:         func(r *kinds.Resource) { r.Subresources = append(r.Subresources, "approval") },
+			ValidateStatus: func(f check.Field, r, old signingRequest) {
+				checkDecisions(f, r, old)
+				for _, c := range r.Status.Conditions {
+					f.At("status.conditions").Forbid(decision(c) && findCondition(old, c.Type) < 0, fmt.Sprintf("updates may not add a condition of type %q", c.Type))
+				}
+			},
+			Fields: func(r signingRequest) fields.Set { return fields.Set{"spec.signerName": r.Spec.SignerName} },
+			Adjust: func(r *kinds.Resource) { r.Subresources = append(r.Subresources, "approval") },
 		}},
 		Types: []check.Entry{
 			check.Type[certificatesv1.CertificateSigningRequestSpec]{
@@ -84,17 +89,20 @@ func decision(c certificatesv1.CertificateSigningRequestCondition) bool {
 	return c.Type == certificatesv1.CertificateApproved || c.Type == certificatesv1.CertificateDenied
 }
 
-// updateSigningRequest keeps the spec, and lets only the approval subresource approve or deny.
+func findCondition(r signingRequest, kind certificatesv1.RequestConditionType) int {
+	return slices.IndexFunc(r.Status.Conditions, func(c certificatesv1.CertificateSigningRequestCondition) bool { return c.Type == kind })
+}
+
+// updateSigningRequest keeps the spec, and lets only the approval subresource change an approval or a denial.
 func updateSigningRequest(r, old signingRequest, subresource string) {
 	r.Spec = old.Spec
 	switch conditions := &r.Status.Conditions; subresource {
 	case "approval":
 		r.Status.Certificate = old.Status.Certificate
 	case "status":
-		*conditions = slices.DeleteFunc(*conditions, decision)
-		for _, c := range slices.Backward(old.Status.Conditions) {
-			if decision(c) {
-				*conditions = slices.Insert(*conditions, 0, c)
+		for i, c := range *conditions {
+			if earlier := findCondition(old, c.Type); decision(c) && earlier >= 0 {
+				(*conditions)[i] = old.Status.Conditions[earlier]
 			}
 		}
 	}
