@@ -35,7 +35,7 @@ func listSuites(t *testing.T) (suites []suite) {
 		if regexp.MustCompile(*only).MatchString(path) && slices.ContainsFunc(files, func(name string) bool {
 			source, err := os.ReadFile(name)
 			require.NoError(t, err)
-			return startsEnvironment.Match(source) && bytes.Contains(source, []byte("onsi/ginkgo"))
+			return startsEnvironment.Match(source) && bytes.Contains(source, []byte(`. "github.com/onsi/ginkgo`))
 		}) {
 			suites = append(suites, suite{path, dir})
 		}
@@ -50,8 +50,8 @@ var startsEnvironment = regexp.MustCompile(`&(envtest\.)?Environment\{`)
 func (s suite) run(t *testing.T, env []string, command ...string) (map[string]string, time.Duration) {
 	report := filepath.Join(t.TempDir(), "report.json")
 	cmd := exec.CommandContext(t.Context(), command[0], append(command[1:], "-ginkgo.json-report="+report, "-ginkgo.seed=1", "-ginkgo.timeout=10m")...)
-	// The proxy is a closed port, so that no spec can reach anything but loopback.
-	cmd.Dir, cmd.Env = s.dir, slices.Concat(os.Environ(), env, []string{"HTTP_PROXY=http://127.0.0.1:1", "HTTPS_PROXY=http://127.0.0.1:1", "NO_PROXY=", "no_proxy="})
+	// The proxy is a closed port, so that no spec can reach anything but this machine.
+	cmd.Dir, cmd.Env = s.dir, slices.Concat(os.Environ(), env, []string{"HTTP_PROXY=http://127.0.0.1:1", "HTTPS_PROXY=http://127.0.0.1:1", "NO_PROXY=::,0.0.0.0", "no_proxy="})
 	began := time.Now()
 	output, _ := cmd.CombinedOutput() // The report says which specs have failed.
 	took := time.Since(began)

@@ -6,12 +6,18 @@ import (
 	"log"
 	"reflect"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	registration "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	theirs "sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+	"sigs.k8s.io/yaml"
 
 	"github.com/holdfast-etcd/holdfast/sim"
 	"github.com/holdfast-etcd/holdfast/sim/envtest"
@@ -48,6 +54,25 @@ func TestByDefaultItIsABareAPIServerWithTheCRDsAndWebhooks(t *testing.T) {
 	hooks, err := client.AdmissionregistrationV1().ValidatingWebhookConfigurations().List(t.Context(), metav1.ListOptions{})
 	require.NoError(t, err)
 	require.Contains(t, *hooks.Items[0].Webhooks[0].ClientConfig.URL, fmt.Sprintf(":%d/", env.WebhookInstallOptions.LocalServingPort))
+}
+
+// controller-runtime joins a webhook's address and path with two slashes, which kube-apiserver makes one.
+func TestAWebhookIsCalledAtItsOwnPath(t *testing.T) {
+	hook := &registration.ValidatingWebhookConfiguration{}
+	require.NoError(t, yaml.Unmarshal([]byte(`{metadata: {name: a}, webhooks: [{name: a.example.com, sideEffects: None, admissionReviewVersions: [v1],
+  clientConfig: {service: {path: /refuse}}, rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [secrets]}]}]}`), hook))
+	env := &envtest.Environment{WebhookInstallOptions: envtest.WebhookInstallOptions{ValidatingWebhooks: []*registration.ValidatingWebhookConfiguration{hook}}}
+	client, serving := start(t, env), &env.WebhookInstallOptions
+	server := webhook.NewServer(webhook.Options{Host: serving.LocalServingHost, Port: serving.LocalServingPort, CertDir: serving.LocalServingCertDir})
+	server.Register("/refuse", &admission.Webhook{Handler: admission.HandlerFunc(func(context.Context, admission.Request) admission.Response {
+		return admission.Denied("not today")
+	})})
+	stopped := make(chan error)
+	go func() { stopped <- server.Start(t.Context()) }()
+	t.Cleanup(func() { require.NoError(t, <-stopped) })
+	require.Eventually(t, func() bool { return server.StartedChecker()(nil) == nil }, time.Minute, 10*time.Millisecond)
+	_, err := client.CoreV1().Secrets("default").Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "s"}}, metav1.CreateOptions{})
+	require.ErrorContains(t, err, "not today")
 }
 
 func TestAnAddedUserHasOnlyItsOwnRightsInKubectlToo(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"path"
 
 	registration "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -44,6 +45,7 @@ func (c Client) Post(ctx context.Context, to registration.WebhookClientConfig, r
 	if err != nil {
 		return err
 	}
+	request.URL.Path = path.Join("/", request.URL.Path)
 	request.Header.Set("Content-Type", runtime.ContentTypeJSON)
 	transport := &http.Transport{DialContext: c.dial, TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}
 	response, err := transport.RoundTrip(request)

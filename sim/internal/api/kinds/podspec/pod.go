@@ -109,6 +109,11 @@ func checkProfile(f check.Field, kind string, profile *string, format check.Rule
 func defaultSpec(spec *corev1.PodSpec) {
 	check.Default(&spec.DNSPolicy, corev1.DNSClusterFirst)
 	check.Default(&spec.RestartPolicy, corev1.RestartPolicyAlways)
+	for i, c := range spec.InitContainers {
+		if c.RestartPolicy != nil && *c.RestartPolicy != corev1.ContainerRestartPolicyAlways {
+			spec.InitContainers[i].RestartPolicy = nil // The feature gate for any other policy is off.
+		}
+	}
 	check.Default(&spec.SchedulerName, corev1.DefaultSchedulerName)
 	check.Default(&spec.SecurityContext, &corev1.PodSecurityContext{})
 	check.Default(&spec.TerminationGracePeriodSeconds, new(int64(corev1.DefaultTerminationGracePeriodSeconds)))
