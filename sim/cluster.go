@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -38,6 +39,8 @@ type Cluster struct {
 	informers informers.SharedInformerFactory
 	webhooks  WebhookServing
 	nodes     nodeState
+	// resuming is true while Start writes to the objects of an earlier simulator.
+	resuming atomic.Bool
 
 	runners []controller.Runner
 	running sync.WaitGroup
@@ -90,6 +93,7 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := c.startServer(); err != nil {
 		return err
 	}
+	c.resuming.Store(c.server.Resumed)
 	nodes, err := c.startNodes(ctx)
 	if err != nil {
 		return err
@@ -106,6 +110,7 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := c.install(ctx); err != nil {
 		return err
 	}
+	c.resuming.Store(false)
 	return c.writeKubeconfig()
 }
 
@@ -132,6 +137,8 @@ func (c *Cluster) startServer() (err error) {
 			ServiceRange:    ranges.Services,
 			ServiceAccounts: !slices.Contains(o.Disable, ServiceAccounts),
 			Webhooks:        webhook.Client{DialCluster: c.DialContext},
+			// The servers of stored webhooks cannot be up before the cluster is.
+			SkipsWebhooks: func(user string) bool { return c.resuming.Load() && (user == administrator || user == Kubelet.User()) },
 		},
 	}
 	if o.Resume {

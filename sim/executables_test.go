@@ -3,6 +3,7 @@ package sim_test
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -53,6 +54,30 @@ func TestAnImagesOtherProgramsAreFoundBesideItsExecutable(t *testing.T) {
 	s.pod("p", `image: both, command: [/opt/image/agent, "600"]`, "")
 	require.Equal(t, "agent\n", s.awaitLog("p", "\n"))
 	require.Equal(t, "agent\n", s.exec("p", "/elsewhere/agent", "0"))
+}
+
+func TestAWorkingDirectoryIsMadeWhereverItIs(t *testing.T) {
+	s := withExecutables(t, sim.Options{})
+	for i, dir := range []string{"/usr/src/holdfast-test", "/sh", "/var/lib/app"} {
+		name := "p" + strconv.Itoa(i)
+		s.pod(name, sleeps+", workingDir: "+dir, "")
+		require.Equal(t, dir+"\n", s.shell(name, "touch f && pwd"))
+	}
+}
+
+func TestAVolumeInTheExecutablesFolderIsRefusedAndLeavesNothingThere(t *testing.T) {
+	testtool.Need(t, executable.Check(), "this test runs executables")
+	t.Parallel()
+	dir, err := os.MkdirTemp("/tmp", "holdfast-test-") // Containers have a /tmp of their own, so the folder must be mounted.
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "server"), []byte("#!/bin/sh\nsleep 600\n"), 0o755))
+	s := newSite(t, sim.Options{Images: []sim.Image{{Name: "server", Executable: filepath.Join(dir, "server")}}})
+	s.pod("p", `image: server, volumeMounts: [{name: d, mountPath: "`+dir+`/config"}]`, "volumes: [{name: d, emptyDir: {}}]")
+	s.awaitPod("p", func(p *corev1.Pod) bool {
+		return isReady(p) || strings.Contains(p.Status.String(), "move the executable")
+	})
+	require.NoDirExists(t, filepath.Join(dir, "config"))
 }
 
 func TestAContainerHasItsMountsAndCannotChangeTheHost(t *testing.T) {

@@ -46,7 +46,7 @@ func (c *Cluster) startNodes(ctx context.Context) (_ apiserver.Nodes, err error)
 	n := &c.nodes
 	n.volumes.Layout = disk.Layout(c.opts.Dir)
 	n.runtime.IdleImages, n.runtime.Programs.Speed = c.opts.IdleImages, c.opts.Speed
-	if err := n.installImages(c.opts.Images); err != nil {
+	if err := errors.Join(n.volumes.Layout.Prepare(), n.installImages(c.opts.Images)); err != nil {
 		return nil, err
 	}
 	env, objects := c.env(Kubelet), storedObjects{c.server.Store}
@@ -56,6 +56,12 @@ func (c *Cluster) startNodes(ctx context.Context) (_ apiserver.Nodes, err error)
 		return nil, err
 	}
 	n.runtime.Programs.Proxy = n.network.ProxyAddress()
+	// The classes come before the nodes, so a folder whose first start did not get this far still gets them.
+	if nodes, _ := c.server.Store.List(corev1.Resource("nodes"), ""); len(nodes) == 0 && !c.opts.Bare {
+		if err := createClasses(ctx, c.client); err != nil {
+			return nil, err
+		}
+	}
 	n.addresses = map[string]string{}
 	for i := range c.opts.Nodes {
 		name := fmt.Sprint("node-", i+1)
@@ -64,11 +70,7 @@ func (c *Cluster) startNodes(ctx context.Context) (_ apiserver.Nodes, err error)
 			return nil, fmt.Errorf("registering %s: %w", name, err)
 		}
 	}
-	if !c.server.Resumed && !c.opts.Bare {
-		if err := createClasses(ctx, c.client); err != nil {
-			return nil, err
-		}
-	} else if !slices.Contains(c.opts.Disable, Kubelet) {
+	if !slices.Contains(c.opts.Disable, Kubelet) {
 		markPodsStopped(c.server.Store)
 	}
 	// The kubelet is built even if it is disabled, since the API server asks it for pods' logs and ports.

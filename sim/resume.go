@@ -27,7 +27,7 @@ func CheckDir(dir string) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if err == nil && len(entries) > 0 && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.HasPrefix(e.Name(), persist.FileName) }) {
+	if err == nil && len(entries) > 0 && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.TrimSuffix(e.Name(), ".new") == persist.FileName }) {
 		return fmt.Errorf("%s holds other files, such as %s: name a new or empty folder, or that of an earlier run", dir, entries[0].Name())
 	}
 	return err
@@ -53,7 +53,10 @@ func (c *Cluster) removeKubeconfig() error {
 	if !c.opts.Resume {
 		return nil
 	}
-	return os.RemoveAll(filepath.Join(c.opts.Dir, KubeconfigFile))
+	if err := os.Remove(filepath.Join(c.opts.Dir, KubeconfigFile)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // markPodsStopped takes the readiness and the address from each pod that ran in an earlier simulator, before any client

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
@@ -41,7 +42,7 @@ func createClasses(ctx context.Context, client kubernetes.Interface) error {
 		if class.Provisioner = Provisioner; class.VolumeBindingMode == nil {
 			class.VolumeBindingMode = new(storagev1.VolumeBindingWaitForFirstConsumer)
 		}
-		if _, err := client.StorageV1().StorageClasses().Create(ctx, &class, metav1.CreateOptions{}); err != nil {
+		if _, err := client.StorageV1().StorageClasses().Create(ctx, &class, metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
 			return fmt.Errorf("creating storage class %s: %w", class.Name, err)
 		}
 	}

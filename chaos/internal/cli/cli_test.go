@@ -17,6 +17,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/util/wait"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -182,21 +183,27 @@ func TestNothingIsLeftBehind(t *testing.T) {
 	}
 }
 
-func TestUpServesTheOperatorsKindsOnLoopbackUntilInterrupted(t *testing.T) {
-	p := start(t, "", "up", "--dir", "world")
-	kubeconfig := filepath.Join(p.Dir, "world", "kubeconfig")
-	eventually(t, "the kubeconfig", func() bool {
-		_, err := os.Stat(kubeconfig)
-		return err == nil
-	})
-	cfg, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
-	require.NoError(t, err)
-	if !strings.HasPrefix(cfg.Host, "https://127.0.0.1:") {
-		t.Fatalf("the server is %s", cfg.Host)
+func TestUpServesTheOperatorsKindsOnLoopbackUntilInterruptedAndResumes(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "world")
+	kubeconfig := filepath.Join(dir, "kubeconfig")
+	for _, resumed := range []bool{false, true} {
+		p := start(t, "", "up", "--dir", dir)
+		eventually(t, "the kubeconfig", func() bool {
+			_, err := os.Stat(kubeconfig)
+			return err == nil
+		})
+		cfg, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+		require.NoError(t, err)
+		if !strings.HasPrefix(cfg.Host, "https://127.0.0.1:") {
+			t.Fatalf("the server is %s", cfg.Host)
+		}
+		client := discovery.NewDiscoveryClientForConfigOrDie(cfg)
+		_, err = client.ServerResourcesForGroupVersion("etcd.holdfast.dev/v1alpha1")
+		created := client.RESTClient().Post().AbsPath("/api/v1/namespaces").Body([]byte(`{"metadata": {"name": "kept"}}`)).Do(t.Context()).Error()
+		require.NoError(t, errors.Join(err, p.Process.Signal(os.Interrupt)))
+		require.Equal(t, resumed, apierrors.IsAlreadyExists(created), "creating a namespace: %v", created)
+		p.expectExit(t, 0, "kubeconfig")
 	}
-	_, err = discovery.NewDiscoveryClientForConfigOrDie(cfg).ServerResourcesForGroupVersion("etcd.holdfast.dev/v1alpha1")
-	require.NoError(t, errors.Join(err, p.Process.Signal(os.Interrupt)))
-	p.expectExit(t, 0, "kubeconfig")
 }
 
 func TestVersionAndCompletion(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
+	"golang.org/x/sys/unix"
 )
 
 func runCommand() *cobra.Command {
@@ -70,7 +70,7 @@ func execute(cmd *cobra.Command, args, env []string, signals <-chan os.Signal) e
 		select {
 		case sig := <-signals:
 			// A terminal sends Ctrl-C to the command itself, and many take a second one as an order to skip their clean-up.
-			if sig != syscall.SIGINT || !term.IsTerminal(syscall.Stdin) {
+			if sig != syscall.SIGINT || !inForeground() {
 				_ = child.Process.Signal(sig) // It fails only if the command has just exited.
 			}
 		case err := <-exited:
@@ -84,4 +84,15 @@ func execute(cmd *cobra.Command, args, env []string, signals <-chan os.Signal) e
 			return exitError{code: exit.ExitCode()}
 		}
 	}
+}
+
+// inForeground reports whether this process, and so its command, gets the signals of a terminal's keys.
+func inForeground() bool {
+	terminal, err := os.Open("/dev/tty")
+	if err != nil {
+		return false
+	}
+	defer terminal.Close()
+	group, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
+	return err == nil && group == unix.Getpgrp()
 }

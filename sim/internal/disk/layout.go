@@ -22,6 +22,9 @@ const maxLinks = 40
 // Layout is the path of the simulator's folder on the host. Its methods say where each thing is kept below it.
 type Layout string
 
+// Prepare makes the folder of the pods' files. Only its owner can enter it, since tokens and Secrets are mounted from it.
+func (l Layout) Prepare() error { return os.MkdirAll(filepath.Join(string(l), "pods"), 0o700) }
+
 // Volume returns the host folder of the volume that the simulator's CSI driver provisioned with the given handle.
 func (l Layout) Volume(handle string) string {
 	return filepath.Join(string(l), "volumes", segment(handle))

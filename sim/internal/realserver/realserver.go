@@ -7,10 +7,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
 	"go.etcd.io/etcd/server/v3/etcdmain"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/testtool"
 )
@@ -42,6 +44,7 @@ func ControlPlane(t testing.TB) envtest.ControlPlane {
 
 // Start starts a control plane that stops when the test ends, and returns its administrator's configuration.
 func Start(t testing.TB) *rest.Config {
+	log.SetLogger(logr.Discard())
 	env := &envtest.Environment{ControlPlane: ControlPlane(t), UseExistingCluster: new(false), ControlPlaneStartTimeout: 2 * time.Minute}
 	config, err := env.Start()
 	t.Cleanup(func() { require.NoError(t, env.Stop()) })

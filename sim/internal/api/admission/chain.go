@@ -47,6 +47,8 @@ type Config struct {
 	// ServiceAccounts gives pods their service account and its token, and refuses those whose account is missing.
 	ServiceAccounts bool
 	Webhooks        webhook.Client
+	// SkipsWebhooks, if set, reports whether a user's writes are admitted with no call of a webhook.
+	SkipsWebhooks func(user string) bool
 }
 
 // Chain runs the admission plugins in order. It is safe for concurrent use.

@@ -112,6 +112,9 @@ func (c *Chain) callValidatingWebhooks(ctx context.Context, req *Request) error 
 // admitBy calls a webhook, and returns its response, if it allows the request, and the version that it was shown. It
 // returns neither a response nor an error if the webhook does not apply, or fails under the failure policy Ignore.
 func (c *Chain) admitBy(ctx context.Context, h hook, req *Request) (*admissionv1.AdmissionResponse, schema.GroupVersion, error) {
+	if c.config.SkipsWebhooks != nil && c.config.SkipsWebhooks(req.User.GetName()) {
+		return nil, schema.GroupVersion{}, nil
+	}
 	matched, applies, err := c.webhookApplies(ctx, h, req)
 	version := schema.GroupVersion{Group: req.Resource.Group, Version: matched}
 	var response *admissionv1.AdmissionResponse

@@ -42,6 +42,7 @@ func New(env controller.Env, s *store.Store, layout disk.Layout) controller.Runn
 			queue.Add(namespace)
 			queue.Add("")
 		case contents.GroupResource(), classes.GroupResource():
+			queue.Add("")
 			for namespace := range used {
 				queue.Add(namespace)
 			}
@@ -163,7 +164,7 @@ func (c *snapshotter) deleteReleased(ctx context.Context) (err error) {
 		}
 		ref := content.Spec.Snapshot
 		if snapshot := find[volumeSnapshot](c.store, Snapshots, ref.Namespace, ref.Name); snapshot == nil || snapshot.UID != ref.UID {
-			err = errors.Join(err, disk.RemoveAll(c.layout.Snapshot(content.handle())),
+			err = errors.Join(err, disk.Discard(c.layout.Snapshot(content.handle())),
 				controller.IgnoreNotFound(c.Dynamic.Resource(contents).Delete(ctx, content.Name, metav1.DeleteOptions{})))
 		}
 	}

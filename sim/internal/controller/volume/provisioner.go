@@ -152,7 +152,7 @@ func (p *provisioner) reclaim(ctx context.Context, pv *corev1.PersistentVolume) 
 	if err != nil || !reclaimable(pv) {
 		return err
 	}
-	if err := disk.RemoveAll(p.layout.Volume(pv.Spec.CSI.VolumeHandle)); err != nil {
+	if err := disk.Discard(p.layout.Volume(pv.Spec.CSI.VolumeHandle)); err != nil {
 		p.Recorder.Event(pv, corev1.EventTypeWarning, "VolumeFailedDelete", err.Error())
 		return err
 	}

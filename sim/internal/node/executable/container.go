@@ -27,6 +27,8 @@ const (
 	nonRoot = 65532
 	// outputDelay bounds the wait for output once a process has exited, since a child of it may hold the pipe open.
 	outputDelay = time.Second
+	// maxPipeBytes is the size to which a process without privileges can grow a pipe.
+	maxPipeBytes = 1 << 20
 )
 
 // container is a [cri.Container] in its pod's sandbox.
@@ -130,7 +132,7 @@ func start(streams cri.Streams, run func([3]*os.File) (*sandbox.Process, error))
 			files[i+1], p.pipes = w, append(p.pipes, r)
 			p.copying.Go(func() {
 				defer r.Close()
-				_, _ = io.Copy(to, r) // If the reader has gone, the process gets SIGPIPE.
+				copyOutput(to, r)
 			})
 		}
 	}
@@ -138,6 +140,16 @@ func start(streams cri.Streams, run func([3]*os.File) (*sandbox.Process, error))
 		return nil, err
 	}
 	return p, nil
+}
+
+// copyOutput copies from a pipe until it is closed, or until its deadline and then what it still holds. If to fails, the
+// process gets SIGPIPE.
+func copyOutput(to io.Writer, pipe *os.File) {
+	if _, err := io.Copy(to, pipe); errors.Is(err, os.ErrDeadlineExceeded) && pipe.SetReadDeadline(time.Now().Add(outputDelay)) == nil {
+		rest := make([]byte, maxPipeBytes)
+		n, _ := pipe.Read(rest)
+		_, _ = to.Write(rest[:n])
+	}
 }
 
 func (p *process) Wait() int {

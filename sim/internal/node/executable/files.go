@@ -35,7 +35,7 @@ func (c *container) prepare() error {
 	// A script may call the program by its name alone, or at either of the places where images keep one.
 	name := filepath.Base(c.image.Executable)
 	for _, dir := range []string{"/", "/usr/local/bin"} {
-		if at := filepath.Join(dir, name); at != c.image.Executable && !c.mounts(at) {
+		if at := filepath.Join(dir, name); at != c.image.Executable && !c.mounts(at) && !strings.HasPrefix(path.Clean(c.Spec.WorkingDir)+"/", at+"/") {
 			err = errors.Join(err, os.Symlink(c.image.Executable, filepath.Join(root, at)))
 		}
 	}
@@ -50,6 +50,9 @@ func (c *container) prepare() error {
 	}
 	installed, err := installation(c.image.Executable)
 	for _, dir := range installed {
+		if c.mounts(dir) {
+			return fmt.Errorf("a volume is mounted in %s, where the host has the image's executable: move the executable", dir)
+		}
 		mounts = append(mounts, cri.Mount{ContainerPath: dir, HostPath: dir, ReadOnly: true})
 	}
 	for _, m := range mounts {

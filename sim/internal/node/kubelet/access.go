@@ -6,6 +6,8 @@ import (
 	"io"
 	"net"
 	"path"
+	"path/filepath"
+	"slices"
 	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/remotecommand"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/lifecycle"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/podlog"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
 )
 
@@ -76,7 +79,10 @@ func (k *Kubelet) Logs(ctx context.Context, pod *corev1.Pod, opts *corev1.PodLog
 		return nil, apierrors.NewInternalError(fmt.Errorf("reaching node %s: %w", pod.Spec.NodeName, syscall.EHOSTUNREACH))
 	}
 	_, c, err := k.find(pod.Namespace, pod.Name, opts.Container)
-	waiting := waitingReason(pod, opts.Container)
+	status, waiting := containerStatus(pod, opts.Container), ""
+	if status.State.Waiting != nil {
+		waiting = status.State.Waiting.Reason
+	}
 	var r *lifecycle.Run
 	if err == nil {
 		r = c.current.Load()
@@ -85,9 +91,17 @@ func (k *Kubelet) Logs(ctx context.Context, pod *corev1.Pod, opts *corev1.PodLog
 	if opts.Previous && r != nil && (waiting == "" || !r.Exited()) {
 		r = c.previous.Load()
 	}
-	switch {
-	case r != nil:
+	if r != nil {
 		return r.Log.Open(ctx, opts)
+	}
+	// After a resume, the runs of the earlier simulator are known only by their files.
+	number := status.RestartCount
+	if opts.Previous && waiting == "" {
+		number--
+	}
+	switch log := podlog.Find(k.logFile(pod, opts.Container, number)); {
+	case log != nil && (status.State.Terminated != nil || number < status.RestartCount):
+		return log.Open(ctx, opts)
 	case opts.Previous:
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("previous terminated container %q in pod %q not found", opts.Container, pod.Name))
 	case waiting == "":
@@ -96,15 +110,17 @@ func (k *Kubelet) Logs(ctx context.Context, pod *corev1.Pod, opts *corev1.PodLog
 	return nil, apierrors.NewBadRequest(fmt.Sprintf("container %q in pod %q is waiting to start: %s", opts.Container, pod.Name, waiting))
 }
 
-func waitingReason(pod *corev1.Pod, name string) string {
-	for _, list := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
-		for _, status := range list {
-			if status.Name == name && status.State.Waiting != nil {
-				return status.State.Waiting.Reason
-			}
+func (k *Kubelet) logFile(pod *corev1.Pod, container string, run int32) string {
+	return filepath.Join(k.Layout.Logs(pod), container, fmt.Sprint(run, ".log"))
+}
+
+func containerStatus(pod *corev1.Pod, name string) corev1.ContainerStatus {
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if status.Name == name {
+			return status
 		}
 	}
-	return ""
+	return corev1.ContainerStatus{}
 }
 
 // Exec returns a function that runs a command in a running container, or attaches to the container if command is nil.

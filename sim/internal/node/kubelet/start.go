@@ -2,7 +2,6 @@ package kubelet
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
 	"time"
 
@@ -35,8 +34,7 @@ func (w *worker) start(ctx context.Context, c *container) (*lifecycle.Run, error
 	if run.Container, err = w.Runtime.Create(config); err != nil {
 		return nil, err
 	}
-	name := filepath.Join(w.Layout.Logs(w.pod), c.name, fmt.Sprint(number, ".log"))
-	if run.Log, err = podlog.Create(name, run.Container.OutputFilter()); err != nil {
+	if run.Log, err = podlog.Create(w.logFile(w.pod, c.name, number), run.Container.OutputFilter()); err != nil {
 		return nil, err
 	}
 	run.Mounts, run.FullMount = config.Mounts, w.volumes.FullMount(w.pod, run.Spec)

@@ -25,7 +25,7 @@ func enter(c Container, workDir string) error {
 	m.mount("proc", c.Root+"/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC)
 	m.try("pivot_root", func() error { return errors.Join(unix.PivotRoot(c.Root, c.Root+hostRoot), os.Chdir("/")) })
 
-	// Make room for the mounts first, so that the host's folders are shared around them.
+	// Make room for the mounts and the working directory first, so that the host's folders are shared around them.
 	mounts := slices.SortedStableFunc(slices.Values(c.Mounts), func(a, b Mount) int { return len(a.Target) - len(b.Target) })
 	targets := map[string]bool{}
 	for _, mount := range mounts {
@@ -34,6 +34,8 @@ func enter(c Container, workDir string) error {
 		dir, _ := filepath.EvalSymlinks(filepath.Dir(mount.Target)) // It has just been made.
 		targets[filepath.Join(dir, filepath.Base(mount.Target))] = true
 	}
+	m.copyLinks(workDir)
+	m.try("creating "+workDir, func() error { return os.MkdirAll(workDir, 0o755) })
 	m.share("/", targets)
 	m.addDevices()
 	for _, mount := range mounts {
@@ -44,7 +46,7 @@ func enter(c Container, workDir string) error {
 			m.protect(mount.Target, 0)
 		}
 	}
-	m.try("creating "+workDir, func() error { return os.MkdirAll(workDir, 0o755) })
+	m.try("creating "+workDir, func() error { return os.MkdirAll(workDir, 0o755) }) // A volume may have covered it.
 	m.try("hiding the host", func() error { return errors.Join(unix.Unmount(hostRoot, unix.MNT_DETACH), os.Remove(hostRoot)) })
 	if c.ReadOnly {
 		m.protect("/", 0)

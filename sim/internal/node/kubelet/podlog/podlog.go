@@ -46,6 +46,15 @@ func Create(name string, filter *strings.Replacer) (*File, error) {
 	return &File{name: name, filter: filter, file: file, grown: make(chan struct{})}, err
 }
 
+// Find returns the log of a run that has ended, or nil if there is no such file.
+func Find(name string) *File {
+	info, err := os.Stat(name)
+	if err != nil {
+		return nil
+	}
+	return &File{name: name, size: info.Size()}
+}
+
 // Write adds output to the log. It never fails, since an error would break the container's output pipe and kill its
 // program.
 func (l *File) Write(p []byte) (int, error) {
