@@ -56,6 +56,18 @@ func (r *Reconciler) observe(ctx context.Context, from client.Reader, key client
 	return o, nil
 }
 
+// overtaken reports whether a PVC is being deleted, and the cluster was changed or deleted while the rest was read. What
+// the deletion of a PVC means depends on what its user did to the cluster just before.
+func (r *Reconciler) overtaken(ctx context.Context, o observed.Observation) (bool, error) {
+	for _, claim := range o.Claims {
+		if claim.DeletionTimestamp != nil {
+			now, err := kube.Find[v1alpha1.EtcdCluster](ctx, r.Live, o.Cluster.Namespace, o.Cluster.Name)
+			return now == nil || now.ResourceVersion != o.Cluster.ResourceVersion, err
+		}
+	}
+	return false, nil
+}
+
 func readNamed(ctx context.Context, from client.Reader, o *observed.Observation) error {
 	n := render.NamesOf(o.Cluster)
 	var errs [5]error

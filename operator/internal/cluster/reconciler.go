@@ -57,6 +57,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err != nil || o.Cluster == nil {
 		return reconcile.Result{}, err
 	}
+	if outdated, err := r.overtaken(ctx, o); err != nil {
+		return reconcile.Result{}, err
+	} else if outdated {
+		return reconcile.Result{RequeueAfter: r.Settings.BusyPoll}, nil
+	}
 	// Reuse the probe results. They are keyed by pod UID, so a pod that has been replaced since counts as not
 	// responding.
 	o.Probes, o.Offers, o.Progresses = cached.Probes, cached.Offers, cached.Progresses

@@ -97,3 +97,22 @@ func TestAStaleCacheCausesNoWrite(t *testing.T) {
 		t.Errorf("created %v for a cluster that has gone", created)
 	}
 }
+
+func TestAClaimsDeletionIsNotJudgedByAClusterThatWasReadBeforeItsOwn(t *testing.T) {
+	var created []string
+	cached := withCluster(t, recordCreations(&created, "", nil))
+	live := withCluster(t, interceptor.Funcs{List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
+		claims, ok := list.(*corev1.PersistentVolumeClaimList)
+		if !ok {
+			return c.List(ctx, list, options...)
+		}
+		// A user deletes the cluster and then its claim, after the reconcile has read the cluster.
+		claims.Items = []corev1.PersistentVolumeClaim{{ObjectMeta: metav1.ObjectMeta{Namespace: demo.Namespace, Name: "etcd-data-demo-0", DeletionTimestamp: new(metav1.Now())}}}
+		return c.Delete(ctx, &v1alpha1.EtcdCluster{ObjectMeta: metav1.ObjectMeta{Namespace: demo.Namespace, Name: demo.Name}})
+	}})
+	reconcileOnce(t, cached, live)
+	after := &v1alpha1.EtcdCluster{}
+	require.NoError(t, cached.Get(t.Context(), demo, after))
+	require.Empty(t, created)
+	require.Empty(t, after.Status.Conditions)
+}
