@@ -146,6 +146,8 @@ linters:
   exclusions:
     rules:
       - {linters: [forbidigo], path-except: operator/internal/cluster/decide/}
+      # The simulator serves Endpoints for as long as Kubernetes does.
+      - {linters: [staticcheck], path: sim/, text: 'SA1019: corev1\.Endpoint(s|Subset) '}
     generated: lax
     presets:
       - std-error-handling

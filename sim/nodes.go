@@ -46,7 +46,7 @@ func (c *Cluster) startNodes(ctx context.Context) (_ apiserver.Nodes, err error)
 	n := &c.nodes
 	n.volumes.Layout = disk.Layout(c.opts.Dir)
 	n.runtime.IdleImages, n.runtime.Programs.Speed = c.opts.IdleImages, c.opts.Speed
-	if err := errors.Join(n.volumes.Layout.Prepare(), n.installImages(c.opts.Images)); err != nil {
+	if err := errors.Join(n.volumes.Prepare(), n.installImages(c.opts.Images)); err != nil {
 		return nil, err
 	}
 	env, objects := c.env(Kubelet), storedObjects{c.server.Store}

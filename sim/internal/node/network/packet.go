@@ -37,7 +37,7 @@ func parseFrame(frame []byte) (p packet, ok bool) {
 	case len(ip) >= ipv6Bytes && ip[0]>>4 == 6:
 		p.protocol, addresses, p.segment = ip[6], ip[8:ipv6Bytes], ip[ipv6Bytes:]
 	}
-	if !(p.protocol == protocolTCP && len(p.segment) >= tcpBytes || p.protocol == protocolUDP && len(p.segment) >= udpBytes) {
+	if whole := p.protocol == protocolTCP && len(p.segment) >= tcpBytes || p.protocol == protocolUDP && len(p.segment) >= udpBytes; !whole {
 		return p, false
 	}
 	from, _ := netip.AddrFromSlice(addresses[:len(addresses)/2]) // Both have the size of an address.
