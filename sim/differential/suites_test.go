@@ -81,11 +81,17 @@ func (s suite) run(t *testing.T, env []string, command ...string) (map[string]st
 // TestControllerRuntime runs each suite, as its module ships it, on envtest and on holdfast-sim. Of the specs that pass
 // on envtest, 99 in 100 must pass on the simulator.
 func TestControllerRuntime(t *testing.T) {
-	simulator, server := buildSimulator(t), filepath.Join(t.TempDir(), "kube-apiserver")
-	// Without an address to advertise, kube-apiserver looks for an outside one, which a machine may not have.
-	require.NoError(t, os.WriteFile(server, []byte("#!/bin/sh\nexec \"$REAL_SERVER\" --advertise-address=127.0.0.1 --endpoint-reconciler-type=none \"$@\"\n"), 0o755))
+	simulator := buildSimulator(t)
+	// Some suites never stop their environment, so each server is made to end with the process that has started it.
+	wrap := func(variable, flags string) string {
+		script := filepath.Join(t.TempDir(), "server")
+		require.NoError(t, os.WriteFile(script, fmt.Appendf(nil, "#!/bin/sh\nexec setpriv --pdeathsig KILL \"$%s\" %s \"$@\"\n", variable, flags), 0o755))
+		return script
+	}
 	binaries := []string{
-		"REAL_SERVER=" + testtool.APIServer(t), "TEST_ASSET_KUBE_APISERVER=" + server, "TEST_ASSET_ETCD=" + realserver.Etcd(t), "TEST_ASSET_KUBECTL=" + testtool.Kubectl(t),
+		"REAL_SERVER=" + testtool.APIServer(t), "REAL_ETCD=" + realserver.Etcd(t), "TEST_ASSET_KUBECTL=" + testtool.Kubectl(t), "TEST_ASSET_ETCD=" + wrap("REAL_ETCD", ""),
+		// Without an address to advertise, kube-apiserver looks for an outside one, which a machine may not have.
+		"TEST_ASSET_KUBE_APISERVER=" + wrap("REAL_SERVER", "--advertise-address=127.0.0.1 --endpoint-reconciler-type=none"),
 		"USE_EXISTING_CLUSTER=false", "KUBEBUILDER_CONTROLPLANE_START_TIMEOUT=2m",
 	}
 	var judged, passed int

@@ -3,6 +3,7 @@ package registry
 import (
 	"context"
 	"slices"
+	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -91,6 +92,10 @@ func (r *Registry) delete(ctx context.Context, t, requested Target, options *met
 	}, nil
 }
 
+// storageLatency is about what a write to etcd takes. A pod that is deleted with no grace period is terminating for that
+// long, and some controllers learn of its deletion only by finding it so in their cache.
+const storageLatency = 5 * time.Millisecond
+
 // remove deletes an object from the store. For a graceful deletion, watchers first see an update that sets the grace
 // period to zero.
 func (r *Registry) remove(t Target, stored, marked store.Object, graceful bool) error {
@@ -101,6 +106,9 @@ func (r *Registry) remove(t Target, stored, marked store.Object, graceful bool) 
 		}
 		if !r.store.Swap(t.Resource.Storage, stored, next) {
 			return errRaced
+		}
+		if stored.GetDeletionTimestamp() == nil {
+			time.Sleep(storageLatency)
 		}
 		// The result can be ignored: a write that wins this race finds the object ready for removal, and removes it
 		// itself.
