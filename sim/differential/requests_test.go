@@ -211,7 +211,7 @@ func keepGeneratedSelector(obj, stored *unstructured.Unstructured) {
 }
 
 // TestRequests sends the same requests to the simulator and to kube-apiserver. The two must agree on every valid
-// object, and on 99 in 100 of the spoilt ones.
+// object, and on 99 in 100 of the spoilt ones. The simulator may accept none that kube-apiserver refuses.
 func TestRequests(t *testing.T) {
 	if *seed == 0 {
 		*seed = uint64(rand.Uint32())
@@ -236,9 +236,10 @@ func TestRequests(t *testing.T) {
 	differences := make([]string, len(all))
 	var refused atomic.Int64
 	workqueue.ParallelizeUntil(t.Context(), 4, len(all), func(i int) {
-		want := actual.send(t.Context(), all[i])
-		if differences[i] = difference(want, simulated.send(t.Context(), all[i])); want.code != http.StatusOK {
+		want, got := actual.send(t.Context(), all[i]), simulated.send(t.Context(), all[i])
+		if differences[i] = difference(want, got); want.code != http.StatusOK {
 			refused.Add(1)
+			assert.NotEqualValues(t, http.StatusOK, got.code, "the simulator accepts %v: %s", all[i], want.message)
 		}
 	})
 	agreed := len(all)
