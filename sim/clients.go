@@ -24,13 +24,13 @@ const administrator = "admin"
 // Config returns a new configuration for the user "admin", who may do
 // anything. It has no client-side rate limit.
 func (c *Cluster) Config() *rest.Config {
-	return c.config(c.server.Tokens.ForUser(administrator, user.SystemPrivilegedGroup))
+	return c.ConfigForUser(administrator, user.SystemPrivilegedGroup)
 }
 
 // ConfigFor returns a new configuration for a service account, which may do only what RBAC roles grant it. The
 // ServiceAccount object need not exist.
 func (c *Cluster) ConfigFor(namespace, serviceAccount string) *rest.Config {
-	return c.config(c.server.Tokens.ForUser("system:serviceaccount:" + namespace + ":" + serviceAccount))
+	return c.ConfigForUser("system:serviceaccount:" + namespace + ":" + serviceAccount)
 }
 
 // ConfigForUser returns a new configuration for a user in the given groups, who may do only what RBAC roles grant them.

@@ -21,6 +21,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 	"github.com/holdfast-etcd/holdfast/sim/internal/podport"
+	"github.com/holdfast-etcd/holdfast/sim/internal/podstate"
 )
 
 // serveProxy serves pods/proxy and services/proxy, whose name is [scheme:]name[:port].
@@ -106,9 +107,7 @@ func (s *Server) locateService(namespace, name, port string) (*corev1.Pod, int32
 }
 
 func serves(pod *corev1.Pod, service *corev1.Service) bool {
-	ready := pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
+	ready := pod.DeletionTimestamp == nil && podstate.Ready(pod)
 	return pod.Status.PodIP != "" && (ready || service.Spec.PublishNotReadyAddresses) &&
 		labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels))
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
+	"github.com/holdfast-etcd/holdfast/sim/internal/podstate"
 )
 
 // compute lists the resources that every container must specify once a ResourceQuota limits them.
@@ -92,7 +93,7 @@ func usage(q *corev1.ResourceQuota, kind schema.GroupResource, obj store.Object)
 			}
 		}
 	case *corev1.Pod:
-		if o.Status.Phase == corev1.PodSucceeded || o.Status.Phase == corev1.PodFailed {
+		if podstate.Finished(o) {
 			delete(used, corev1.ResourcePods)
 		} else {
 			maps.Copy(used, named(podresource.PodRequests(o, podresource.PodResourcesOptions{}), podresource.PodLimits(o, podresource.PodResourcesOptions{})))

@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
+	"github.com/holdfast-etcd/holdfast/sim/internal/podstate"
 )
 
 var budgets = policyv1.Resource("poddisruptionbudgets")
@@ -80,9 +81,7 @@ func (r *Registry) takeDisruption(pod *corev1.Pod, dryRun bool) error {
 		}}
 	}
 	budget, status := covering[0], covering[0].Status
-	ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
+	ready := podstate.Ready(pod)
 	always := ptr.Deref(budget.Spec.UnhealthyPodEvictionPolicy, policyv1.IfHealthyBudget) == policyv1.AlwaysAllow
 	switch {
 	case !ready && (always || status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy):

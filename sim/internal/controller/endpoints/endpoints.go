@@ -17,6 +17,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
 	"github.com/holdfast-etcd/holdfast/sim/internal/podport"
+	"github.com/holdfast-etcd/holdfast/sim/internal/podstate"
 )
 
 var (
@@ -112,7 +113,7 @@ func labelsOf(service *corev1.Service, own labels.Set) map[string]string {
 func (r *reconciler) backends(service *corev1.Service) (all []backend) {
 	selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
 	for _, pod := range store.All[*corev1.Pod](r.store, pods, service.Namespace) {
-		if pod.Status.PodIP == "" || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed || !selector.Matches(labels.Set(pod.Labels)) {
+		if pod.Status.PodIP == "" || podstate.Finished(pod) || !selector.Matches(labels.Set(pod.Labels)) {
 			continue
 		}
 		b := backend{
@@ -120,7 +121,7 @@ func (r *reconciler) backends(service *corev1.Service) (all []backend) {
 				IP: pod.Status.PodIP, NodeName: &pod.Spec.NodeName, TargetRef: &corev1.ObjectReference{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},
 			},
 			terminating: pod.DeletionTimestamp != nil,
-			serving:     slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }),
+			serving:     podstate.Ready(pod),
 		}
 		if pod.Spec.Subdomain == service.Name {
 			b.address.Hostname = pod.Spec.Hostname

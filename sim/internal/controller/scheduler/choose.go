@@ -14,6 +14,8 @@ import (
 	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/podstate"
 )
 
 // placement is the input for scheduling one pod: the pod, the nodes, and the other pods, including those whose binding
@@ -83,7 +85,7 @@ func (s *scheduler) newPlacement(pod *corev1.Pod, needs volumeNeeds) *placement 
 	for _, other := range pods {
 		unbound[other.UID] = other.Spec.NodeName == ""
 		node, err := s.nodes.Get(cmp.Or(other.Spec.NodeName, s.assumed[other.UID]))
-		if err == nil && other.UID != pod.UID && other.Status.Phase != corev1.PodSucceeded && other.Status.Phase != corev1.PodFailed {
+		if err == nil && other.UID != pod.UID && !podstate.Finished(other) {
 			p.placed = append(p.placed, placed{other, node})
 		}
 	}

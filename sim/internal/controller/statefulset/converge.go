@@ -9,6 +9,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/podstate"
 )
 
 func (p *setSync) replicas() int { return int(ptr.Deref(p.set.Spec.Replicas, 1)) }
@@ -86,7 +88,7 @@ func (p *setSync) syncPod(ctx context.Context, ordinal int) error {
 		return p.createPod(ctx, ordinal)
 	case pod.DeletionTimestamp != nil:
 		return nil
-	case pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed:
+	case podstate.Finished(pod):
 		return p.deletePod(ctx, pod)
 	default:
 		return p.updatePod(ctx, ordinal, pod)

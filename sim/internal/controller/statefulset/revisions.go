@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/utils/ptr"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
 )
 
 const hashLabel = "controller.kubernetes.io/hash"
@@ -123,7 +125,7 @@ func (p *setSync) truncateHistory(ctx context.Context) error {
 	unused := slices.DeleteFunc(p.revisions, func(r *appsv1.ControllerRevision) bool { return used[r.Name] })
 	limit := int(max(0, ptr.Deref(p.set.Spec.RevisionHistoryLimit, 10)))
 	for _, revision := range unused[:max(0, len(unused)-limit)] {
-		if err := p.Client.AppsV1().ControllerRevisions(p.set.Namespace).Delete(ctx, revision.Name, metav1.DeleteOptions{}); ignoreNotFound(err) != nil {
+		if err := p.Client.AppsV1().ControllerRevisions(p.set.Namespace).Delete(ctx, revision.Name, metav1.DeleteOptions{}); controller.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}

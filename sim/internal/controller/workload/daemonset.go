@@ -19,6 +19,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+	"github.com/holdfast-etcd/holdfast/sim/internal/podstate"
 )
 
 var (
@@ -75,7 +76,7 @@ func (c *daemonSets) sync(ctx context.Context, key cache.ObjectName) error {
 		for _, pod := range only(pods, func(pod *corev1.Pod) bool { return metav1.IsControlledBy(pod, set) && daemonTarget(pod) == node.Name }) {
 			switch {
 			case pod.DeletionTimestamp != nil:
-				n.leaving = n.leaving || !finished(pod)
+				n.leaving = n.leaving || !podstate.Finished(pod)
 			case pod.Labels[appsv1.DefaultDaemonSetUniqueLabelKey] == hash:
 				n.current = append(n.current, pod)
 			default:
@@ -138,7 +139,7 @@ func (c *daemonSets) converge(ctx context.Context, set *appsv1.DaemonSet, hash s
 	surge -= int(count(nodes, func(n daemonNode) bool { return len(n.old) > 0 && len(n.current) > 0 }))
 	for _, n := range nodes {
 		all := slices.Concat(n.current, n.old)
-		doomed, create := only(all, finished), false
+		doomed, create := only(all, podstate.Finished), false
 		switch {
 		case !n.tolerated:
 			doomed = all

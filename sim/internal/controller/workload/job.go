@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+	"github.com/holdfast-etcd/holdfast/sim/internal/podstate"
 )
 
 var jobKind = batchv1.SchemeGroupVersion.WithKind("Job")
@@ -153,7 +154,7 @@ func (p *jobSync) decideOutcome() {
 func (p *jobSync) run(ctx context.Context) error {
 	spec, status := &p.job.Spec, &p.job.Status
 	running := only(p.pods, active)
-	terminating := count(p.pods, func(pod *corev1.Pod) bool { return !active(pod) && !finished(pod) })
+	terminating := count(p.pods, func(pod *corev1.Pod) bool { return !active(pod) && !podstate.Finished(pod) })
 	status.Active, status.Ready, status.Terminating = int32(len(running)), new(count(running, ready)), &terminating
 
 	outcome := p.condition(batchv1.JobFailureTarget, batchv1.JobSuccessCriteriaMet)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/podspec"
 	"github.com/holdfast-etcd/holdfast/sim/internal/indexes"
+	"github.com/holdfast-etcd/holdfast/sim/internal/podstate"
 )
 
 func (p *jobSync) indexed() bool { return *p.job.Spec.CompletionMode == batchv1.IndexedCompletion }
@@ -75,7 +76,7 @@ func (p *jobSync) failuresOf(index int) (most int32) {
 func (p *jobSync) nextIndexes(n int32) (next []int) {
 	taken := p.endedIndexes()
 	for _, pod := range p.pods {
-		if active(pod) || !finished(pod) && *p.job.Spec.PodReplacementPolicy == batchv1.Failed {
+		if active(pod) || !podstate.Finished(pod) && *p.job.Spec.PodReplacementPolicy == batchv1.Failed {
 			taken.Insert(indexOf(pod))
 		}
 	}

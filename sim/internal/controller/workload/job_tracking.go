@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+	"github.com/holdfast-etcd/holdfast/sim/internal/podstate"
 )
 
 const (
@@ -50,7 +51,7 @@ func (p *jobSync) countFinishedPods(ctx context.Context) error {
 		p.job.Status.UncountedTerminatedPods = &batchv1.UncountedTerminatedPods{}
 	}
 	ended := only(p.pods, func(pod *corev1.Pod) bool {
-		return tracked(pod) && (finished(pod) || !active(pod) && *p.job.Spec.PodReplacementPolicy != batchv1.Failed)
+		return tracked(pod) && (podstate.Finished(pod) || !active(pod) && *p.job.Spec.PodReplacementPolicy != batchv1.Failed)
 	})
 	noted := p.job.Status.UncountedTerminatedPods
 	for _, pod := range ended {

@@ -21,6 +21,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+	"github.com/holdfast-etcd/holdfast/sim/internal/podstate"
 )
 
 type queue = controller.Queue[cache.ObjectName]
@@ -98,11 +99,7 @@ func only[T any](all []T, keep func(T) bool) []T {
 
 func count[T any](all []T, counts func(T) bool) int32 { return int32(len(only(all, counts))) }
 
-func finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
-func active(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !finished(pod) }
+func active(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !podstate.Finished(pod) }
 
 func readySince(pod *corev1.Pod) (time.Time, bool) {
 	for _, c := range pod.Status.Conditions {

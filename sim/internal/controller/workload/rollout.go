@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+	"github.com/holdfast-etcd/holdfast/sim/internal/podstate"
 )
 
 // limits returns maxSurge and maxUnavailable as numbers of pods.
@@ -60,7 +61,7 @@ func (r *rollout) recreate(ctx context.Context) error {
 	waiting := false
 	for _, set := range r.old {
 		waiting = waiting || *set.Spec.Replicas > 0 || set.Status.ObservedGeneration < set.Generation ||
-			slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return metav1.IsControlledBy(pod, set) && !finished(pod) })
+			slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return metav1.IsControlledBy(pod, set) && !podstate.Finished(pod) })
 		if err := r.scale(ctx, set, 0); err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/check"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/rules"
+	"github.com/holdfast-etcd/holdfast/sim/internal/podstate"
 )
 
 func podRules() rules.Kind[*corev1.Pod] {
@@ -31,7 +32,7 @@ func podRules() rules.Kind[*corev1.Pod] {
 		ValidateUpdate: validatePodUpdate,
 		ValidateStatus: validatePodStatus,
 		Grace: func(pod *corev1.Pod, requested *int64) int64 {
-			if pod.Spec.NodeName == "" || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+			if pod.Spec.NodeName == "" || podstate.Finished(pod) {
 				return 0
 			}
 			return ptr.Deref(requested, *pod.Spec.TerminationGracePeriodSeconds)
@@ -81,7 +82,7 @@ func restartsCell(pod *corev1.Pod) string {
 }
 
 func podStatusCell(pod *corev1.Pod) string {
-	if pod.DeletionTimestamp != nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
+	if pod.DeletionTimestamp != nil && !podstate.Finished(pod) {
 		return "Terminating"
 	}
 	for i, c := range pod.Status.InitContainerStatuses {
