@@ -148,6 +148,8 @@ linters:
       - {linters: [forbidigo], path-except: operator/internal/cluster/decide/}
       # The simulator serves Endpoints for as long as Kubernetes does.
       - {linters: [staticcheck], path: sim/, text: 'SA1019: corev1\.Endpoint(s|Subset) '}
+      # Older suites still set Args, and must hear that those flags have no effect either.
+      - {linters: [staticcheck], path: sim/envtest/, text: 'SA1019: server\.Args '}
     generated: lax
     presets:
       - std-error-handling
