@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/faults"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
 // APIUser injects faults into the requests of one user, and keeps a journal of that user's writes. The API server does
@@ -53,6 +54,48 @@ func (u APIUser) FreezeWatches(resource schema.GroupVersionResource, kind string
 // RepeatDeletions replays the user's latest successful delete requests, as if an earlier process had sent them and the
 // network had delayed them. It ignores the responses, and fails only if ctx ends.
 func (u APIUser) RepeatDeletions(ctx context.Context) error { return u.user.RepeatDeletions(ctx) }
+
+// Watch is a watch that a user has open.
+type Watch struct {
+	Resource schema.GroupResource
+	// Pod is the name of the pod whose token opened it, if any.
+	Pod    string
+	Opened time.Time
+}
+
+// Watches lists the user's open watches, in no order, but for those of Leases.
+func (u APIUser) Watches() (open []Watch) {
+	for _, w := range u.user.Watches() {
+		open = append(open, Watch(w))
+	}
+	return open
+}
+
+// HoldWatches keeps back the events of one resource from the user. expire ends its watches of that resource with 410
+// Gone, so the client lists again, and never learns of the states in between.
+func (u APIUser) HoldWatches(resource schema.GroupResource) (expire func()) {
+	return u.user.HoldWatches(resource)
+}
+
+// ServeStale has the user meet an API server whose watch cache has stopped at a resource version, for the given
+// resources or, with none, for all. A list that accepts any version, as an informer's first does, is served as of then,
+// and watches deliver nothing until catchUp is called. Other reads and all writes meet the true state.
+//
+// Streaming lists are refused meanwhile, as Kubernetes 1.33 refuses them, since they are never stale. An informer then
+// lists. The server remembers at least the last 500 changes of a resource, and answers 410 Gone beyond them.
+func (u APIUser) ServeStale(version uint64, resources ...schema.GroupResource) (catchUp func()) {
+	return u.user.ServeStale(version, resources)
+}
+
+// OnChange sets two hooks around each change that a request of the user makes. Unlike those of [APIUser.OnWrite], they
+// see the object, and are not called for a write that changes nothing.
+//
+// before may block, which delays the write: if the object changes meanwhile, the request is judged again, and before
+// may be called again. Its change has no Version yet. after is called once the request has been served. If it returns
+// true, the client gets 504 Timeout in place of the response. The hooks must not be nil, and may run concurrently.
+func (u APIUser) OnChange(before func(Change), after func(Change) (loseResponse bool)) {
+	u.user.SetChangeHooks(func(c store.Change) { before(changeOf(c)) }, func(c store.Change) bool { return after(changeOf(c)) })
+}
 
 // Write is one request to change an object.
 type Write struct {

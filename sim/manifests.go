@@ -29,6 +29,11 @@ func (c *Cluster) Apply(ctx context.Context, manifests []byte) error {
 	return c.connection.apply(ctx, objects)
 }
 
+// ParseManifests returns the objects of a stream as [Cluster.Apply] reads it, with each List replaced by its items.
+func ParseManifests(manifests []byte) ([]*unstructured.Unstructured, error) {
+	return manifest.Parse(manifests)
+}
+
 func (c *connection) apply(ctx context.Context, objects []*unstructured.Unstructured) error {
 	turn := func(obj *unstructured.Unstructured) int {
 		if obj.GetKind() == "Namespace" || obj.GetKind() == "CustomResourceDefinition" {

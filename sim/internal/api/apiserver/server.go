@@ -22,6 +22,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/warning"
@@ -202,14 +203,18 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return apierrors.NewBadRequest(err.Error())
 	}
-	next := handler(func(w http.ResponseWriter, r *http.Request) error { return s.route(w, r, who, info) })
+	author := &store.Author{User: who.GetName()}
+	if pods := who.GetExtra()[serviceaccount.PodNameKey]; len(pods) > 0 {
+		author.Pod = pods[0]
+	}
+	next := handler(func(w http.ResponseWriter, r *http.Request) error { return s.route(w, r, who, author, info) })
 	if faulted, ok := s.Faults.Find(who.GetName()); ok {
-		return faulted.Serve(w, r, info, next)
+		return faulted.Serve(w, r, faults.Request{RequestInfo: info, Author: author}, next)
 	}
 	return next(w, r)
 }
 
-func (s *Server) route(w http.ResponseWriter, r *http.Request, who user.Info, info *request.RequestInfo) (err error) {
+func (s *Server) route(w http.ResponseWriter, r *http.Request, who user.Info, author *store.Author, info *request.RequestInfo) (err error) {
 	if !info.IsResourceRequest {
 		return s.documents.Serve(w, r)
 	}
@@ -217,6 +222,7 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request, who user.Info, in
 	if c.target, err = s.resolve(info); err != nil {
 		return err
 	}
+	c.target.Author = author
 	ctx := request.WithNamespace(request.WithUser(r.Context(), who), c.target.Namespace)
 	c.r = r.WithContext(warning.WithWarningRecorder(ctx, warningHeaders(w.Header())))
 	return s.serveResource(c)

@@ -16,6 +16,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/endpoints/request"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
 // Fault is a way in which the API server misbehaves towards a user until it is undone. A new fault needs a constant
@@ -59,9 +61,11 @@ func (all *Users) Find(name string) (*User, bool) {
 type User struct {
 	Journal Journal
 	// injected counts, for each fault, the injections that have not been undone.
-	injected  [faultCount]atomic.Int32
-	watches   watches
-	deletions deletions
+	injected    [faultCount]atomic.Int32
+	watches     watches
+	views       views
+	deletions   deletions
+	changeHooks atomic.Pointer[changeHooks]
 }
 
 // Inject switches a fault on. It stays on until every injection of it has been undone.
@@ -76,9 +80,19 @@ func (u *User) has(f Fault) bool { return u.injected[f].Load() > 0 }
 // injected. The choice is random, since a fixed pattern could miss the same request in every reconcile.
 func (u *User) hits(f Fault) bool { return u.has(f) && rand.N(3) == 0 }
 
+// Request says what an HTTP request asks for, and who sends it.
+type Request struct {
+	*request.RequestInfo
+	Author *store.Author
+}
+
+func (r Request) groupResource() schema.GroupResource {
+	return schema.GroupResource{Group: r.APIGroup, Resource: r.Resource}
+}
+
 // Serve passes one request of the user to next, applying the faults injected for that user. If it returns an error, it
 // has sent nothing, and the caller must send that error.
-func (u *User) Serve(w http.ResponseWriter, r *http.Request, info *request.RequestInfo, next http.Handler) error {
+func (u *User) Serve(w http.ResponseWriter, r *http.Request, info Request, next http.Handler) error {
 	switch frozen := u.watches.frozenEvents(info); {
 	case info.Resource == "leases":
 	case frozen != nil:
@@ -87,7 +101,9 @@ func (u *User) Serve(w http.ResponseWriter, r *http.Request, info *request.Reque
 	case u.hits(FailRequests):
 		return errUnavailable
 	case info.Verb == "watch":
-		return u.serveWatch(w, r, next)
+		return u.serveWatch(w, r, info, next)
+	case info.Verb == "list":
+		r = u.views.rewriteList(r, info)
 	case isWrite(r, info):
 		return u.serveWrite(w, r, info, next)
 	}
@@ -96,6 +112,6 @@ func (u *User) Serve(w http.ResponseWriter, r *http.Request, info *request.Reque
 }
 
 // isWrite reports whether a request would change a stored object other than an Event.
-func isWrite(r *http.Request, info *request.RequestInfo) bool {
+func isWrite(r *http.Request, info Request) bool {
 	return r.Method != http.MethodGet && info.Resource != "events" && !slices.Contains([]string{"attach", "exec", "portforward", "proxy", "token"}, info.Subresource)
 }

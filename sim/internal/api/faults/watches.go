@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apiserver/pkg/endpoints/request"
 )
 
 // delayPoll is how often a delayed watch checks whether the fault has been undone.
@@ -21,39 +20,46 @@ const delayPoll = 20 * time.Millisecond
 type watches struct {
 	mu   sync.Mutex
 	open map[*stream]bool
-	// expired marks the URL paths whose next watch cannot resume from a resource version.
-	expired map[string]bool
+	// expired counts, for each URL path, the next watches that cannot resume from a resource version.
+	expired map[string]int
 	// frozen holds, for each resource given to FreezeWatches, the encoded events that a new watch receives. It receives
 	// no others.
 	frozen map[schema.GroupResource][]byte
 }
 
-func (u *User) serveWatch(w http.ResponseWriter, r *http.Request, next http.Handler) error {
-	if u.watches.takeExpiry(r.URL.Path) && r.URL.Query().Get("sendInitialEvents") != "true" {
+func (u *User) serveWatch(w http.ResponseWriter, r *http.Request, info Request, next http.Handler) error {
+	streamsList := r.URL.Query().Get("sendInitialEvents") == "true"
+	if _, stale := u.views.staleVersion(info.groupResource()); stale && streamsList {
+		return errNoStreamingList
+	}
+	if u.watches.takeExpiry(r.URL.Path) && !streamsList {
 		return errExpired
 	}
 	ctx, drop := context.WithCancel(r.Context())
 	defer drop()
 	s := &stream{ResponseWriter: w, user: u, path: r.URL.Path, ctx: ctx, drop: drop}
+	s.Watch = Watch{Resource: info.groupResource(), Pod: info.Author.Pod, Opened: time.Now()}
 	defer u.watches.add(s)()
 	next.ServeHTTP(s, r.WithContext(ctx))
 	return nil
 }
 
-// takeExpiry reports whether the last watch of a URL path was dropped with expired set, and clears that mark.
+// takeExpiry reports whether a watch of a URL path was dropped with expired set, and counts it as told.
 func (ws *watches) takeExpiry(path string) bool {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	expired := ws.expired[path]
-	delete(ws.expired, path)
-	return expired
+	if ws.expired[path] == 0 {
+		return false
+	}
+	ws.expired[path]--
+	return true
 }
 
 func (ws *watches) add(s *stream) (remove func()) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	if ws.open == nil {
-		ws.open, ws.expired = map[*stream]bool{}, map[string]bool{}
+		ws.open, ws.expired = map[*stream]bool{}, map[string]int{}
 	}
 	ws.open[s] = true
 	return func() {
@@ -65,18 +71,44 @@ func (ws *watches) add(s *stream) (remove func()) {
 
 // DropWatches ends the user's open watches, and with them any events that DelayWatches has kept back.
 func (u *User) DropWatches(expired bool) {
-	ws := &u.watches
+	u.watches.drop(expired, func(Watch) bool { return true })
+}
+
+func (ws *watches) drop(expired bool, selected func(Watch) bool) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	for s := range ws.open {
-		ws.expired[s.path] = expired
+		if !selected(s.Watch) {
+			continue
+		}
+		if delete(ws.open, s); expired {
+			ws.expired[s.path]++
+		}
 		s.drop()
 	}
+}
+
+// Watch is an open watch. It has the fields of sim.Watch, which describes them.
+type Watch struct {
+	Resource schema.GroupResource
+	Pod      string
+	Opened   time.Time
+}
+
+// Watches lists the user's open watches, in no order.
+func (u *User) Watches() (all []Watch) {
+	u.watches.mu.Lock()
+	defer u.watches.mu.Unlock()
+	for s := range u.watches.open {
+		all = append(all, s.Watch)
+	}
+	return all
 }
 
 // stream is the response to one watch, which can be delayed or dropped.
 type stream struct {
 	http.ResponseWriter
+	Watch
 	user *User
 	path string
 	// ctx ends when the watch is dropped.
@@ -94,14 +126,15 @@ func (s *stream) WriteHeader(code int) {
 	s.ResponseWriter.WriteHeader(code)
 }
 
-// Write waits for as long as DelayWatches is on, and fails once the watch has been dropped.
+func (s *stream) held() bool { return s.user.has(DelayWatches) || s.user.views.holds(s.Resource) }
+
+// Write waits for as long as the watch is delayed or held, and fails once it has been dropped.
 func (s *stream) Write(p []byte) (int, error) {
 	if !s.refused {
-		err := s.ctx.Err()
-		if s.user.has(DelayWatches) {
-			err = wait.PollUntilContextCancel(s.ctx, delayPoll, false, func(context.Context) (bool, error) { return !s.user.has(DelayWatches), nil })
+		if s.held() {
+			_ = wait.PollUntilContextCancel(s.ctx, delayPoll, false, func(context.Context) (bool, error) { return !s.held(), nil })
 		}
-		if err != nil {
+		if err := s.ctx.Err(); err != nil {
 			return 0, err
 		}
 	}
@@ -128,13 +161,13 @@ func (u *User) FreezeWatches(resource schema.GroupVersionResource, kind string, 
 
 // frozenEvents returns the events to send if the request watches a resource that was given to FreezeWatches, and nil
 // otherwise.
-func (ws *watches) frozenEvents(info *request.RequestInfo) []byte {
+func (ws *watches) frozenEvents(info Request) []byte {
 	if info.Verb != "watch" {
 		return nil
 	}
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	return ws.frozen[schema.GroupResource{Group: info.APIGroup, Resource: info.Resource}]
+	return ws.frozen[info.groupResource()]
 }
 
 // serveFrozenWatch sends the events, and then keeps the watch open and silent until the client leaves.

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"sync"
 
-	"k8s.io/apiserver/pkg/endpoints/request"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
 
 // keptDeletions is how many of a user's latest delete requests are kept for RepeatDeletions.
@@ -18,7 +18,7 @@ const keptDeletions = 64
 
 // serveWrite buffers the response to a write, so that the journal and its hooks learn of the write before the client
 // does, and so that the response can be replaced with a timeout under LoseResponses.
-func (u *User) serveWrite(w http.ResponseWriter, r *http.Request, info *request.RequestInfo, next http.Handler) error {
+func (u *User) serveWrite(w http.ResponseWriter, r *http.Request, info Request, next http.Handler) error {
 	u.Journal.attempts.Add(1)
 	if info.Verb != "create" && u.hits(ConflictWrites) {
 		return errConflict
@@ -35,20 +35,48 @@ func (u *User) serveWrite(w http.ResponseWriter, r *http.Request, info *request.
 		r.Body = io.NopCloser(io.TeeReader(r.Body, &body))
 	}
 	response := httptest.NewRecorder()
-	next.ServeHTTP(response, r)
+	lost := u.changeHooks.Load().around(info.Author, func() { next.ServeHTTP(response, r) })
 	if response.Code < http.StatusMultipleChoices {
 		if info.Verb == "delete" {
 			u.deletions.keep(deletion{r.Clone(context.Background()), body.Bytes(), next})
 		}
 		u.Journal.after(write)
 	}
-	if u.hits(LoseResponses) {
+	if lost || u.hits(LoseResponses) {
 		return errTimeout
 	}
 	maps.Copy(w.Header(), response.Header())
 	w.WriteHeader(response.Code)
 	_, _ = response.Body.WriteTo(w) // This fails only if the client has gone.
 	return nil
+}
+
+// changeHooks are the functions given to SetChangeHooks.
+type changeHooks struct {
+	before func(store.Change)
+	after  func(store.Change) (lose bool)
+}
+
+// SetChangeHooks sets the functions that are called just before each change that a request of the user makes, and once
+// that request has been served. If after returns true, the response is replaced with a timeout.
+func (u *User) SetChangeHooks(before func(store.Change), after func(store.Change) (lose bool)) {
+	u.changeHooks.Store(&changeHooks{before, after})
+}
+
+// around calls the hooks, which may be nil, for the changes that serve makes.
+func (h *changeHooks) around(author *store.Author, serve func()) (lose bool) {
+	if h == nil {
+		serve()
+		return false
+	}
+	var made []store.Change
+	author.Before, author.After = h.before, func(c store.Change) { made = append(made, c) }
+	serve()
+	author.Before, author.After = nil, nil // RepeatDeletions may serve the request again.
+	for _, change := range made {
+		lose = h.after(change) || lose
+	}
+	return lose
 }
 
 // deletion is a delete request that succeeded, with all that is needed to serve it again.

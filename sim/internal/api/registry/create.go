@@ -73,7 +73,7 @@ func (r *Registry) create(ctx context.Context, t Target, obj store.Object, optio
 			}
 			return nil, taken
 		}
-		if !req.DryRun && !r.store.Swap(t.Resource.Storage, nil, stored) {
+		if !req.DryRun && !r.store.SwapAs(t.Author, t.Resource.Storage, nil, stored) {
 			return nil, errRaced
 		}
 		r.establish(t, stored)

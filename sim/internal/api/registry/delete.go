@@ -28,7 +28,7 @@ func (r *Registry) DeleteCollection(ctx context.Context, t Target, options metav
 		return nil, err
 	}
 	for _, obj := range objects {
-		one := Target{Resource: t.Resource, Namespace: obj.GetNamespace(), Name: obj.GetName()}
+		one := Target{Resource: t.Resource, Namespace: obj.GetNamespace(), Name: obj.GetName(), Author: t.Author}
 		_, err := retry(ctx, func() (runtime.Object, error) { return r.delete(ctx, one, t, options.DeepCopy()) })
 		if err != nil && !apierrors.IsNotFound(err) {
 			return nil, err
@@ -104,7 +104,7 @@ func (r *Registry) remove(t Target, stored, marked store.Object, graceful bool) 
 		if err != nil {
 			return err
 		}
-		if !r.store.Swap(t.Resource.Storage, stored, next) {
+		if !r.store.SwapAs(t.Author, t.Resource.Storage, stored, next) {
 			return errRaced
 		}
 		if stored.GetDeletionTimestamp() == nil {
@@ -112,8 +112,8 @@ func (r *Registry) remove(t Target, stored, marked store.Object, graceful bool) 
 		}
 		// The result can be ignored: a write that wins this race finds the object ready for removal, and removes it
 		// itself.
-		r.store.Swap(t.Resource.Storage, next, nil)
-	} else if !r.store.Swap(t.Resource.Storage, stored, nil) {
+		r.store.SwapAs(t.Author, t.Resource.Storage, next, nil)
+	} else if !r.store.SwapAs(t.Author, t.Resource.Storage, stored, nil) {
 		return errRaced
 	}
 	return nil

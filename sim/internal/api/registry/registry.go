@@ -48,6 +48,8 @@ func (r *Registry) TrackFields() { r.tracking.Store(true) }
 type Target struct {
 	Resource                     *kinds.Resource
 	Namespace, Name, Subresource string
+	// Author is who makes the request. It may be nil.
+	Author *store.Author
 }
 
 func (t Target) key() store.Key { return store.Key{Namespace: t.Namespace, Name: t.Name} }

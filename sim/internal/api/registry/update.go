@@ -115,12 +115,12 @@ func (r *Registry) commit(t Target, stored, obj store.Object, dryRun bool) (stor
 	switch {
 	case dryRun:
 	case stored.GetDeletionTimestamp() != nil && removable(t, next):
-		if !r.store.Swap(t.Resource.Storage, stored, nil) {
+		if !r.store.SwapAs(t.Author, t.Resource.Storage, stored, nil) {
 			return nil, errRaced
 		}
 	case same(stored, next):
 		next = stored
-	case !r.store.Swap(t.Resource.Storage, stored, next):
+	case !r.store.SwapAs(t.Author, t.Resource.Storage, stored, next):
 		return nil, errRaced
 	}
 	r.establish(t, next)

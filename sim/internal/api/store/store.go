@@ -47,6 +47,8 @@ type Change struct {
 	Resource schema.GroupResource
 	Version  uint64
 	Old, New Object
+	// User and Pod are those of the change's [Author], if it has one.
+	User, Pod string
 	// Encodings is where the watches that report this change share the work of encoding it.
 	Encodings *sync.Map
 }
@@ -177,7 +179,13 @@ func (s *Store) Contents(namespace string) map[schema.GroupResource][]Object {
 // currently stored. A nil before creates the object, and a nil after removes it. The store sets the resource version of
 // after, and owns it from then on.
 func (s *Store) Swap(resource schema.GroupResource, before, after Object) bool {
-	change := Change{Resource: resource, Old: before, New: after, Encodings: new(sync.Map)}
+	return s.swap(&Change{Resource: resource, Old: before, New: after})
+}
+
+// swap stores a change, and gives it its version.
+func (s *Store) swap(change *Change) bool {
+	resource, before, after := change.Resource, change.Old, change.New
+	change.Encodings = new(sync.Map)
 	key := KeyOf(change.Object())
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -197,11 +205,11 @@ func (s *Store) Swap(resource schema.GroupResource, before, after Object) bool {
 		c.forgotten = c.history[History-1].Version
 		c.history = slices.Clone(c.history[History:])
 	}
-	c.history = append(c.history, change)
+	c.history = append(c.history, *change)
 	close(c.changed)
 	c.changed = make(chan struct{})
 	for _, observe := range s.observers {
-		observe(change)
+		observe(*change)
 	}
 	return true
 }
