@@ -43,7 +43,7 @@ func TestBuiltInFeaturesTagWhatKeepsThemOutOfAWorld(t *testing.T) {
 			}
 		}
 		for _, step := range s.Steps {
-			used[feature.FindStep(step.Text)] = true
+			used[feature.Vocabulary(steps.All()).Find(step.Text)] = true
 		}
 	}
 	for i := range steps.All() {

@@ -43,12 +43,27 @@ type junitMessage struct {
 	Type    string `xml:"type,attr,omitempty"`
 }
 
+// JUnit renders results as JUnit XML, with a suite for each run of results that have the same File.
+func JUnit(results []Result, took time.Duration) ([]byte, error) {
+	var files [][]record
+	for i, r := range results {
+		if i == 0 || r.File != results[i-1].File {
+			files = append(files, nil)
+		}
+		files[len(files)-1] = append(files[len(files)-1], record{Result: r})
+	}
+	return junitReport(files, took)
+}
+
 // junitReport renders the results as JUnit XML, with a suite for each feature. An inconclusive scenario is an error, which
 // is JUnit's word for a test that came to no verdict.
 func junitReport(features [][]record, took time.Duration) ([]byte, error) {
 	all := junitSuites{junitTotals: junitTotals{Name: "holdfast", Time: seconds(took)}}
 	for _, records := range features {
-		suite := junitSuite{junitTotals: junitTotals{Name: records[0].scenario.Document.Feature.Name}}
+		suite := junitSuite{junitTotals: junitTotals{Name: records[0].File}}
+		if s := records[0].scenario; s != nil {
+			suite.Name = s.Document.Feature.Name
+		}
 		sameName, seen := map[string]int{}, map[string]int{}
 		for _, r := range records {
 			sameName[r.Name]++

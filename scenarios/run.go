@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/feature"
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
@@ -66,6 +67,13 @@ func Run(ctx context.Context, o Options) ([]Result, error) {
 	return suite.Run(ctx, o)
 }
 
+func (suite Suite) runOne(ctx context.Context, s *feature.Scenario, o Options) record {
+	if suite.target != nil {
+		return runOnTarget(ctx, s, suite.target, o.EvidenceDir)
+	}
+	return runScenario(ctx, s, o.Worlds, o.EvidenceDir)
+}
+
 // Run runs the suite, ignoring the options' sources and tags, and returns a result for each scenario, in order. An
 // inconclusive scenario is run once more, alone, after the others. The error is either bad input, found before any scenario
 // has started, or [ErrReportLost].
@@ -79,7 +87,7 @@ func (suite Suite) Run(ctx context.Context, o Options) ([]Result, error) {
 	running.SetLimit(o.Concurrency)
 	for i, s := range suite.scenarios {
 		running.Go(func() error {
-			records[i] = runScenario(ctx, s, o.Worlds, o.EvidenceDir)
+			records[i] = suite.runOne(ctx, s, o)
 			out.ended(records[i], records[i].Outcome != Inconclusive)
 			return nil
 		})
@@ -88,7 +96,7 @@ func (suite Suite) Run(ctx context.Context, o Options) ([]Result, error) {
 	results := make([]Result, len(records))
 	for i, first := range records {
 		if first.Outcome == Inconclusive {
-			second := runScenario(ctx, first.scenario, o.Worlds, o.EvidenceDir)
+			second := suite.runOne(ctx, first.scenario, o)
 			if second.Result = first.Then(second.Result); second.First != nil {
 				records[i] = second
 			}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/feature"
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
@@ -29,17 +30,21 @@ func Scripts(sources []Source, tags string) ([]Script, error) {
 // Scripts lists the suite's scenarios.
 func (suite Suite) Scripts() (scripts []Script) {
 	for _, s := range suite.scenarios {
-		script := Script{File: s.Uri, Line: s.Definition.Location.Line, Name: s.Name}
-		for _, step := range s.Steps {
-			text := step.Text
-			if step.Argument != nil && step.Argument.DocString != nil {
-				text += "\n" + step.Argument.DocString.Content
-			}
-			script.Steps = append(script.Steps, text)
-		}
-		scripts = append(scripts, script)
+		scripts = append(scripts, scriptOf(s))
 	}
 	return scripts
+}
+
+func scriptOf(s *feature.Scenario) Script {
+	script := Script{File: s.Uri, Line: s.Definition.Location.Line, Name: s.Name}
+	for _, step := range s.Steps {
+		text := step.Text
+		if step.Argument != nil && step.Argument.DocString != nil {
+			text += "\n" + step.Argument.DocString.Content
+		}
+		script.Steps = append(script.Steps, text)
+	}
+	return script
 }
 
 // Feature returns the text of a feature file that holds the script, with the remarks as comments at its top.

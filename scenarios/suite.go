@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/feature"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps"
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
@@ -13,10 +14,18 @@ import (
 var exclusiveNeeds = []world.Need{world.Staging, world.NodePower, world.Network, world.SlowStart, world.RealUsers, world.RealVersions}
 
 // Suite is a list of scenarios that have been checked for mistakes, in the order of their files.
-type Suite struct{ scenarios []*feature.Scenario }
+type Suite struct {
+	scenarios []*feature.Scenario
+	// target is nil for scenarios of the Holdfast operator in a world.
+	target Target
+}
 
 // Compile checks every scenario of the sources, and keeps those that the tags select. The tags are as in [Options].
 func Compile(sources []Source, tags string) (Suite, error) {
+	return compile(sources, tags, steps.All())
+}
+
+func compile(sources []Source, tags string, known feature.Vocabulary) (Suite, error) {
 	var suite Suite
 	var spent feature.Budget
 	errs := []error{feature.CheckTags(tags)}
@@ -24,7 +33,7 @@ func Compile(sources []Source, tags string) (Suite, error) {
 		errs = append(errs, errors.New("there is no feature to run"))
 	}
 	for _, source := range sources {
-		all, err := feature.Compile(source.Name, source.Content, &spent)
+		all, err := feature.Compile(source.Name, source.Content, known, &spent)
 		for _, s := range all {
 			s.BuiltIn = source.builtIn
 		}
@@ -43,6 +52,7 @@ func Compile(sources []Source, tags string) (Suite, error) {
 // offer. note says how many were left out and why, or is empty. Any other scenario stays, and is skipped at run time if
 // a capability is missing.
 func (suite Suite) For(worlds world.Provider) (kept Suite, note string) {
+	kept.target = suite.target
 	counts := map[world.Need]int{}
 	for _, s := range suite.scenarios {
 		never := func(need world.Need) bool {

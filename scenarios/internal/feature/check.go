@@ -10,9 +10,6 @@ import (
 
 	gherkin "github.com/cucumber/gherkin/go/v42"
 	messages "github.com/cucumber/messages/go/v34"
-
-	"github.com/holdfast-etcd/holdfast/scenarios/internal/step"
-	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps"
 )
 
 // maxProblems is the largest number of mistakes that are reported for one file.
@@ -37,6 +34,7 @@ func CheckTags(expression string) error {
 // line.
 type checker struct {
 	file     string
+	known    Vocabulary
 	lines    []string
 	dialect  *gherkin.Dialect
 	problems []string
@@ -66,8 +64,8 @@ func (c *checker) err() error {
 
 // Compile parses one feature file and returns its scenarios. It adds their size to spent, and fails if that exceeds the
 // limits of a run.
-func Compile(file string, content []byte, spent *Budget) ([]*Scenario, error) {
-	c := &checker{file: file, lines: strings.Split(string(content), "\n"), faulty: map[int64]bool{}}
+func Compile(file string, content []byte, known Vocabulary, spent *Budget) ([]*Scenario, error) {
+	c := &checker{file: file, known: known, lines: strings.Split(string(content), "\n"), faulty: map[int64]bool{}}
 	newID := (&messages.Incrementing{}).NewId
 	document := c.parse(content, newID)
 	if document == nil {
@@ -86,7 +84,7 @@ func Compile(file string, content []byte, spent *Budget) ([]*Scenario, error) {
 	}
 	var all []*Scenario
 	for _, pickle := range gherkin.Pickles(*document, file, newID) {
-		s := &Scenario{Pickle: pickle, Document: document, Definition: byID[pickle.AstNodeIds[0]]}
+		s := &Scenario{Pickle: pickle, Document: document, Definition: byID[pickle.AstNodeIds[0]], known: known}
 		for i, step := range pickle.Steps {
 			c.checkStep(s.Definition.Step(i).Location.Line, step)
 		}
@@ -178,9 +176,9 @@ func (c *checker) checkStep(line int64, step *messages.PickleStep) {
 	if c.full() || c.faulty[line] {
 		return
 	}
-	switch known := FindStep(step.Text); {
+	switch known := c.known.Find(step.Text); {
 	case known == nil:
-		c.problem(line, "unknown step: %.300s\n  the nearest is: %s", step.Text, nearest(step.Text))
+		c.problem(line, "unknown step: %.300s\n  the nearest is: %s", step.Text, c.known.nearest(step.Text))
 	case known.DocString && (step.Argument == nil || step.Argument.DocString == nil):
 		c.problem(line, `this step needs YAML below it, between two lines of """`)
 	case !known.DocString && step.Argument != nil:
@@ -189,39 +187,4 @@ func (c *checker) checkStep(line int64, step *messages.PickleStep) {
 		return
 	}
 	c.faulty[line] = true
-}
-
-// FindStep returns the Gherkin step definition whose pattern matches the text, or nil if there is none.
-func FindStep(text string) *step.Step {
-	all := steps.All()
-	if i := slices.IndexFunc(all, func(s step.Step) bool { return s.Pattern.MatchString(text) }); i >= 0 {
-		return &all[i]
-	}
-	return nil
-}
-
-// nearest returns the example step that is most like the text, measured by the share of letter pairs that they have in
-// common.
-func nearest(text string) string {
-	pairs := func(s string) map[string]bool {
-		set := map[string]bool{}
-		for i := range len(s) - 1 {
-			set[strings.ToLower(s[i:i+2])] = true
-		}
-		return set
-	}
-	var best string
-	top, typed := -1.0, pairs(text)
-	for _, step := range steps.All() {
-		known, shared := pairs(step.Example), 0
-		for pair := range known {
-			if typed[pair] {
-				shared++
-			}
-		}
-		if score := float64(shared) / float64(len(known)+len(typed)); score > top {
-			best, top = step.Example, score
-		}
-	}
-	return best
 }

@@ -84,9 +84,9 @@ func (c *checker) hasStepKeyword(line string) bool {
 func (c *checker) stepLike(words []string, prose bool) bool {
 	line := strings.Join(words, " ")
 	known := func(text string) bool {
-		return FindStep(text) != nil || prose && FindStep(strings.TrimSuffix(text, ".")) != nil
+		return c.known.Find(text) != nil || prose && c.known.Find(strings.TrimSuffix(text, ".")) != nil
 	}
-	if FindStep(line) != nil || known(strings.Join(words[1:], " ")) {
+	if c.known.Find(line) != nil || known(strings.Join(words[1:], " ")) {
 		return true
 	}
 	first := strings.ToLower(words[0])
@@ -95,7 +95,7 @@ func (c *checker) stepLike(words []string, prose bool) bool {
 	}
 	for _, keyword := range c.dialect.StepKeywords() {
 		keyword = strings.TrimSpace(keyword)
-		if rest, ok := strings.CutPrefix(line, keyword); ok && FindStep(rest) != nil {
+		if rest, ok := strings.CutPrefix(line, keyword); ok && c.known.Find(rest) != nil {
 			return true
 		}
 		// The keyword "*" is left out, since it also begins the items of a list.

@@ -44,6 +44,8 @@ type Scenario struct {
 	Document   *messages.GherkinDocument
 	Definition *Definition
 	BuiltIn    bool
+
+	known Vocabulary
 }
 
 // Sentence returns the text of step i with its keyword.
@@ -69,7 +71,7 @@ func (s *Scenario) Selected(tags string) bool {
 // cannot offer something, unserved names the first step that needs it, and the reason.
 func (s *Scenario) Setup(provider world.Provider) (setup world.Setup, unserved string) {
 	for _, step := range s.Steps {
-		known := FindStep(step.Text)
+		known := s.known.Find(step.Text)
 		if known.Prepare != nil {
 			known.Prepare(&setup, known.Pattern.FindStringSubmatch(step.Text)[1:])
 		}
