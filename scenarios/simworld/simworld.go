@@ -30,6 +30,14 @@ const usualSpeed = 10
 // the container's program and never returns.
 func Main() { sim.Main(etcd.Program(), sim.Program{Name: "holdfast-agent", Main: agent.Main}) }
 
+// Images returns the images of etcd and, under the given name, of the agent. They are the programs that [Main] registers.
+func Images(agentImage string) []sim.Image {
+	return []sim.Image{
+		etcd.Image("gcr.io/etcd-development/etcd"), etcd.Image("quay.io/coreos/etcd"),
+		{Name: agentImage, Files: map[string]string{"/usr/local/bin/holdfast-agent": "holdfast-agent"}},
+	}
+}
+
 // Provider is the [world.Provider] that starts a new simulator for each scenario.
 type Provider struct{}
 
@@ -64,10 +72,7 @@ func Start(ctx context.Context, dir string, setup world.Setup) (*World, error) {
 	options := operatorOptions(setup.Domain, speed)
 	cluster, err := sim.Start(ctx, sim.Options{
 		Dir: dir, Resume: dir != "", Manifests: manifests, ClusterDomain: setup.Domain, IPv6: setup.IPv6, Speed: float64(speed),
-		Images: []sim.Image{
-			etcd.Image("gcr.io/etcd-development/etcd"), etcd.Image("quay.io/coreos/etcd"),
-			{Name: options.AgentImage, Files: map[string]string{"/usr/local/bin/holdfast-agent": "holdfast-agent"}},
-		},
+		Images: Images(options.AgentImage),
 	})
 	if err != nil {
 		return nil, err

@@ -1,14 +1,7 @@
-// Command holdfast-chaos runs scenarios against the operator, on the simulator or on a real cluster.
+// Command holdfast-chaos runs scenarios against an operator and hunts for its bugs: the Holdfast operator, or any that a
+// target file names.
 package main
 
-import (
-	"os"
+import "github.com/holdfast-etcd/holdfast/chaos"
 
-	"github.com/holdfast-etcd/holdfast/chaos/internal/cli"
-	"github.com/holdfast-etcd/holdfast/scenarios/simworld"
-)
-
-func main() {
-	simworld.Main()
-	os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr))
-}
+func main() { chaos.Main() }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/holdfast-etcd/holdfast/chaos/internal/target/play"
 	"github.com/holdfast-etcd/holdfast/operator/manager"
 	"github.com/holdfast-etcd/holdfast/scenarios"
 )
@@ -74,7 +75,8 @@ func checkTempDir() error {
 }
 
 // Main runs the command line and returns its exit code. After a first interrupt it cleans up, and a second ends it at once.
-func Main(args []string, stdout, stderr io.Writer) int {
+// The extensions add steps and checks to every target.
+func Main(args []string, stdout, stderr io.Writer, extensions ...play.Extension) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop)
@@ -85,12 +87,15 @@ func Main(args []string, stdout, stderr io.Writer) int {
 
 	root := &cobra.Command{
 		Use:           "holdfast-chaos",
-		Short:         "Run scenarios against the Holdfast operator",
+		Short:         "Run scenarios against the Holdfast operator, or with --target against any other, and hunt for bugs",
 		Version:       manager.Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(runCommand(), fuzzCommand(), crashpointsCommand(), reportCommand(), stepsCommand(), upCommand())
+	for _, command := range []func(*targetFlag) *cobra.Command{runCommand, fuzzCommand, crashpointsCommand, stepsCommand, upCommand} {
+		root.AddCommand(command(&targetFlag{extensions: extensions}))
+	}
+	root.AddCommand(reportCommand(), initCommand())
 	root.SetArgs(append([]string{}, args...))
 	out, errOut := &output{Writer: stdout}, &output{Writer: stderr}
 	root.SetOut(out)

@@ -15,6 +15,8 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/chaos/internal/crashpoints"
 	"github.com/holdfast-etcd/holdfast/chaos/internal/hunt"
+	"github.com/holdfast-etcd/holdfast/chaos/internal/target/explore"
+	"github.com/holdfast-etcd/holdfast/chaos/internal/target/plan"
 	"github.com/holdfast-etcd/holdfast/scenarios"
 	"github.com/holdfast-etcd/holdfast/scenarios/simworld"
 )
@@ -25,15 +27,20 @@ type crashFlags struct {
 	stepTimeout    time.Duration
 }
 
-func crashpointsCommand() *cobra.Command {
+func crashpointsCommand(target *targetFlag) *cobra.Command {
 	var f crashFlags
 	cmd := &cobra.Command{
 		Use:   "crashpoints [FILE|DIR]...",
 		Short: "Rerun scenarios with a crash of the operator before and after each of its writes",
 		Long: "Record the operator's writes to Kubernetes and to etcd in each scenario, and rerun it with a crash before and after each.\n" +
 			"With no file, the scenarios are the built-in ones tagged @crashpoints. A point that a rerun did not reach is listed, and is no failure.\n\n" +
-			"A run that is inconclusive is run once more, alone. The exit codes are those of run.",
+			"A run that is inconclusive is run once more, alone. The exit codes are those of run.\n\n" +
+			"With --target, this is fuzz --faults crash: a crash after each write that changes something, in the target's features.\n" +
+			"The report goes to a new folder in --evidence.",
 		RunE: func(cmd *cobra.Command, paths []string) error {
+			if target.given() {
+				return f.crashTarget(cmd, target, paths)
+			}
 			if len(paths) == 0 && f.tags == "" {
 				f.tags = "@crashpoints"
 			}
@@ -48,7 +55,7 @@ func crashpointsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return explore(cmd.Context(), f, suite, cmd.OutOrStdout())
+			return crashEach(cmd.Context(), f, suite, cmd.OutOrStdout())
 		},
 	}
 	flags := cmd.Flags()
@@ -58,14 +65,28 @@ func crashpointsCommand() *cobra.Command {
 	flags.DurationVar(&f.stepTimeout, "timeout", 2*time.Minute, "how long a step may wait")
 	flags.IntVar(&f.MaxFailures, "max-failures", 10, "begin no more reruns after this many failures")
 	flags.StringVar(&f.evidence, "evidence", "", "folder in which each failed or inconclusive run gets a folder with its feature, logs, events and objects (default: the temp dir)")
+	target.bind(cmd, "per-run")
 	return cmd
+}
+
+func (f *crashFlags) crashTarget(cmd *cobra.Command, target *targetFlag, paths []string) error {
+	if err := checkLimits(f.Concurrency, f.MaxFailures, f.stepTimeout); err != nil {
+		return err
+	}
+	h := targetHunt{target: target, paths: paths, tags: f.tags, parent: f.evidence, concurrency: f.Concurrency, HuntOptions: explore.HuntOptions{
+		Faults: []plan.Fault{plan.Crash}, Shards: 1, MaxFindings: f.MaxFailures, Shrink: defaultShrink, Replays: defaultReplays,
+	}}
+	if cmd.Flags().Changed("timeout") {
+		h.timeout = f.stepTimeout
+	}
+	return h.run(cmd.Context(), cmd.OutOrStdout())
 }
 
 // tally counts the planned crashes of the operator that a scenario survived or never reached, and the scenario runs
 // that did not pass.
 type tally struct{ survived, unreached, failed, inconclusive, skipped int }
 
-func explore(ctx context.Context, f crashFlags, suite scenarios.Suite, out io.Writer) error {
+func crashEach(ctx context.Context, f crashFlags, suite scenarios.Suite, out io.Writer) error {
 	suite, leftOut := suite.For(simworld.Provider{})
 	scripts := suite.Scripts()
 	hunt.ReduceGC()

@@ -16,6 +16,8 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/chaos/internal/hunt"
 	"github.com/holdfast-etcd/holdfast/chaos/internal/summary"
+	"github.com/holdfast-etcd/holdfast/chaos/internal/target/explore"
+	"github.com/holdfast-etcd/holdfast/chaos/internal/target/plan"
 	"github.com/holdfast-etcd/holdfast/chaos/internal/trial"
 	"github.com/holdfast-etcd/holdfast/operator/manager"
 	"github.com/holdfast-etcd/holdfast/scenarios"
@@ -24,18 +26,19 @@ import (
 
 const (
 	// mostFailures is the largest value of --max-failures. It bounds what fuzz keeps in memory and in its report.
-	mostFailures  = 1000
-	huntExitCodes = "The exit code is 0 if every planned trial passed, 1 if a trial failed, 2 on bad input or if no trial came to a verdict,\n" +
+	mostFailures                  = 1000
+	defaultShrink, defaultReplays = 5 * time.Minute, 5
+	huntExitCodes                 = "The exit code is 0 if every planned trial passed, 1 if a trial failed, 2 on bad input or if no trial came to a verdict,\n" +
 		"3 if none failed but the results are incomplete or could not be written, and 130 if interrupted."
 )
 
 type fuzzFlags struct {
 	hunt.Options
-	shard        string
+	shard, tags  string
 	json, resume bool
 }
 
-func fuzzCommand() *cobra.Command {
+func fuzzCommand(target *targetFlag) *cobra.Command {
 	var f fuzzFlags
 	cmd := &cobra.Command{
 		Use:   "fuzz [--seed N] (--trials N | --duration D | --resume) --out DIR",
@@ -43,11 +46,20 @@ func fuzzCommand() *cobra.Command {
 		Long: "Compose spec changes and faults at random, each trial in a simulator of its own, and check the promises.\n\n" +
 			"DIR gets summary.json, report.html, and for each failure a shrunk feature and its evidence. Ctrl-C keeps the results so far,\n" +
 			"and --resume goes on from them.\n" + huntExitCodes + "\n\n" +
-			"Operations: " + strings.Join(trial.Operations(), ", ") + "\nFaults: " + strings.Join(trial.Faults(), ", "),
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+			"Operations: " + strings.Join(trial.Operations(), ", ") + "\nFaults: " + strings.Join(trial.Faults(), ", ") + "\n\n" +
+			"With --target, it runs the target's features, or those given, with no fault, and then once for each plan: one fault at one\n" +
+			"place. It tries every plan unless --trials or --duration is given. DIR gets report.html, junit.xml, findings.json, and for\n" +
+			"each finding a shrunk feature and a page. The faults are: " + strings.Trim(fmt.Sprint(plan.Faults()), "[]"),
+		Example: "  holdfast-chaos fuzz --duration 10m --out hunt\n  holdfast-chaos fuzz --target holdfast-chaos.yaml --out hunt [FILE|DIR]...",
+		RunE: func(cmd *cobra.Command, paths []string) error {
 			if !cmd.Flags().Changed("seed") {
 				f.Seed = rand.Int64N(1e9)
+			}
+			if target.given() {
+				return f.fuzzTarget(cmd, target, paths)
+			}
+			if err := f.checkOwn(cmd, paths); err != nil {
+				return err
 			}
 			f.Program = manager.Version()
 			lock, err := f.open(cmd.Flags().Changed)
@@ -68,15 +80,47 @@ func fuzzCommand() *cobra.Command {
 	flags.StringSliceVar(&f.Faults, "faults", nil, "use only these faults, or none")
 	flags.StringVar(&f.shard, "shard", "0/1", "run every Nth trial, from trial I; N/N is the same as 0/N")
 	flags.IntVar(&f.Concurrency, "concurrency", hunt.DefaultConcurrency(), "how many trials run side by side")
-	flags.DurationVar(&f.StepTimeout, "timeout", 90*time.Second, "how long a cluster may take to settle")
+	flags.DurationVar(&f.StepTimeout, "timeout", 90*time.Second, "how long a cluster may take to settle; a target has its own default")
 	flags.IntVar(&f.MaxFailures, "max-failures", 10, "begin no more trials after this many failures")
-	flags.DurationVar(&f.ShrinkFor, "shrink", 5*time.Minute, "how long to shrink each failure, after the trials; 0 for not at all")
-	flags.IntVar(&f.Replays, "replays", 5, "how often to replay each failure, to see how well it reproduces")
+	flags.DurationVar(&f.ShrinkFor, "shrink", defaultShrink, "how long to shrink each failure, after the trials; 0 for not at all")
+	flags.IntVar(&f.Replays, "replays", defaultReplays, "how often to replay each failure, to see how well it reproduces")
 	flags.BoolVar(&f.json, "json", false, "end the output with the summary as one line, for where DIR cannot be fetched")
-	cmd.MarkFlagsOneRequired("trials", "duration", "resume")
+	flags.StringVar(&f.tags, "tags", "", "with --target, take only scenarios with these tags, written as for run")
+	target.bind(cmd, "only", "resume")
+	cmd.MarkFlagsOneRequired("trials", "duration", "resume", "target")
 	cmd.MarkFlagsMutuallyExclusive("trials", "duration")
 	cobra.CheckErr(cmd.MarkFlagRequired("out"))
 	return cmd
+}
+
+// checkOwn refuses what is only for a target.
+func (f *fuzzFlags) checkOwn(cmd *cobra.Command, paths []string) error {
+	if cmd.Flags().Changed("tags") {
+		return errors.New("--tags needs --target: without one, fuzz composes its own scenarios")
+	}
+	return cobra.NoArgs(cmd, paths)
+}
+
+func (f *fuzzFlags) fuzzTarget(cmd *cobra.Command, target *targetFlag, paths []string) error {
+	given := cmd.Flags().Changed
+	faults, err := targetFaults(f.Faults)
+	switch {
+	case given("trials") && f.Trials <= 0 || given("duration") && f.Duration <= 0:
+		err = errors.New("--trials or --duration must be greater than zero")
+	case f.Dir == "":
+		err = errors.New("--out is empty: name a folder")
+	}
+	if err := errors.Join(err, f.parseShard(), f.checkStudy(), checkLimits(f.Concurrency, f.MaxFailures, f.StepTimeout)); err != nil {
+		return err
+	}
+	h := targetHunt{target: target, paths: paths, tags: f.tags, dir: f.Dir, concurrency: f.Concurrency, json: f.json, HuntOptions: explore.HuntOptions{
+		Faults: faults, Seed: f.Seed, Plans: f.Trials, Duration: f.Duration, Shard: f.Shard, Shards: f.Shards,
+		MaxFindings: f.MaxFailures, Shrink: f.ShrinkFor, Replays: f.Replays,
+	}}
+	if given("timeout") {
+		h.timeout = f.StepTimeout
+	}
+	return h.run(cmd.Context(), cmd.OutOrStdout())
 }
 
 func (f *fuzzFlags) parseShard() error {
@@ -96,10 +140,15 @@ func (f *fuzzFlags) check() error {
 		return errors.New("--trials or --duration must be greater than zero")
 	case f.Trials > 0 && f.Share(f.Trials) < 1:
 		return fmt.Errorf("shard %s has none of %d trials: raise --trials, which counts those of all shards", f.shard, f.Trials)
-	case f.ShrinkFor < 0 || f.Replays < 0 || f.Replays > 1000:
+	}
+	return errors.Join(f.checkStudy(), f.Check(), checkLimits(f.Concurrency, f.MaxFailures, f.StepTimeout))
+}
+
+func (f *fuzzFlags) checkStudy() error {
+	if f.ShrinkFor < 0 || f.Replays < 0 || f.Replays > 1000 {
 		return errors.New("--shrink must not be negative, and --replays must be from 0 to 1000")
 	}
-	return errors.Join(f.Check(), checkLimits(f.Concurrency, f.MaxFailures, f.StepTimeout))
+	return nil
 }
 
 func checkLimits(concurrency, maxFailures int, timeout time.Duration) error {

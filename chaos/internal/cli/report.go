@@ -2,11 +2,14 @@ package cli
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/holdfast-etcd/holdfast/chaos/internal/report"
 	"github.com/holdfast-etcd/holdfast/chaos/internal/summary"
+	"github.com/holdfast-etcd/holdfast/chaos/internal/target/findings"
 )
 
 func reportCommand() *cobra.Command {
@@ -20,6 +23,9 @@ func reportCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			all := summary.New()
 			for _, path := range paths {
+				if _, err := os.Stat(filepath.Join(path, findings.Summary)); err == nil {
+					return fmt.Errorf("%s holds a hunt in a target, and those are not merged: each shard has its own report and junit.xml", path)
+				}
 				one, err := summary.Read(path)
 				if err != nil {
 					return err

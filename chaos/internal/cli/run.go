@@ -23,16 +23,20 @@ type runFlags struct {
 	cluster kubeworld.Options
 }
 
-func runCommand() *cobra.Command {
+func runCommand(target *targetFlag) *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "run [FILE|DIR]...",
 		Short: "Run the built-in features, or your own",
 		Long: "Run the built-in features, or your own, on the simulator or with --kubeconfig on a cluster that has the operator.\n\n" +
 			"With no path, the built-in scenarios that such a world can never run are left out. An inconclusive scenario is run once more.\n" +
+			"With --target and no path, the features are the target's. A scenario with faults is compared with its clean runs.\n" +
 			"The exit code is 0 if every scenario passed, 1 if one failed, 2 on bad input or if none ran, 3 if none failed but one was\n" +
 			"inconclusive or skipped or the report could not be written, and 130 if interrupted.",
 		RunE: func(cmd *cobra.Command, paths []string) error {
+			if target.given() {
+				return runTarget(cmd.Context(), f, target, paths, cmd.OutOrStdout(), cmd.ErrOrStderr())
+			}
 			if cmd.Flags().Changed("kubeconfig") && f.cluster.Kubeconfig == "" {
 				return errors.New("--kubeconfig is empty: name a file, or leave the flag out for the simulator")
 			}
@@ -52,6 +56,7 @@ func runCommand() *cobra.Command {
 	flags.BoolVar(&f.cluster.AllowClusterWide, "allow-cluster-wide", false, "allow steps that make classes and volumes, touch nodes, or stop the operator; for test clusters only")
 	flags.StringVar(&f.cluster.NodeImage, "node-image", "", "a busybox image, run privileged on the nodes that a step touches")
 	flags.StringVar(&f.cluster.HostIP, "host-ip", "", "an address of this machine that pods can reach, on which scenarios serve an object store")
+	target.bind(cmd, "kubeconfig", "allow-cluster-wide", "node-image", "host-ip")
 	return cmd
 }
 
@@ -60,13 +65,8 @@ func run(ctx context.Context, f runFlags, paths []string, stdout, stderr io.Writ
 	if err := errors.Join(err, f.CheckSettings(), checkTempDir()); err != nil {
 		return err
 	}
-	if f.EvidenceDir != "" {
-		if err := os.MkdirAll(f.EvidenceDir, 0o755); err != nil {
-			return err
-		}
-	}
 	hunt.ReduceGC()
-	f.Worlds, f.Output, f.Colors = simworld.Provider{}, stdout, wantsColors(stdout)
+	f.Worlds = simworld.Provider{}
 	if f.cluster.Kubeconfig != "" {
 		provider, err := kubeworld.Connect(ctx, f.cluster)
 		if err != nil {
@@ -76,6 +76,29 @@ func run(ctx context.Context, f runFlags, paths []string, stdout, stderr io.Writ
 		f.Worlds = provider
 	}
 	suite, leftOut := suite.For(f.Worlds)
+	return runSuite(ctx, f, suite, leftOut, stdout, stderr)
+}
+
+func runTarget(ctx context.Context, f runFlags, target *targetFlag, paths []string, stdout, stderr io.Writer) error {
+	if err := f.CheckSettings(); err != nil {
+		return err
+	}
+	suite, err := target.suite(ctx, paths, f.Tags, f.Concurrency)
+	if err != nil {
+		return err
+	}
+	defer suite.close() //nolint:errcheck // The folder also goes when the process ends.
+	return runSuite(ctx, f, suite.Suite, "", stdout, stderr)
+}
+
+// runSuite runs the scenarios and reports them. leftOut says which others were not selected.
+func runSuite(ctx context.Context, f runFlags, suite scenarios.Suite, leftOut string, stdout, stderr io.Writer) error {
+	if f.EvidenceDir != "" {
+		if err := os.MkdirAll(f.EvidenceDir, 0o755); err != nil {
+			return err
+		}
+	}
+	f.Output, f.Colors = stdout, wantsColors(stdout)
 	results, err := suite.Run(ctx, f.Options)
 	// A failure to write the report is not returned here, since Main reports failed output whatever the results.
 	if err != nil && !errors.Is(err, scenarios.ErrReportLost) {

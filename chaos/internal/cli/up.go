@@ -8,12 +8,19 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/holdfast-etcd/holdfast/chaos/internal/target/testbed"
 	"github.com/holdfast-etcd/holdfast/scenarios/simworld"
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 	"github.com/holdfast-etcd/holdfast/sim"
 )
 
-func upCommand() *cobra.Command {
+// running is a simulator with an operator in it.
+type running interface {
+	Kubeconfig() string
+	Close() error
+}
+
+func upCommand(target *targetFlag) *cobra.Command {
 	var dir string
 	cmd := &cobra.Command{
 		Use:   "up --dir DIR",
@@ -32,7 +39,15 @@ func upCommand() *cobra.Command {
 			if err := sim.CheckDir(dir); err != nil {
 				return err
 			}
-			w, err := simworld.Start(cmd.Context(), dir, world.Setup{})
+			start := func() (running, error) { return simworld.Start(cmd.Context(), dir, world.Setup{}) }
+			if target.given() {
+				player, err := target.player(cmd.Context())
+				if err != nil {
+					return err
+				}
+				start = func() (running, error) { return testbed.Up(cmd.Context(), player.Target, dir) }
+			}
+			w, err := start()
 			if err != nil && cmd.Context().Err() != nil {
 				return errInterrupted
 			} else if err != nil {
@@ -48,6 +63,7 @@ func upCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&dir, "dir", "", "a folder for the kubeconfig, the objects, the volumes and the logs")
 	cobra.CheckErr(cmd.MarkFlagRequired("dir"))
+	target.bind(cmd)
 	return cmd
 }
 
