@@ -163,10 +163,13 @@ func (s *Session) perform(ctx context.Context) {
 	for i := 0; i < len(s.run.Steps) && !s.stopped(); i++ {
 		s.take(ctx, i)
 	}
+	if !s.stopped() {
+		s.checkpoint(ctx)
+	}
 	if s.stopped() {
 		return
 	}
-	// A hand-written scenario may leave a fault in effect.
+	// A scenario may leave a fault in effect.
 	s.endHold()
 	if _, s.run.Err = s.wake(ctx); !s.stopped() {
 		s.checkpoint(ctx)

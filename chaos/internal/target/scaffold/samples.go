@@ -53,7 +53,8 @@ func sampleFeature(project string, manifests []*unstructured.Unstructured) (feat
 	return featureHead + feature, notes, nil
 }
 
-// readSamples returns the objects of the sample files, with the shortest file names first, since those are the plainest.
+// readSamples returns the objects of the sample files, with the plainest first: those in a file that is named as
+// kubebuilder names it, and then those with a short file name.
 func readSamples(project string) (all []sample, notes []string) {
 	_ = fs.WalkDir(os.DirFS(project), samplesDir, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || !target.IsManifest(entry) || strings.HasPrefix(entry.Name(), "kustomization.") {
@@ -68,7 +69,13 @@ func readSamples(project string) (all []sample, notes []string) {
 		}
 		return nil
 	})
-	slices.SortStableFunc(all, func(a, b sample) int { return len(a.file) - len(b.file) })
+	rank := func(s sample) int {
+		if strings.HasSuffix(s.file, strings.ToLower(s.GroupVersionKind().Version+"_"+s.GetKind())+".yaml") {
+			return 0
+		}
+		return len(s.file)
+	}
+	slices.SortStableFunc(all, func(a, b sample) int { return rank(a) - rank(b) })
 	return all, notes
 }
 

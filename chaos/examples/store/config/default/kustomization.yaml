@@ -1,0 +1,2 @@
+namespace: store-system
+resources: [crd.yaml, operator.yaml]

@@ -1,0 +1,4 @@
+apiVersion: example.com/v1
+kind: Store
+metadata: {name: demo}
+spec: {replicas: 2}
