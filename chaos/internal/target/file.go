@@ -50,8 +50,22 @@ type chart struct {
 	Values                   yaml.Node
 }
 
-// goType matches the end of the YAML library's message for an unknown field, which names a type of this package.
-var goType = regexp.MustCompile(`field (.*) not found in type \S+`)
+// plainWords rewords the YAML library's messages, which name Go's types.
+func plainWords(err error) error {
+	message := err.Error()
+	for _, r := range [][2]string{
+		{`^yaml: unmarshal errors:\s*`, ""},
+		{`field (.*) not found in type \S+`, "there is no field $1"},
+		{"cannot unmarshal !!\\w+ `(.*)` into", "$1 is not"},
+		{`cannot unmarshal !!\w+ into`, "this is not"},
+		{`is not time.Duration`, "is not a duration, such as 90s"},
+		{`is not \[\]\S+`, "is not a list"},
+		{`is not (map\[|target\.|state\.)\S+`, "is not a map"},
+	} {
+		message = regexp.MustCompile(r[0]).ReplaceAllString(message, r[1])
+	}
+	return errors.New(message)
+}
 
 func readFile(name string) (f file, err error) {
 	content, err := readAtMost(name, maxFileBytes)
@@ -65,8 +79,10 @@ func readFile(name string) (f file, err error) {
 		var document *file
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
+		} else if document != nil && document.Version > Version {
+			return f, fmt.Errorf("its version is %d, and this program reads version %d: use a later holdfast-chaos", document.Version, Version)
 		} else if err != nil {
-			return f, errors.New(goType.ReplaceAllString(err.Error(), "there is no field $1"))
+			return f, plainWords(err)
 		} else if document != nil {
 			documents = append(documents, *document)
 		}
@@ -81,8 +97,6 @@ func readFile(name string) (f file, err error) {
 
 func (f file) check() error {
 	switch o := f.Operator; {
-	case f.Version > Version:
-		return fmt.Errorf("its version is %d, and this program reads version %d: use a later holdfast-chaos", f.Version, Version)
 	case f.Version != Version:
 		return fmt.Errorf(`it needs the line "version: %d"`, Version)
 	case o.Executable == "":

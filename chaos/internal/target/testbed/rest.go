@@ -20,6 +20,8 @@ const (
 	// Pause is for how long nothing must change before an operator is taken to have reacted. A controller-runtime manager
 	// checks every 100 ms whether its caches are filled.
 	Pause = 500 * time.Millisecond
+	// leastStart is what an operator has to start in, if the target's timeout is shorter.
+	leastStart = time.Minute
 )
 
 // Await waits until done returns true, for at most limit, and reports whether it has.
@@ -70,10 +72,12 @@ func runnable(pids []int) bool {
 	return false
 }
 
+func (b *Bed) startTimeout() time.Duration { return max(b.Target.Timeout, leastStart) }
+
 // AwaitOperator waits until the operator is ready and watches something.
 func (b *Bed) AwaitOperator(ctx context.Context) error {
 	var exited bool
-	if Await(ctx, b.Target.Timeout, func() bool {
+	if Await(ctx, b.startTimeout(), func() bool {
 		exited = b.logs.runs(b) > 2
 		return exited || b.Quiet() > 0
 	}) && !exited {
@@ -86,7 +90,7 @@ func (b *Bed) AwaitOperator(ctx context.Context) error {
 func (b *Bed) awaitDeployment(ctx context.Context) error {
 	var d appsv1.Deployment
 	key := client.ObjectKey{Namespace: b.Target.Operator.Namespace, Name: b.Target.Operator.Deployment}
-	if Await(ctx, b.Target.Timeout, func() bool {
+	if Await(ctx, b.startTimeout(), func() bool {
 		return b.Client.Get(ctx, key, &d) == nil && d.Status.AvailableReplicas > 0 && len(b.operator.Watches()) > 0
 	}) {
 		return nil

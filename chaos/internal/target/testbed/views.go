@@ -38,7 +38,7 @@ func (b *Bed) RestartStale(ctx context.Context, resources ...schema.GroupResourc
 	defer catchUp()
 	b.mark("An API server's cache is still at the noted state", func() { b.tracker.Spare = true })
 	b.crash(b.presentPod(), "The operator restarts onto that server")
-	if !Await(ctx, b.Target.Timeout, func() bool { return b.Quiet() > 0 || b.Panic() != "" }) {
+	if !Await(ctx, b.startTimeout(), func() bool { return b.Quiet() > 0 || b.Panic() != "" }) {
 		return true, errors.New("the operator has not started on the stale view")
 	}
 	Await(ctx, longestLag, b.Paused)
