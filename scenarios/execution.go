@@ -110,7 +110,7 @@ func (t *execution) runSteps(ctx context.Context) (failure error) {
 	blanks := "Feature:\nScenario:\n" + strings.Repeat("* blank\n", len(t.steps))
 	godog.TestSuite{ScenarioInitializer: initialize, Options: &godog.Options{
 		Format: "progress", Output: io.Discard, NoColors: true, Strict: true,
-		FeatureContents: []godog.Feature{{Name: t.File, Contents: []byte(blanks)}},
+		FeatureContents: []godog.Feature{{Name: "blanks.feature", Contents: []byte(blanks)}},
 	}}.Run()
 	if failure == nil && next < len(t.steps) {
 		return fmt.Errorf("%w: godog ran %d of %d steps", invariant.ErrInconclusive, next, len(t.steps))

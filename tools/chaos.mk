@@ -10,5 +10,6 @@ chaos-image: ## Build the image of holdfast-chaos into dist/holdfast-chaos-image
 
 bench: bench-chaos
 
-bench-chaos: ## Measure trials an hour, and memory over a long hunt
+bench-chaos: ## Measure plans an hour in a target, trials an hour, and memory over a long hunt
+	go test -ldflags='-s -w' -run '^$$' -bench Plans -benchtime 1x ./chaos/examples
 	go test -ldflags='-s -w' -run '^$$' -bench . -benchtime 1x -timeout 90m ./chaos/internal/hunt

@@ -35,15 +35,15 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if r.bugs.staleView {
 		reader = r.Client // The cache may show a spec from before the store grew.
 	}
+	if apierrors.IsNotFound(r.Get(ctx, request.NamespacedName, &Store{})) {
+		delete(r.done, request.String())
+	}
 	var store Store
 	if err := reader.Get(ctx, request.NamespacedName, &store); err != nil {
-		if apierrors.IsNotFound(err) {
-			delete(r.done, request.String())
-		}
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	if r.bugs.unobserved && r.done[request.String()] == store.Generation {
-		return ctrl.Result{}, nil // This may be a new store of the same name, if the old one's deletion was never seen.
+		return ctrl.Result{}, nil // This may be a new store of the same name, if the cache never showed the old one's deletion.
 	}
 	pods.Items = slices.DeleteFunc(pods.Items, func(p corev1.Pod) bool { return !metav1.IsControlledBy(&p, &store) })
 	claims.Items = slices.DeleteFunc(claims.Items, func(c corev1.PersistentVolumeClaim) bool { return !metav1.IsControlledBy(&c, &store) })
