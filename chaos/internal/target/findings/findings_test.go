@@ -2,6 +2,7 @@ package findings_test
 
 import (
 	"encoding/json"
+	"html"
 	"os"
 	"path/filepath"
 	"strings"
@@ -72,10 +73,11 @@ func TestAPageMarksTheWritesOfOnlyOneRunAndKeepsTextAsText(t *testing.T) {
 		return run
 	}
 	r := report(t)
-	r.Findings[0].Scenario = markup
+	r.Findings[0].Scenario, r.Target = markup, "it's $(a).yaml"
 	r.Findings[0].Describe(runOf("a", "b", "b"), runOf("a", "b"))
 	read := write(t, r)
 	require.Equal(t, 1, strings.Count(read("finding-1.html"), `class="write only"`))
 	require.NotContains(t, read("finding-1.html")+read(findings.Page)+read(findings.JUnit), "<img")
+	require.Contains(t, html.UnescapeString(read("finding-1.html")), `--target='it'\''s $(a).yaml' `)
 	require.NotRegexp(t, `(?m)^\s*Scenario: other`, read("finding-1.feature"))
 }

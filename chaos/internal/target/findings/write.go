@@ -35,7 +35,7 @@ var pages = template.Must(template.New("").Parse(pagesText))
 func (r *Report) Write(dir string) (err error) {
 	for _, f := range r.Findings {
 		base := filepath.Join(dir, f.Name)
-		command := fmt.Sprintf("holdfast-chaos run --target %s %s.feature", r.Target, base)
+		command := fmt.Sprintf("holdfast-chaos run --target=%s -- %s", shellWord(r.Target), shellWord(base+".feature"))
 		err = errors.Join(err, os.WriteFile(base+".feature", f.Feature(), 0o644), f.WritePage(base+".html", command))
 		if f.evidence != "" {
 			err = errors.Join(err, os.CopyFS(base, os.DirFS(f.evidence)))
@@ -52,6 +52,8 @@ func (r *Report) Write(dir string) (err error) {
 	return errors.Join(err, summaryErr, junitErr, render(filepath.Join(dir, Page), "report", r),
 		os.WriteFile(filepath.Join(dir, Summary), append(summary, '\n'), 0o644), os.WriteFile(filepath.Join(dir, JUnit), junit, 0o644))
 }
+
+func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // WritePage writes the page that shows the differences beside the operator's writes. command replays the finding.
 func (f Finding) WritePage(name, command string) error {

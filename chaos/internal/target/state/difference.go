@@ -56,7 +56,7 @@ func (d Difference) Title() string {
 	return fmt.Sprintf(map[Check]string{
 		Panic: "%s has panicked", Deleted: "%s was deleted", DataGone: "Data is gone from %s", EndlessDeletion: "The deletion of %s never ends",
 		EndlessWrites: "The writes to %s never stop", Missing: "%s is missing", LeftOver: "%s is left over", Different: "%s is different",
-		FailedCheck: "The check %q has failed", FailedStep: "The step %q has failed",
+		FailedCheck: "A check has failed: %s", FailedStep: "A step has failed: %s",
 	}[d.Check], d.Subject)
 }
 
