@@ -56,6 +56,21 @@ func TestAnImagesOtherProgramsAreFoundBesideItsExecutable(t *testing.T) {
 	require.Equal(t, "agent\n", s.exec("p", "/elsewhere/agent", "0"))
 }
 
+func TestAnImageHasItsFilesOfTheHostUnlessAVolumeHidesThem(t *testing.T) {
+	testtool.Need(t, executable.Check(), "this test runs executables")
+	t.Parallel()
+	dir := t.TempDir()
+	script := filepath.Join(dir, "probe")
+	require.NoError(t, os.WriteFile(script, []byte("echo ran\n"), 0o644))
+	s := newSite(t, sim.Options{Images: []sim.Image{{Name: "shell", Executable: "sh", HostFiles: map[string]string{"/usr/local/bin/probe.sh": script, "/opt/app/": dir, "/data/probe": script}}}})
+	s.pod("p", sleeps+", volumeMounts: [{name: d, mountPath: /data}]", "volumes: [{name: d, emptyDir: {}}]")
+	require.Equal(t, "ran\nran\n", s.shell("p", "sh /usr/local/bin/probe.sh; sh /opt/app/probe; ls /data"))
+	require.Contains(t, s.shell("p", "touch /opt/app/new"), "Read-only file system")
+	s.pod("q", sleeps+", volumeMounts: [{name: d, mountPath: /opt/app/config}]", "volumes: [{name: d, emptyDir: {}}]")
+	s.awaitPod("q", func(p *corev1.Pod) bool { return isReady(p) || strings.Contains(p.Status.String(), "one by one") })
+	require.NoDirExists(t, filepath.Join(dir, "config"))
+}
+
 func TestAWorkingDirectoryIsMadeWhereverItIs(t *testing.T) {
 	s := withExecutables(t, sim.Options{})
 	for i, dir := range []string{"/usr/src/holdfast-test", "/sh", "/var/lib/app"} {
@@ -154,4 +169,8 @@ func TestAnExecutableSeesItsPeersAddressAndARefusalAndACutLink(t *testing.T) {
 func TestAnExecutableThatIsMissingIsRefusedAtTheStart(t *testing.T) {
 	_, err := sim.Start(t.Context(), sim.Options{Images: []sim.Image{{Name: "a", Executable: "./missing"}}})
 	require.ErrorContains(t, err, `image a: exec: "./missing"`)
+	for want, files := range map[string]map[string]string{"missing: no such file": {"/a": "missing"}, "needs an absolute path": {"a": "."}} {
+		_, err = sim.Start(t.Context(), sim.Options{Images: []sim.Image{{Name: "a", Executable: "sh", HostFiles: files}}})
+		require.ErrorContains(t, err, want)
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
@@ -115,6 +116,9 @@ func (n *nodeState) installImages(given []Image) (err error) {
 		if image.Executable, err = findExecutable(image); err != nil {
 			return fmt.Errorf("image %s: %w", image.Name, err)
 		}
+		if image.HostFiles, err = findHostFiles(image); err != nil {
+			return fmt.Errorf("image %s: %w", image.Name, err)
+		}
 		n.runtime.Images = append(n.runtime.Images, cri.Image(image))
 	}
 	if slices.ContainsFunc(given, func(image Image) bool { return image.Executable != "" }) {
@@ -126,6 +130,22 @@ func (n *nodeState) installImages(given []Image) (err error) {
 		n.runtime.Programs.Host, err = process.Acquire()
 	}
 	return err
+}
+
+// findHostFiles returns an image's files of the host, with clean and absolute paths.
+func findHostFiles(image Image) (map[string]string, error) {
+	found := map[string]string{}
+	for name, source := range image.HostFiles {
+		source, err := filepath.Abs(source)
+		if _, missing := os.Stat(source); err != nil || missing != nil {
+			return nil, errors.Join(err, missing)
+		}
+		if name = path.Clean(name); !path.IsAbs(name) || name == "/" || image.Executable == "" {
+			return nil, fmt.Errorf("its file %q needs an absolute path below the root, and the image an executable", name)
+		}
+		found[name] = source
+	}
+	return found, nil
 }
 
 // findExecutable returns the absolute path of an image's executable, if it has one.

@@ -45,6 +45,9 @@ type Image struct {
 	// Such a container has Linux namespaces of its own, so it finds its mounts, ports, DNS and service account where a
 	// real one does, and sees the host's programs and libraries read-only. It needs no root, and no call of [Main].
 	Executable string
+	// HostFiles maps absolute paths in an image with an Executable to files or folders of the host, such as the script of
+	// a probe. They are read-only.
+	HostFiles map[string]string
 }
 
 // Main must be the first call of main or TestMain in a binary that runs

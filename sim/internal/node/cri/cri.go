@@ -70,6 +70,7 @@ type Image struct {
 	Entrypoint, Cmd []string
 	Files           map[string]string
 	Executable      string
+	HostFiles       map[string]string
 }
 
 // Command combines a container's command and arguments with the image's, by the rules of Kubernetes.

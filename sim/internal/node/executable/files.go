@@ -35,7 +35,7 @@ func (c *container) prepare() error {
 	// A script may call the program by its name alone, or at either of the places where images keep one.
 	name := filepath.Base(c.image.Executable)
 	for _, dir := range []string{"/", "/usr/local/bin"} {
-		if at := filepath.Join(dir, name); at != c.image.Executable && !c.mounts(at) && !strings.HasPrefix(path.Clean(c.Spec.WorkingDir)+"/", at+"/") {
+		if at := filepath.Join(dir, name); at != c.image.Executable && c.image.HostFiles[at] == "" && !c.mounts(at) && !strings.HasPrefix(path.Clean(c.Spec.WorkingDir)+"/", at+"/") {
 			err = errors.Join(err, os.Symlink(c.image.Executable, filepath.Join(root, at)))
 		}
 	}
@@ -54,6 +54,17 @@ func (c *container) prepare() error {
 			return fmt.Errorf("a volume is mounted in %s, where the host has the image's executable: move the executable", dir)
 		}
 		mounts = append(mounts, cri.Mount{ContainerPath: dir, HostPath: dir, ReadOnly: true})
+	}
+	for name, source := range c.image.HostFiles {
+		around := func(m cri.Mount) bool { return strings.HasPrefix(name+"/", m.ContainerPath+"/") }
+		if slices.ContainsFunc(c.Mounts[1:], around) {
+			continue // A volume hides what the image has at its place.
+		}
+		// One mount inside another would leave its mount point in a folder of the host.
+		if i := slices.IndexFunc(mounts, func(m cri.Mount) bool { return around(m) || strings.HasPrefix(m.ContainerPath, name+"/") }); i >= 0 {
+			return fmt.Errorf("the image's %s overlaps with the mount at %s: give the image its files one by one", name, mounts[i].ContainerPath)
+		}
+		mounts = append(mounts, cri.Mount{ContainerPath: name, HostPath: source, ReadOnly: true})
 	}
 	for _, m := range mounts {
 		source, failed := filepath.EvalSymlinks(m.HostPath)
