@@ -31,6 +31,8 @@ func misbehave(ctx context.Context) error {
 		switch m := event.Object.(*corev1.ConfigMap); m.Name {
 		case "panic":
 			panic("as it was told to")
+		case "complain":
+			fmt.Print(strings.Repeat("ERROR the pod does not answer\n", 5))
 		case "write":
 			m.Data = map[string]string{"last": m.ResourceVersion}
 			_, err = maps.Update(ctx, m, metav1.UpdateOptions{})
@@ -49,13 +51,14 @@ func TestWhatIsWrongWithNoFaultIsFoundWithNoCheck(t *testing.T) {
 	scenario := func(metadata string) string {
 		return fmt.Sprintf("  Scenario: s\n    * these objects are applied:\n    \"\"\"\n    {apiVersion: v1, kind: ConfigMap, metadata: {%s}}\n    \"\"\"\n", metadata)
 	}
-	p.write("f.feature", "Feature: f\n"+scenario("name: panic")+scenario("name: write")+scenario("name: harmless")+
+	p.write("f.feature", "Feature: f\n"+scenario("name: panic")+scenario("name: write")+scenario("name: complain")+
 		scenario("name: held, finalizers: [example.com/hold]")+"    * ConfigMap \"held\" is deleted\n"+
 		"  Scenario: s\n    * the operator will crash after its write \"create Pod none\"\n")
 	output := p.chaos(1, "run", "f.feature", "--concurrency=5")
 	for _, message := range []string{
 		"The operator has panicked", "panic: as it was told to", "The writes to ConfigMap write never stop",
 		"The deletion of ConfigMap held never ends", "example.com/hold", "A fault has not struck", "1 passed, 3 failed",
+		"again and again", "5 × ERROR the pod does not answer",
 	} {
 		require.Contains(t, output, message)
 	}

@@ -41,15 +41,15 @@ type fuzzFlags struct {
 func fuzzCommand(target *targetFlag) *cobra.Command {
 	var f fuzzFlags
 	cmd := &cobra.Command{
-		Use:   "fuzz [--seed N] (--trials N | --duration D | --resume) --out DIR",
-		Short: "Compose spec changes and faults at random, and check the promises",
-		Long: "Compose spec changes and faults at random, each trial in a simulator of its own, and check the promises.\n\n" +
-			"DIR gets summary.json, report.html, and for each failure a shrunk feature and its evidence. Ctrl-C keeps the results so far,\n" +
-			"and --resume goes on from them.\n" + huntExitCodes + "\n\n" +
-			"Operations: " + strings.Join(trial.Operations(), ", ") + "\nFaults: " + strings.Join(trial.Faults(), ", ") + "\n\n" +
-			"With --target, it runs the target's features, or those given, with no fault, and then once for each plan: one fault at one\n" +
-			"place. It tries every plan unless --trials or --duration is given. DIR gets report.html, junit.xml, findings.json, and for\n" +
-			"each finding a shrunk feature and a page. The faults are: " + strings.Trim(fmt.Sprint(plan.Faults()), "[]"),
+		Use:   "fuzz [--seed N] (--trials N | --duration D | --resume | --target FILE) --out DIR",
+		Short: "Hunt for bugs by running scenarios with faults",
+		Long: "With --target, run the target's features, or those given, with no fault, and then once for each plan: one fault at one\n" +
+			"place. Every plan is tried unless --trials or --duration is given. DIR gets report.html, junit.xml, findings.json, and for\n" +
+			"each finding a shrunk feature and a page. The faults are: " + strings.Trim(fmt.Sprint(plan.Faults()), "[]") + "\n\n" +
+			"Without it, compose spec changes and faults for the Holdfast operator at random, each trial in a simulator of its own, and\n" +
+			"check the promises. DIR gets summary.json, report.html, and for each failure a shrunk feature and its evidence. Ctrl-C keeps\n" +
+			"the results so far, and --resume goes on from them.\n" +
+			"Operations: " + strings.Join(trial.Operations(), ", ") + "\nFaults: " + strings.Join(trial.Faults(), ", ") + "\n\n" + huntExitCodes,
 		Example: "  holdfast-chaos fuzz --duration 10m --out hunt\n  holdfast-chaos fuzz --target holdfast-chaos.yaml --out hunt [FILE|DIR]...",
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if !cmd.Flags().Changed("seed") {
@@ -81,7 +81,7 @@ func fuzzCommand(target *targetFlag) *cobra.Command {
 	flags.StringVar(&f.shard, "shard", "0/1", "run every Nth trial, from trial I; N/N is the same as 0/N")
 	flags.IntVar(&f.Concurrency, "concurrency", hunt.DefaultConcurrency(), "how many trials run side by side")
 	flags.DurationVar(&f.StepTimeout, "timeout", 90*time.Second, "how long a cluster may take to settle; a target has its own default")
-	flags.IntVar(&f.MaxFailures, "max-failures", 10, "begin no more trials after this many failures")
+	flags.IntVar(&f.MaxFailures, "max-failures", 10, "begin no more trials after this many failures, or with --target this many findings")
 	flags.DurationVar(&f.ShrinkFor, "shrink", defaultShrink, "how long to shrink each failure, after the trials; 0 for not at all")
 	flags.IntVar(&f.Replays, "replays", defaultReplays, "how often to replay each failure, to see how well it reproduces")
 	flags.BoolVar(&f.json, "json", false, "end the output with the summary as one line, for where DIR cannot be fetched")

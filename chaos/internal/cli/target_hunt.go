@@ -103,5 +103,8 @@ func describe(r *findings.Report, dir string) string {
 		lines = append(lines, fmt.Sprintf("%s.html, with the fault %s. %s", filepath.Join(dir, f.Name), f.Fault, f.Rate()),
 			"    "+strings.ReplaceAll(findings.Explain(f.Differences), "\n", "\n    "))
 	}
+	if r.Stopped != "" {
+		lines = append(lines, r.Stopped)
+	}
 	return strings.Join(append(lines, fmt.Sprintf("%s. %s, in %.0f s.", r.Verdict(), r, r.Seconds), "The report is "+filepath.Join(dir, findings.Page)), "\n")
 }

@@ -28,7 +28,8 @@ type file struct {
 	Version         int
 	Operator        operatorFile
 	Images          map[string]string
-	VolumeSnapshots bool `yaml:"volumeSnapshots"`
+	ImageFiles      map[string]map[string]string `yaml:"imageFiles"`
+	VolumeSnapshots bool                         `yaml:"volumeSnapshots"`
 	Features        []string
 	Timeout, Rest   time.Duration
 	Ignore          []state.Rule
@@ -58,6 +59,7 @@ func plainWords(err error) error {
 		{`field (.*) not found in type \S+`, "there is no field $1"},
 		{"cannot unmarshal !!\\w+ `(.*)` into", "$1 is not"},
 		{`cannot unmarshal !!\w+ into`, "this is not"},
+		{`is not int\b`, "is not a number with no quotes"},
 		{`is not time.Duration`, "is not a duration, such as 90s"},
 		{`is not \[\]\S+`, "is not a list"},
 		{`is not (map\[|target\.|state\.)\S+`, "is not a map"},

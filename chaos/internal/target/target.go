@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -75,20 +76,45 @@ func load(ctx context.Context, name string) (*Target, error) {
 	if t.Operator, err = prepareOperator(objects, f.Operator); err != nil {
 		return nil, err
 	}
-	t.Simulator = sim.Options{IdleImages: true, VolumeSnapshots: f.VolumeSnapshots, Images: []sim.Image{{Name: t.Operator.Image, Executable: executable}}}
-	for _, image := range slices.Sorted(maps.Keys(f.Images)) {
-		program := f.Images[image]
+	images, err := t.images(f, executable)
+	if err != nil {
+		return nil, err
+	}
+	t.Simulator = sim.Options{IdleImages: true, VolumeSnapshots: f.VolumeSnapshots, Images: images}
+	stream, err := encode(objects)
+	t.Simulator.Manifests = [][]byte{stream}
+	return t, err
+}
+
+// images returns the operator's image, and those of its workloads that are not idle.
+func (t *Target) images(f file, operator string) (images []sim.Image, err error) {
+	images = []sim.Image{{Name: t.Operator.Image, Executable: operator}}
+	for _, name := range slices.Sorted(maps.Keys(f.Images)) {
+		program := f.Images[name]
 		if strings.ContainsRune(program, filepath.Separator) {
 			program = t.Path(program)
 		}
 		if program, err = exec.LookPath(program); err != nil {
-			return nil, fmt.Errorf("the image %s: %w", image, err)
+			return nil, fmt.Errorf("the image %s: %w", name, err)
 		}
-		t.Simulator.Images = append(t.Simulator.Images, sim.Image{Name: image, Executable: program})
+		images = append(images, sim.Image{Name: name, Executable: program})
 	}
-	stream, err := encode(objects)
-	t.Simulator.Manifests = [][]byte{stream}
-	return t, err
+	for name, files := range f.ImageFiles {
+		i := slices.IndexFunc(images, func(image sim.Image) bool { return image.Name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("imageFiles has %s, which is neither in images nor the operator's image, %s", name, t.Operator.Image)
+		}
+		images[i].HostFiles = map[string]string{}
+		for inImage, source := range files {
+			if _, err := os.Stat(t.Path(source)); err != nil {
+				return nil, fmt.Errorf("imageFiles: %w", err)
+			} else if !filepath.IsAbs(inImage) {
+				return nil, fmt.Errorf("imageFiles has %s, and a path in an image begins with a slash", inImage)
+			}
+			images[i].HostFiles[inImage] = t.Path(source)
+		}
+	}
+	return images, nil
 }
 
 // Path returns the absolute path of a file that the target file, or a step, names.

@@ -65,7 +65,7 @@ func installed[T any](t *testing.T, loaded *target.Target, kind string) (typed T
 }
 
 func TestATargetFileOfVersion1(t *testing.T) {
-	const text = minimal + "  args: [--b]\n  env: {A: new, B: true}\nimages: {server: sh}\ntimeout: 2m\nignore: [{kind: Store, field: status.a}]\n"
+	const text = minimal + "  args: [--b]\n  env: {A: new, B: true}\nimages: {server: sh}\nimageFiles: {server: {/a: m.yaml}}\ntimeout: 2m\nignore: [{kind: Store, field: status.a}]\n"
 	for name, text := range map[string]string{
 		"plain": text, "CRLF and a BOM": "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), "separators and comments": "# A comment.\n---\n" + text + "---\n# The end.\n",
 	} {
@@ -75,7 +75,7 @@ func TestATargetFileOfVersion1(t *testing.T) {
 			require.Equal(t, target.Operator{Namespace: "system", Deployment: "demo", Container: "manager", Image: "demo:1", User: "system:serviceaccount:system:account"}, loaded.Operator)
 			require.Equal(t, []time.Duration{2 * time.Minute, 3 * time.Second}, []time.Duration{loaded.Timeout, loaded.Rest})
 			require.Len(t, loaded.Ignore, 1)
-			require.Len(t, loaded.Simulator.Images, 2)
+			require.Equal(t, map[string]string{"/a": loaded.Path("m.yaml")}, loaded.Simulator.Images[1].HostFiles)
 			require.Equal(t, "system", installed[corev1.Namespace](t, loaded, "Namespace").Name)
 			spec := installed[appsv1.Deployment](t, loaded, "Deployment").Spec
 			require.EqualValues(t, 1, *spec.Replicas)
@@ -99,10 +99,13 @@ func TestABadTargetFileIsRefusedWithItsCause(t *testing.T) {
 		"that runs the operator: proxy, manager": minimal + "  container: other\n",
 		"timeout must be from 1s to 1h":          minimal + "timeout: 2h\n",
 		"line 5: 60 is not a duration":           minimal + "timeout: 60\n",
+		"1 is not a number with no quotes":       strings.Replace(minimal, "1", `"1"`, 1),
 		"line 5: a is not a list":                minimal + "features: a\n",
 		"shorter than the timeout":               minimal + "rest: 1m\n",
 		"rule 1 of ignore has no kind":           minimal + "ignore: [{field: a}]\n",
 		"the image server":                       minimal + "images: {server: ./none}\n",
+		"nor the operator's image, demo:1":       minimal + "imageFiles: {demo: {/a: m.yaml}}\n",
+		"begins with a slash":                    minimal + "imageFiles: {'demo:1': {a: m.yaml}}\n",
 		"larger than 1 MiB":                      minimal + strings.Repeat("#\n", 1<<19),
 	} {
 		_, err := load(t, text)

@@ -17,6 +17,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/chaos/internal/target/findings"
 	"github.com/holdfast-etcd/holdfast/chaos/internal/target/plan"
 	"github.com/holdfast-etcd/holdfast/chaos/internal/target/play"
+	"github.com/holdfast-etcd/holdfast/chaos/internal/target/state"
 	"github.com/holdfast-etcd/holdfast/scenarios"
 )
 
@@ -47,7 +48,7 @@ type hunt struct {
 
 	mu     sync.Mutex
 	report *findings.Report
-	// causes has each finding's index in the report, by what its plans have in common. trials has its first trial.
+	// causes has each finding's index in the report, by what its plans have in common. trials has the trial that shows it.
 	causes map[string]int
 	trials []trial
 }
@@ -88,6 +89,9 @@ func (h *hunt) plan(ctx context.Context, scripts []scenarios.Script) (all []plan
 			plans = planner.Derive(c.passed())
 		}
 		h.Log(fmt.Sprintf("%s (%s:%d) passes with no fault, in %.0f s, and has %d plans", script.Name, script.File, script.Line, cleans[i].first().Duration.Seconds(), len(plans)))
+		if remark := cleans[i].first().Remark; remark != "" {
+			h.Log("    " + strings.ReplaceAll(remark, "\n", "\n    "))
+		}
 		for _, p := range plans {
 			all = append(all, planned{p, script})
 		}
@@ -121,10 +125,7 @@ func (h *hunt) tryAll(ctx context.Context, plans []planned) {
 	for _, p := range plans {
 		// The next plan is chosen only once this one has begun, so that the limits are judged at the last moment.
 		begun := make(chan struct{})
-		h.mu.Lock()
-		full := len(h.trials) >= h.MaxFindings
-		h.mu.Unlock()
-		if full || ctx.Err() != nil || h.Duration > 0 && time.Since(began) > h.Duration {
+		if ctx.Err() != nil || h.reachedLimit(began) {
 			break
 		}
 		running.Go(func() error {
@@ -143,6 +144,19 @@ func (h *hunt) tryAll(ctx context.Context, plans []planned) {
 	}
 	_ = running.Wait() // No goroutine returns an error.
 	together(len(again), func(i int) { h.record(ctx, again[i], h.try(ctx, again[i].Steps, attempt{confirm: true})) })
+}
+
+// reachedLimit reports whether no more plans may begin, and says why in the report.
+func (h *hunt) reachedLimit(began time.Time) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch {
+	case len(h.trials) >= h.MaxFindings:
+		h.report.Stopped = fmt.Sprintf("No more plans were begun once --max-failures=%d was reached.", h.MaxFindings)
+	case h.Duration > 0 && time.Since(began) > h.Duration:
+		h.report.Stopped = fmt.Sprintf("No more plans were begun after --duration=%v.", h.Duration)
+	}
+	return h.report.Stopped != ""
 }
 
 func (h *hunt) record(ctx context.Context, p planned, t trial) {
@@ -168,21 +182,28 @@ func (h *hunt) record(ctx context.Context, p planned, t trial) {
 	h.Progress(h.report)
 }
 
-// findingFor returns the name of the finding that a failure belongs to. Failures are one finding if the same kind of
-// fault, at the same action, has done the same kind of harm.
+// findingFor returns the name of the finding that a failure belongs to. Failures are one finding if they end with the
+// same wrong value. Other harm, such as a deletion, can have many causes, so the fault and the action must be the same too.
 func (h *hunt) findingFor(p planned, t trial) string {
-	cause := fmt.Sprint(p.Fault, p.During, t.Differences[0].Cause())
+	harm := t.Differences[0]
+	cause := fmt.Sprint(p.Fault, p.During, harm.Cause())
+	if harm.Check == state.Different {
+		cause = harm.Cause() + harm.Fields[0].Pattern()
+	}
 	i, known := h.causes[cause]
 	if !known {
 		i, h.causes[cause] = len(h.trials), len(h.trials)
-		h.trials = append(h.trials, t)
-		h.report.Findings = append(h.report.Findings, findings.Finding{Name: fmt.Sprint("finding-", i+1), Fault: string(p.Fault), Scenario: p.scenario.Name})
-		h.Log(fmt.Sprintf("FAILED %s, %s\n    %s", p.scenario.Name, p.Title, t.Differences[0].Title()))
-	} else {
-		discard(t.Run)
+		h.trials = append(h.trials, trial{Run: &play.Run{}})
+		h.report.Findings = append(h.report.Findings, findings.Finding{Name: fmt.Sprint("finding-", i+1)})
+		h.Log(fmt.Sprintf("FAILED %s, %s\n    %s", p.scenario.Name, p.Title, harm.Title()))
 	}
-	h.report.Findings[i].Plans++
-	return h.report.Findings[i].Name
+	// A finding is shown with the simplest fault that brings it out.
+	f := &h.report.Findings[i]
+	if f.Plans++; !known || slices.Index(plan.Faults(), p.Fault) < slices.Index(plan.Faults(), plan.Fault(f.Fault)) {
+		f.Fault, f.Scenario, h.trials[i], t = string(p.Fault), p.scenario.Name, t, h.trials[i]
+	}
+	discard(t.Run)
+	return f.Name
 }
 
 // study shrinks a failure, replays it, and fills in its finding.

@@ -39,6 +39,8 @@ func (e *Explorer) Run(ctx context.Context, script scenarios.Script, evidenceDir
 		result.Outcome, result.Cause, details = scenarios.Failed, t.Differences[0].Cause(), append(details, findings.Explain(t.Differences))
 	case t.Unreached():
 		result.Outcome, details = scenarios.Inconclusive, append(details, "A fault has not struck. The operator's writes were:"+findings.ListWrites(t.Run))
+	case t.Remark != "":
+		details = append(details, t.Remark)
 	}
 	if t.Evidence != "" {
 		var err error

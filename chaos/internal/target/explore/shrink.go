@@ -11,7 +11,7 @@ import (
 
 // failsLike reports whether a faulted run has done the same kind of harm as another.
 func (t trial) failsLike(other trial) bool {
-	return t.clean != nil && t.Failed() && slices.ContainsFunc(t.Differences, func(d state.Difference) bool { return d.Cause() == other.Differences[0].Cause() })
+	return t.clean != nil && t.Failed() && slices.ContainsFunc(t.Differences, func(d state.Difference) bool { return d.Like(other.Differences[0]) })
 }
 
 // shrink cuts off the steps that a failure never reached, and then drops one action at a time, with the waits that follow

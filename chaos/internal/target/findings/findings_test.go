@@ -18,7 +18,7 @@ import (
 )
 
 // version1 is a findings.json with every field of that version.
-const version1 = `{"version": 1, "target": "t.yaml", "seed": 7, "shard": 1, "shards": 2, "planned": 3, "pruned": {"why": 1}, "seconds": 9, "interrupted": false,
+const version1 = `{"version": 1, "target": "t.yaml", "seed": 7, "shard": 1, "shards": 2, "planned": 3, "pruned": {"why": 1}, "seconds": 9, "interrupted": false, "stopped": "why",
 "findings": [{"name": "finding-1", "fault": "crash", "scenario": "s", "plans": 1, "steps": ["a"], "originalSteps": 2, "reproduced": 1, "replays": 5,
   "differences": [{"check": "different", "subject": "Pod a", "kind": "Pod", "detail": "d", "fields": [{"path": "p", "from": "1", "to": "2"}]}]}],
 "plans": [{"scenario": "s", "fault": "crash", "title": "a", "outcome": "failed", "seconds": 1, "detail": "d", "finding": "finding-1"},
@@ -52,13 +52,14 @@ func TestAFailureThatNoReplayShowsIsNeitherAFindingNorAPass(t *testing.T) {
 	require.Contains(t, write(t, r)(findings.JUnit), "<failure")
 
 	r.Findings[0].Reproduced = 0
-	require.Equal(t, "No finding, but the results are incomplete", r.Verdict())
+	require.Equal(t, "No finding; failures that no replay showed: 1", r.Verdict())
+	require.True(t, r.Incomplete())
 	require.Contains(t, write(t, r)(findings.JUnit), `type="inconclusive"></error>`)
 
 	r.Findings, r.Plans = nil, r.Plans[1:]
 	require.Equal(t, "No finding", r.Verdict())
 	r.Plans = r.Plans[1:]
-	require.True(t, r.Incomplete(), "no plan has passed")
+	require.Equal(t, "No finding, but the results are incomplete", r.Verdict(), "no plan has passed")
 }
 
 func TestAPageMarksTheWritesOfOnlyOneRunAndKeepsTextAsText(t *testing.T) {

@@ -39,7 +39,9 @@ type Report struct {
 	Pruned      map[string]int `json:"pruned"`
 	Seconds     float64        `json:"seconds"`
 	Interrupted bool           `json:"interrupted"`
-	Findings    []Finding      `json:"findings"`
+	// Stopped says which limit kept the other plans from being tried, if one did.
+	Stopped  string    `json:"stopped,omitempty"`
+	Findings []Finding `json:"findings"`
 	// Plans are those that were tried, and each scenario that does not pass with no fault.
 	Plans []Plan `json:"plans"`
 }
@@ -80,15 +82,17 @@ func (r *Report) String() string {
 
 // Verdict says in a few words what the hunt has shown.
 func (r *Report) Verdict() string {
-	switch found := r.Confirmed(); {
-	case found == 1:
-		return "1 finding"
-	case found > 1:
-		return fmt.Sprint(found, " findings")
-	case r.Incomplete():
-		return "No finding, but the results are incomplete"
+	verdict := fmt.Sprint(r.Confirmed(), " findings")
+	if r.Confirmed() < 2 {
+		verdict = []string{"No finding", "1 finding"}[r.Confirmed()]
 	}
-	return "No finding"
+	switch others := len(r.Findings) - r.Confirmed(); {
+	case others > 0:
+		return fmt.Sprintf("%s; failures that no replay showed: %d", verdict, others)
+	case r.Confirmed() == 0 && r.Incomplete():
+		return verdict + ", but the results are incomplete"
+	}
+	return verdict
 }
 
 // Incomplete reports whether the hunt has left something undecided.
@@ -114,5 +118,13 @@ func Explain(differences []state.Difference) string {
 	if len(differences) > shown {
 		lines = append(lines, fmt.Sprintf("and %d more differences", len(differences)-shown))
 	}
-	return strings.Join(lines, "\n")
+	return strings.TrimSpace(strings.Join(append(lines, caveat(differences)), "\n"))
+}
+
+// caveat is for a run that has not waited to see whether its other differences pass.
+func caveat(differences []state.Difference) string {
+	if differences[0].Check.Final() && !differences[len(differences)-1].Check.Final() {
+		return "The run ended soon after the first harm, so what is missing, left over or different may not last."
+	}
+	return ""
 }

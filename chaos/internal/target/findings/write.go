@@ -66,9 +66,9 @@ func (f Finding) WritePage(name, command string) error {
 	}
 	return render(name, "finding", struct {
 		Finding
-		Command, Text  string
-		Faulted, Clean []line
-	}{f, command, string(f.Feature()), ends(f.faulted), ends(f.clean)})
+		Command, Text, Caveat string
+		Faulted, Clean        []line
+	}{f, command, string(f.Feature()), caveat(f.Differences), ends(f.faulted), ends(f.clean)})
 }
 
 func render(name, page string, data any) error {

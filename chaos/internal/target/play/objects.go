@@ -37,7 +37,8 @@ func objectSteps() []Step {
 			objects, err := sim.ParseManifests([]byte(args[0]))
 			return cmp.Or(err, s.each(ctx, objects, s.apply))
 		}),
-		define(Action, `the objects of "([^"]+)" are (applied|deleted)`, `the objects of "config/samples/demo.yaml" are applied`, changeObjectsOf),
+		define(Action, `the objects of "([^"]+)" are (applied)`, `the objects of "config/samples/demo.yaml" are applied`, changeObjectsOf),
+		define(Action, `the objects of "([^"]+)" are (deleted)`, `the objects of "config/samples/demo.yaml" are deleted`, changeObjectsOf),
 		define(Action, `(\S+) of `+objectName+` is set to (.+)`, `spec.size of Database "demo" is set to 3`, setField),
 		define(Action, objectName+` is patched with:`, `Database "demo" is patched with:`, func(ctx context.Context, s *Session, args []string) error {
 			patch, err := yaml.YAMLToJSONStrict([]byte(args[2]))

@@ -83,6 +83,8 @@ type Run struct {
 	// Watched has the resources that the operator watched. LeaderForLife is set if it can never have two leaders.
 	Watched       map[schema.GroupResource]bool
 	LeaderForLife bool
+	// Remark is set if the operator has logged an error again and again in a clean run.
+	Remark string
 	// Slowest is the longest wait for a step or for rest.
 	Slowest, Duration time.Duration
 
@@ -116,6 +118,9 @@ func (p *Player) Play(ctx context.Context, steps []string, o Options) *Run {
 		r.Taken[i].Missed = !fired()
 	}
 	r.Entries, r.Marks, r.Watched, r.LeaderForLife = s.Entries(), s.Marks(), s.Watched(), s.LeaderForLife()
+	if o.Judge == nil {
+		r.Remark = s.remark()
+	}
 	if r.Err = errors.Join(r.Err, s.Err(), ctx.Err()); ctx.Err() == nil && (r.Err != nil || r.Failed()) {
 		var err error
 		if r.Evidence, err = os.MkdirTemp(o.EvidenceDir, "holdfast-evidence-"); err == nil {
@@ -153,6 +158,17 @@ type Session struct {
 
 // Cleanup registers a function to call before the simulator stops.
 func (s *Session) Cleanup(f func()) { s.cleanups = append(s.cleanups, f) }
+
+// remark tells of a scenario that may pass only because nothing waits for work that the operator cannot do.
+func (s *Session) remark() string {
+	const often = 5
+	logged := s.Errors(often)
+	if len(logged) == 0 {
+		return ""
+	}
+	return "The operator has logged these errors again and again:\n" + strings.Join(logged, "\n") +
+		"\nIf they keep it from its work, a hunt will not reach that work. Add a step that waits for it.\nIf it talks to its pods, give their images a program."
+}
 
 func (s *Session) stopped() bool { return s.run.Err != nil || len(s.run.Differences) > 0 }
 

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -53,15 +54,32 @@ func About(check Check, key Key, detail string, fields ...Field) Difference {
 
 // Title says in one sentence what went wrong.
 func (d Difference) Title() string {
-	return fmt.Sprintf(map[Check]string{
+	title := fmt.Sprintf(map[Check]string{
 		Panic: "%s has panicked", Deleted: "%s was deleted", DataGone: "Data is gone from %s", EndlessDeletion: "The deletion of %s never ends",
 		EndlessWrites: "The writes to %s never stop", Missing: "%s is missing", LeftOver: "%s is left over", Different: "%s is different",
 		FailedCheck: "A check has failed: %s", FailedStep: "A step has failed: %s",
 	}[d.Check], d.Subject)
+	if d.Check == Different && len(d.Fields) > 0 {
+		title += " in " + d.Fields[0].Path
+	}
+	return title
 }
 
 // Cause is the same for differences that probably come from one bug, whatever their objects are called.
 func (d Difference) Cause() string { return string(d.Check) + ": " + cmp.Or(d.Kind, d.Subject) }
+
+// Like reports whether a difference has the cause of another, and for [Different] also its first field.
+func (d Difference) Like(other Difference) bool {
+	return d.Cause() == other.Cause() && (d.Check != Different || slices.ContainsFunc(d.Fields, func(f Field) bool { return f.Pattern() == other.Fields[0].Pattern() }))
+}
+
+// number matches a number, or a hash.
+var number = regexp.MustCompile(`[0-9a-f]*\d[0-9a-f]*`)
+
+// Pattern is the same for two fields whose paths and values differ only in numbers.
+func (f Field) Pattern() string {
+	return number.ReplaceAllString(f.Path+"\x00"+f.From+"\x00"+f.To, "N")
+}
 
 // String gives the title, and below it the detail and the first few fields.
 func (d Difference) String() string {

@@ -74,7 +74,8 @@ func compare(t *testing.T, play func(r *run, n int), rules ...state.Rule) string
 	}
 	var titles []string
 	for _, d := range snapshots[:2].Compare(snapshots[2]) {
-		titles = append(titles, d.Title())
+		title, _, _ := strings.Cut(d.Title(), " in ")
+		titles = append(titles, title)
 	}
 	return strings.Join(titles, "; ")
 }

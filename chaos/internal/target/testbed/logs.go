@@ -84,13 +84,21 @@ func withoutTimes(lines []string) string {
 	return strings.TrimSpace(strings.Join(lines, "\n"))
 }
 
-// Hints returns the latest warnings and the end of the operator's log, which mostly say why something has not happened.
+// Hints returns the latest warnings, and the operator's errors or else the end of its log. They
+// mostly say why something has not happened.
 func (b *Bed) Hints(ctx context.Context) string {
 	const shown = 5
 	var hints []string
-	warnings := slices.DeleteFunc(b.events(ctx), func(e corev1.Event) bool { return e.Type != corev1.EventTypeWarning })
+	started := b.Quiet() > 0
+	warnings := slices.DeleteFunc(b.events(ctx), func(e corev1.Event) bool {
+		// The operator's probes fail for a moment at each start.
+		return e.Type != corev1.EventTypeWarning || started && e.Reason == "Unhealthy" && b.Target.Operator.HasPod(e.InvolvedObject.Name)
+	})
 	for _, e := range warnings[max(0, len(warnings)-shown):] {
 		hints = append(hints, fmt.Sprintf("%.400s", describe(e)))
+	}
+	if logged := b.Errors(1); started && len(logged) > 0 {
+		return strings.Join(slices.Concat(hints, []string{"The operator has logged these errors:"}, logged), "\n")
 	}
 	for _, name := range slices.Backward(b.logs.files(b)) {
 		if content, _ := os.ReadFile(name); len(content) > 0 {
