@@ -11,7 +11,7 @@ import (
 )
 
 // exclusiveNeeds are the capabilities that only the simulator, or only a real cluster, can offer, whatever the flags.
-var exclusiveNeeds = []world.Need{world.Staging, world.NodePower, world.Network, world.SlowStart, world.RealUsers, world.RealVersions}
+var exclusiveNeeds = []world.Need{world.Staging, world.NodePower, world.FailingWrites, world.Network, world.SlowStart, world.RealUsers, world.RealVersions}
 
 // Suite is a list of scenarios that have been checked for mistakes, in the order of their files.
 type Suite struct {

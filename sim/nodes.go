@@ -30,6 +30,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/images"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/pagecache"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/process"
 )
 
@@ -39,6 +40,9 @@ type nodeState struct {
 	volumes disk.Folders
 	network *network.Network
 	kubelet *kubelet.Kubelet
+	// pageCache is nil if nothing unsynced can be lost, and noPageCache then says why.
+	pageCache   *pagecache.Cache
+	noPageCache error
 	// addresses holds the IP address of each node by its name.
 	addresses map[string]string
 }
@@ -50,6 +54,7 @@ func (c *Cluster) startNodes(ctx context.Context) (_ apiserver.Nodes, err error)
 	if err := errors.Join(n.volumes.Prepare(), n.installImages(c.opts.Images)); err != nil {
 		return nil, err
 	}
+	c.startPageCache()
 	env, objects := c.env(Kubelet), storedObjects{c.server.Store}
 	if n.network, err = network.Start(network.Config{
 		Domain: c.opts.ClusterDomain, Ranges: network.RangesOf(c.opts.IPv6), Objects: objects, APIServer: strings.TrimPrefix(c.server.URL, "https://"),
@@ -76,7 +81,7 @@ func (c *Cluster) startNodes(ctx context.Context) (_ apiserver.Nodes, err error)
 	}
 	// The kubelet is built even if it is disabled, since the API server asks it for pods' logs and ports.
 	n.kubelet = kubelet.New(env, kubelet.Machine{
-		Runtime: &n.runtime, Volumes: &n.volumes, Network: n.network, Layout: n.volumes.Layout,
+		Runtime: &n.runtime, Volumes: &n.volumes, Network: n.network, PageCache: n.pageCache, Layout: n.volumes.Layout,
 		Token: c.podToken, Services: objects.Services, Resumable: c.opts.Resume,
 	})
 	c.add(Kubelet, func(controller.Env) controller.Runner { return n.kubelet })
@@ -164,6 +169,7 @@ func findExecutable(image Image) (string, error) {
 }
 
 func (n *nodeState) stop() error {
+	n.pageCache.Close()
 	if n.network != nil {
 		n.network.Close()
 	}
@@ -177,41 +183,6 @@ func (n *nodeState) stop() error {
 // returns once the container is dead, though the pod's status may not say so yet.
 func (c *Cluster) SignalContainer(namespace, pod, container string, sig syscall.Signal) error {
 	return c.nodes.kubelet.Signal(namespace, pod, container, sig)
-}
-
-// StopNode cuts a node's power. When it returns, the node's containers are
-// dead, the node is tainted and not ready, and its pods are not ready. The
-// pods are never evicted, and one that is deleted stays terminating.
-func (c *Cluster) StopNode(ctx context.Context, name string) error {
-	if err := c.checkNode(name); err != nil {
-		return err
-	}
-	if err := node.MarkUnreachable(ctx, c.client, name); err != nil {
-		return err
-	}
-	return c.nodes.kubelet.SetPower(ctx, name, false)
-}
-
-// StartNode switches a node on, and registers it again if its Node was deleted. Its pods restart from their init
-// containers, with new IP addresses and their old volumes.
-func (c *Cluster) StartNode(ctx context.Context, name string) error {
-	if err := c.checkNode(name); err != nil {
-		return err
-	}
-	if err := c.nodes.kubelet.SetPower(ctx, name, true); err != nil {
-		return err
-	}
-	return node.Register(ctx, c.client, name, c.nodes.addresses[name])
-}
-
-func (c *Cluster) checkNode(name string) error {
-	if slices.Contains(c.opts.Disable, Kubelet) {
-		return errors.New("nodes have no power to switch while the kubelet is disabled")
-	}
-	if _, ok := c.nodes.addresses[name]; !ok {
-		return fmt.Errorf("there is no node %q: the nodes are node-1 to node-%d", name, c.opts.Nodes)
-	}
-	return nil
 }
 
 // Processes lists the process IDs of the running containers.

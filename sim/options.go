@@ -46,6 +46,9 @@ type Options struct {
 	IdleImages bool
 	// VolumeSnapshots installs the CRDs of volume snapshots, and a default class for the simulator's volumes.
 	VolumeSnapshots bool
+	// KeepUnsynced makes [Cluster.StopNode] keep what containers have written but not synced. That saves a copy of each
+	// synced file, and the time to compare it at each sync. [Cluster.FailWrites] does not work with it.
+	KeepUnsynced bool
 	// Disable lists the controllers that are not started.
 	Disable []Controller
 	// Bare leaves only an API server, as envtest has: no controller runs, and there is no node and no storage class.

@@ -16,7 +16,7 @@ func Attach(cluster *sim.Cluster) world.World {
 // AttachedLacks returns the reason why a world from [Attach] does not offer a capability, or "" if it does.
 func AttachedLacks(need world.Need) string {
 	switch need {
-	case world.Staging, world.OperatorControl, world.Network, world.LocalVolumes, world.NodePower:
+	case world.Staging, world.OperatorControl, world.Network, world.LocalVolumes, world.NodePower, world.FailingWrites:
 		return "the simulator's owner has set it up, and controls the operator"
 	}
 	return Provider{}.Lacks(need)

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
+	"github.com/holdfast-etcd/holdfast/sim"
 )
 
 const dataPath = "/var/lib/etcd"
@@ -29,18 +30,18 @@ func (w *World) Signal(_ context.Context, pod *corev1.Pod, signal syscall.Signal
 // MemberDisk returns the host folder that a pod has mounted for etcd's data.
 func (w *World) MemberDisk(_ context.Context, pod *corev1.Pod) (world.Disk, error) {
 	dir, err := w.cluster.HostPath(pod.Namespace, pod.Name, "etcd", dataPath)
-	return disk(dir), err
+	return disk{dir, w.cluster}, err
 }
 
 // VolumeDisk returns the host folder of a PersistentVolume.
 func (w *World) VolumeDisk(_ context.Context, volume *corev1.PersistentVolume) (world.Disk, error) {
 	dir, err := w.cluster.VolumePath(volume.Name)
-	return disk(dir), err
+	return disk{dir, w.cluster}, err
 }
 
 // NodeDisk returns the host folder that stands for a path on a node.
 func (w *World) NodeDisk(_ context.Context, node, path string) (world.Disk, error) {
-	return disk(w.cluster.NodePath(node, path)), nil
+	return disk{w.cluster.NodePath(node, path), w.cluster}, nil
 }
 
 // Fill makes a volume count as full, without using space on the host.
@@ -49,13 +50,28 @@ func (w *World) Fill(_ context.Context, _ *corev1.Pod, volume *corev1.Persistent
 	return err
 }
 
-type disk string
+// FailWrites makes containers' writes fail in the host folder that a pod has mounted for etcd's data.
+func (w *World) FailWrites(pod *corev1.Pod, errno syscall.Errno) (func(), error) {
+	dir, err := w.cluster.HostPath(pod.Namespace, pod.Name, "etcd", dataPath)
+	if err != nil {
+		return nil, err
+	}
+	return w.cluster.FailWrites(dir, errno)
+}
 
-func (d disk) path(name string) string { return filepath.Join(string(d), name) }
+// disk is a folder of the host. Each change to it is synced, so that no power cut undoes what a step has done.
+type disk struct {
+	dir     string
+	cluster *sim.Cluster
+}
+
+func (d disk) path(name string) string { return filepath.Join(d.dir, name) }
+
+func (d disk) sync(name string) { d.cluster.SyncPath(d.path(name)) }
 
 func (d disk) List(context.Context) ([]string, error) {
 	var names []string
-	err := fs.WalkDir(os.DirFS(string(d)), ".", func(name string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(os.DirFS(d.dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case errors.Is(err, fs.ErrNotExist), err == nil && name == ".":
 		case err != nil:
@@ -73,6 +89,7 @@ func (d disk) List(context.Context) ([]string, error) {
 func (d disk) Read(_ context.Context, name string) ([]byte, error) { return os.ReadFile(d.path(name)) }
 
 func (d disk) Write(_ context.Context, name string, content []byte) error {
+	defer d.sync(name)
 	if err := os.MkdirAll(filepath.Dir(d.path(name)), 0o777); err != nil {
 		return err
 	}
@@ -85,16 +102,22 @@ func (d disk) Write(_ context.Context, name string, content []byte) error {
 }
 
 func (d disk) MakeDir(_ context.Context, name string, mode fs.FileMode) error {
+	defer d.sync(name)
 	return errors.Join(os.MkdirAll(d.path(name), mode), os.Chmod(d.path(name), mode))
 }
 
 func (d disk) Symlink(_ context.Context, target, name string) error {
+	defer d.sync(name)
 	return os.Symlink(target, d.path(name))
 }
 
-func (d disk) Remove(_ context.Context, name string) error { return os.RemoveAll(d.path(name)) }
+func (d disk) Remove(_ context.Context, name string) error {
+	defer d.sync(name)
+	return os.RemoveAll(d.path(name))
+}
 
 func (d disk) Copy(_ context.Context, from, to string) error {
+	defer d.sync(to)
 	return os.CopyFS(d.path(to), os.DirFS(d.path(from)))
 }
 

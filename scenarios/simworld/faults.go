@@ -52,6 +52,8 @@ func (w *World) SwapDisks(a, b *corev1.Pod) error {
 				return err
 			}
 		}
+		w.cluster.SyncPath(x)
+		w.cluster.SyncPath(y)
 	}
 	return nil
 }

@@ -73,6 +73,8 @@ func Start(ctx context.Context, dir string, setup world.Setup) (*World, error) {
 	cluster, err := sim.Start(ctx, sim.Options{
 		Dir: dir, Resume: dir != "", Manifests: manifests, ClusterDomain: setup.Domain, IPv6: setup.IPv6, Speed: float64(speed),
 		Images: Images(options.AgentImage),
+		// Recording syncs takes time, which only a scenario that can tell the difference should spend.
+		KeepUnsynced: !slices.Contains(setup.Needs, world.NodePower) && !slices.Contains(setup.Needs, world.FailingWrites),
 	})
 	if err != nil {
 		return nil, err
@@ -150,6 +152,9 @@ func (w *World) SetPower(ctx context.Context, node string, on bool) error {
 	}
 	return w.cluster.StopNode(ctx, node)
 }
+
+// CheckPowerCuts returns the reason why a node that is stopped keeps what was not synced, or nil if that is lost.
+func (w *World) CheckPowerCuts() error { return w.cluster.CheckPowerCuts() }
 
 // HideDNS keeps a pod's DNS names from resolving.
 func (w *World) HideDNS(namespace, pod string) func() { return w.cluster.HideDNS(namespace, pod) }

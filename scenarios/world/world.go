@@ -35,6 +35,8 @@ const (
 	Staging Need = "staging"
 	// NodePower is needed to switch nodes off and on.
 	NodePower Need = "node-power"
+	// FailingWrites is needed to make the writes to a volume fail.
+	FailingWrites Need = "failing-writes"
 	// Network is needed to choose the cluster's DNS domain or IP family, to hide or freeze DNS records, and to cut or
 	// delay network links.
 	Network Need = "network"
@@ -153,6 +155,10 @@ type Operator interface {
 type Stage interface {
 	// SetPower switches a node on or off. It requires [NodePower].
 	SetPower(ctx context.Context, node string, on bool) error
+	// CheckPowerCuts returns the reason why switching a node off keeps what was not synced, or nil if that is lost.
+	CheckPowerCuts() error
+	// FailWrites makes the writes to a pod's data directory fail, also for a pod that replaces it. It requires [FailingWrites].
+	FailWrites(pod *corev1.Pod, errno syscall.Errno) (undo func(), err error)
 	// HideDNS keeps a pod's DNS names from resolving. It requires [Network].
 	HideDNS(namespace, pod string) (undo func())
 	// HoldStart keeps etcd in a pod from listening. It requires [SlowStart].

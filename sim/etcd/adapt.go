@@ -27,7 +27,6 @@ const (
 func accelerate(cfg *embed.Config, speed float64) {
 	cfg.TickMs = max(1, uint(float64(cfg.ElectionMs)/speed/electionTicks))
 	cfg.ElectionMs = electionTicks * cfg.TickMs
-	cfg.UnsafeNoFsync = true
 	// Each step of the cost doubles the time of a login, and clients that run at the simulator's speed log in that often.
 	cfg.BcryptCost = uint(max(leastBcryptCost, int(cfg.BcryptCost)-int(math.Ceil(math.Log2(max(1, speed))))))
 	cfg.PeerTLSInfo.SkipClientSANVerify = true // Every peer comes from the proxy's address.

@@ -17,7 +17,8 @@
 //     that a shutdown may take. The heartbeat is a fifth of that timeout.
 //   - The cost of hashing a password is divided by that speed too.
 //   - Segments of the write-ahead log are 1 MiB, not 64 MB.
-//   - Nothing is synced to disk. Killing a member loses nothing by that, since
+//   - It syncs only where a power cut would lose what is not synced: see
+//     [sim.Cluster.StopNode]. Killing a member loses nothing either way, since
 //     the host's page cache outlives it.
 //   - A peer's source address is not checked against its certificate.
 //   - Connections are refused until the member serves.

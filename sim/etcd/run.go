@@ -83,6 +83,8 @@ func configure(log *zap.Logger, container containerenv.Config) (*embed.Config, e
 		log.Warn("'data-dir' was empty; using default", zap.String("data-dir", cfg.Dir))
 	}
 	accelerate(cfg, container.Speed)
+	// Where nothing unsynced can be lost, a sync would only wait for the host's disk.
+	cfg.UnsafeNoFsync = cfg.UnsafeNoFsync || !container.PowerCuts
 	return cfg, confine(cfg, fromFile, container)
 }
 

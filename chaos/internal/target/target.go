@@ -80,7 +80,7 @@ func load(ctx context.Context, name string) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.Simulator = sim.Options{IdleImages: true, VolumeSnapshots: f.VolumeSnapshots, Images: images}
+	t.Simulator = sim.Options{IdleImages: true, KeepUnsynced: true, VolumeSnapshots: f.VolumeSnapshots, Images: images}
 	stream, err := encode(objects)
 	t.Simulator.Manifests = [][]byte{stream}
 	return t, err

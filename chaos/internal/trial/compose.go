@@ -16,6 +16,8 @@ const (
 	speed = 4
 	// storeOdds is one in how many clusters has an object store although its operation needs none.
 	storeOdds = 8
+	// finalPowerCutOdds is one in how many scenarios ends with a power cut.
+	finalPowerCutOdds = 5
 )
 
 // composer makes one attempt to generate a random scenario. The result is a valid scenario even if it lacks the
@@ -61,7 +63,19 @@ func (c *composer) compose(p *Plan, a objective, op row) bool {
 	if further == 1 {
 		c.addRandomPhase()
 	}
+	if !c.noMorePhases || op.name == recoverQuorum {
+		c.addFinalPowerCut(p, a)
+	}
 	return met
+}
+
+// addFinalPowerCut may end the scenario with a power cut of the settled cluster. The simulator never writes back what is
+// not synced, so this one cut shows a sync that was left out at any earlier moment.
+func (c *composer) addFinalPowerCut(p *Plan, a objective) {
+	if allows(p.mix.Faults, powerCut) && (a.finalPowerCut || !a.knownRace && c.IntN(finalPowerCutOdds) == 0) {
+		c.actions = append(c.actions, action{fault, powerCut, []string{cutEveryNode}, nil})
+		c.end()
+	}
 }
 
 // swarm returns the operations or faults in rows that have the given names, and those of two more random names that

@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// powerCut is the fault that stops every node at once, and cutEveryNode is its step.
+const powerCut, cutEveryNode = "power-cut", "every node loses power"
+
 func several(m *model) bool { return m.largest > 1 }
 func mayLose(m *model) bool { return m.tolerableLosses > 0 }
 
@@ -29,6 +32,9 @@ func faults() []row {
 		{name: "evict", weight: 4, severity: outage, when: mayDelete, steps: func(m *model) []string { return stepf("%s is evicted if the budget allows", m.podsToDelete()) }},
 		{name: "delete-pod", weight: 5, severity: outage, reasons: []string{"Stopping", "PodMissing"}, when: mayDelete, steps: func(m *model) []string { return stepf("%s is deleted", m.podsToDelete()) }},
 		{name: "reboot-node", weight: 4, severity: outage, reasons: []string{"NodeAway"}, steps: func(m *model) []string { return stepf("the node of pod %s loses power", m.pod()) }},
+		{name: powerCut, weight: 5, severity: outage, reasons: []string{"NodeAway"}, steps: func(m *model) []string {
+			return oneOf(m, []string{cutEveryNode}, []string{cutEveryNode, "the nodes come back"})
+		}},
 		{name: "lose-node", weight: 2, severity: loss, reasons: []string{"NodeAway", "Repairing"}, last: true, fragile: true, when: func(m *model) bool { return threeOnClaims(m) && m.onlyMinorFaults }, steps: func(m *model) []string {
 			return []string{
 				fmt.Sprintf("the node of pod %s is lost for good%s", m.lose(), oneOf(m, "", ", and removed")),
@@ -55,6 +61,9 @@ func faults() []row {
 		}},
 		{name: "fill", weight: 3, severity: outage, reasons: []string{"VolumeFull"}, when: onClaims, steps: func(m *model) []string {
 			return []string{"the volume of " + m.target() + " is full for a while", "500 ms pass"}
+		}},
+		{name: "failing-writes", weight: 4, severity: outage, steps: func(m *model) []string {
+			return []string{fmt.Sprintf("writes to the volume of %s fail with %s", m.target(), oneOf(m, "ENOSPC", "EIO")), "300 ms pass"}
 		}},
 		{name: "slow-provisioning", weight: 2, severity: outage, when: onClaims, steps: fixedSteps("provisioning hangs")},
 		{name: "failing-provisioning", weight: 2, severity: outage, reasons: []string{"ClaimPending"}, when: onClaims, steps: fixedSteps("provisioning fails")},

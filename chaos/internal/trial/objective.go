@@ -22,6 +22,8 @@ type objective struct {
 	// majorityLoss is true, they may destroy the data of a majority of the members.
 	knownRace, majorityLoss bool
 	size                    int
+	// finalPowerCut ends the scenario with a power cut, if the mix allows that fault.
+	finalPowerCut bool
 }
 
 // knownRaces returns the combinations of an operation and faults that the operator's design is most concerned with.
@@ -32,6 +34,10 @@ func knownRaces() []objective {
 		rows := filter(append(operations(), creation()), func(r row) bool { return r.name == operation })
 		return objective{rows: rows, faults: faults, knownRace: true, majorityLoss: size == 1, size: size}
 	}
+	thenPowerCut := func(a objective) objective {
+		a.finalPowerCut = true
+		return a
+	}
 	return []objective{
 		// The only member loses its data while its ConfigMap still authorizes it to bootstrap the cluster.
 		knownRace(create, 1, "late-configmap", "wipe"),
@@ -41,11 +47,14 @@ func knownRaces() []objective {
 		// while another member is down, so the fault is injected three times.
 		knownRace("rollout", 3, "late-deletions", "late-deletions", "late-deletions"),
 		knownRace("recreate", 3, "late-deletions"),
-		// A member's files are damaged, and nothing else triggers a reconcile.
-		knownRace(idle, 3, "damage"),
+		// A member's files are damaged, and nothing else triggers a reconcile. What is set aside must then be
+		// on the disk.
+		thenPowerCut(knownRace(idle, 3, "damage")),
 		knownRace(idle, 3, "roll-back"),
 		// Members that join after a recovery may replay the log or be sent the database, and must agree either way.
-		knownRace("recover", 3),
+		thenPowerCut(knownRace(recoverQuorum, 3)),
+		// A backup that is complete must be on the disk.
+		thenPowerCut(knownRace("backup", 1)),
 	}
 }
 

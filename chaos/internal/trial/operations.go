@@ -8,9 +8,10 @@ import (
 
 const (
 	// idle is the operation that does nothing, so that the faults act on a cluster that has reached its spec.
-	idle         = "idle"
-	backupVolume = "backup.storage.volumeSize is set to 1Gi"
-	someKeys     = "10 keys are written"
+	idle          = "idle"
+	recoverQuorum = "recover"
+	backupVolume  = "backup.storage.volumeSize is set to 1Gi"
+	someKeys      = "10 keys are written"
 )
 
 func onClaims(m *model) bool      { return m.storage == claims }
@@ -152,7 +153,7 @@ func lifetimes() []row {
 
 func recovery(first ...string) row {
 	return row{
-		name: "recover", weight: 1, severity: minor, slow: true, alone: true, last: true, reasons: []string{"DataLost", "Recovering"},
+		name: recoverQuorum, weight: 1, severity: minor, slow: true, alone: true, last: true, reasons: []string{"DataLost", "Recovering"},
 		when: func(m *model) bool { return onClaims(m) && m.size == 3 },
 		steps: func(m *model) []string {
 			return slices.Concat(first, []string{

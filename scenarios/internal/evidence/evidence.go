@@ -42,6 +42,14 @@ func Save(ctx context.Context, dir string, from Sources) error {
 		for _, call := range c.Calls {
 			files["history.log"] = fmt.Appendln(files["history.log"], call)
 		}
+		for _, call := range c.LeaseCalls {
+			files["leases.log"] = fmt.Appendln(files["leases.log"], call)
+		}
+		for i, watch := range c.Watches {
+			for _, response := range watch {
+				files["watches.log"] = fmt.Appendln(files["watches.log"], "watcher", i, response)
+			}
+		}
 	}
 	for _, selection := range from.Objects {
 		listErr := from.Kube.List(ctx, selection.List, selection.Option)

@@ -1,10 +1,8 @@
 package invariant
 
 import (
-	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/history"
@@ -12,15 +10,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/traffic"
 )
 
-const (
-	// fewestAnswers is how many of the clients' calls etcd must have responded to for the linearizability check to
-	// count.
-	fewestAnswers = 15
-	// searchLimit bounds the search for a linearization.
-	searchLimit = 30 * time.Second
-)
-
-// CheckDurable runs [CheckKeys] for every cluster, and checks that the calls of its concurrent clients are linearizable.
+// CheckDurable runs [CheckKeys] for every cluster, and checks the calls, watches and leases of its concurrent clients.
 func CheckDurable(h recorder.History) (v Verdict) {
 	for _, c := range h.Clusters {
 		if c.Ended.IsZero() {
@@ -28,6 +18,8 @@ func CheckDurable(h recorder.History) (v Verdict) {
 		}
 		if c.HasClients {
 			v.checkCalls(h, c)
+			v.checkWatches(h, c)
+			v.checkLeases(h, c)
 		}
 	}
 	return v
@@ -91,31 +83,5 @@ func (v *Verdict) checkBackups(h recorder.History, c recorder.Cluster, required 
 		if history.BackupComplete(b) && b.Status.Revision < newest {
 			v.breaks(Durable, "backup %s ends at revision %d, and %d had been acknowledged", b.Name, b.Status.Revision, newest)
 		}
-	}
-}
-
-// checkCalls checks that the concurrent clients' calls are linearizable. It checks only the calls before the first
-// recovery from quorum loss, restore in place, or rollback of a volume during another fault. After any of those, a key
-// may have gone back to an older value.
-func (v *Verdict) checkCalls(h recorder.History, c recorder.Cluster) {
-	calls := c.Calls
-	for _, r := range history.Recoveries(h, c) {
-		calls = traffic.Until(calls, r.At)
-	}
-	for _, r := range history.Restores(h, c) {
-		if r.ClusterID != "" {
-			calls = traffic.Until(calls, r.At)
-		}
-	}
-	for _, w := range history.Waivers(c) {
-		calls = traffic.Until(calls, w.RolledBackAt)
-	}
-	if err := traffic.Linearizable(calls, searchLimit); errors.Is(err, traffic.ErrUndecided) {
-		v.undecided("%v", err)
-	} else if err != nil {
-		v.breaks(Durable, "%v", err)
-	}
-	if answered := len(slices.DeleteFunc(slices.Clone(c.Calls), func(call traffic.Call) bool { return call.Outcome != traffic.Answered })); answered < fewestAnswers {
-		v.undecided("only %d of the clients' calls were answered, and it takes %d", answered, fewestAnswers)
 	}
 }

@@ -54,6 +54,9 @@ type Cluster struct {
 	// Calls are the calls of the concurrent clients. HasClients is true if those were started, even if they made no call.
 	Calls      []traffic.Call
 	HasClients bool
+	// Watches and LeaseCalls are what those clients have watched, and what they have done with leases.
+	Watches    []traffic.Watch
+	LeaseCalls []traffic.LeaseCall
 
 	// TimedOut is true if the wait for the cluster to reach its spec has timed out.
 	TimedOut bool

@@ -26,6 +26,7 @@ func (s *Scene) withClientData(h recorder.History) recorder.History {
 		h.Clusters[i].Writes, h.Clusters[i].Reading, h.Clusters[i].Window = c.Ledger.Writes(), c.Reading, c.Window
 		if c.Workload != nil {
 			h.Clusters[i].Calls, h.Clusters[i].HasClients = c.Workload.History(), true
+			h.Clusters[i].Watches, h.Clusters[i].LeaseCalls = c.Workload.Watches(), c.Workload.LeaseCalls()
 		}
 	}
 	return h

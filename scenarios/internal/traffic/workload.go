@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	clients = 3
+	clients, watchers = 3, 2
 	// callInterval is the period at which all clients call at the same instant. That makes the calls overlap, although they
 	// are few.
 	callInterval = 125 * time.Millisecond
@@ -26,11 +26,14 @@ const (
 	callsPerKey, unknownsPerKey = 200, 6
 )
 
-// Workload is concurrent clients that put, get, delete and swap the value of one key. It records every call.
+// Workload is concurrent clients that put, get, delete and swap the value of one key, that watch all keys, and that hold
+// leases. It records every call.
 type Workload struct {
-	members *Members
-	pods    func() []string
-	stop    func()
+	watchers []*watcher
+	lessee   *lessee
+	members  *Members
+	pods     func() []string
+	stop     func()
 
 	mu      sync.Mutex
 	history []Call
@@ -44,15 +47,32 @@ type Workload struct {
 func StartWorkload(ctx context.Context, m *Members, pods func() []string) *Workload {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	w := &Workload{members: m, pods: pods, stop: func() {
+	w := &Workload{members: m, pods: pods, lessee: &lessee{members: m}, stop: func() {
 		cancel()
 		running.Wait()
 	}}
 	for client := range clients {
 		running.Go(func() { w.run(ctx, client) })
 	}
+	for i := range watchers {
+		watching := &watcher{members: m}
+		w.watchers = append(w.watchers, watching)
+		running.Go(func() { watching.run(ctx, pods, i) })
+	}
+	running.Go(func() { w.lessee.run(ctx, pods) })
 	return w
 }
+
+// Watches returns what each watcher has received so far.
+func (w *Workload) Watches() (all []Watch) {
+	for _, watching := range w.watchers {
+		all = append(all, watching.history())
+	}
+	return all
+}
+
+// LeaseCalls returns the calls about leases so far, in order.
+func (w *Workload) LeaseCalls() []LeaseCall { return w.lessee.history() }
 
 // Stop ends the clients, and may be called again.
 func (w *Workload) Stop() { w.stop() }
@@ -73,14 +93,19 @@ func (w *Workload) Answers() int {
 
 func keyName(number int) string { return fmt.Sprint("register/", number) }
 
+// awaitTick waits for the next instant at which the clients call. It returns false if the context ends first.
+func awaitTick(ctx context.Context) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(time.Until(time.Now().Truncate(callInterval).Add(callInterval))):
+		return true
+	}
+}
+
 func (w *Workload) run(ctx context.Context, client int) {
 	var seen string
-	for n, at := 0, client; ; n++ {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Until(time.Now().Truncate(callInterval).Add(callInterval))):
-		}
+	for n, at := 0, client; awaitTick(ctx); n++ {
 		pods := w.pods()
 		w.mu.Lock()
 		call := Call{Client: client, Pod: pods[at%len(pods)], Key: keyName(w.key), Kind: []Kind{Get, Get, Get, Put, Put, Swap, Swap, Delete}[rand.N(8)]}
@@ -101,12 +126,18 @@ func (w *Workload) run(ctx context.Context, client int) {
 }
 
 // ReadBack reads every key once more, so that the linearizability check also detects a write lost after the last call.
+// It then lets the watchers catch up. The clients must have been stopped.
 func (w *Workload) ReadBack(ctx context.Context, pod string) error {
 	w.mu.Lock()
 	last := w.key
 	w.mu.Unlock()
 	for key := range last + 1 {
 		if _, err := w.do(ctx, Call{Pod: pod, Key: keyName(key), Kind: Get}); err != nil {
+			return err
+		}
+	}
+	for _, watching := range w.watchers {
+		if err := watching.catchUp(ctx, pod); err != nil {
 			return err
 		}
 	}

@@ -80,6 +80,7 @@ func (f *flags) start(ctx context.Context, cmd *cobra.Command) (*sim.Cluster, er
 	if f.verbose {
 		o.Log = funcr.New(func(prefix, args string) { cmd.PrintErrln(prefix, args) }, funcr.Options{Verbosity: 1})
 	}
+	o.KeepUnsynced = true // No command stops a node.
 	cluster, err := sim.Start(ctx, o)
 	if err != nil {
 		return nil, errors.New(strings.NewReplacer(names...).Replace(err.Error()))

@@ -10,6 +10,7 @@
 //	write=FILE,TEXT   replace a file
 //	append=FILE,TEXT  add a line to a file
 //	fill=FILE,N       write N bytes to a file
+//	sync=FILE         sync a file or a folder
 //	show=FILE         print a file
 //	list=DIR          print the names in a folder, on one line
 //	expect=FILE,TEXT  fail unless the file holds the text
@@ -94,6 +95,12 @@ func step(name, value string) error {
 	case "fill":
 		size, err := strconv.Atoi(text)
 		return errors.Join(err, os.WriteFile(file, make([]byte, size), 0o666))
+	case "sync":
+		f, err := os.Open(value)
+		if err != nil {
+			return err
+		}
+		return errors.Join(f.Sync(), f.Close())
 	case "show":
 		content, err := os.ReadFile(value)
 		fmt.Println(string(content))

@@ -32,7 +32,7 @@ func edit(file, old, replacement string) Edit {
 
 // All lists the mutants. Each edit is as short as it can be, so that it outlives changes around it.
 func All() []Mutant {
-	return slices.Concat(ofVolumes(), ofMembers(), ofCopies(), ofContinuousBackup(), ofTheRest())
+	return slices.Concat(ofVolumes(), ofMembers(), ofCopies(), ofSyncs(), ofContinuousBackup(), ofTheRest())
 }
 
 func ofVolumes() []Mutant {
@@ -138,8 +138,28 @@ func (d Dir) RaiseRevision(`)
 		Name: "replayed-recovery", Bug: "members that join after a recovery replay the log, and miss the raised revision", Only: oneHistory,
 		Edits: []Edit{noSnapshotNeeded(), edit("agent/rebuild.go", `"--snapshot-count=1")`, `map[bool]string{true: "--snapshot-count=10000", false: "--snapshot-count=1"}[files == a.files])`)},
 	}, {
+		Name: "silent-recovery", Bug: "a recovery does not raise the revision, so watchers go on", Signs: []string{"watcher"},
+		Edits: []Edit{edit("agent/rebuild.go", `a.files.RaiseRevision(revisionJump)`, `nil`)},
+	}, {
 		Name: "prunes-any-backup", Bug: "the schedule prunes backups that were asked for by name", Signs: anyOf(consent),
 		Edits: []Edit{edit("cluster/decide/backups/schedule.go", `if b.Labels[v1alpha1.LabelScheduled] == "" {`, `if b.Name == "" {`)},
+	}}
+}
+
+// ofSyncs each leave out one sync, which only a power cut can show.
+func ofSyncs() []Mutant {
+	return []Mutant{{
+		Name: "unsynced-identity", Bug: "identity.json is renamed into place before its content is synced", Signs: anyOf(durable, consent, convergence),
+		Edits: []Edit{edit("agent/datadir/datadir.go", `err := syncPath(temp); err`, `err := error(nil); err`)},
+	}, {
+		Name: "unsynced-backup", Bug: "a backup's directory is not synced after the snapshot is renamed", Signs: anyOf(consent),
+		Edits: []Edit{edit("backup/store/write.go", `errors.Join(w.sync(w.dir), w.sync("."))`, `w.sync(".")`)},
+	}, {
+		Name: "unsynced-set-aside", Bug: "the folder that data is set aside in is not synced", Signs: anyOf(consent),
+		Edits: []Edit{edit("agent/datadir/datadir.go", `errors.Join(syncPath(filepath.Dir(to)), syncPath(filepath.Dir(from)))`, `syncPath(filepath.Dir(from))`)},
+	}, {
+		Name: "unsynced-copy", Bug: "the copy that a recovery keeps is not synced", Signs: anyOf(consent),
+		Edits: []Edit{edit("agent/datadir/aside.go", `err := syncTree(partial); err`, `err := error(nil); err`)},
 	}}
 }
 

@@ -14,7 +14,7 @@ type Subject struct{}
 
 // Steps implements [step.Subject].
 func (Subject) Steps() []step.Step {
-	return slices.Concat(podSteps(), operatorSteps(), faultSteps(), apiSteps(), adviceSteps(), timingSteps())
+	return slices.Concat(podSteps(), powerSteps(), operatorSteps(), faultSteps(), apiSteps(), adviceSteps(), timingSteps())
 }
 
 // state holds what this package's Gherkin steps remember within one scenario.

@@ -25,14 +25,10 @@ func podSteps() []step.Step {
 		step.New(step.Pods+` (?:is|are) frozen`, `pod "demo-1" is frozen`, freezePods, world.NodeAccess),
 		step.New(`every pod is evicted as soon as the budget allows`, `every pod is evicted as soon as the budget allows`, evictAll),
 		step.New(`the budget refuses to let pod `+step.Name+` be evicted`, `the budget refuses to let pod "demo-0" be evicted`, evictionRefused),
-		step.New(`the node of pod `+step.Name+` loses power`, `the node of pod "demo-1" loses power`, powerOff, world.NodePower),
-		step.New(`the node comes back`, `the node comes back`, func(s *scene.Scene) error { return s.EndFault(faultPower) }, world.NodePower),
 		step.New(`etcd is slow to start in pod `+step.Name, `etcd is slow to start in pod "demo-1"`, delayStart, world.SlowStart),
 		step.New(`pod `+step.Name+` outlasts its liveness probe, and then finishes starting`, `pod "demo-1" outlasts its liveness probe, and then finishes starting`, outlastProbe, world.SlowStart),
 	)
 }
-
-const faultPower = "a node has no power"
 
 // DeletePods deletes the pods that phrase names, such as `every pod` (see [step.Pods]). It does not wait for them to
 // go.
@@ -103,21 +99,6 @@ func evictionRefused(s *scene.Scene, name string) error {
 		}
 		return scene.Expect(apierrors.IsTooManyRequests(err), "the eviction got the answer %v", err)
 	})
-}
-
-func powerOff(s *scene.Scene, name string) error {
-	node, err := injectOnNode(s, name, recorder.Disturbed)
-	if err != nil {
-		return err
-	}
-	earlier := s.Faults[faultPower]
-	s.Faults[faultPower] = func() error {
-		if earlier != nil {
-			err = earlier()
-		}
-		return errors.Join(err, s.World.SetPower(s.Ctx, node, true))
-	}
-	return s.World.SetPower(s.Ctx, node, false)
 }
 
 func delayStart(s *scene.Scene, pod string) error {

@@ -40,6 +40,8 @@ type Config struct {
 	Speed        float64
 	// Image is the container's, as its spec names it.
 	Image string
+	// PowerCuts is true if the simulator answers syncs itself, and a power cut loses what was not synced.
+	PowerCuts bool
 }
 
 // Env returns the environment variables that pass c to a container's process, and that send its HTTP and gRPC clients

@@ -8,11 +8,14 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/cri"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/pagecache"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/sandbox"
 )
 
 // Runtime creates containers whose image is an executable. The zero value is ready for use.
 type Runtime struct {
+	// PageCache, if set, records the syncs of the containers.
+	PageCache *pagecache.Cache
 	// sandboxes holds the sandbox of each pod that has had such a container, by its endpoint, until that is closed.
 	sandboxes sync.Map
 }
@@ -42,7 +45,11 @@ func (r *Runtime) sandboxOf(config cri.Config) (*sandbox.Sandbox, error) {
 	if box, ok := r.sandboxes.Load(endpoint); ok {
 		return box.(*sandbox.Sandbox), nil
 	}
-	box, err := sandbox.Start(sandbox.Pod{Hostname: network.Hostname(config.Pod), Address: endpoint.Prefix()})
+	var box *sandbox.Sandbox
+	var err error
+	r.PageCache.Launch(func() {
+		box, err = sandbox.Start(sandbox.Pod{Hostname: network.Hostname(config.Pod), Address: endpoint.Prefix()})
+	})
 	if err != nil {
 		return nil, err
 	}

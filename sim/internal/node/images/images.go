@@ -16,7 +16,7 @@ type Runtime struct {
 	// IdleImages makes a container whose image is not among Images pretend to run, with no process.
 	IdleImages  bool
 	Programs    reexec.Runtime
-	executables executable.Runtime
+	Executables executable.Runtime
 }
 
 // HasImage reports whether a reference is among Images, or may run as an idle container.
@@ -31,7 +31,7 @@ func (r *Runtime) Create(config cri.Config) (cri.Container, error) {
 	case image == nil:
 		return idle{config}, reexec.MakeRoot(config.Mounts)
 	case image.Executable != "":
-		return r.executables.Create(config, *image)
+		return r.Executables.Create(config, *image)
 	default:
 		return r.Programs.Create(config, *image)
 	}

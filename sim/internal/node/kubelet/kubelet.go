@@ -18,6 +18,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/podenv"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/podvolume"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/pagecache"
 )
 
 // Machine holds what the kubelet needs from the rest of the simulator to run pods.
@@ -25,6 +26,8 @@ type Machine struct {
 	Runtime cri.Runtime
 	Volumes podvolume.Backend
 	Network *network.Network
+	// PageCache records what containers have synced to their volumes. It may be nil.
+	PageCache *pagecache.Cache
 	// Layout says where the logs and the containers' root folders go.
 	Layout disk.Layout
 	Token  podvolume.Token

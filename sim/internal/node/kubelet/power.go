@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// SetPower switches a node on or off. Switching off returns once its containers are dead and its pods are marked not
-// ready.
+// SetPower switches a node on or off. Switching off returns once its containers are dead, its pods are marked not
+// ready, and its volumes have lost what was not synced.
 func (k *Kubelet) SetPower(ctx context.Context, node string, on bool) error {
 	k.mu.Lock()
 	k.off[node] = !on
@@ -26,7 +26,7 @@ func (k *Kubelet) SetPower(ctx context.Context, node string, on bool) error {
 			return err
 		}
 	}
-	return nil
+	return k.PageCache.Cut(node)
 }
 
 func (k *Kubelet) isOff(node string) bool {

@@ -13,7 +13,7 @@ import (
 func TestARebootRerunsInitContainersAndKeepsEmptyDirs(t *testing.T) {
 	w := start(t, sim.Options{})
 	const mounts = "volumeMounts: [{name: v, mountPath: /v}]"
-	w.pod("p", mounts+", args: ['append=/v/runs,main', show=/v/runs, 'serve=:80']",
+	w.pod("p", mounts+", args: ['append=/v/runs,main', sync=/v/runs, show=/v/runs, 'serve=:80']",
 		"nodeName: node-1, volumes: [{name: v, emptyDir: {}}], initContainers: [{name: init, image: testprogram, args: ['append=/v/runs,init', exit=0], "+mounts+"}]")
 	w.await(w.log("p"), "init\nmain\n")
 	w.await(w.status("p"), ready)
@@ -41,7 +41,7 @@ func TestADeadNodeHoldsItsPodsAndVolumesUntilTheyAreForcedOut(t *testing.T) {
 	w := start(t, sim.Options{})
 	w.claim("c", "shared", "ReadWriteOnce")
 	const source = "persistentVolumeClaim: {claimName: c}"
-	w.podOn("old", "node-1", source, "'write=/v/f,kept', say=written")
+	w.podOn("old", "node-1", source, "'write=/v/f,kept', sync=/v/f, say=written")
 	w.await(w.log("old"), "written")
 	w.must(w.StopNode(t.Context(), "node-1"))
 	w.deletePod("old", 1)

@@ -11,6 +11,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/podenv"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/kubelet/podlog"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/network"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/pagecache"
 )
 
 // start creates and starts a new run of a container. It returns an error if the container cannot be configured. A
@@ -31,6 +32,7 @@ func (w *worker) start(ctx context.Context, c *container) (*lifecycle.Run, error
 	if err != nil {
 		return nil, err
 	}
+	w.PageCache.Mount(pagecache.Container{Pod: w.pod.UID, Node: w.pod.Spec.NodeName, Volumes: w.volumes.Writable(), Mounts: config.Mounts.Table()})
 	if run.Container, err = w.Runtime.Create(config); err != nil {
 		return nil, err
 	}

@@ -209,6 +209,7 @@ func (w *worker) release() {
 	if endpoint := w.endpoint.Swap(nil); endpoint != nil {
 		endpoint.Close()
 	}
+	w.PageCache.Unmount(w.pod.UID)
 	w.volumes.Detach(w.pod)
 }
 
@@ -218,6 +219,7 @@ func (w *worker) cleanUp() {
 	if w.release(); w.Resumable && !w.gone.Load() {
 		return
 	}
+	w.PageCache.Forget(w.Layout.Pod(w.pod))
 	if err := disk.RemoveAll(w.Layout.Pod(w.pod)); err != nil {
 		w.Log.Error(err, "Cannot remove a pod's files")
 	}

@@ -16,14 +16,16 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/containerenv"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/cri"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/pagecache"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/process"
 )
 
 // container is a [cri.Container] whose processes are children of this one.
 type container struct {
 	cri.Config
-	host  *process.Host
-	image cri.Image
+	host      *process.Host
+	pageCache *pagecache.Cache
+	image     cri.Image
 	// child is the configuration that is passed to each of the container's processes.
 	child   containerenv.Config
 	workDir string
@@ -78,7 +80,8 @@ func (c *container) Exec(command []string, streams cri.Streams) (cri.Process, er
 		cmd.Env = append(cmd.Env, entry)
 	}
 	cmd.Env = append(cmd.Env, c.child.Env()...)
-	child, err := c.host.Start(cmd)
+	var child *process.Process
+	c.pageCache.Launch(func() { child, err = c.host.Start(cmd) })
 	if err != nil {
 		return nil, err
 	}

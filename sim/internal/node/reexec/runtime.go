@@ -13,6 +13,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/containerenv"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/cri"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/pagecache"
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/process"
 )
 
@@ -20,6 +21,8 @@ import (
 type Runtime struct {
 	// Host starts the child processes. It may be nil if no image has a file.
 	Host *process.Host
+	// PageCache, if set, records the syncs of the containers.
+	PageCache *pagecache.Cache
 	// Proxy is the address through which a container reaches the simulated network.
 	Proxy string
 	// Speed is how many times faster than real time the simulator runs. A program may divide its own timeouts by it.
@@ -28,8 +31,9 @@ type Runtime struct {
 
 // Create makes the container's root folder, with the image's files and a link to each mount.
 func (r *Runtime) Create(config cri.Config, image cri.Image) (cri.Container, error) {
-	c := &container{Config: config, image: image, host: r.Host, child: containerenv.Config{
+	c := &container{Config: config, image: image, host: r.Host, pageCache: r.PageCache, child: containerenv.Config{
 		Mounts: config.Mounts.Table(), Proxy: r.Proxy, Token: config.Endpoint.Token(), Speed: r.Speed, Image: config.Spec.Image,
+		PowerCuts: r.PageCache != nil,
 	}}
 	if err := MakeRoot(config.Mounts); err != nil {
 		return c, err

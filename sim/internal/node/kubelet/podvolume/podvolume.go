@@ -51,6 +51,16 @@ func NewSet(node *Node, wakeAt func(time.Time)) *Set { return &Set{Node: node, w
 // Mounted reports whether every volume of the pod has its folder.
 func (s *Set) Mounted() bool { return s.mounted.Load() != nil }
 
+// Writable returns the folders of the mounted volumes that the pod may write to.
+func (s *Set) Writable() (dirs []string) {
+	for _, v := range *s.mounted.Load() {
+		if v.sources == nil && !v.readOnly {
+			dirs = append(dirs, v.dir)
+		}
+	}
+	return dirs
+}
+
 // Refresh keeps mounted volumes current: it updates projected files, and grows file systems that can grow online.
 func (s *Set) Refresh(ctx context.Context, pod *corev1.Pod) error {
 	if err := s.RefreshProjections(ctx, pod, false); err != nil {
