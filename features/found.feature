@@ -105,3 +105,20 @@ Feature: What holdfast-chaos has found
     When every fault ends
     And the continuous backup has caught up
     Then the condition BackupFailed is False
+
+  @needs-host-access
+  Scenario: No client reaches the etcd that prepares a rollback
+    Given an object store
+    And the etcd cluster "demo" is created with:
+      """
+      size: 1
+      storage: {volumeSize: 1Gi}
+      tls: {enabled: false}
+      """
+    And the cluster backs up to the object store
+    And concurrent clients put, get, delete and run transactions
+    And the faults end, and the cluster settles
+    And the clients have had 15 answers
+    And the latest point that status offers is noted as "p1"
+    When the cluster is rolled back to the revision of "p1"
+    Then the faults end, and the cluster settles

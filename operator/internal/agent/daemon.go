@@ -17,12 +17,17 @@ import (
 // probesFD is the file descriptor on which the daemon inherits the listener of the probe port.
 const probesFD = 3
 
+// etcdServesProbes reports whether the pod's spec gives the probe port to etcd itself. An older spec does that, and can
+// still run this agent if its image tag now points to a newer image.
+func (a *agent) etcdServesProbes() bool {
+	_, port, _ := net.SplitHostPort(a.Listen)
+	return strings.HasSuffix(a.etcdFlag("listen-metrics-urls"), ":"+port)
+}
+
 // startDaemon starts `holdfast-agent keep` as a second process, so that etcd can be the container's main process, with
 // its signals and its exit code. If the daemon dies, the liveness probe fails.
 func (a *agent) startDaemon() error {
-	// Start no daemon if the pod's spec gives the probe port to etcd itself. An older spec does that, and can still run
-	// this agent if its image tag now points to a newer image.
-	if _, port, _ := net.SplitHostPort(a.Listen); strings.HasSuffix(a.etcdFlag("listen-metrics-urls"), ":"+port) {
+	if a.etcdServesProbes() {
 		return nil
 	}
 	listener, err := net.Listen("tcp", a.Listen)

@@ -42,18 +42,13 @@ func (a *agent) rebuild(ctx context.Context, p protocol.Plan) error {
 	return a.files.RaiseRevision(revisionJump)
 }
 
-// runAlone starts the image's own etcd as a cluster of one, waits until it is healthy, and stops it. It listens only on
-// loopback, so no client can reach it meanwhile. If rootUsers is set, it leaves authentication on.
+// runAlone starts the image's own etcd as a cluster of one, waits until it is healthy, and stops it. If rootUsers is
+// set, it leaves authentication on.
 func (a *agent) runAlone(ctx context.Context, files etcdfiles.Dir, flags, rootUsers []string) error {
-	// This etcd gets no metrics port, so that no probe mistakes it for the running member.
-	command := slices.DeleteFunc(a.command(flags...), func(arg string) bool { return strings.HasPrefix(arg, "--listen-metrics-urls=") })
-	loopback, err := loopbackURL(command)
+	command, loopback, err := a.aloneCommand(files, flags)
 	if err != nil {
 		return err
 	}
-	// The raised revision is in no raft entry, so members that join later must be sent the database instead of
-	// replaying the raft log. A low --snapshot-count makes etcd snapshot and truncate its log, which forces that.
-	command = append(command, "--data-dir="+string(files), "--listen-client-urls="+loopback, "--snapshot-count=1")
 	etcd := exec.Command(command[0], command[1:]...)
 	etcd.Stderr = a.reporter.log
 	if err := etcd.Start(); err != nil {
@@ -73,18 +68,24 @@ func (a *agent) runAlone(ctx context.Context, files etcdfiles.Dir, flags, rootUs
 	return err
 }
 
-func loopbackURL(command []string) (string, error) {
-	for _, arg := range command {
-		if value, ok := strings.CutPrefix(arg, "--listen-client-urls="); ok {
-			first, _, _ := strings.Cut(value, ",")
-			u, err := url.Parse(first)
-			if err != nil {
-				return "", err
-			}
-			return "http://" + net.JoinHostPort("127.0.0.1", u.Port()), nil
-		}
+// aloneCommand returns the command line for runAlone, and the URL at which that etcd serves. It has no TLS and its
+// revision is about to be raised, so no client may reach it. The client port would not do even on loopback, where
+// port-forwards and proxies in the pod lead. It takes the private port of etcd's metrics, which nothing else uses yet.
+func (a *agent) aloneCommand(files etcdfiles.Dir, flags []string) (command []string, loopback string, err error) {
+	flag := "listen-metrics-urls"
+	if a.etcdServesProbes() {
+		flag = "listen-client-urls"
 	}
-	return "", errors.New("etcd's command has no --listen-client-urls")
+	first, _, _ := strings.Cut(a.etcdFlag(flag), ",")
+	u, err := url.Parse(first)
+	if err != nil || u.Port() == "" {
+		return nil, "", errors.Join(fmt.Errorf("etcd's command has no port in --%s", flag), err)
+	}
+	loopback = "http://" + net.JoinHostPort("127.0.0.1", u.Port())
+	command = slices.DeleteFunc(a.command(flags...), func(arg string) bool { return strings.HasPrefix(arg, "--listen-metrics-urls=") })
+	// The raised revision is in no raft entry, so members that join later must be sent the database instead of
+	// replaying the raft log. A low --snapshot-count makes etcd snapshot and truncate its log, which forces that.
+	return append(command, "--data-dir="+string(files), "--listen-client-urls="+loopback, "--snapshot-count=1"), loopback, nil
 }
 
 func awaitHealth(ctx context.Context, url string) error {
