@@ -20,6 +20,9 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/world"
 )
 
+// pathAttribute is where the CSI driver for tests says at which path the nodes have a volume.
+const pathAttribute = "sim.holdfast.dev/path"
+
 // Signal sends a signal to the processes of a pod's first container, which it finds on the node by their control group.
 func (s *shared) Signal(ctx context.Context, pod *corev1.Pod, signal syscall.Signal) error {
 	for _, c := range pod.Status.ContainerStatuses {
@@ -51,6 +54,8 @@ func (s *shared) VolumeDisk(ctx context.Context, v *corev1.PersistentVolume) (wo
 		dir = v.Spec.HostPath.Path
 	case v.Spec.Local != nil:
 		dir = v.Spec.Local.Path
+	case v.Spec.CSI != nil && v.Spec.CSI.VolumeAttributes[pathAttribute] != "":
+		dir = v.Spec.CSI.VolumeAttributes[pathAttribute]
 	default:
 		return nil, fmt.Errorf("volume %s is no path on a node", v.Name)
 	}

@@ -41,7 +41,7 @@ type Provider struct {
 	client kubernetes.Interface
 	// operator is the operator's Deployment, or nil if it may not be read or was not found.
 	operator *appsv1.Deployment
-	// testDriver is true if the cluster has Holdfast's test provisioner, which accepts the same StorageClass parameters
+	// testDriver is true if the cluster has Holdfast's test CSI driver, which accepts the same StorageClass parameters
 	// as the simulator's.
 	testDriver bool
 	// sharing is read-locked by each running scenario, and write-locked by one that would disturb the others.
@@ -105,7 +105,7 @@ func (p *Provider) Lacks(need world.Need) string {
 	case (need == world.OperatorControl || need == world.LocalVolumes) && p.operator == nil:
 		return "the operator's Deployment was not found"
 	case need == world.Drivers && !p.testDriver:
-		return `the class "expandable" is not one of Holdfast's test provisioner`
+		return `the class "expandable" is not one of Holdfast's test CSI driver`
 	case need == world.LocalVolumes && !strings.Contains(strings.Join(p.operator.Spec.Template.Spec.Containers[0].Args, " "), world.LocalRoot):
 		return "the operator was not started with --local-volume-root=" + world.LocalRoot
 	}

@@ -24,7 +24,7 @@ func main() {
 		command("up", "Create the cluster unless it exists, install the operator, and print the path of its kubeconfig", up),
 		command("load", "Build the operator, and install or restart it in the cluster", (*cluster.Cluster).LoadOperator),
 		command("load-etcd-3.5", "Load the releases of etcd 3.5 that the scenario tagged @versions needs", (*cluster.Cluster).LoadEtcd35),
-		command("load-tests", "Rebuild the test provisioner and the conformance suite's program in the cluster", (*cluster.Cluster).LoadTestPrograms),
+		command("load-tests", "Rebuild the test CSI driver and the conformance suite's program in the cluster", (*cluster.Cluster).LoadTestPrograms),
 		command("down", "Remove the cluster and its volumes", (*cluster.Cluster).Down),
 		command("probe", "Start one container; exit with status 3 if this host can start none", (*cluster.Cluster).Probe),
 	)

@@ -16,7 +16,7 @@ import (
 
 const (
 	testProgramImage   = "ghcr.io/holdfast-etcd/testprogram:dev"
-	provisionerImage   = "ghcr.io/holdfast-etcd/test-provisioner:dev"
+	driverImage        = "ghcr.io/holdfast-etcd/test-csi-driver:dev"
 	testProgramPackage = "sim/internal/testprogram/cmd/testprogram"
 )
 
@@ -70,21 +70,21 @@ func (c *Cluster) program(pkg string) image.Programs {
 }
 
 // LoadTestPrograms loads into the nodes the images of etcd, busybox, the conformance suite's program and the
-// provisioner, and deploys the provisioner.
+// CSI driver, and deploys the driver.
 func (c *Cluster) LoadTestPrograms(ctx context.Context) error {
 	if !c.Exists() {
 		return errNoCluster
 	}
-	log.Printf("Loading etcd %s and %s, and installing the test provisioner", offline.Etcd, offline.OlderEtcd)
+	log.Printf("Loading etcd %s and %s, and installing the test CSI driver", offline.Etcd, offline.OlderEtcd)
 	released, err := c.releasedImages(ctx)
 	if err != nil {
 		return err
 	}
-	err = c.load(ctx, released, map[string]image.Programs{testProgramImage: c.program(testProgramPackage), provisionerImage: c.program("tools/cmd/test-provisioner")})
+	err = c.load(ctx, released, map[string]image.Programs{testProgramImage: c.program(testProgramPackage), driverImage: c.program("tools/cmd/test-csi-driver")})
 	if err != nil {
 		return err
 	}
-	return c.deploy(ctx, "test-provisioner", "test-provisioner", storage, "--filename=-")
+	return c.deploy(ctx, "test-csi-driver", []string{"deployment/test-csi-driver", "daemonset/test-csi-node"}, storage, "--filename=-")
 }
 
 // LoadOperator builds the operator's image and installs the manifests as a user would.
@@ -102,7 +102,7 @@ func (c *Cluster) LoadOperator(ctx context.Context) error {
 	if err := c.load(ctx, image.Set{image.OperatorName: built, image.OperatorRepository + ":" + UpgradeTag: built}, nil); err != nil {
 		return err
 	}
-	return c.deploy(ctx, "holdfast-system", "holdfast-operator", "", "--kustomize=operator/config", testFlags...)
+	return c.deploy(ctx, "holdfast-system", []string{"deployment/holdfast-operator"}, "", "--kustomize=operator/config", testFlags...)
 }
 
 // load adds the programs' images to set, and loads all of set's images into every node.
@@ -120,10 +120,10 @@ func (c *Cluster) load(ctx context.Context, set image.Set, programs map[string]i
 	return c.provider().LoadImageArchive(ctx, archive)
 }
 
-// deploy applies manifests, adds flags to their Deployment, and waits for it. It restarts existing pods, since a
+// deploy applies manifests, adds flags to their workloads, and waits for those. It restarts existing pods, since a
 // rebuilt image keeps its tag.
-func (c *Cluster) deploy(ctx context.Context, namespace, deployment, stdin, source string, flags ...string) error {
-	target := []string{"deployment/" + deployment, "--namespace=" + namespace}
+func (c *Cluster) deploy(ctx context.Context, namespace string, workloads []string, stdin, source string, flags ...string) error {
+	target := append([]string{"--namespace=" + namespace}, workloads...)
 	before, err := c.Kubectl(ctx, "", append([]string{"get", "--ignore-not-found", "--output=name"}, target...)...)
 	if err != nil {
 		return err

@@ -9,7 +9,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/tools/internal/shell"
 )
 
-// The host's volumes folder is mounted into every node, so each node sees what the provisioner mounts in it.
+// The host's volumes folder is mounted into every node, so each node sees what the CSI driver mounts in it.
 
 func canMount() bool { return runtime.GOOS == "linux" && os.Geteuid() == 0 }
 
