@@ -148,6 +148,7 @@ Feature: Volumes grow by editing one number
     When storage.volumeSize is set to 2Gi
     Then the cluster becomes ready
     And status shows that member "demo-2" asks for 2Gi and has 2Gi
+    And the condition ResizeBlocked has never been True
     And every pod was replaced
     And no write has failed
     And every member has its old identity and its old volume

@@ -76,8 +76,9 @@ func TestExpansionOfflineWaitsForTheNextPod(t *testing.T) {
 	w := newWorld(t)
 	provision(w, expanding(w, sim.ExpansionParameter, "offline"), "1Mi")
 	requestSize(w, "2Mi")
-	const pending = "1Mi 2Mi NodeResizePending Resizing FileSystemResizePending"
-	awaitResize(w, pending)
+	const pending = "1Mi 2Mi NodeResizeInProgress Resizing FileSystemResizePending NodeResizeError"
+	failure := awaitResize(w, pending).Status.Conditions[2].Message
+	same(t, "whether the condition gives the driver's code: "+failure, strings.Contains(failure, "code = FailedPrecondition"), true)
 	w.deletePod("p")
 	untilGone(w, w.podAPI(), "p")
 	awaitResize(w, pending)
@@ -114,11 +115,19 @@ func TestExpansionThatFailsStaysInProgress(t *testing.T) {
 
 func TestExpansionWithNoResizerChangesNothing(t *testing.T) {
 	w := newWorld(t)
-	volume := bindClaim(w, claimOf("c", expanding(w, sim.ExpansionParameter, "never"), "1Mi", corev1.ReadWriteMany))
+	bindClaim(w, claimOf("c", expanding(w, sim.ExpansionParameter, "never"), "1Mi", corev1.ReadWriteMany))
 	requestSize(w, "2Mi")
 	w.awaitEventOn("c", "ExternalExpanding", "waiting for an external controller to expand this PVC")
-	w.patchVolume(volume, `{"spec":{"capacity":{"storage":"2Mi"}}}`)
 	w.start(withClaim(w.pod("p"), "c"))
 	w.awaitReady("p")
 	awaitResize(w, "1Mi 0")
+}
+
+func TestExpansionOfAVolumeByHandIsFinishedByTheKubelet(t *testing.T) {
+	w := newWorld(t)
+	volume := provision(w, expanding(w, sim.ExpansionParameter, "never"), "1Mi").Spec.VolumeName
+	requestSize(w, "2Mi")
+	w.patchVolume(volume, `{"spec":{"capacity":{"storage":"2Mi"}}}`)
+	awaitResize(w, "2Mi 0")
+	w.awaitEventOn("c", "FileSystemResizeSuccessful", "")
 }

@@ -1,6 +1,8 @@
 package conformance
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -58,6 +60,24 @@ func TestReclaimRetainKeepsTheDataForARescue(t *testing.T) {
 	w.patchVolume(volume, `{"spec":{"claimRef":{"uid":null}}}`)
 	w.start(withClaim(w.pod("rescuer", "show=/data/f"), "c"))
 	w.awaitLog("rescuer", "kept")
+}
+
+func TestReclaimDeleteIsHonoredThoughTheVolumeIsDeletedFirst(t *testing.T) {
+	w := newWorld(t)
+	volume := bindClaim(w, claimOf("c", "shared", "1Mi"))
+	awaitFinalizer := func(want bool) {
+		until(w, w.volumeAPI(), volume, fmt.Sprint("has the provisioner's finalizer: ", want), func(pv *corev1.PersistentVolume) bool {
+			return slices.Contains(pv.Finalizers, "external-provisioner.volume.kubernetes.io/finalizer") == want
+		})
+	}
+	awaitFinalizer(true)
+	w.patchVolume(volume, `{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}`)
+	awaitFinalizer(false)
+	w.patchVolume(volume, `{"spec":{"persistentVolumeReclaimPolicy":"Delete"}}`)
+	awaitFinalizer(true)
+	w.deleteVolume(volume)
+	w.deleteClaim("c")
+	untilGone(w, w.volumeAPI(), volume)
 }
 
 func TestReclaimOffersAVolumeWhoseClaimRefIsCleared(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 var (
 	rolledBack    = regexp.MustCompile(`tocommit\(\d+\) is out of range|raftLog\)\.commitTo|has already been bootstrapped`)
-	wantsDetached = regexp.MustCompile(`(?i)offline|in.use|attached|detach|published`)
+	wantsDetached = regexp.MustCompile(`(?i)offline|in.use|attached|detach|published|FailedPrecondition`)
 )
 
 // RolledBack says whether etcd exited because its raft log lacks entries that it once acknowledged, as when its volume
@@ -45,7 +45,12 @@ func LikelyCause(exit *corev1.ContainerStateTerminated) string {
 
 // GrowsOnlyDetached says whether a resizer or a driver has said that it cannot grow the PVC's volume while in use.
 func (o *Observation) GrowsOnlyDetached(claim *corev1.PersistentVolumeClaim) bool {
-	return wantsDetached.MatchString(ResizeError(claim)) || wantsDetached.MatchString(o.Warnings[claim.UID])
+	return RefusedInUse(claim) || wantsDetached.MatchString(o.Warnings[claim.UID])
+}
+
+// RefusedInUse says whether the error in a PVC's status is that its volume cannot grow while in use.
+func RefusedInUse(claim *corev1.PersistentVolumeClaim) bool {
+	return wantsDetached.MatchString(ResizeError(claim))
 }
 
 // PodRefusal returns why the StatefulSet could not create a pod, or "". It leaves out the warning that a StatefulSet

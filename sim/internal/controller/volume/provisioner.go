@@ -129,6 +129,7 @@ func newVolume(name string, claim *corev1.PersistentVolumeClaim, class *storagev
 			},
 		},
 	}
+	setFinalizer(&pv.ObjectMeta, provisionerFinalizer, deletes(pv))
 	if node != "" {
 		pv.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
 			MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{node}}},
@@ -137,16 +138,29 @@ func newVolume(name string, claim *corev1.PersistentVolumeClaim, class *storagev
 	return pv
 }
 
+// provisionerFinalizer keeps a volume whose policy is Delete until its data is gone, even if it is deleted before its claim.
+const provisionerFinalizer = "external-provisioner.volume.kubernetes.io/finalizer"
+
+func deletes(pv *corev1.PersistentVolume) bool {
+	return pv.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
+}
+
 func reclaimable(pv *corev1.PersistentVolume) bool {
-	return pv != nil && disk.Ours(pv) && pv.Annotations[storagehelpers.AnnDynamicallyProvisioned] == disk.Driver && pv.Spec.ClaimRef != nil &&
-		pv.Status.Phase == corev1.VolumeReleased && pv.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
+	return pv != nil && deletes(pv) && pv.Spec.ClaimRef != nil && pv.Status.Phase == corev1.VolumeReleased &&
+		(pv.DeletionTimestamp == nil || slices.Contains(pv.Finalizers, provisionerFinalizer))
 }
 
 // reclaim deletes a released volume whose policy is Delete. It removes the data before the object, so whoever sees the
 // object gone finds no data.
 func (p *provisioner) reclaim(ctx context.Context, pv *corev1.PersistentVolume) error {
-	if !reclaimable(pv) {
+	if !disk.Ours(pv) || pv.Annotations[storagehelpers.AnnDynamicallyProvisioned] != disk.Driver {
 		return nil
+	}
+	if !reclaimable(pv) {
+		if deletes(pv) && pv.Status.Phase != corev1.VolumeBound {
+			return nil
+		}
+		return p.keepFinalizer(ctx, pv, deletes(pv))
 	}
 	pv, err := p.liveVolume(ctx, pv.Name)
 	if err != nil || !reclaimable(pv) {
@@ -157,7 +171,15 @@ func (p *provisioner) reclaim(ctx context.Context, pv *corev1.PersistentVolume) 
 		return err
 	}
 	if pv.DeletionTimestamp != nil {
-		return nil
+		return p.keepFinalizer(ctx, pv, false)
 	}
 	return p.Client.CoreV1().PersistentVolumes().Delete(ctx, pv.Name, *metav1.NewPreconditionDeleteOptions(string(pv.UID)))
+}
+
+func (p *provisioner) keepFinalizer(ctx context.Context, pv *corev1.PersistentVolume, needed bool) error {
+	if !setFinalizer(&pv.ObjectMeta, provisionerFinalizer, needed) {
+		return nil
+	}
+	_, err := orNil(p.updateVolume(ctx, pv))
+	return err
 }

@@ -64,6 +64,7 @@ func New(env controller.Env, machine Machine) *Kubelet {
 	k.resolver = podenv.Resolver{Client: env.Client, Nodes: k.nodes, Services: machine.Services}
 	k.storage = &podvolume.Node{
 		Env: env, Backend: machine.Volumes, Resolver: k.resolver, Claims: core.PersistentVolumeClaims().Lister(), Token: machine.Token,
+		PersistentVolumes: core.PersistentVolumes().Lister(),
 	}
 	// Adding a handler fails only on a stopped informer.
 	_, _ = core.Pods().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
@@ -86,6 +87,11 @@ func New(env controller.Env, machine Machine) *Kubelet {
 	})
 	controller.OnChange(core.PersistentVolumeClaims().Informer(), func(claim *corev1.PersistentVolumeClaim) {
 		k.wakeMatching(func(pod *corev1.Pod) bool { return pod.Namespace == claim.Namespace && disk.Uses(pod, claim.Name) })
+	})
+	controller.OnChange(core.PersistentVolumes().Informer(), func(pv *corev1.PersistentVolume) {
+		if claim := pv.Spec.ClaimRef; claim != nil {
+			k.wakeMatching(func(pod *corev1.Pod) bool { return pod.Namespace == claim.Namespace && disk.Uses(pod, claim.Name) })
+		}
 	})
 	machine.Volumes.OnDetach(func() {
 		k.wakeMatching(func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodPending })

@@ -21,8 +21,9 @@ import (
 // needsDetach says whether the member's PVC, which has waited this long to grow, will not grow while it is mounted.
 func needsDetach(m *view.Member, waited time.Duration) bool {
 	if observed.AwaitsNode(m.Claim) {
-		// Some file systems grow only when they are mounted anew.
-		return waited > m.View.StallTimeout
+		// Some file systems grow only when they are mounted anew. The kubelet passes on what the driver says of that, if
+		// it says anything.
+		return observed.RefusedInUse(m.Claim) || waited > m.View.StallTimeout
 	}
 	return m.View.GrowsOnlyDetached(m.Claim)
 }

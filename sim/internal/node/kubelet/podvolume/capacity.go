@@ -10,6 +10,10 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/disk"
 )
 
+// refusedInUse is what the kubelet reports when a driver grows file systems only offline.
+const refusedInUse = "failed to expand pvc with Expander.NodeExpand failed to expand the volume : " +
+	"rpc error: code = FailedPrecondition desc = the file system cannot grow while the volume is in use"
+
 // provisioned reports whether the simulator's driver made the volume. Only such a volume can fill up or grow.
 func (v *volume) provisioned() bool { return v.pv != nil && disk.Ours(v.pv) }
 
@@ -47,7 +51,7 @@ func (s *Set) capacity(pod *corev1.Pod, v *volume) int64 {
 }
 
 // expandVolumes grows the file system of each volume whose PVC has a file system resize pending. If the StorageClass
-// supports only offline expansion, it does so only when mounting is true.
+// supports only offline expansion, it does so only when mounting is true, and otherwise reports an error on the PVC.
 func (s *Set) expandVolumes(ctx context.Context, pod *corev1.Pod, mounting bool) error {
 	for _, v := range *s.mounted.Load() {
 		if !v.provisioned() {
@@ -63,24 +67,37 @@ func (s *Set) expandVolumes(ctx context.Context, pod *corev1.Pod, mounting bool)
 		if err != nil {
 			continue
 		}
-		state := disk.ResizeState(claim)
-		offline := disk.Expansion(v.pv.Spec.CSI.VolumeAttributes[disk.ExpansionParameter]) == disk.Offline
-		if state == corev1.PersistentVolumeClaimNodeResizeInProgress || state == corev1.PersistentVolumeClaimNodeResizePending && (mounting || !offline) {
-			if err := s.expand(ctx, pod, v, claim.DeepCopy()); err != nil {
-				return err
-			}
+		if err := s.expandVolume(ctx, pod, v, claim.DeepCopy(), mounting); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (s *Set) expand(ctx context.Context, pod *corev1.Pod, v *volume, claim *corev1.PersistentVolumeClaim) (err error) {
-	claims := s.Client.CoreV1().PersistentVolumeClaims(claim.Namespace)
-	claim.Status.AllocatedResourceStatuses[corev1.ResourceStorage] = corev1.PersistentVolumeClaimNodeResizeInProgress
-	if claim, err = claims.UpdateStatus(ctx, claim, metav1.UpdateOptions{}); err != nil {
-		return err
-	}
+func (s *Set) expandVolume(ctx context.Context, pod *corev1.Pod, v *volume, claim *corev1.PersistentVolumeClaim, mounting bool) (err error) {
+	claims, state := s.Client.CoreV1().PersistentVolumeClaims(claim.Namespace), disk.ResizeState(claim)
+	inUse := !mounting && disk.Expansion(v.pv.Spec.CSI.VolumeAttributes[disk.ExpansionParameter]) == disk.Offline
 	size := *claim.Status.AllocatedResources.Storage()
+	switch pv, missing := s.PersistentVolumes.Get(v.pv.Name); {
+	case state == corev1.PersistentVolumeClaimNodeResizePending:
+		claim.Status.AllocatedResourceStatuses[corev1.ResourceStorage] = corev1.PersistentVolumeClaimNodeResizeInProgress
+		if inUse {
+			claim.Status.Conditions = append(claim.Status.Conditions, corev1.PersistentVolumeClaimCondition{
+				Type: corev1.PersistentVolumeClaimNodeResizeError, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now(), Message: refusedInUse,
+			})
+		}
+		if claim, err = claims.UpdateStatus(ctx, claim, metav1.UpdateOptions{}); err != nil || inUse {
+			return err
+		}
+	case inUse:
+		return nil
+	case state == corev1.PersistentVolumeClaimNodeResizeInProgress:
+	case missing == nil && size.IsZero() && pv.Spec.Capacity.Storage().Cmp(*claim.Status.Capacity.Storage()) > 0:
+		// Somebody has grown the volume with no resizer.
+		size = *pv.Spec.Capacity.Storage()
+	default:
+		return nil
+	}
 	claim.Status.Capacity = corev1.ResourceList{corev1.ResourceStorage: size}
 	disk.SetResizeState(claim, "")
 	if _, err := claims.UpdateStatus(ctx, claim, metav1.UpdateOptions{}); err != nil {

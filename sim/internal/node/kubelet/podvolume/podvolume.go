@@ -24,10 +24,11 @@ import (
 // Node holds the dependencies that the volume Sets of all pods share.
 type Node struct {
 	controller.Env
-	Backend  Backend
-	Resolver podenv.Resolver
-	Claims   corelisters.PersistentVolumeClaimLister
-	Token    Token
+	Backend           Backend
+	Resolver          podenv.Resolver
+	Claims            corelisters.PersistentVolumeClaimLister
+	PersistentVolumes corelisters.PersistentVolumeLister
+	Token             Token
 }
 
 // Token returns a token of a pod's service account for an audience, or for the API server if that is empty.
