@@ -55,6 +55,7 @@ bench: bench-sim bench-scale
 
 bench-sim: ## Measure the simulator's start, writes and memory beside envtest's
 	go test -ldflags='-s -w' -run '^$$' -bench Start -benchtime 5x ./sim/examples/kubebuilder
+	go test -ldflags='-s -w' -run '^$$' -bench Sync ./sim/internal/node/pagecache
 	go test -ldflags='-s -w' -run '^$$' -bench Up -benchtime 9x ./sim/differential
 	go test -ldflags='-s -w' -run '^$$' -bench 'Writes|Memory' -benchtime 1x -timeout 30m ./sim/differential
 

@@ -55,13 +55,17 @@ Feature: What holdfast-chaos has found
     # This would fail, if it were taken.
     Then 10 keys are written
 
+  @needs-node-power
   Scenario: A second growth is asked for while the first waits for the volume to be mounted anew
     Given a storage class "offline" whose driver expands only detached volumes
-    And an etcd cluster "demo" with 1 member on 1Gi volumes of class "offline"
+    And an etcd cluster "demo" with 3 members on 1Gi volumes of class "offline"
     And 10 keys are written
+    # While another member is down, demo-0 may not be stopped.
+    And the node of pod "demo-2" loses power
     When storage.volumeSize is set to 2Gi
-    And status shows that member "demo-0" asks for 2Gi and has 1Gi
+    And status shows that member "demo-0" asks for 2Gi and has 1Gi after a failure
     And storage.volumeSize is set to 3Gi
+    And every fault ends
     Then the cluster becomes ready
     And status shows that member "demo-0" asks for 3Gi and has 3Gi
     And every member has its old identity and its old volume

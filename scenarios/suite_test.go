@@ -33,8 +33,8 @@ func TestOnlyBuiltInScenariosThatAWorldCanNeverRunAreLeftOut(t *testing.T) {
 	all, _ := count(builtIn, "", nil)
 	// The real cluster here has no flags set, so it also lacks needs that a flag could give it.
 	for never, worlds := range map[string]world.Provider{
-		"@needs-real-users,@needs-real-versions":                            simworld.Provider{},
-		"@needs-staging,@needs-node-power,@needs-network,@needs-slow-start": &kubeworld.Provider{},
+		"@needs-real-users,@needs-real-versions":                                                  simworld.Provider{},
+		"@needs-staging,@needs-node-power,@needs-failing-writes,@needs-network,@needs-slow-start": &kubeworld.Provider{},
 	} {
 		tagged, _ := count(builtIn, never, nil)
 		if kept, note := count(builtIn, "", worlds); tagged == 0 || kept != all-tagged || !strings.Contains(note, strings.Split(never, ",")[0]) {

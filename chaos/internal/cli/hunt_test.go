@@ -15,7 +15,7 @@ import (
 func TestBadHuntsExitWith2(t *testing.T) {
 	const fuzz, valid = "fuzz --out new --trials 2 ", `{"version":1,"runs":[{"shards":1}]}`
 	for _, c := range []struct{ file, args, want string }{
-		{"", "fuzz --out new", "[trials duration resume]"},
+		{"", "fuzz --out new", "[trials duration resume target]"},
 		{"", fuzz + "--duration 1m", "[trials duration]"},
 		{"", fuzz + "--trials -1", "greater than zero"},
 		{"", fuzz + "--out .", "holds other files"},

@@ -87,7 +87,8 @@ func TestEveryOptionHasAFlag(t *testing.T) {
 		"Speed": "speed", "Images": "image", "IdleImages": "idle-images", "VolumeSnapshots": "volume-snapshots", "Disable": "disable", "Bare": "bare", "Log": "verbose",
 	}
 	for option := range reflect.TypeFor[sim.Options]().Fields() {
-		assert.NotNil(t, flags.Lookup(named[option.Name]), option.Name)
+		// KeepUnsynced is always set, since it matters only to StopNode and FailWrites, which no command calls.
+		assert.Equal(t, option.Name != "KeepUnsynced", flags.Lookup(named[option.Name]) != nil, option.Name)
 	}
 }
 

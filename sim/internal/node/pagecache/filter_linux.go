@@ -37,11 +37,12 @@ var proceed = answer{flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 type filter struct {
 	listener  *os.File
 	work      chan func()
+	closed    chan struct{}
 	answering sync.WaitGroup
 }
 
 func startFilter(handle func(*call) answer) (*filter, error) {
-	f, installed := &filter{work: make(chan func())}, make(chan error)
+	f, installed := &filter{work: make(chan func()), closed: make(chan struct{})}, make(chan error)
 	go func() {
 		runtime.LockOSThread() // It is never unlocked, so the thread ends with this goroutine.
 		var err error
@@ -50,8 +51,13 @@ func startFilter(handle func(*call) answer) (*filter, error) {
 			return
 		}
 		close(installed)
-		for work := range f.work {
-			work()
+		for {
+			select {
+			case work := <-f.work:
+				work()
+			case <-f.closed:
+				return
+			}
 		}
 	}()
 	if err := <-installed; err != nil {
@@ -66,17 +72,19 @@ func startFilter(handle func(*call) answer) (*filter, error) {
 	return f, nil
 }
 
+// run calls work on the filter's thread or, once that has ended, on the caller's.
 func (f *filter) run(work func()) {
 	done := make(chan struct{})
-	f.work <- func() {
-		defer close(done)
+	select {
+	case f.work <- func() { defer close(done); work() }:
+		<-done
+	case <-f.closed:
 		work()
 	}
-	<-done
 }
 
 func (f *filter) close() {
-	close(f.work)
+	close(f.closed)
 	f.listener.Close()
 	f.answering.Wait()
 }
