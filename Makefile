@@ -74,8 +74,8 @@ vet: ## Type-check all code
 
 # Longer descriptions are Kubernetes's own, and would make the CRD too large for the annotation that kubectl apply writes.
 generate: ## Write the CRDs, the deep-copy functions, the API reference and the chart's copies
-	go -C tools tool controller-gen object crd:maxDescLen=400 paths=../operator/api/... output:crd:dir=../operator/config/crd
-	go -C tools tool crd-ref-docs --log-level=ERROR --config=api-reference.yaml --source-path=../operator/api --renderer=markdown --output-path=../docs/api.md
+	go -C tools run -ldflags='-s -w' sigs.k8s.io/controller-tools/cmd/controller-gen object crd:maxDescLen=400 paths=../operator/api/... output:crd:dir=../operator/config/crd
+	go -C tools run -ldflags='-s -w' github.com/elastic/crd-ref-docs --log-level=ERROR --config=api-reference.yaml --source-path=../operator/api --renderer=markdown --output-path=../docs/api.md
 	rm -f operator/chart/manifests/*.yaml
 	cp operator/config/crd/*.yaml operator/config/rbac/roles.yaml operator/overlays/monitoring/alerts.yaml operator/overlays/monitoring/monitors.yaml operator/chart/manifests/
 

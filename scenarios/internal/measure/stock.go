@@ -23,10 +23,14 @@ func Root() string {
 	return filepath.Join(file, "../../../..")
 }
 
-// Stock returns the path of one of etcd's own programs, built at the version that the tools module pins.
+// Stock returns the path of one of etcd's own programs, or of age, built at the version that the tools module pins.
+// It does not use go tool, which ignores compiler flags in GOFLAGS and so would not share the build cache.
 func Stock(t testing.TB, program string) string {
 	t.Helper()
-	return strings.TrimSpace(Run(t, "go", "-C", filepath.Join(Root(), "tools"), "tool", "-n", program))
+	packages := map[string]string{"etcdctl": "go.etcd.io/etcd/etcdctl/v3", "etcdutl": "go.etcd.io/etcd/etcdutl/v3", "age": "filippo.io/age/cmd/age"}
+	binary := filepath.Join(t.TempDir(), program)
+	Run(t, "go", "-C", filepath.Join(Root(), "tools"), "build", "-ldflags=-s -w", "-o", binary, packages[program])
+	return binary
 }
 
 // Run gives the output of a program that must succeed.

@@ -31,7 +31,7 @@ func (r Recipe) controlPlane(ctx context.Context) (image.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	localPath, err := shell.Install(ctx, r.Cache, "local-path-provisioner", "github.com/rancher/local-path-provisioner", "v0.0.37")
+	localPath, err := shell.InstallWithOurDependencies(ctx, r.Cache, "local-path-provisioner", "github.com/rancher/local-path-provisioner", "v0.0.37")
 	if err != nil {
 		return nil, err
 	}

@@ -70,6 +70,24 @@ func Build(ctx context.Context, dir, pkg, output, ldflags string, env ...string)
 // Install builds a released program for this machine, once, and returns its
 // path. It uses a module of its own, since go install refuses a go.mod that has replace lines.
 func Install(ctx context.Context, cache, name, pkg, version string) (string, error) {
+	return install(ctx, cache, name, pkg, version, []byte("module install\n\ngo 1.26.0\n"))
+}
+
+// InstallWithOurDependencies is [Install] with this project's versions of the dependencies that the two share, which are
+// in the build cache already.
+func InstallWithOurDependencies(ctx context.Context, cache, name, pkg, version string) (string, error) {
+	root, err := Root()
+	if err != nil {
+		return "", err
+	}
+	goMod, err := os.ReadFile(filepath.Join(root, "tools", "go.mod"))
+	if err != nil {
+		return "", err
+	}
+	return install(ctx, cache, name, pkg, version, goMod)
+}
+
+func install(ctx context.Context, cache, name, pkg, version string, goMod []byte) (string, error) {
 	binary := filepath.Join(cache, "bin", name+"-"+version)
 	if Exists(binary) {
 		return binary, nil
@@ -81,7 +99,7 @@ func Install(ctx context.Context, cache, name, pkg, version string) (string, err
 	}
 	defer os.RemoveAll(dir)
 	module := Command{Dir: dir, Env: []string{"GOWORK=off"}}
-	if _, err := module.Run(ctx, "go", "mod", "init", "install"); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "go.mod"), goMod, 0o644); err != nil {
 		return "", err
 	}
 	if _, err := module.Run(ctx, "go", "get", "-tool", pkg+"@"+version); err != nil {
