@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/holdfast-etcd/holdfast/sim"
 )
@@ -41,6 +42,9 @@ func TestExpansionOnlineKeepsThePod(t *testing.T) {
 	w := newWorld(t)
 	volume := provision(w, "expandable", "1Mi").Spec.VolumeName
 	requestSize(w, "2Mi")
+	// A kubelet grows the file system at its next sync of the pod, which a change to the pod brings forward by up to a minute.
+	w.awaitEventOn("c", "FileSystemResizeRequired", "")
+	got(w.podAPI().Patch(w.ctx, "p", types.MergePatchType, []byte(`{"metadata":{"annotations":{"sync":"now"}}}`), metav1.PatchOptions{})).must(t)
 	awaitResize(w, "2Mi 2Mi")
 	same(t, "the volume's capacity", w.awaitVolume(volume, corev1.VolumeBound).Spec.Capacity.Storage().String(), "2Mi")
 	same(t, "restartCount", firstStatus(w.awaitReady("p")).RestartCount, 0)
