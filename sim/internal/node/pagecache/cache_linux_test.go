@@ -105,6 +105,8 @@ func (v *volume) expect(node, want string) {
 	v.must(fs.WalkDir(os.DirFS(v.dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if target, notLink := os.Readlink(filepath.Join(v.dir, name)); notLink == nil {
 			found = append(found, name+"->"+target)
+		} else if entry.Type() == fs.ModeNamedPipe {
+			found = append(found, name+"|")
 		} else if content, notFile := os.ReadFile(filepath.Join(v.dir, name)); notFile == nil {
 			found = append(found, name+"="+string(content))
 		} else if name != "." && entry.IsDir() {
