@@ -9,6 +9,9 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 )
 
+// everyKey, as both ends of a range, selects all of etcd's keys.
+var everyKey = []byte{0}
+
 // Contents is all that etcd holds at one revision.
 type Contents struct {
 	Revision int64
@@ -23,7 +26,7 @@ type Entry struct {
 
 // ReadContents reads every key at the present revision, and asks about each lease.
 func ReadContents(ctx context.Context, etcd Member) (Contents, error) {
-	all, err := etcd.Range(ctx, &pb.RangeRequest{Key: []byte{0}, RangeEnd: []byte{0}})
+	all, err := etcd.Range(ctx, &pb.RangeRequest{Key: everyKey, RangeEnd: everyKey})
 	if err != nil {
 		return Contents{}, err
 	}

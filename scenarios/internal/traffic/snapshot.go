@@ -23,7 +23,7 @@ func entryOf(kv *mvccpb.KeyValue) Entry {
 
 // ReadRevision reads every key as it was at a revision. It leaves out the times to live, since etcd keeps no past ones.
 func ReadRevision(ctx context.Context, etcd Member, revision int64) (Contents, error) {
-	all, err := etcd.Range(ctx, &pb.RangeRequest{Key: []byte{0}, RangeEnd: []byte{0}, Revision: revision})
+	all, err := etcd.Range(ctx, &pb.RangeRequest{Key: everyKey, RangeEnd: everyKey, Revision: revision})
 	c := Contents{revision, map[string]Entry{}}
 	for _, kv := range all.GetKvs() {
 		c.Keys[string(kv.Key)] = entryOf(kv)

@@ -16,9 +16,6 @@ import (
 // longestWatch bounds how long a watcher stays with one member, so that it resumes often.
 const longestWatch = 2 * time.Second
 
-// everyKey, as both ends of a range, selects all of etcd's keys.
-var everyKey = []byte{0}
-
 // watcher lists all keys once, and then watches them as a Kubernetes API server does: it resumes at any member from
 // the revision after its last event, and lists again only when etcd says that this revision is compacted.
 type watcher struct {

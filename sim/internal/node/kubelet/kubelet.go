@@ -86,11 +86,11 @@ func New(env controller.Env, machine Machine) *Kubelet {
 		k.wakeMatching(func(pod *corev1.Pod) bool { return pod.Spec.NodeName == node.Name })
 	})
 	controller.OnChange(core.PersistentVolumeClaims().Informer(), func(claim *corev1.PersistentVolumeClaim) {
-		k.wakeMatching(func(pod *corev1.Pod) bool { return pod.Namespace == claim.Namespace && disk.Uses(pod, claim.Name) })
+		k.wakeUsersOf(claim.Namespace, claim.Name)
 	})
 	controller.OnChange(core.PersistentVolumes().Informer(), func(pv *corev1.PersistentVolume) {
 		if claim := pv.Spec.ClaimRef; claim != nil {
-			k.wakeMatching(func(pod *corev1.Pod) bool { return pod.Namespace == claim.Namespace && disk.Uses(pod, claim.Name) })
+			k.wakeUsersOf(claim.Namespace, claim.Name)
 		}
 	})
 	machine.Volumes.OnDetach(func() {
@@ -166,6 +166,10 @@ func (k *Kubelet) wakeMatching(match func(*corev1.Pod) bool) {
 	for _, w := range k.matching(match) {
 		w.wake()
 	}
+}
+
+func (k *Kubelet) wakeUsersOf(namespace, claim string) {
+	k.wakeMatching(func(pod *corev1.Pod) bool { return pod.Namespace == namespace && disk.Uses(pod, claim) })
 }
 
 // find returns the worker and the named container of the pod that now has the given name.
