@@ -126,3 +126,17 @@ Feature: What holdfast-chaos has found
     And the latest point that status offers is noted as "p1"
     When the cluster is rolled back to the revision of "p1"
     Then the faults end, and the cluster settles
+
+  @needs-staging
+  Scenario: A member that was removed just before quorum was lost does not count as a voter
+    Given an etcd cluster "demo" with 3 members on 1Gi volumes
+    And the operator will crash after its write "etcd MemberRemove" number 1
+    When the spec is changed to:
+      """
+      size: 1
+      """
+    And the operator has had 1 crash
+    And the operator is stopped
+    And the volume of pod "demo-0" is wiped
+    And the operator is started
+    Then the condition QuorumLost is True with reason DataLost

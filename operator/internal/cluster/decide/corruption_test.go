@@ -10,20 +10,20 @@ import (
 )
 
 func TestOnlyTheMajoritysDataOutlivesACorruptAlarm(t *testing.T) {
-	const disarm = "clear the CORRUPT alarm"
+	const disarm, record = "clear the CORRUPT alarm", "update ConfigMap demo-plan"
 	for name, c := range map[string]struct {
 		hashes  [3]string
 		replace string
 		want    []string
 	}{
-		"one member differs":                 {hashes: [3]string{"a", "b", "a"}, want: []string{"remove member demo-1"}},
+		"one member differs":                 {hashes: [3]string{"a", "b", "a"}, want: []string{record, "remove member demo-1"}},
 		"no two agree":                       {hashes: [3]string{"a", "b", "c"}},
 		"one has not answered":               {hashes: [3]string{"a", "", "a"}},
 		"all agree":                          {hashes: [3]string{"a", "a", "a"}, want: []string{disarm}},
-		"the odd one is replaced":            {[3]string{"a", "b", "a"}, "demo-1/claim-1", []string{"remove member demo-1"}},
-		"a sound one is refused":             {[3]string{"a", "b", "a"}, "demo-2/claim-2", []string{"remove member demo-1", "patch EtcdCluster demo"}},
+		"the odd one is replaced":            {[3]string{"a", "b", "a"}, "demo-1/claim-1", []string{record, "remove member demo-1"}},
+		"a sound one is refused":             {[3]string{"a", "b", "a"}, "demo-2/claim-2", []string{record, "remove member demo-1", "patch EtcdCluster demo"}},
 		"a request waits for every hash":     {[3]string{"", "b", "a"}, "demo-2/claim-2", nil},
-		"with no majority, the user decides": {[3]string{"a", "b", "c"}, "demo-2/claim-2", []string{"remove member demo-2"}},
+		"with no majority, the user decides": {[3]string{"a", "b", "c"}, "demo-2/claim-2", []string{record, "remove member demo-2"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := settled(3, onClaims())

@@ -120,6 +120,8 @@ func TestANewMemberJoinsAsALearnerAndIsPromoted(t *testing.T) {
 func TestEachKindOfRepairRemovesTheMemberAndLetsItJoinAgain(t *testing.T) {
 	for name, c := range map[string]struct {
 		fault func(*fixture)
+		// first is what must be done before the member is removed.
+		first []string
 		// setAside is the volume whose data must be set aside once the member is out, and then what must be deleted.
 		setAside string
 		then     []string
@@ -133,12 +135,12 @@ func TestEachKindOfRepairRemovesTheMemberAndLetsItJoinAgain(t *testing.T) {
 		"on request": {fault: func(f *fixture) {
 			f.answers(2, observed.Probe{})
 			f.pod(2).Spec.NodeName, f.Cluster.Annotations[protocol.AnnotationReplace] = "gone", "demo-2/claim-2"
-		}, then: []string{"delete PersistentVolumeClaim etcd-data-demo-2", "delete Pod demo-2"}},
+		}, first: []string{"update ConfigMap demo-plan"}, then: []string{"delete PersistentVolumeClaim etcd-data-demo-2", "delete Pod demo-2"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := settled(3, onClaims())
 			c.fault(f)
-			expectActions(t, f.decide(), "remove member demo-2")
+			expectActions(t, f.decide(), append(c.first, "remove member demo-2")...)
 			f.peers = f.peers[:2]
 			var deletions []string
 			for _, a := range actions(f.decide()) {

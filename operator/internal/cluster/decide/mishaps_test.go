@@ -72,6 +72,23 @@ func TestAdoptingAMinorityOfTheVolumesIsLostQuorum(t *testing.T) {
 	expectReason(t, f.decide(), v1alpha1.ConditionQuorumLost, reason.DataLost)
 }
 
+func TestAMemberThatWasRemovedJustBeforeQuorumWasLostIsNoVoter(t *testing.T) {
+	for _, removed := range []bool{true, false} {
+		f := settled(3, onClaims())
+		f.Cluster.Spec.Size = new(int32(1))
+		f.catchUp()
+		f.reports(0, protocol.Blank, "new")
+		f.answers(1, observed.Probe{Running: true})
+		f.answers(2, observed.Probe{Running: true})
+		want := reason.MembersDown
+		if removed {
+			f.crashes(2, corev1.ContainerStateTerminated{})
+			want = reason.DataLost
+		}
+		expectReason(t, f.decide(), v1alpha1.ConditionQuorumLost, want)
+	}
+}
+
 func TestWakingWhileTheSpecIsBlockedReturnsToTheOldSize(t *testing.T) {
 	f := settled(3, onClaims())
 	f.Cluster.Spec.Storage.VolumeSize, f.Cluster.Spec.Size, f.Pods = new(resource.MustParse("512Mi")), new(int32(0)), nil

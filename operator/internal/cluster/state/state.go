@@ -53,6 +53,9 @@ type State struct {
 	UsersAuthority certs.Bundle `json:"usersAuthority,omitempty"`
 	// Moving is true from when a move to other storage is accepted until etcd serves with no member on the old storage.
 	Moving bool `json:"moving,omitempty"`
+	// Removing is the ID, in hexadecimal, of the voter whose removal has been asked for since etcd last gave its member
+	// list. That list cannot be read if quorum is lost just after the removal.
+	Removing string `json:"removing,omitempty"`
 	// Migration is a copy of the cluster's migration annotation, from which a lost annotation is restored.
 	Migration *legacy.Migration `json:"migration,omitempty"`
 	// SizeBeforePause is what Size was before it was set to zero.

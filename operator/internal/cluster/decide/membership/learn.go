@@ -26,7 +26,7 @@ func Learn(v *view.View) (r step.Result) {
 		if s.ClusterID == "" && s.Restore != nil && s.Restore.Request != "" {
 			s.Restore.Served = v.Now.UTC()
 		}
-		s.ClusterID, s.Adopting = clusterID, false
+		s.ClusterID, s.Adopting, s.Removing = clusterID, false, ""
 		for _, m := range v.Members {
 			learnAssignment(m, &r)
 		}

@@ -65,6 +65,10 @@ func removable(m *view.Member) bool {
 func remove(m *view.Member, because string, r *step.Result) {
 	via := m.View.Members.First(func(other *view.Member) bool { return other != m && other.Serving && other.Probe.Status != nil })
 	if via != nil && removable(m) && !pods.MoveLeader(m, r) {
+		// Learners and lost members are not counted on for a majority in any case.
+		if m.Votes() && !m.Lost() {
+			m.View.Edit(r).State.Removing = observed.FormatID(m.Peer.ID)
+		}
 		r.Announce(step.Notef("MemberRemoved", "Removed member %s (%s): %s", m.Name, observed.FormatID(m.Peer.ID), because),
 			action.RemoveMember{Via: action.Via(via.Name), Member: m.Name, ID: m.Peer.ID})
 	}

@@ -13,6 +13,12 @@ import (
 // tearingDown says whether a deletion has begun to stop the members.
 func tearingDown(v *view.View) bool { return v.Deleting() && v.StatefulSet == nil }
 
+// seemsRemoved says whether a member's removal was asked for, and its etcd has exited, as a removed one does at each
+// start. The request alone is no evidence, since the operator may have been killed before it sent it.
+func seemsRemoved(m *view.Member) bool {
+	return m.View.State.Removing != "" && m.View.State.Removing == m.Assignment().ID && m.LastExit() != nil
+}
+
 // quorumLost returns the reason and message of the QuorumLost condition, or the zero value while there is a quorum.
 func quorumLost(v *view.View) step.Note {
 	s := v.State
@@ -21,7 +27,7 @@ func quorumLost(v *view.View) step.Note {
 	if s.Plan.Token == "" || s.Size == 0 || tearingDown(v) || v.RollingBack() || v.Quorate() || v.Members.Any((*view.Member).PodReady) {
 		return step.Note{}
 	}
-	voters := v.Members.Where((*view.Member).Votes)
+	voters := v.Members.Where(func(m *view.Member) bool { return m.Votes() && !seemsRemoved(m) })
 	lost := voters.Where((*view.Member).Lost)
 	if s.Adopting && s.ClusterID == "" {
 		// No member list has been seen yet, so every pod counts as a voter.
