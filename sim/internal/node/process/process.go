@@ -55,7 +55,7 @@ func (h *Host) Start(c Command) (*Process, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	// A grandchild that holds the output open must not hide the child's exit.
 	cmd.WaitDelay = time.Second
-	if err := cmd.Start(); err != nil {
+	if err := asBatch(cmd.Start); err != nil {
 		return nil, err
 	}
 	return &Process{cmd: cmd, host: h}, nil
