@@ -96,7 +96,7 @@ func (r *Registry) page(t Target, options metav1.ListOptions) ([]store.Object, m
 	if err != nil {
 		return nil, metav1.ListMeta{}, err
 	}
-	rest, version, err := r.snapshot(t, options)
+	rest, version, err := r.snapshot(t, options, f)
 	if err != nil {
 		return nil, metav1.ListMeta{}, err
 	}
@@ -120,8 +120,8 @@ func (r *Registry) page(t Target, options metav1.ListOptions) ([]store.Object, m
 	return objects, listMeta, nil
 }
 
-// snapshot returns the stored objects that earlier pages have not covered.
-func (r *Registry) snapshot(t Target, options metav1.ListOptions) ([]store.Object, uint64, error) {
+// snapshot returns the stored objects that earlier pages have not covered. It may leave out those that f rejects.
+func (r *Registry) snapshot(t Target, options metav1.ListOptions, f filter) ([]store.Object, uint64, error) {
 	version, err := r.parseVersion(options.ResourceVersion)
 	if err != nil {
 		return nil, 0, err
@@ -133,7 +133,10 @@ func (r *Registry) snapshot(t Target, options metav1.ListOptions) ([]store.Objec
 			return nil, 0, apierrors.NewBadRequest("invalid continue token")
 		}
 	} else if options.ResourceVersionMatch != metav1.ResourceVersionMatchExact {
-		objects, version := r.store.List(t.Resource.Storage, t.Namespace)
+		// Whether a page has a continue token depends also on the objects that do not match.
+		objects, version := r.store.ListWhere(t.Resource.Storage, t.Namespace, func(obj store.Object) bool {
+			return options.Limit > 0 || f.labels.Matches(labels.Set(obj.GetLabels()))
+		})
 		return objects, version, nil
 	}
 	objects, err := r.store.ListAt(t.Resource.Storage, t.Namespace, from.Version)

@@ -130,6 +130,13 @@ func (s *Store) List(resource schema.GroupResource, namespace string) ([]Object,
 	return sorted(s.collection(resource).objects, namespace), s.version
 }
 
+// ListWhere is List for only the objects that keep accepts, which saves sorting the others. keep must not use the store.
+func (s *Store) ListWhere(resource schema.GroupResource, namespace string, keep func(Object) bool) ([]Object, uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return sortedWhere(s.collection(resource).objects, namespace, keep), s.version
+}
+
 // ListAt is List as of an earlier version. It fails with Expired if the
 // history no longer reaches back that far.
 func (s *Store) ListAt(resource schema.GroupResource, namespace string, version uint64) ([]Object, error) {
@@ -152,9 +159,13 @@ func (s *Store) ListAt(resource schema.GroupResource, namespace string, version 
 }
 
 func sorted(objects map[Key]Object, namespace string) []Object {
+	return sortedWhere(objects, namespace, func(Object) bool { return true })
+}
+
+func sortedWhere(objects map[Key]Object, namespace string, keep func(Object) bool) []Object {
 	var list []Object
 	for key, obj := range objects {
-		if namespace == "" || key.Namespace == namespace {
+		if (namespace == "" || key.Namespace == namespace) && keep(obj) {
 			list = append(list, obj)
 		}
 	}
@@ -258,7 +269,12 @@ func (c *collection) since(version uint64) ([]Change, error) {
 
 // All returns the stored objects of a resource whose Go type is T.
 func All[T Object](s *Store, resource schema.GroupResource, namespace string) []T {
-	objects, _ := s.List(resource, namespace)
+	return Where(s, resource, namespace, func(T) bool { return true })
+}
+
+// Where is All for only the objects that keep accepts.
+func Where[T Object](s *Store, resource schema.GroupResource, namespace string, keep func(T) bool) []T {
+	objects, _ := s.ListWhere(resource, namespace, func(obj Object) bool { return keep(obj.(T)) })
 	typed := make([]T, len(objects))
 	for i, obj := range objects {
 		typed[i] = obj.(T)

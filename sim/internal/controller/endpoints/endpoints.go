@@ -112,10 +112,10 @@ func labelsOf(service *corev1.Service, own labels.Set) map[string]string {
 
 func (r *reconciler) backends(service *corev1.Service) (all []backend) {
 	selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
-	for _, pod := range store.All[*corev1.Pod](r.store, pods, service.Namespace) {
-		if pod.Status.PodIP == "" || podstate.Finished(pod) || !selector.Matches(labels.Set(pod.Labels)) {
-			continue
-		}
+	selected := func(pod *corev1.Pod) bool {
+		return pod.Status.PodIP != "" && !podstate.Finished(pod) && selector.Matches(labels.Set(pod.Labels))
+	}
+	for _, pod := range store.Where(r.store, pods, service.Namespace, selected) {
 		b := backend{
 			address: corev1.EndpointAddress{
 				IP: pod.Status.PodIP, NodeName: &pod.Spec.NodeName, TargetRef: &corev1.ObjectReference{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},

@@ -39,9 +39,7 @@ func (r *reconciler) mirror(ctx context.Context, service *corev1.Service, from *
 // writeSlices keeps one EndpointSlice for each set of ports. A Service that selects no pod has one empty slice.
 func (r *reconciler) writeSlices(ctx context.Context, service *corev1.Service, owner store.Object, manager string, backends []backend) (err error) {
 	api := r.Client.DiscoveryV1().EndpointSlices(service.Namespace)
-	stored := slices.DeleteFunc(store.All[*discoveryv1.EndpointSlice](r.store, endpointSlices, service.Namespace), func(s *discoveryv1.EndpointSlice) bool {
-		return !metav1.IsControlledBy(s, owner)
-	})
+	stored := store.Where(r.store, endpointSlices, service.Namespace, func(s *discoveryv1.EndpointSlice) bool { return metav1.IsControlledBy(s, owner) })
 	groups := byPorts(backends)
 	if len(groups) == 0 && manager == sliceManager {
 		groups = [][]backend{nil}

@@ -46,14 +46,17 @@ func sameDomain(a, b *corev1.Node, key string) bool {
 // count returns how many scheduled pods an affinity term selects in the node's topology domain (near) and on all nodes
 // (total).
 func (p *placement) count(term corev1.PodAffinityTerm, node *corev1.Node) (near, total int64) {
-	for _, other := range p.placed {
-		if p.selects(p.pod, term, other.pod) {
-			if total++; sameDomain(node, other.node, term.TopologyKey) {
-				near++
-			}
+	selected, known := p.selected[term.LabelSelector]
+	if !known {
+		selected = slices.DeleteFunc(slices.Clone(p.placed), func(other placed) bool { return !p.selects(p.pod, term, other.pod) })
+		p.selected[term.LabelSelector] = selected
+	}
+	for _, other := range selected {
+		if sameDomain(node, other.node, term.TopologyKey) {
+			near++
 		}
 	}
-	return near, total
+	return near, int64(len(selected))
 }
 
 func (p *placement) podAffinity(node *corev1.Node) []string {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	resourcehelpers "k8s.io/component-helpers/resource"
@@ -26,6 +27,8 @@ type placement struct {
 	needs  volumeNeeds
 	all    []*corev1.Node
 	placed []placed
+	// selected caches, by its selector, the placed pods that each of the pod's affinity terms selects.
+	selected map[*metav1.LabelSelector][]placed
 }
 
 type placed struct {
@@ -77,7 +80,7 @@ func (s *scheduler) choose(pod *corev1.Pod, needs volumeNeeds) (*corev1.Node, st
 // newPlacement gathers the nodes and the placed pods from the cache, whose lists cannot fail. It also removes from
 // s.assumed the pods that the cache now shows as bound.
 func (s *scheduler) newPlacement(pod *corev1.Pod, needs volumeNeeds) *placement {
-	p := &placement{scheduler: s, pod: pod, needs: needs}
+	p := &placement{scheduler: s, pod: pod, needs: needs, selected: map[*metav1.LabelSelector][]placed{}}
 	p.all, _ = s.nodes.List(labels.Everything())
 	slices.SortFunc(p.all, func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
 	pods, _ := s.pods.List(labels.Everything())
