@@ -70,3 +70,16 @@ func TestKeepUnsyncedLosesNothingAndSaysThatWritesCannotFail(t *testing.T) {
 	require.NoError(t, s.StopNode(t.Context(), "node-1"))
 	require.Equal(t, map[string]string{"a": "kept"}, filesIn(t, dir))
 }
+
+func TestStoppingANodeEmptiesAVolumeInMemory(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, sim.Options{Images: testImages()})
+	s.pod("p", `image: "`+testprogram.Image+`", volumeMounts: [{name: d, mountPath: /v}]`, "nodeName: node-1, volumes: [{name: d, emptyDir: {medium: Memory}}]")
+	s.awaitPod("p", isReady)
+	dir, err := s.HostPath("default", "p", "c", "/v")
+	require.NoError(t, err)
+	require.Empty(t, s.exec("p", testprogram.Name, "write=/v/a,synced", "sync=/v/a", "exit=0"))
+	require.Len(t, filesIn(t, dir), 1)
+	require.NoError(t, s.StopNode(t.Context(), "node-1"))
+	require.Empty(t, filesIn(t, dir))
+}

@@ -2,6 +2,7 @@ package kubelet
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -26,7 +27,11 @@ func (k *Kubelet) SetPower(ctx context.Context, node string, on bool) error {
 			return err
 		}
 	}
-	return k.PageCache.Cut(node)
+	err := k.PageCache.Cut(node)
+	for _, w := range workers {
+		err = errors.Join(err, w.volumes.LoseMemory())
+	}
+	return err
 }
 
 func (k *Kubelet) isOff(node string) bool {

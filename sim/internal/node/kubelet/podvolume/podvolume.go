@@ -35,7 +35,7 @@ type Node struct {
 type Token func(pod *corev1.Pod, audience string) string
 
 // Set is the volumes of one pod. Its methods are given the pod's latest version. Only one goroutine may call them,
-// except for Mounted and ContainerMounts.
+// except for Mounted, ContainerMounts and LoseMemory.
 type Set struct {
 	*Node
 	wakeAt func(time.Time)
@@ -62,6 +62,16 @@ func (s *Set) Writable() (dirs []string) {
 	return dirs
 }
 
+// LoseMemory empties the volumes that are held in the node's memory. No container of the pod may be running.
+func (s *Set) LoseMemory() (err error) {
+	for _, v := range ptr.Deref(s.mounted.Load(), nil) {
+		if v.inMemory {
+			err = errors.Join(err, disk.Discard(v.dir), disk.MakeDir(v.dir))
+		}
+	}
+	return err
+}
+
 // Refresh keeps mounted volumes current: it updates projected files, and grows file systems that can grow online.
 func (s *Set) Refresh(ctx context.Context, pod *corev1.Pod) error {
 	if err := s.RefreshProjections(ctx, pod, false); err != nil {
@@ -82,6 +92,8 @@ func (s *Set) Detach(pod *corev1.Pod) {
 type volume struct {
 	dir      string
 	readOnly bool
+	// inMemory is true for an emptyDir with the medium Memory.
+	inMemory bool
 	// claim and pv are set only for a volume that comes from a PersistentVolumeClaim.
 	claim string
 	pv    *corev1.PersistentVolume
@@ -104,6 +116,7 @@ func (s *Set) Mount(ctx context.Context, pod *corev1.Pod) error {
 			return s.mountFailed(pod, spec.Name, err)
 		}
 		v.readOnly = spec.PersistentVolumeClaim != nil && spec.PersistentVolumeClaim.ReadOnly
+		v.inMemory = spec.EmptyDir != nil && spec.EmptyDir.Medium == corev1.StorageMediumMemory
 		volumes[spec.Name] = v
 	}
 	s.mounted.Store(&volumes)
