@@ -55,6 +55,8 @@ func knownRaces() []objective {
 		thenPowerCut(knownRace(recoverQuorum, 3)),
 		// A backup that is complete must be on the disk.
 		thenPowerCut(knownRace("backup", 1)),
+		// So must restored data that a member serves.
+		thenPowerCut(knownRace("restore", 1)),
 	}
 }
 

@@ -6,14 +6,16 @@ import "fmt"
 func refusals() []row {
 	inPlace := func(m *model) bool { return onClaims(m) && !m.replaces }
 	volumeSize := func(gibibytes int) string { return fmt.Sprintf("storage.volumeSize is set to %dGi", gibibytes) }
+	cannotExpand := refusal([]string{"ClassCannotExpand", "ResizeBlocked"}, func(m *model) bool { return inPlace(m) && m.class == rigid }, func(m *model) (string, string) {
+		return volumeSize(m.gibibytes + 1), volumeSize(m.gibibytes)
+	})
 	return []row{
 		refusal([]string{"VersionRefused"}, nil, func(m *model) (string, string) { return "version is set to v3.5.37", m.version()[0] }),
 		refusal([]string{"ShrinkRefused", "ResizeBlocked"}, inPlace, func(m *model) (string, string) {
 			return "storage.volumeSize is set to 512Mi", volumeSize(m.gibibytes)
 		}),
-		refusal([]string{"ClassCannotExpand", "ResizeBlocked"}, func(m *model) bool { return inPlace(m) && m.class == rigid }, func(m *model) (string, string) {
-			return volumeSize(m.gibibytes + 1), volumeSize(m.gibibytes)
-		}),
+		// This one is planned twice, since few clusters have such a class and so chance seldom adds it.
+		cannotExpand, cannotExpand,
 		refusal([]string{"StorageChangeRefused"}, inPlace, func(m *model) (string, string) {
 			return "storage.storageClassName is set to other", "storage.storageClassName is set to " + m.class
 		}),

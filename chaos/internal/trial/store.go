@@ -24,14 +24,22 @@ func notePoint(m *model) (steps []string, name string) {
 // storeOperations returns the operations on a cluster that backs up to an object store.
 func storeOperations() []row {
 	canRollBack := func(m *model) bool { return m.store && persistent(m) && m.size <= 3 }
-	rollback := func(steps func(m *model, by, name string) []string) row {
+	rollback := func(by string, steps func(m *model, by, name string) []string) row {
 		return row{
-			name: "rollback", weight: 2, severity: outage, store: true, alone: true, undisturbed: true, slow: true, reasons: []string{"Restoring"}, when: canRollBack,
+			name: "rollback", weight: 1, severity: outage, store: true, alone: true, undisturbed: true, slow: true, reasons: []string{"Restoring"}, when: canRollBack,
 			steps: func(m *model) []string {
 				noting, name := notePoint(m)
-				return append(noting, steps(m, oneOf(m, "revision", "time"), name)...)
+				return append(noting, steps(m, by, name)...)
 			},
 		}
+	}
+	// The command returns once the first member serves, so the faults meet the others as they join.
+	byCommand := func(_ *model, by, name string) []string {
+		return stepf("the cluster is rolled back to the %s of %q", by, name)
+	}
+	// After a mere request they meet every stage, and may make the operator refuse.
+	byRequest := func(m *model, by, name string) []string {
+		return []string{fmt.Sprintf("a rollback to the %s of %q is asked for", by, name), fmt.Sprintf(awaitWrites, 3000, 1+m.IntN(20))}
 	}
 	return []row{
 		following(), pruning(),
@@ -39,14 +47,7 @@ func storeOperations() []row {
 			caughtUp, `"kubectl holdfast backup verify demo {identity}" is run`, "the command succeeds",
 		)},
 		{name: "verify", weight: 2, severity: minor, store: true, reasons: []string{"Verified"}, when: hasStore, steps: fixedSteps("a verification is asked for")},
-		// The command returns once the first member serves, so the faults meet the others as they join.
-		rollback(func(_ *model, by, name string) []string {
-			return stepf("the cluster is rolled back to the %s of %q", by, name)
-		}),
-		// Here they meet every stage, and may make the operator refuse.
-		rollback(func(m *model, by, name string) []string {
-			return []string{fmt.Sprintf("a rollback to the %s of %q is asked for", by, name), fmt.Sprintf(awaitWrites, 3000, 1+m.IntN(20))}
-		}),
+		rollback("revision", byCommand), rollback("time", byCommand), rollback("revision", byRequest), rollback("time", byRequest),
 		{
 			name: "restore-point", weight: 2, severity: outage, store: true, alone: true, undisturbed: true, reasons: []string{"Restoring"},
 			when: func(m *model) bool { return m.store && onClaims(m) && !m.restoredPoint }, steps: restoringPoint,

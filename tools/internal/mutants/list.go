@@ -155,6 +155,9 @@ func ofSyncs() []Mutant {
 		Name: "unsynced-backup", Bug: "a backup's directory is not synced after the snapshot is renamed", Signs: anyOf(consent),
 		Edits: []Edit{edit("backup/store/write.go", `errors.Join(w.sync(w.dir), w.sync("."))`, `w.sync(".")`)},
 	}, {
+		Name: "unsynced-restore", Bug: "the restored data is renamed into place, and the volume's directory is not synced", Signs: anyOf(durable, consent, convergence),
+		Edits: []Edit{edit("agent/datadir/datadir.go", `return rename(d.Staging(), d.Data())`, `return os.Rename(d.Staging(), d.Data())`)},
+	}, {
 		Name: "unsynced-set-aside", Bug: "the folder that data is set aside in is not synced", Signs: anyOf(consent),
 		Edits: []Edit{edit("agent/datadir/datadir.go", `errors.Join(syncPath(filepath.Dir(to)), syncPath(filepath.Dir(from)))`, `syncPath(filepath.Dir(from))`)},
 	}, {

@@ -9,8 +9,9 @@
 //
 //   - Syncing a file keeps its content.
 //   - Syncing a directory keeps its entries. A file or directory that is new in it is kept empty, until it is synced too.
-//   - Either also keeps the present name of what is synced, and of each directory above it. POSIX does not promise that,
-//     but Linux's file systems do it, and programs such as etcd rely on it.
+//   - Syncing a file also keeps its present name, and either keeps the creation of the directories on its path. POSIX does
+//     not promise that, but Linux's file systems do it, and programs such as etcd rely on it.
+//   - The rename of a directory is kept only by a sync of the directory that it is now in.
 //   - Nothing is written back in the background, however old it is.
 //
 // A nil *Cache records nothing and loses nothing.

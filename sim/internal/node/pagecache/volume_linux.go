@@ -6,8 +6,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
-	"strings"
 	"sync"
 	"syscall"
 
@@ -102,11 +100,16 @@ func (v *volume) change(f func() error) {
 func (v *volume) sync(path string, id inodeID) (found bool) {
 	found = true
 	v.change(func() error {
-		n, rest, err := v.recordPath(path)
+		n, rest, err := v.recordPath(path, v.recordUnlessMoved)
 		if found = err != nil || rest == "" && n.id == id; err != nil || !found {
 			return err
 		}
-		return v.record(n, false)
+		if err := v.record(n, false); err != nil || v.rooted(n) {
+			return err
+		}
+		// What has just been synced must not be lost, so the renames above it are kept after all.
+		_, _, err = v.recordPath(path, v.recordName)
+		return err
 	})
 	return found
 }
@@ -114,7 +117,7 @@ func (v *volume) sync(path string, id inodeID) (found bool) {
 // syncTree records everything at and below a path, or that nothing is there.
 func (v *volume) syncTree(path string) {
 	v.change(func() error {
-		n, missing, err := v.recordPath(path)
+		n, missing, err := v.recordPath(path, v.recordName)
 		if err != nil {
 			return err
 		}
@@ -128,48 +131,12 @@ func (v *volume) syncTree(path string) {
 
 func (v *volume) markWriteThrough(dir string) {
 	v.change(func() error {
-		n, missing, err := v.recordPath(dir)
+		n, missing, err := v.recordPath(dir, v.recordUnlessMoved)
 		if err == nil && missing == "" {
 			n.writeThrough = true
 		}
 		return err
 	})
-}
-
-// recordPath records the name of each element of a path. It returns the last inode that exists, and the name of the
-// first element that does not, if there is one.
-func (v *volume) recordPath(path string) (n *inode, missing string, err error) {
-	n = v.root
-	for name := range strings.FieldsFuncSeq(strings.TrimPrefix(path, v.path), func(r rune) bool { return r == '/' }) {
-		child, err := v.recordName(n, name)
-		if child == nil {
-			return n, name, err
-		}
-		n = child
-	}
-	return n, "", nil
-}
-
-// recordName records one entry of a directory. It returns nil if there is none, or if it is a socket, a pipe or a device.
-func (v *volume) recordName(dir *inode, name string) (*inode, error) {
-	if !dir.kind.IsDir() {
-		return nil, nil
-	}
-	n, err := v.open(filepath.Join(dir.hostPath(), name))
-	if errors.Is(err, fs.ErrNotExist) || err == nil && n == nil {
-		return nil, nil
-	}
-	if err != nil || dir.entries[name] == n {
-		return n, err
-	}
-	// A rename is atomic, so the old name goes as the new one comes. A hard link keeps both.
-	if n.parent != nil && n.parent.entries[n.name] == n {
-		if old, err := os.Lstat(filepath.Join(n.parent.hostPath(), n.name)); err != nil || idOf(old) != n.id {
-			delete(n.parent.entries, n.name)
-		}
-	}
-	dir.entries[name], n.parent, n.name = n, dir, name
-	return n, nil
 }
 
 // open returns the record of the inode at a path, which it begins if there is none.
