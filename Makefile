@@ -59,8 +59,8 @@ bench-sim: ## Measure the simulator's start, writes and memory beside envtest's
 	go test -ldflags='-s -w' -run '^$$' -bench Up -benchtime 9x ./sim/differential
 	go test -ldflags='-s -w' -run '^$$' -bench 'Writes|Memory' -benchtime 1x -timeout 30m ./sim/differential
 
-bench-scale: ## Measure the manager with many clusters (CLUSTERS=10,100 MEMBERS=1)
-	go test -ldflags='-s -w' -run '^$$' -bench Scale -benchtime 1x -timeout 60m ./scenarios/deployment $(if $(CLUSTERS),-clusters='$(CLUSTERS)') $(if $(MEMBERS),-members='$(MEMBERS)')
+bench-scale: ## Measure the manager with many clusters (CLUSTERS=100,1000)
+	go test -ldflags='-s -w' -run '^$$' -bench Scale -benchtime 1x -timeout 60m ./scenarios/deployment $(if $(CLUSTERS),-clusters='$(CLUSTERS)')
 	go test -ldflags='-s -w' -run '^$$' -bench Repair -benchtime 5x -timeout 30m ./scenarios/deployment
 
 # Each checkout has its own lint cache. A finding is cached by its file's content but keeps that file's path, so with

@@ -47,7 +47,9 @@ func BenchmarkRebootMemory(b *testing.B) {
 	}
 	stop()
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(<-peak)/1e6, "peak-PSS-MB")
+	megabytes := float64(<-peak) / 1e6
+	b.ReportMetric(megabytes, "peak-PSS-MB")
+	measure.Against(b, megabytes, 200, "MB")
 }
 
 // proportional returns the proportional set size (PSS), in bytes, of a process and its descendants. It needs Linux. A
@@ -79,7 +81,7 @@ func BenchmarkRebootScenario(b *testing.B) {
 			seconds = append(seconds, took.Seconds())
 		}
 	}
-	measure.Report(b, "s", seconds)
+	measure.Against(b, measure.Report(b, "s", seconds), 0.8, "s")
 }
 
 // BenchmarkBothWorlds runs each scenario once in each world, one at a time. The simulator's time includes its start,
@@ -98,5 +100,5 @@ func BenchmarkBothWorlds(b *testing.B) {
 	}
 	slices.Sort(lines)
 	b.Log("simulator, cluster, scenario\n" + strings.Join(lines, "\n"))
-	measure.Report(b, "times-faster", ratios)
+	measure.Against(b, measure.Report(b, "times-faster", ratios), 20, "times")
 }

@@ -3,6 +3,7 @@ package deployment
 import (
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"os/exec"
 	"path/filepath"
@@ -12,8 +13,11 @@ import (
 
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/procfs"
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/yaml"
 
+	"github.com/holdfast-etcd/holdfast/operator/config"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/measure"
 )
 
@@ -33,12 +37,12 @@ func (s *site) startProcess() *process {
 	if out, err := exec.CommandContext(s.Context(), "go", "build", "-ldflags=-s -w", "-o", binary, "./internal/relayed").CombinedOutput(); err != nil {
 		s.Fatalf("%v: %s", err, out)
 	}
-	config, err := clientcmd.LoadFromFile(s.kubeconfig())
+	access, err := clientcmd.LoadFromFile(s.kubeconfig())
 	s.must(err)
-	for _, user := range config.AuthInfos {
+	for _, user := range access.AuthInfos {
 		user.Token = s.sim.ConfigFor(usualNamespace, account).BearerToken
 	}
-	s.must(clientcmd.WriteToFile(*config, kubeconfig))
+	s.must(clientcmd.WriteToFile(*access, kubeconfig))
 
 	p := &process{site: s, metrics: s.freeAddress()}
 	relay, err := net.Listen("unix", socket)
@@ -51,7 +55,7 @@ func (s *site) startProcess() *process {
 	var log strings.Builder
 	// The API server shares its cores with every member, and may be too slow for a Lease while they start.
 	p.cmd = exec.Command(binary, "--kubeconfig="+kubeconfig, "--leader-elect=false", "--health-probe-bind-address=0", "--metrics-bind-address="+p.metrics)
-	p.cmd.Env, p.cmd.Stderr = []string{"RELAY=" + socket}, &log
+	p.cmd.Env, p.cmd.Stderr = append(s.managerEnv(), "RELAY="+socket), &log
 	s.must(p.cmd.Start())
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -68,6 +72,20 @@ func (s *site) startProcess() *process {
 	return p
 }
 
+// managerEnv returns the variables to which the operator's Deployment gives a fixed value.
+func (s *site) managerEnv() (env []string) {
+	content, err := fs.ReadFile(config.Files(), "manager/deployment.yaml")
+	s.must(err)
+	var deployment appsv1.Deployment
+	s.must(yaml.Unmarshal(content, &deployment))
+	for _, variable := range deployment.Spec.Template.Spec.Containers[0].Env {
+		if variable.Value != "" {
+			env = append(env, variable.Name+"="+variable.Value)
+		}
+	}
+	return env
+}
+
 func (p *process) relay(conn net.Conn) {
 	defer conn.Close()
 	var address string
@@ -79,7 +97,7 @@ func (p *process) relay(conn net.Conn) {
 		_, _ = io.Copy(io.Discard, conn)
 		return
 	}
-	pod, err := p.sim.DialContext(p.Context(), "tcp", address)
+	pod, err := p.dial(p.Context(), "tcp", address)
 	if err != nil {
 		return
 	}

@@ -16,13 +16,13 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/manager"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/measure"
+	"github.com/holdfast-etcd/holdfast/sim"
 )
 
-var (
-	counts = flag.String("clusters", "10,100", "the numbers of clusters in BenchmarkScale")
-	// Each member is a real etcd, and 300 of them need more than two cores beside the simulator.
-	members = flag.Int("members", 1, "the size of each cluster in BenchmarkScale")
-)
+var counts = flag.String("clusters", "100,1000", "the numbers of clusters in BenchmarkScale")
+
+// clustersPerNamespace keeps the simulator's controllers, which search a whole namespace, from taking both cores.
+const clustersPerNamespace = 10
 
 // realTime leaves every period of the simulator as it is in production, as those of the manager are.
 const realTime = 1
@@ -49,8 +49,8 @@ func count(actions []clienttesting.Action) calls {
 	return c
 }
 
-// BenchmarkScale creates all clusters at once, waits until they have settled, and then watches them for two polls.
-// Run it with -benchtime 1x.
+// BenchmarkScale creates all clusters at once, each of three stand-ins, waits until they have settled, and then watches
+// them for two polls. Run it with -benchtime 1x.
 func BenchmarkScale(b *testing.B) {
 	for text := range strings.SplitSeq(*counts, ",") {
 		clusters, err := strconv.Atoi(text)
@@ -58,26 +58,33 @@ func BenchmarkScale(b *testing.B) {
 			b.Fatal(err)
 		}
 		b.Run("clusters="+text, func(b *testing.B) {
-			s := newSite(b, realTime, "fleet")
+			s := startSite(b, sim.Options{Speed: realTime, IdleImages: true, KeepUnsynced: true, Nodes: 30})
+			s.dial = s.startStandIns()
 			s.installManifests()
 			requests := s.observe(usualNamespace)
 			p := s.startProcess()
-			s.poll, s.timeout = time.Second, 20*time.Minute
+			s.poll, s.timeout = time.Second+time.Duration(clusters)*10*time.Millisecond, 30*time.Minute
 			b.ReportMetric(p.peakMB(), "empty-MB")
 			requests()
 
 			began, idle := time.Now(), p.cpuSeconds()
 			for i := range clusters {
-				s.createCluster("fleet", fmt.Sprint("c", i), *members)
+				namespace := fmt.Sprint("tenant-", i/clustersPerNamespace)
+				if i%clustersPerNamespace == 0 {
+					s.apply("{apiVersion: v1, kind: Namespace, metadata: {name: %s}}", namespace)
+				}
+				s.createCluster(namespace, fmt.Sprint("c", i), 3)
 			}
-			s.awaitSettled("fleet")
+			s.awaitSettled(metav1.NamespaceAll)
 			b.ReportMetric(time.Since(began).Seconds(), "converge-s")
-			s.awaitReadyEvents("fleet", clusters)
+			s.awaitReadyEvents(clusters)
 			busy, converging := p.cpuSeconds(), count(requests())
 
 			rest := 2 * manager.Defaults().Poll
 			time.Sleep(rest)
 			resting := count(requests())
+			// A scrape builds every series, which counts towards the peak.
+			s.awaitMetrics(p.metrics, series("holdfast_cluster_members_ready", nil).equal(0), series("holdfast_cluster_members_ready", nil).equal(3))
 			b.Logf("converging: %v\nat rest: %v", converging.byKind, resting.byKind)
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(busy-idle, "converge-CPU-s")
@@ -87,19 +94,20 @@ func BenchmarkScale(b *testing.B) {
 			b.ReportMetric(float64(resting.writes), "rest-writes")
 			b.ReportMetric(1000*(p.cpuSeconds()-busy)/rest.Seconds(), "rest-millicores")
 			b.ReportMetric(p.peakMB(), "peak-RSS-MB")
+			measure.Against(b, p.peakMB(), 300, "MB")
 		})
 	}
 }
 
 // awaitReadyEvents waits for each cluster's Ready event. That is the last write of a creation, since an event follows the
 // status that it reports.
-func (s *site) awaitReadyEvents(namespace string, clusters int) {
+func (s *site) awaitReadyEvents(clusters int) {
 	s.await(func() error {
 		var events corev1.EventList
-		s.must(s.client.List(s.Context(), &events, client.InNamespace(namespace)))
+		s.must(s.client.List(s.Context(), &events, client.MatchingFields{"reason": "Ready"}))
 		told := map[string]bool{}
 		for _, e := range events.Items {
-			if e.InvolvedObject.Kind == "EtcdCluster" && e.Reason == "Ready" {
+			if e.InvolvedObject.Kind == "EtcdCluster" {
 				told[e.InvolvedObject.Name] = true
 			}
 		}

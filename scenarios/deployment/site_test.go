@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log"
+	"net"
 	"os"
 	"path/filepath"
 	"testing"
@@ -48,6 +49,8 @@ type site struct {
 	testing.TB
 	sim    *sim.Cluster
 	client client.Client
+	// dial connects a manager's process to a pod.
+	dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// deleted is a namespace in which a manager may be refused, since the test deletes it.
 	deleted string
 	// poll is the pause between two checks of await, and timeout is when it gives up.
@@ -55,10 +58,15 @@ type site struct {
 }
 
 func newSite(t testing.TB, speed float64, namespaces ...string) *site {
-	s := &site{TB: t, poll: 50 * time.Millisecond, timeout: 2 * time.Minute, sim: sim.StartTest(t, sim.Options{Speed: speed, Images: []sim.Image{
+	return startSite(t, sim.Options{Speed: speed, Images: []sim.Image{
 		etcd.Image("gcr.io/etcd-development/etcd"),
 		{Name: repository, Files: map[string]string{"/usr/local/bin/holdfast-agent": "holdfast-agent"}},
-	}})}
+	}}, namespaces...)
+}
+
+func startSite(t testing.TB, options sim.Options, namespaces ...string) *site {
+	s := &site{TB: t, poll: 50 * time.Millisecond, timeout: 2 * time.Minute, sim: sim.StartTest(t, options)}
+	s.dial = s.sim.DialContext
 	scheme := runtime.NewScheme()
 	s.must(errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)))
 	var err error

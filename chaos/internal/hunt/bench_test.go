@@ -2,6 +2,7 @@ package hunt
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"slices"
 	"testing"
@@ -15,7 +16,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/simworld"
 )
 
-func benchmark(b *testing.B, trials int, mix trial.Mix, progress func(*summary.Summary)) {
+func benchmark(b *testing.B, trials int, target float64, mix trial.Mix, progress func(*summary.Summary)) {
 	for b.Loop() {
 		s, err := Run(b.Context(), Options{
 			Run: summary.Run{Seed: 1, Shards: 1, Mix: mix}, Trials: trials, MaxFailures: 1, Concurrency: DefaultConcurrency(), StepTimeout: 90 * time.Second, Dir: b.TempDir(),
@@ -28,7 +29,9 @@ func benchmark(b *testing.B, trials int, mix trial.Mix, progress func(*summary.S
 			b.Fatal(s, err)
 		}
 		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(float64(s.Trials)/s.Seconds*3600, "trials/h")
+		perHour := float64(s.Trials) / s.Seconds * 3600
+		b.ReportMetric(perHour, "trials/h")
+		b.ReportMetric(perHour/target, fmt.Sprintf("of-target-%g-trials/h", target))
 		b.ReportMetric(s.CPUSeconds/float64(s.Trials), "CPU-s/trial")
 	}
 }
@@ -42,7 +45,7 @@ func BenchmarkWholeMix(b *testing.B) {
 		b.Fatal(err)
 	}
 	var resident []float64
-	benchmark(b, trials, trial.Mix{}, func(*summary.Summary) {
+	benchmark(b, trials, 5000, trial.Mix{}, func(*summary.Summary) {
 		status, err := self.NewStatus()
 		if err != nil {
 			b.Error(err)
@@ -59,8 +62,8 @@ func BenchmarkWholeMix(b *testing.B) {
 
 func BenchmarkCreateResizeDelete(b *testing.B) {
 	only := []string{"create", "resize", "delete"}
-	b.Run("with faults", func(b *testing.B) { benchmark(b, 80, trial.Mix{Operations: only}, func(*summary.Summary) {}) })
+	b.Run("with faults", func(b *testing.B) { benchmark(b, 80, 2000, trial.Mix{Operations: only}, func(*summary.Summary) {}) })
 	b.Run("alone", func(b *testing.B) {
-		benchmark(b, 80, trial.Mix{Operations: only, Faults: []string{"none"}}, func(*summary.Summary) {})
+		benchmark(b, 80, 2000, trial.Mix{Operations: only, Faults: []string{"none"}}, func(*summary.Summary) {})
 	})
 }

@@ -53,6 +53,7 @@ spec:
             - name: POD_NAMESPACE
               valueFrom:
                 fieldRef: {fieldPath: metadata.namespace}
+            - {name: GOGC, value: "50"}
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: health, containerPort: 8081}

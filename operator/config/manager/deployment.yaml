@@ -34,6 +34,8 @@ spec:
             - name: POD_NAMESPACE
               valueFrom:
                 fieldRef: {fieldPath: metadata.namespace}
+            # Most of the heap is the cache, which seldom changes, so Go need not let it double between collections.
+            - {name: GOGC, value: "50"}
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: health, containerPort: 8081}

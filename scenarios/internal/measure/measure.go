@@ -4,6 +4,7 @@ package measure
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"testing"
@@ -28,6 +29,11 @@ func Cluster(b *testing.B) *kubeworld.Provider {
 		}
 	})
 	return provider
+}
+
+// Against reports a result as a multiple of its target, under a name such as of-target-0.8-s.
+func Against(b *testing.B, result, target float64, unit string) {
+	b.ReportMetric(result/target, fmt.Sprintf("of-target-%g-%s", target, unit))
 }
 
 // Report reports the median of samples as the benchmark's result instead of ns/op, logs them all, and returns the

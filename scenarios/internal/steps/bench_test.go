@@ -2,7 +2,6 @@ package steps
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -146,6 +145,8 @@ func BenchmarkOnACluster(b *testing.B) {
 		medians[name] = measure.Report(b, name, samples)
 	}
 	for _, name := range []string{"first-write-s", "reboot-s"} {
-		b.ReportMetric(medians[name]/medians["bare-"+name], fmt.Sprint(strings.TrimSuffix(name, "-s"), "-times-bare"))
+		ratio, unit := medians[name]/medians["bare-"+name], strings.TrimSuffix(name, "-s")+"-times-bare"
+		b.ReportMetric(ratio, unit)
+		measure.Against(b, ratio, 1.25, unit)
 	}
 }

@@ -20,11 +20,11 @@ import (
 // series, so none outlives the member or the setting that it is about.
 type Clusters struct {
 	mu     sync.Mutex
-	series map[types.NamespacedName][]prometheus.Metric
+	series map[types.NamespacedName][]sample
 }
 
 // New returns a collector that has no series yet.
-func New() *Clusters { return &Clusters{series: map[types.NamespacedName][]prometheus.Metric{}} }
+func New() *Clusters { return &Clusters{series: map[types.NamespacedName][]sample{}} }
 
 // Record replaces a cluster's series with those of an observation, which must include the probes.
 func (c *Clusters) Record(o observed.Observation) {
@@ -48,9 +48,9 @@ func (*Clusters) Describe(chan<- *prometheus.Desc) {}
 func (c *Clusters) Collect(out chan<- prometheus.Metric) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, series := range c.series {
-		for _, metric := range series {
-			out <- metric
+	for cluster, series := range c.series {
+		for _, s := range series {
+			out <- prometheus.MustNewConstMetric(s.desc, prometheus.GaugeValue, s.value, append([]string{cluster.Namespace, cluster.Name}, s.labels...)...)
 		}
 	}
 }

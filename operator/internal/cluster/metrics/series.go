@@ -33,13 +33,21 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc("holdfast_"+name, help, append([]string{"namespace", "etcd_cluster"}, labels...), nil)
 }
 
+// sample is the value of one of a cluster's series. It takes far less memory than a [prometheus.Metric].
+type sample struct {
+	desc  *prometheus.Desc
+	value float64
+	// labels are the values of those labels that follow the cluster's namespace and name.
+	labels []string
+}
+
 // seriesOf computes a cluster's metrics. It uses the stored status, so that alerts agree with kubectl. They do not lag,
 // since a change of status triggers another reconcile at once.
-func seriesOf(o observed.Observation) []prometheus.Metric {
+func seriesOf(o observed.Observation) []sample {
 	c := o.Cluster
-	var series []prometheus.Metric
+	var series []sample
 	add := func(desc *prometheus.Desc, value float64, labels ...string) {
-		series = append(series, prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, append([]string{c.Namespace, c.Name}, labels...)...))
+		series = append(series, sample{desc, value, labels})
 	}
 	add(lastSeen, seconds(o.Now))
 	add(wanted, float64(*c.Spec.Size))
