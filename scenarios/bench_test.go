@@ -59,6 +59,11 @@ func proportional(pid int) (total int) {
 	if err != nil {
 		return 0
 	}
+	// Until its exec, a child of a Go program shares its parent's address space, and would count all of that again.
+	const forkedWithoutExec = 0x40
+	if stat, err := process.Stat(); err != nil || stat.Flags&forkedWithoutExec != 0 {
+		return 0
+	}
 	if memory, err := process.ProcSMapsRollup(); err == nil {
 		total = int(memory.Pss)
 	}
