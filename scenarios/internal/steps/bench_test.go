@@ -8,10 +8,12 @@ import (
 	"time"
 
 	"github.com/cucumber/godog"
+	"github.com/go-logr/logr"
 	"google.golang.org/grpc/grpclog"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/measure"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
@@ -125,6 +127,7 @@ func (w stopwatch) startAndReboot(s *scene.Scene, prefix string, create func() e
 // BenchmarkOnACluster compares the operator with the bare StatefulSet on a real cluster, running them in turn.
 func BenchmarkOnACluster(b *testing.B) {
 	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, io.Discard))
+	log.SetLogger(logr.Discard())
 	provider := measure.Cluster(b)
 	w := stopwatch{b, map[string][]float64{}}
 	for b.Loop() {
