@@ -54,11 +54,13 @@ jobs:
         with:
           go-version-file: operator/go.mod
           cache-dependency-path: "*/go.sum"
-      - uses: azure/setup-helm@v4
-        with:
-          version: v4.2.0
-      # make e2e installs SeaweedFS with micromamba.
       - uses: mamba-org/setup-micromamba@v2
+        with:
+          environment-name: tools
+          condarc: "channels: [conda-forge]"
+          create-args: kubernetes-client=1.34.3 kubernetes-server=1.34.3 kubernetes-helm=4.2.0 seaweedfs=4.18
+      - name: Find the tools
+        run: echo "$MAMBA_ROOT_PREFIX/envs/tools/bin" >>"$GITHUB_PATH"
       - run: make e2e OFFLINE=0
       - if: failure()
         uses: actions/upload-artifact@v4
