@@ -140,3 +140,19 @@ Feature: What holdfast-chaos has found
     And the volume of pod "demo-0" is wiped
     And the operator is started
     Then the condition QuorumLost is True with reason DataLost
+
+  @needs-host-access
+  Scenario: A cluster comes to rest after its earliest backup is erased
+    Given an object store
+    And the etcd cluster "demo" is created with:
+      """
+      size: 1
+      storage: {volumeSize: 1Gi}
+      backup: {continuous: false, objectStore: {{bucket}, encryption: {recipients: [{recipient}]}}}
+      """
+    And the cluster becomes ready
+    And a backup "first" is taken
+    And backup.continuous is set to true
+    And the continuous backup has caught up
+    When the backup "first" is deleted
+    Then the object store has nothing of the backup "first"

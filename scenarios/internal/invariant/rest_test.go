@@ -32,6 +32,11 @@ func (s *builder) restart(i int) {
 
 func (s *builder) writeStatus() { s.report(v1alpha1.ConditionDegraded, true, "Crashing") }
 
+func (s *builder) moveBackup() {
+	s.object.Status.Backup = &v1alpha1.BackupStatus{EarliestRevision: 13}
+	s.add(s.object)
+}
+
 func TestASettledClusterRestsForOneWindow(t *testing.T) {
 	runCases(t, Rest, func(s *builder) Verdict { return CheckRest(s.history(), s.Cluster, "") }, map[string]testCase{
 		"nothing happens":          {3, watched(func(*builder) {}), ""},
@@ -43,6 +48,7 @@ func TestASettledClusterRestsForOneWindow(t *testing.T) {
 		"a write is refused":       {3, watched(func(s *builder) { s.Window.Requests = 1 }), "were refused"},
 		"an object differs":        {3, watched(func(s *builder) { s.Window.Written = []string{"Service demo"} }), "Service demo"},
 		"status is written":        {3, watched((*builder).writeStatus), "status of demo"},
+		"status.backup moves":      {3, watched((*builder).moveBackup), "status of demo"},
 		"a member is removed":      {3, watched(func(s *builder) { s.removeMember(2) }), "members changed"},
 		"a pod is deleted":         {3, watched(func(s *builder) { s.stop(0) }), "was deleted"},
 		"etcd restarts":            {3, watched(func(s *builder) { s.restart(0) }), "was restarted"},

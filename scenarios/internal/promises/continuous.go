@@ -37,11 +37,11 @@ func awaitContinuous(s *scene.Scene, c *scene.Cluster) (v invariant.Verdict) {
 		if caughtUp.IsZero() {
 			caughtUp = time.Now()
 		}
-		var listed time.Time
+		var listAfter time.Time
 		if mayPrune(h, cluster) || s.Store != nil && len(s.Store.Tampered()) > 0 {
-			listed = caughtUp.Add(listingSeconds * s.Pace.Second)
+			listAfter = caughtUp
 		}
-		return writerIsIdle(s, h, cluster, listed)
+		return writerIsIdle(s, h, cluster, listAfter)
 	})
 	switch {
 	case err == nil:
@@ -63,8 +63,9 @@ func mayPrune(h recorder.History, c recorder.Cluster) bool {
 }
 
 // writerIsIdle returns nil once the pod of the continuous backup has saved a moment that is later than any which status
-// will show, and not before listed. It also does if the scenario keeps that pod from working.
-func writerIsIdle(s *scene.Scene, h recorder.History, c recorder.Cluster, listed time.Time) error {
+// will show, and has listed the bucket since listAfter and since any other pod changed it. It also does if the scenario
+// keeps that pod from working.
+func writerIsIdle(s *scene.Scene, h recorder.History, c recorder.Cluster, listAfter time.Time) error {
 	pods := history.Writers[*corev1.Pod](h, c)
 	i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return recorder.Running(pod) && pod.DeletionTimestamp == nil })
 	needed := restorable.MustCatchUp(h, c)
@@ -73,6 +74,10 @@ func writerIsIdle(s *scene.Scene, h recorder.History, c recorder.Cluster, listed
 	} else if i < 0 {
 		return errors.New("it has no pod that runs")
 	}
+	if others := history.OthersWroteUntil(h, c, pods[i]); others.After(listAfter) {
+		listAfter = others
+	}
+	listed := listAfter.Add(listingSeconds * s.Pace.Second)
 	var progress struct {
 		Failure *struct{ Cause, Detail string }
 		Window  *struct {
