@@ -8,6 +8,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/admission"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller/access"
+	"github.com/holdfast-etcd/holdfast/sim/internal/controller/disruption"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller/endpoints"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller/garbage"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller/namespace"
@@ -82,7 +83,7 @@ func (c *Cluster) addControllers() {
 	c.add(Jobs, workload.NewJobs)
 	c.add(ReplicaSets, workload.NewReplicaSets)
 	c.add(Deployments, workload.NewDeployments)
-	c.add(DisruptionBudgets, workload.NewBudgets)
+	c.add(DisruptionBudgets, disruption.New)
 	// A real API server runs the CRD finalizer itself, so Options.Disable cannot switch it off.
 	c.runners = append(c.runners, garbage.NewDefinitionFinalizer(c.env(admission.DefinitionFinalizer), store, catalog))
 }

@@ -66,7 +66,7 @@ func (c *daemonSets) sync(ctx context.Context, key cache.ObjectName) error {
 	if err != nil {
 		return err
 	}
-	pods, err := selectedPods(ctx, c.Env, set.Namespace, set.Spec.Selector)
+	pods, err := c.SelectedPods(ctx, set.Namespace, set.Spec.Selector)
 	if err != nil {
 		return err
 	}

@@ -85,7 +85,7 @@ func (c *deployments) sync(ctx context.Context, key cache.ObjectName) error {
 // claimSets finds the Deployment's ReplicaSets, and adopts orphaned ones that match its selector.
 func (r *rollout) claimSets(ctx context.Context) error {
 	d, client := r.deployment, r.Client.AppsV1().ReplicaSets(r.deployment.Namespace)
-	options, err := selecting(d.Spec.Selector)
+	options, err := controller.Selecting(d.Spec.Selector)
 	if err != nil {
 		return err
 	}

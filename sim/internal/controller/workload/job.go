@@ -53,7 +53,7 @@ type jobSync struct {
 
 func (c *jobs) sync(ctx context.Context, key cache.ObjectName) error {
 	// Pods are listed first, so that none of them belongs to a Job newer than the one that is read.
-	pods, err := selectedPods(ctx, c.Env, key.Namespace, &metav1.LabelSelector{})
+	pods, err := c.SelectedPods(ctx, key.Namespace, &metav1.LabelSelector{})
 	if err != nil {
 		return err
 	}

@@ -1,5 +1,4 @@
-// Package workload holds the controllers of Jobs, CronJobs, ReplicaSets, Deployments, DaemonSets and
-// PodDisruptionBudgets.
+// Package workload holds the controllers of Jobs, CronJobs, ReplicaSets, Deployments and DaemonSets.
 //
 // Their informers only trigger a sync. Each sync reads through the API, which is cheap here, so none has to allow for a
 // stale cache.
@@ -66,31 +65,6 @@ func templateHash(template *corev1.PodTemplateSpec) (string, error) {
 	sum := fnv.New32a()
 	sum.Write(encoded)
 	return rand.SafeEncodeString(fmt.Sprint(sum.Sum32())), err
-}
-
-func selecting(selector *metav1.LabelSelector) (metav1.ListOptions, error) {
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	if err != nil {
-		return metav1.ListOptions{}, err
-	}
-	return metav1.ListOptions{LabelSelector: parsed.String()}, nil
-}
-
-// selectedPods returns the pods of a namespace that a selector, which must not be nil, matches.
-func selectedPods(ctx context.Context, env controller.Env, namespace string, selector *metav1.LabelSelector) ([]*corev1.Pod, error) {
-	options, err := selecting(selector)
-	if err != nil {
-		return nil, err
-	}
-	list, err := env.Client.CoreV1().Pods(namespace).List(ctx, options)
-	if err != nil {
-		return nil, err
-	}
-	pods := make([]*corev1.Pod, len(list.Items))
-	for i := range list.Items {
-		pods[i] = &list.Items[i]
-	}
-	return pods, nil
 }
 
 func only[T any](all []T, keep func(T) bool) []T {

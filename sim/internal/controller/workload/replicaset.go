@@ -52,7 +52,7 @@ func (c *replicaSets) claimPods(ctx context.Context, set *appsv1.ReplicaSet) ([]
 	if err != nil {
 		return nil, err
 	}
-	all, err := selectedPods(ctx, c.Env, set.Namespace, &metav1.LabelSelector{})
+	all, err := c.SelectedPods(ctx, set.Namespace, &metav1.LabelSelector{})
 	if err != nil {
 		return nil, err
 	}

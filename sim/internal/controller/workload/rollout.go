@@ -54,7 +54,7 @@ func (r *rollout) advance(ctx context.Context) error {
 }
 
 func (r *rollout) recreate(ctx context.Context) error {
-	pods, err := selectedPods(ctx, r.Env, r.deployment.Namespace, r.deployment.Spec.Selector)
+	pods, err := r.SelectedPods(ctx, r.deployment.Namespace, r.deployment.Spec.Selector)
 	if err != nil {
 		return err
 	}

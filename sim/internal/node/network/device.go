@@ -12,6 +12,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/network/packet"
 )
 
 const (
@@ -20,7 +22,6 @@ const (
 	// handshakeTimeout is how long a pod has to complete a connection that its peer has accepted.
 	handshakeTimeout = 10 * time.Second
 	firstGatewayPort = 1024
-	maxFrameBytes    = 1<<16 + ethernetBytes + ipv6Bytes
 )
 
 // Device is the network of a pod that has a network namespace of its own.
@@ -44,7 +45,7 @@ type device struct {
 	ctx      context.Context
 
 	mu    sync.Mutex
-	flows map[tuple]*flow
+	flows map[packet.Tuple]*flow
 	// accepts has a channel for each connection that the Listener is about to accept, by the gateway's port.
 	accepts  map[uint16]chan net.Conn
 	lastPort uint16
@@ -54,7 +55,7 @@ type device struct {
 // flow says what becomes of the packets of one direction of a connection.
 type flow struct {
 	// as is what their addresses are rewritten to. It is zero until the other end has been reached.
-	as tuple
+	as packet.Tuple
 	// opened is the first sequence number of a connection that the pod has made, and otherwise nil.
 	opened *uint32
 }
@@ -63,7 +64,7 @@ type flow struct {
 func (e *Endpoint) Plug(given Device) {
 	n := e.network
 	ctx, cancel := context.WithCancel(n.ctx)
-	d := &device{Device: given, endpoint: e, ctx: ctx, flows: map[tuple]*flow{}, accepts: map[uint16]chan net.Conn{}, ports: map[uint16]bool{}}
+	d := &device{Device: given, endpoint: e, ctx: ctx, flows: map[packet.Tuple]*flow{}, accepts: map[uint16]chan net.Conn{}, ports: map[uint16]bool{}}
 	d.Close = func() {
 		cancel()
 		given.Close()
@@ -76,61 +77,63 @@ func (e *Endpoint) Plug(given Device) {
 }
 
 // send gives the pod a packet. One that cannot be sent is lost, as on any network.
-func (d *device) send(p packet) { _, _ = d.Frames.Write(p.frame(d.HardwareAddress)) }
+func (d *device) send(p packet.Packet) { _, _ = d.Frames.Write(p.Frame(d.HardwareAddress)) }
 
 func (d *device) read() {
-	frame := make([]byte, maxFrameBytes)
+	frame := make([]byte, packet.MaxFrameBytes)
 	for d.ctx.Err() == nil {
 		size, err := d.Frames.Read(frame)
 		if errors.Is(err, os.ErrClosed) {
 			return
 		}
-		switch p, ok := parseFrame(frame[:size]); {
-		case !ok:
-		case p.protocol == protocolUDP:
-			d.endpoint.network.deliver(d, p)
-		default:
+		p, ok := packet.Parse(frame[:size])
+		if !ok {
+			continue
+		}
+		if data, udp := p.UDP(); udp {
+			d.endpoint.network.deliver(d, p, data)
+		} else {
 			d.translate(p)
 		}
 	}
 }
 
-func (d *device) translate(p packet) {
+func (d *device) translate(p packet.Packet) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	switch f := d.flows[p.tuple]; {
-	case p.opens() && (f == nil || f.opened != nil && *f.opened != p.sequence()):
-		f, p.segment = &flow{opened: new(p.sequence())}, bytes.Clone(p.segment)
-		d.flows[p.tuple] = f
+	switch f := d.flows[p.Tuple]; {
+	case p.Opens() && (f == nil || f.opened != nil && *f.opened != p.Sequence()):
+		f, p.Segment = &flow{opened: new(p.Sequence())}, bytes.Clone(p.Segment)
+		d.flows[p.Tuple] = f
 		d.endpoint.network.serving.Go(func() { d.connect(p, f) })
-	case f == nil && p.flags()&flagRST == 0:
-		d.send(p.reset())
-	case f != nil && f.as.to.IsValid():
-		p.tuple = f.as
+	case f == nil && !p.Resets():
+		d.send(p.Reset())
+	case f != nil && f.as.To.IsValid():
+		p.Tuple = f.as
 		d.send(p)
 	}
 }
 
 // connect serves a connection that the pod makes. Its first packet is held until the other end has accepted, so that
 // the pod sees a refusal as one. If that end cannot be reached, the packet is lost, and the pod sends it again.
-func (d *device) connect(first packet, f *flow) {
-	n, sent := d.endpoint.network, first.tuple
+func (d *device) connect(first packet.Packet, f *flow) {
+	n, sent := d.endpoint.network, first.Tuple
 	ctx, cancel := context.WithCancel(d.ctx)
 	defer cancel()
-	serve, err := n.open(ctx, d.endpoint, sent.to.String())
+	serve, err := n.open(ctx, d.endpoint, sent.To.String())
 	var port uint16
 	if err == nil {
 		port, err = d.reserve()
 	}
 	if err != nil {
 		if d.forget(sent, f); errors.Is(err, syscall.ECONNREFUSED) {
-			d.send(first.reset())
+			d.send(first.Reset())
 		}
 		return
 	}
-	first.tuple = tuple{netip.AddrPortFrom(n.gateway, port), netip.AddrPortFrom(d.endpoint.addr, uint16(d.Listener.Addr().(*net.TCPAddr).Port))}
+	first.Tuple = packet.Tuple{From: netip.AddrPortFrom(n.gateway, port), To: netip.AddrPortFrom(d.endpoint.addr, uint16(d.Listener.Addr().(*net.TCPAddr).Port))}
 	accepted := make(chan net.Conn, 1)
-	defer d.join(port, sent, first.tuple, f, accepted)()
+	defer d.join(port, sent, first.Tuple, f, accepted)()
 	d.send(first)
 	select {
 	case conn := <-accepted:
@@ -177,15 +180,15 @@ func (d *device) reserve() (uint16, error) {
 
 // join makes packets that are sent as one tuple arrive as another, and their answers go back the same way. A while
 // after closed is called, the rules and the gateway's port are given up.
-func (d *device) join(port uint16, sent, arrives tuple, forth *flow, accepted chan net.Conn) (closed func()) {
-	back := &flow{as: sent.reversed()}
+func (d *device) join(port uint16, sent, arrives packet.Tuple, forth *flow, accepted chan net.Conn) (closed func()) {
+	back := &flow{as: sent.Reversed()}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	forth.as, d.flows[sent], d.flows[arrives.reversed()], d.accepts[port] = arrives, forth, back, accepted
+	forth.as, d.flows[sent], d.flows[arrives.Reversed()], d.accepts[port] = arrives, forth, back, accepted
 	return func() {
 		time.AfterFunc(lingering, func() {
 			d.forget(sent, forth)
-			d.forget(arrives.reversed(), back)
+			d.forget(arrives.Reversed(), back)
 			d.mu.Lock()
 			defer d.mu.Unlock()
 			delete(d.accepts, port)
@@ -194,7 +197,7 @@ func (d *device) join(port uint16, sent, arrives tuple, forth *flow, accepted ch
 	}
 }
 
-func (d *device) forget(t tuple, f *flow) {
+func (d *device) forget(t packet.Tuple, f *flow) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.flows[t] == f {

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/network/packet"
 )
 
 // dial connects to an address in the pod. If from is another pod, the connection seems to come from that one's address.
@@ -33,7 +35,7 @@ func (d *device) dial(ctx context.Context, from *Endpoint, to netip.AddrPort) (n
 		return nil, err
 	}
 	gateway := netip.AddrPortFrom(d.endpoint.network.gateway, port)
-	closed := d.join(port, tuple{local, gateway}, tuple{netip.AddrPortFrom(from.addr, port), to}, &flow{}, nil)
+	closed := d.join(port, packet.Tuple{From: local, To: gateway}, packet.Tuple{From: netip.AddrPortFrom(from.addr, port), To: to}, &flow{}, nil)
 	conn, err := connectSocket(ctx, socket, gateway)
 	if err != nil {
 		closed()
@@ -96,16 +98,16 @@ func connectSocket(ctx context.Context, socket *os.File, to netip.AddrPort) (net
 }
 
 // deliver serves a UDP packet: a DNS query, or one for another pod that has a namespace of its own. Any other is lost.
-func (n *Network) deliver(from *device, p packet) {
-	if p.to == n.dnsServer {
-		if reply, ok := n.answerPacket(from.endpoint, p.segment[udpBytes:], maxUDPAnswer); ok {
-			from.send(datagram(p.reversed(), reply))
+func (n *Network) deliver(from *device, p packet.Packet, data []byte) {
+	if p.To == n.dnsServer {
+		if reply, ok := n.answerPacket(from.endpoint, data, maxUDPAnswer); ok {
+			from.send(packet.Datagram(p.Reversed(), reply))
 		}
 		return
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if to := n.endpoints[p.to.Addr()]; to != nil && to.device != nil && !n.link(from.endpoint, to).cut && n.permits(from.endpoint, to, corev1.ProtocolUDP, int(p.to.Port())) {
+	if to := n.endpoints[p.To.Addr()]; to != nil && to.device != nil && !n.link(from.endpoint, to).cut && n.permits(from.endpoint, to, corev1.ProtocolUDP, int(p.To.Port())) {
 		to.device.send(p)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/node/containerenv"
+	"github.com/holdfast-etcd/holdfast/sim/internal/node/network/handshake"
 )
 
 const (
@@ -47,24 +48,24 @@ func (n *Network) serve(conn net.Conn) {
 	defer cancel()
 	context.AfterFunc(ctx, func() { conn.Close() })
 	r := bufio.NewReaderSize(conn, 512)
-	req, err := readRequest(r, conn)
+	req, err := handshake.Read(r, conn)
 	if err != nil {
 		return
 	}
 	n.mu.Lock()
-	from := n.tokens[req.token]
+	from := n.tokens[req.Token]
 	n.mu.Unlock()
-	host, port, _ := net.SplitHostPort(req.address)
+	host, port, _ := net.SplitHostPort(req.Address)
 	switch {
 	case from == nil:
-		req.answer(errors.New("the proxy serves only the cluster's pods"))
-	case req.address == containerenv.StartingAddress:
+		req.Answer(errors.New("the proxy serves only the cluster's pods"))
+	case req.Address == containerenv.StartingAddress:
 		n.serveStarting(ctx, from, req, r)
 	case host == containerenv.PortHost:
 		servePort(from, req, port, conn)
 	default:
-		serve, err := n.open(ctx, from, req.address)
-		if req.answer(err); err == nil {
+		serve, err := n.open(ctx, from, req.Address)
+		if req.Answer(err); err == nil {
 			serve(r, conn, cancel)
 		}
 	}
@@ -89,19 +90,19 @@ func (n *Network) open(ctx context.Context, from *Endpoint, address string) (ser
 	}, nil
 }
 
-func servePort(from *Endpoint, req request, port string, w io.Writer) {
+func servePort(from *Endpoint, req handshake.Request, port string, w io.Writer) {
 	var address string
 	number, err := strconv.ParseUint(port, 10, 16)
 	if err == nil {
 		address, err = from.ListenAddress(int(number))
 	}
-	req.answer(err)
+	req.Answer(err)
 	_, _ = io.WriteString(w, address) // This fails only if the container has disconnected.
 }
 
 // serveStarting serves containerenv.StartingAddress. The pod refuses connections until its program closes this
 // connection, or dies.
-func (n *Network) serveStarting(ctx context.Context, from *Endpoint, req request, r io.Reader) {
+func (n *Network) serveStarting(ctx context.Context, from *Endpoint, req handshake.Request, r io.Reader) {
 	defer from.refuse()()
 	ctx, hungUp := context.WithCancel(ctx)
 	n.serving.Go(func() {
@@ -109,7 +110,7 @@ func (n *Network) serveStarting(ctx context.Context, from *Endpoint, req request
 		_, _ = io.Copy(io.Discard, r)
 	})
 	if n.await(ctx, func() bool { return n.has(blockedStart, key(from)) }) {
-		req.answer(nil)
+		req.Answer(nil)
 	}
 	<-ctx.Done()
 }

@@ -71,7 +71,7 @@ var autoscalingTypes = []check.Entry{
 	check.Type[autoscalingv2.HPAScalingPolicy]{Fields: check.Fields{
 		"type": check.OneOf("Percent", "Pods").Required(), "value": check.Positive, "periodSeconds": check.Between(1, 1800),
 	}},
-	check.Type[autoscalingv2.HorizontalPodAutoscalerStatus]{Fields: counters(check.Fields{"currentMetrics": check.Skip}, "currentReplicas", "desiredReplicas")},
+	check.Type[autoscalingv2.HorizontalPodAutoscalerStatus]{Fields: check.Counters(check.Fields{"currentMetrics": check.Skip}, "currentReplicas", "desiredReplicas")},
 }
 
 var positiveAmount = check.Of(func(f check.Field, q resource.Quantity) { f.Want(q.Sign() > 0, q.String(), "must be positive") })

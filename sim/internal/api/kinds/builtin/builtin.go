@@ -1,5 +1,5 @@
-// Package builtin describes the kinds that Kubernetes has built in, with one file for each API group. The core group is
-// large enough to have a package of its own.
+// Package builtin describes the kinds that Kubernetes has built in, with one file for each API group. The largest groups
+// are in the packages core and workload.
 //
 // The real defaults and validation live in k8s.io/kubernetes, which cannot be imported, so they are written out here,
 // and package differential compares them with a real API server's. To add some, give the Go type an entry in its
@@ -26,6 +26,7 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/check"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/core"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/rules"
+	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/workload"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/openapi"
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 )
@@ -34,12 +35,12 @@ import (
 // validation of its own.
 var groups = []func() rules.Group{
 	core.Group,
+	workload.AppsGroup,
+	workload.BatchGroup,
 	admissionregistrationGroup,
 	apiextensionsGroup,
 	apiregistrationGroup,
-	appsGroup,
 	autoscalingGroup,
-	batchGroup,
 	certificatesGroup,
 	coordinationGroup,
 	discoveryGroup,
@@ -119,14 +120,6 @@ func install(all []*kinds.Resource) {
 			}
 		}
 	}
-}
-
-// counters adds to rules that each of the named fields is not negative.
-func counters(rules check.Fields, names ...string) check.Fields {
-	for _, name := range names {
-		rules[name] = check.NonNegative
-	}
-	return rules
 }
 
 func newBuiltin(t reflect.Type, plural string, namespaced bool) *kinds.Resource {

@@ -18,7 +18,7 @@ func policyGroup() rules.Group {
 				f.Want(s.MinAvailable == nil || s.MaxUnavailable == nil, s, "minAvailable and maxUnavailable cannot be both set")
 			},
 		},
-		check.Type[policyv1.PodDisruptionBudgetStatus]{Fields: counters(check.Fields{"conditions": check.Conditions}, "disruptionsAllowed", "currentHealthy", "desiredHealthy", "expectedPods")},
+		check.Type[policyv1.PodDisruptionBudgetStatus]{Fields: check.Counters(check.Fields{"conditions": check.Conditions}, "disruptionsAllowed", "currentHealthy", "desiredHealthy", "expectedPods")},
 	}}
 }
 

@@ -164,3 +164,11 @@ func (p *plan) validate(f Field, v reflect.Value) {
 		}
 	}
 }
+
+// Counters adds to rules that each of the named fields is not negative.
+func Counters(rules Fields, names ...string) Fields {
+	for _, name := range names {
+		rules[name] = NonNegative
+	}
+	return rules
+}

@@ -1,4 +1,4 @@
-package builtin
+package workload
 
 import (
 	"fmt"
@@ -18,7 +18,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/rules"
 )
 
-func batchGroup() rules.Group {
+// BatchGroup returns the rules of the API group batch.
+func BatchGroup() rules.Group {
 	return rules.Group{Types: batchTypes, Kinds: rules.Kinds{"cronjobs.batch": cronJobRules(), "jobs.batch": jobRules()}}
 }
 

@@ -1,4 +1,6 @@
-package builtin
+// Package workload has the defaults, validation and table columns of the API groups apps and batch, whose kinds run pods
+// from a template.
+package workload
 
 import (
 	"fmt"
@@ -16,7 +18,8 @@ import (
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/kinds/rules"
 )
 
-func appsGroup() rules.Group {
+// AppsGroup returns the rules of the API group apps.
+func AppsGroup() rules.Group {
 	return rules.Group{Types: appsTypes, Kinds: rules.Kinds{
 		"controllerrevisions.apps": rules.Kind[*appsv1.ControllerRevision]{
 			ValidateUpdate: func(f check.Field, r, old *appsv1.ControllerRevision) { f.At("data").Immutable(r.Data, old.Data) },

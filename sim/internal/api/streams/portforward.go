@@ -1,4 +1,4 @@
-package apiserver
+package streams
 
 import (
 	"bufio"
@@ -20,18 +20,19 @@ import (
 
 const portForwardProtocol = "portforward.k8s.io"
 
-// servePortForward serves pods/portforward over SPDY, by itself or tunnelled through a WebSocket.
-func (s *Server) servePortForward(c *call) error {
-	pod, err := s.scheduledPod(c.target)
-	if err != nil {
-		return err
-	}
-	var serve http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.forwardPorts(w, r, pod) })
-	if wsstream.IsWebSocketRequestWithTunnelingProtocol(c.r) {
-		serve = tunnel(serve)
-	}
-	serve.ServeHTTP(c.w, c.r)
-	return nil
+// Dial connects to a port of a pod.
+type Dial func(ctx context.Context, port int32) (net.Conn, error)
+
+// PortForward returns the handler that forwards the ports of the named pod over SPDY, by itself or tunnelled through a
+// WebSocket.
+func PortForward(pod string, dial Dial) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var serve http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { forwardPorts(w, r, pod, dial) })
+		if wsstream.IsWebSocketRequestWithTunnelingProtocol(r) {
+			serve = tunnel(serve)
+		}
+		serve.ServeHTTP(w, r)
+	})
 }
 
 // tunnel upgrades a request to a WebSocket, and lets a SPDY handler speak through that.
@@ -63,7 +64,7 @@ func (u *rawUpgrade) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	return conn, bufio.NewReadWriter(bufio.NewReader(conn), bufio.NewWriter(conn)), err
 }
 
-func (s *Server) forwardPorts(w http.ResponseWriter, r *http.Request, pod *corev1.Pod) {
+func forwardPorts(w http.ResponseWriter, r *http.Request, pod string, dial Dial) {
 	if _, err := httpstream.Handshake(r, w, []string{portForwardProtocol}); err != nil {
 		return // Handshake has already sent the error response.
 	}
@@ -89,8 +90,8 @@ func (s *Server) forwardPorts(w http.ResponseWriter, r *http.Request, pod *corev
 			<-accepted
 			defer report.Close()
 			defer stream.Close()
-			if err := s.forward(ctx, pod, stream); err != nil {
-				fmt.Fprintf(report, "error forwarding port %s to pod %s: %v", stream.Headers().Get(corev1.PortHeader), pod.Name, err)
+			if err := forward(ctx, dial, stream); err != nil {
+				fmt.Fprintf(report, "error forwarding port %s to pod %s: %v", stream.Headers().Get(corev1.PortHeader), pod, err)
 			}
 		}()
 		return nil
@@ -107,12 +108,12 @@ func (s *Server) forwardPorts(w http.ResponseWriter, r *http.Request, pod *corev
 
 // forward copies data between a port-forward stream and the pod port that the stream names, until the pod closes its
 // side.
-func (s *Server) forward(ctx context.Context, pod *corev1.Pod, stream httpstream.Stream) error {
+func forward(ctx context.Context, dial Dial, stream httpstream.Stream) error {
 	port, err := strconv.ParseUint(stream.Headers().Get(corev1.PortHeader), 10, 16)
 	if err != nil {
 		return err
 	}
-	conn, err := (*s.nodes.Load()).DialPodLoopback(ctx, pod, int32(port))
+	conn, err := dial(ctx, int32(port))
 	if err != nil {
 		return err
 	}

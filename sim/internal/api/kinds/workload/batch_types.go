@@ -1,4 +1,4 @@
-package builtin
+package workload
 
 import (
 	"fmt"
@@ -20,7 +20,7 @@ import (
 
 var batchTypes = []check.Entry{
 	check.Type[batchv1.Job]{Default: defaultJob, Check: func(f check.Field, j *batchv1.Job) { checkSelects(f.At("spec"), &j.Spec.Template, j.Spec.Selector) }},
-	check.Type[batchv1.JobSpec]{Check: checkJobSpec, Fields: counters(check.Fields{
+	check.Type[batchv1.JobSpec]{Check: checkJobSpec, Fields: check.Counters(check.Fields{
 		"completionMode":       check.OneOf("NonIndexed", "Indexed"),
 		"managedBy":            check.All(check.DomainPrefixedPath, check.MaxLength(63)),
 		"podReplacementPolicy": check.OneOf("Failed", "TerminatingOrFailed"),
@@ -46,10 +46,10 @@ var batchTypes = []check.Entry{
 		Fields: check.Fields{"type": check.QualifiedName.Required(), "status": check.OneOf("False", "True", "Unknown").Required()},
 	},
 	check.Type[batchv1.SuccessPolicy]{Fields: check.Fields{"rules": check.Required}},
-	check.Type[batchv1.SuccessPolicyRule]{Fields: counters(check.Fields{}, "succeededCount"), Check: func(f check.Field, r *batchv1.SuccessPolicyRule) {
+	check.Type[batchv1.SuccessPolicyRule]{Fields: check.Counters(check.Fields{}, "succeededCount"), Check: func(f check.Field, r *batchv1.SuccessPolicyRule) {
 		f.Require(r.SucceededCount != nil || r.SucceededIndexes != nil, "at least one of succeededCount or succeededIndexes must be specified")
 	}},
-	check.Type[batchv1.JobStatus]{Fields: counters(check.Fields{}, "active", "succeeded", "failed", "ready", "terminating")},
+	check.Type[batchv1.JobStatus]{Fields: check.Counters(check.Fields{}, "active", "succeeded", "failed", "ready", "terminating")},
 
 	check.Type[batchv1.CronJobSpec]{
 		Default: func(s *batchv1.CronJobSpec) {
@@ -58,7 +58,7 @@ var batchTypes = []check.Entry{
 			check.Default(&s.SuccessfulJobsHistoryLimit, new(int32(3)))
 			check.Default(&s.FailedJobsHistoryLimit, new(int32(1)))
 		},
-		Fields: counters(check.Fields{
+		Fields: check.Counters(check.Fields{
 			"concurrencyPolicy": check.OneOf("Allow", "Forbid", "Replace"),
 			"schedule":          check.Text(scheduleProblems).Required(),
 			"timeZone": check.Matches(func(zone string) bool {

@@ -1,4 +1,6 @@
-package workload
+// Package disruption is the controller of PodDisruptionBudgets. Its informers only trigger a sync, which reads through
+// the API.
+package disruption
 
 import (
 	"context"
@@ -17,6 +19,7 @@ import (
 	"k8s.io/component-helpers/apps/poddisruptionbudget"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+	"github.com/holdfast-etcd/holdfast/sim/internal/podstate"
 )
 
 // evictionTimeout is how long a pod counts as disrupted if its eviction never leads to a deletion.
@@ -24,15 +27,15 @@ const evictionTimeout = 2 * time.Minute
 
 type budgets struct {
 	controller.Env
-	*queue
+	*controller.Queue[cache.ObjectName]
 }
 
-// NewBudgets returns the controller that works out how many disruptions each PodDisruptionBudget allows.
-func NewBudgets(env controller.Env) controller.Runner {
+// New returns the controller that works out how many disruptions each PodDisruptionBudget allows.
+func New(env controller.Env) controller.Runner {
 	c := &budgets{Env: env}
-	c.queue = controller.NewQueue(env, c.sync)
+	c.Queue = controller.NewQueue(env, c.sync)
 	informer := env.Informers.Policy().V1().PodDisruptionBudgets()
-	watch(c.queue, informer.Informer())
+	controller.OnChange(informer.Informer(), func(budget metav1.Object) { c.Add(cache.MetaObjectToName(budget)) })
 	apps := env.Informers.Apps().V1()
 	for _, related := range []cache.SharedInformer{env.Informers.Core().V1().Pods().Informer(), apps.StatefulSets().Informer(), apps.ReplicaSets().Informer()} {
 		controller.OnChange(related, func(obj metav1.Object) {
@@ -53,7 +56,7 @@ func (c *budgets) sync(ctx context.Context, key cache.ObjectName) error {
 	}
 	var pods []*corev1.Pod
 	if budget.Spec.Selector != nil {
-		if pods, err = selectedPods(ctx, c.Env, key.Namespace, budget.Spec.Selector); err != nil {
+		if pods, err = c.SelectedPods(ctx, key.Namespace, budget.Spec.Selector); err != nil {
 			return err
 		}
 	}
@@ -90,7 +93,7 @@ func (c *budgets) assess(ctx context.Context, budget *policyv1.PodDisruptionBudg
 		if ok && left > 0 && pod.DeletionTimestamp == nil && !evicted.Before(&pod.CreationTimestamp) {
 			status.DisruptedPods[pod.Name] = evicted
 			c.AddAfter(cache.MetaObjectToName(budget), left)
-		} else if ready(pod) {
+		} else if podstate.Ready(pod) && pod.DeletionTimestamp == nil {
 			status.CurrentHealthy++
 		}
 	}
@@ -141,14 +144,14 @@ func (c *budgets) scaleOf(ctx context.Context, namespace string, owner *metav1.O
 	getScale := apps.StatefulSets(namespace).GetScale
 	switch owner.Kind {
 	case "StatefulSet":
-	case deploymentKind.Kind:
+	case "Deployment":
 		getScale = apps.Deployments(namespace).GetScale
-	case replicaSetKind.Kind:
+	case "ReplicaSet":
 		set, err := apps.ReplicaSets(namespace).Get(ctx, owner.Name, metav1.GetOptions{})
 		if err != nil {
 			return "", 0, err
 		}
-		if above := metav1.GetControllerOfNoCopy(set); above != nil && above.Kind == deploymentKind.Kind {
+		if above := metav1.GetControllerOfNoCopy(set); above != nil && above.Kind == "Deployment" {
 			return c.scaleOf(ctx, namespace, above)
 		}
 		return set.UID, *set.Spec.Replicas, nil

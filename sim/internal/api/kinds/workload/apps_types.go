@@ -1,4 +1,4 @@
-package builtin
+package workload
 
 import (
 	appsv1 "k8s.io/api/apps/v1"
@@ -25,7 +25,7 @@ var appsTypes = []check.Entry{
 				check.Default(&s.Strategy.RollingUpdate.MaxUnavailable, new(intstr.FromString("25%")))
 			}
 		},
-		Fields: counters(check.Fields{}, "replicas", "minReadySeconds", "revisionHistoryLimit"),
+		Fields: check.Counters(check.Fields{}, "replicas", "minReadySeconds", "revisionHistoryLimit"),
 		Check: func(f check.Field, s *appsv1.DeploymentSpec) {
 			checkWorkload(f, &s.Template, s.Selector)
 			f.At("progressDeadlineSeconds").Want(*s.ProgressDeadlineSeconds > max(s.MinReadySeconds, -1), *s.ProgressDeadlineSeconds, "must be greater than minReadySeconds")
@@ -41,7 +41,7 @@ var appsTypes = []check.Entry{
 		},
 	},
 	check.Type[appsv1.DeploymentStatus]{
-		Fields: counters(check.Fields{}, "observedGeneration", "replicas", "updatedReplicas", "readyReplicas", "availableReplicas", "unavailableReplicas", "collisionCount"),
+		Fields: check.Counters(check.Fields{}, "observedGeneration", "replicas", "updatedReplicas", "readyReplicas", "availableReplicas", "unavailableReplicas", "collisionCount"),
 		Check: func(f check.Field, s *appsv1.DeploymentStatus) {
 			checkReplicas(f, s.Replicas, s.ReadyReplicas, s.AvailableReplicas, map[string]int32{"updatedReplicas": s.UpdatedReplicas})
 		},
@@ -49,26 +49,26 @@ var appsTypes = []check.Entry{
 
 	check.Type[appsv1.ReplicaSetSpec]{
 		Default: func(s *appsv1.ReplicaSetSpec) { check.Default(&s.Replicas, new(int32(1))) },
-		Fields:  counters(check.Fields{}, "replicas", "minReadySeconds"),
+		Fields:  check.Counters(check.Fields{}, "replicas", "minReadySeconds"),
 		Check:   func(f check.Field, s *appsv1.ReplicaSetSpec) { checkWorkload(f, &s.Template, s.Selector) },
 	},
 	check.Type[appsv1.ReplicaSetStatus]{
-		Fields: counters(check.Fields{}, "observedGeneration", "replicas", "fullyLabeledReplicas", "readyReplicas", "availableReplicas"),
+		Fields: check.Counters(check.Fields{}, "observedGeneration", "replicas", "fullyLabeledReplicas", "readyReplicas", "availableReplicas"),
 		Check: func(f check.Field, s *appsv1.ReplicaSetStatus) {
 			checkReplicas(f, s.Replicas, s.ReadyReplicas, s.AvailableReplicas, map[string]int32{"fullyLabeledReplicas": s.FullyLabeledReplicas})
 		},
 	},
 
-	check.Type[appsv1.StatefulSetSpec]{Default: defaultStatefulSet, Check: checkStatefulSet, Fields: counters(check.Fields{
+	check.Type[appsv1.StatefulSetSpec]{Default: defaultStatefulSet, Check: checkStatefulSet, Fields: check.Counters(check.Fields{
 		"podManagementPolicy": check.OneOf("OrderedReady", "Parallel"), "template": check.Skip, "volumeClaimTemplates": check.Skip,
 	}, "replicas", "minReadySeconds")},
-	check.Type[appsv1.StatefulSetOrdinals]{Fields: counters(check.Fields{}, "start")},
-	check.Type[appsv1.RollingUpdateStatefulSetStrategy]{Fields: counters(check.Fields{}, "partition")},
+	check.Type[appsv1.StatefulSetOrdinals]{Fields: check.Counters(check.Fields{}, "start")},
+	check.Type[appsv1.RollingUpdateStatefulSetStrategy]{Fields: check.Counters(check.Fields{}, "partition")},
 	check.Type[appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy]{Fields: check.Fields{
 		"whenDeleted": check.OneOf("Retain", "Delete"), "whenScaled": check.OneOf("Retain", "Delete"),
 	}},
 	check.Type[appsv1.StatefulSetStatus]{
-		Fields: counters(check.Fields{}, "observedGeneration", "replicas", "readyReplicas", "currentReplicas", "updatedReplicas", "availableReplicas", "collisionCount"),
+		Fields: check.Counters(check.Fields{}, "observedGeneration", "replicas", "readyReplicas", "currentReplicas", "updatedReplicas", "availableReplicas", "collisionCount"),
 		Check: func(f check.Field, s *appsv1.StatefulSetStatus) {
 			checkReplicas(f, s.Replicas, s.ReadyReplicas, s.AvailableReplicas, map[string]int32{"currentReplicas": s.CurrentReplicas, "updatedReplicas": s.UpdatedReplicas})
 		},
@@ -83,7 +83,7 @@ var appsTypes = []check.Entry{
 				check.Default(&s.UpdateStrategy.RollingUpdate.MaxSurge, new(intstr.FromInt32(0)))
 			}
 		},
-		Fields: counters(check.Fields{}, "minReadySeconds", "revisionHistoryLimit"),
+		Fields: check.Counters(check.Fields{}, "minReadySeconds", "revisionHistoryLimit"),
 		Check: func(f check.Field, s *appsv1.DaemonSetSpec) {
 			checkWorkload(f, &s.Template, s.Selector)
 			f.At("updateStrategy").Is(s.UpdateStrategy.Type, check.OneOf("OnDelete", "RollingUpdate"))
@@ -96,7 +96,7 @@ var appsTypes = []check.Entry{
 			}
 		},
 	},
-	check.Type[appsv1.DaemonSetStatus]{Fields: counters(check.Fields{}, "currentNumberScheduled", "numberMisscheduled", "desiredNumberScheduled",
+	check.Type[appsv1.DaemonSetStatus]{Fields: check.Counters(check.Fields{}, "currentNumberScheduled", "numberMisscheduled", "desiredNumberScheduled",
 		"numberReady", "observedGeneration", "updatedNumberScheduled", "numberAvailable", "numberUnavailable", "collisionCount")},
 }
 

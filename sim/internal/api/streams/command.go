@@ -1,4 +1,6 @@
-package apiserver
+// Package streams speaks the protocols of pods/exec, pods/attach and pods/portforward, in which a request is upgraded to a
+// connection with several streams.
+package streams
 
 import (
 	"context"
@@ -6,12 +8,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net/http"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/remotecommand"
 	client "k8s.io/client-go/tools/remotecommand"
 	"k8s.io/streaming/pkg/httpstream"
@@ -30,59 +32,33 @@ type session struct {
 	streams map[string]io.ReadWriter
 }
 
-// serveExec serves pods/exec and pods/attach, over SPDY or a WebSocket.
-func (s *Server) serveExec(c *call) error {
-	query := c.r.URL.Query()
-	pod, err := s.scheduledPod(c.target)
-	if err != nil {
-		return err
-	}
-	container, err := containerOf(pod, query.Get("container"))
-	if err != nil {
-		return err
-	}
-	asked := func(name string) (on bool) {
-		_ = runtime.Convert_Slice_string_To_bool(new(query[name]), &on, nil) // It takes any text.
-		return on
-	}
-	tty := asked("tty")
+// Wanted says which streams the client of a command has asked for.
+type Wanted struct{ Stdin, Stdout, Stderr, TTY bool }
+
+// Command upgrades a request to SPDY or a WebSocket, calls run with the client's streams, and sends the exit code that it
+// returns. If the upgrade fails, it sends the error itself.
+func Command(w http.ResponseWriter, r *http.Request, asked Wanted, run func(context.Context, client.StreamOptions) (int, error)) {
 	wanted := map[string]bool{
-		corev1.StreamTypeStdin: asked("stdin"), corev1.StreamTypeStdout: asked("stdout"), corev1.StreamTypeStderr: asked("stderr") && !tty,
-		corev1.StreamTypeError: true, corev1.StreamTypeResize: tty,
+		corev1.StreamTypeStdin: asked.Stdin, corev1.StreamTypeStdout: asked.Stdout, corev1.StreamTypeStderr: asked.Stderr && !asked.TTY,
+		corev1.StreamTypeError: true, corev1.StreamTypeResize: asked.TTY,
 	}
 	maps.DeleteFunc(wanted, func(_ string, on bool) bool { return !on })
-	command := query["command"]
-	switch {
-	case c.target.Subresource == "attach":
-		command = nil
-	case len(command) == 0:
-		return apierrors.NewBadRequest("you must specify at least one command for the container")
-	}
-	if !asked("stdin") && !asked("stdout") && !asked("stderr") {
-		return apierrors.NewBadRequest("you must specify at least 1 of stdin, stdout, stderr")
-	}
-	run, err := (*s.nodes.Load()).Exec(pod, container, command)
-	if err != nil {
-		return err
-	}
-
-	ctx, cancel := context.WithCancel(c.r.Context())
+	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	upgrade := upgradeToSPDY
-	if wsstream.IsWebSocketRequest(c.r) {
+	if wsstream.IsWebSocketRequest(r) {
 		upgrade = upgradeToWebSocket
 	}
-	conn := upgrade(ctx, cancel, c, wanted)
+	conn := upgrade(ctx, cancel, w, r, wanted)
 	if conn == nil {
-		return nil // The upgrade has sent its own error response.
+		return
 	}
 	defer conn.Close()
-	options := client.StreamOptions{Stdout: conn.streams[corev1.StreamTypeStdout], Stderr: conn.streams[corev1.StreamTypeStderr], Stdin: conn.streams[corev1.StreamTypeStdin], Tty: tty}
-	if tty {
+	options := client.StreamOptions{Stdout: conn.streams[corev1.StreamTypeStdout], Stderr: conn.streams[corev1.StreamTypeStderr], Stdin: conn.streams[corev1.StreamTypeStdin], Tty: asked.TTY}
+	if asked.TTY {
 		options.TerminalSizeQueue = sizes{json.NewDecoder(conn.streams[corev1.StreamTypeResize])}
 	}
 	_ = json.NewEncoder(conn.streams[corev1.StreamTypeError]).Encode(exitStatus(run(ctx, options))) // This fails only if the client has gone.
-	return nil
 }
 
 func exitStatus(code int, err error) *metav1.Status {
@@ -109,12 +85,12 @@ func (s sizes) Next() (size *client.TerminalSize) {
 }
 
 // upgradeToSPDY waits until the client has opened the wanted streams. It calls hungUp when the connection ends.
-func upgradeToSPDY(ctx context.Context, hungUp func(), c *call, wanted map[string]bool) *session {
-	if _, err := httpstream.Handshake(c.r, c.w, []string{remotecommand.StreamProtocolV4Name}); err != nil {
+func upgradeToSPDY(ctx context.Context, hungUp func(), w http.ResponseWriter, r *http.Request, wanted map[string]bool) *session {
+	if _, err := httpstream.Handshake(r, w, []string{remotecommand.StreamProtocolV4Name}); err != nil {
 		return nil
 	}
 	opened := make(chan httpstream.Stream)
-	conn := spdy.NewResponseUpgrader().UpgradeResponse(c.w, c.r, func(stream httpstream.Stream, accepted <-chan struct{}) error {
+	conn := spdy.NewResponseUpgrader().UpgradeResponse(w, r, func(stream httpstream.Stream, accepted <-chan struct{}) error {
 		go func() {
 			<-accepted
 			select {
@@ -147,7 +123,7 @@ func upgradeToSPDY(ctx context.Context, hungUp func(), c *call, wanted map[strin
 }
 
 // upgradeToWebSocket opens the channels of a WebSocket. It calls hungUp when the connection ends.
-func upgradeToWebSocket(_ context.Context, hungUp func(), c *call, wanted map[string]bool) *session {
+func upgradeToWebSocket(_ context.Context, hungUp func(), w http.ResponseWriter, r *http.Request, wanted map[string]bool) *session {
 	kinds := []wsstream.ChannelType{wsstream.ReadChannel, wsstream.WriteChannel, wsstream.WriteChannel, wsstream.ReadWriteChannel, wsstream.ReadChannel}
 	for i, name := range channels {
 		if !wanted[name] {
@@ -156,7 +132,7 @@ func upgradeToWebSocket(_ context.Context, hungUp func(), c *call, wanted map[st
 	}
 	protocol := wsstream.ChannelProtocolConfig{Binary: true, Channels: kinds}
 	conn := wsstream.NewConn(map[string]wsstream.ChannelProtocolConfig{remotecommand.StreamProtocolV4Name: protocol, remotecommand.StreamProtocolV5Name: protocol})
-	_, streams, err := conn.Open(c.w, c.r)
+	_, streams, err := conn.Open(w, r)
 	if err != nil {
 		return nil
 	}

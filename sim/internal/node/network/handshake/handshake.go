@@ -1,4 +1,5 @@
-package network
+// Package handshake reads how a container asks the simulator's proxy for a connection, in SOCKS5 or with HTTP CONNECT.
+package handshake
 
 import (
 	"bufio"
@@ -12,12 +13,13 @@ import (
 	"syscall"
 )
 
-// request is a container's connect request to the proxy, in either SOCKS5 or HTTP CONNECT.
-type request struct {
-	token, address string
-	// answer sends the container the proxy's response: success if the error is nil, and otherwise the reason for the
+// Request is a container's request for a connection.
+type Request struct {
+	// Token is the user name, which identifies the pod. Address is the host and port to connect to.
+	Token, Address string
+	// Answer sends the container the proxy's response: success if the error is nil, and otherwise the reason for the
 	// failure.
-	answer func(error)
+	Answer func(error)
 }
 
 const (
@@ -31,10 +33,11 @@ const (
 	socksRefused      = 5
 )
 
-func readRequest(r *bufio.Reader, w io.Writer) (request, error) {
+// Read reads a request, and writes to w what the protocol needs before its answer.
+func Read(r *bufio.Reader, w io.Writer) (Request, error) {
 	first, err := r.Peek(1)
 	if err != nil {
-		return request{}, err
+		return Request{}, err
 	}
 	if first[0] == socksVersion {
 		return readSOCKS(&fields{r: r}, w)
@@ -42,18 +45,18 @@ func readRequest(r *bufio.Reader, w io.Writer) (request, error) {
 	return readCONNECT(r, w)
 }
 
-func readCONNECT(r *bufio.Reader, w io.Writer) (request, error) {
+func readCONNECT(r *bufio.Reader, w io.Writer) (Request, error) {
 	req, err := http.ReadRequest(r)
 	if err != nil {
-		return request{}, err
+		return Request{}, err
 	}
 	if req.Method != http.MethodConnect {
 		fmt.Fprint(w, "HTTP/1.1 405 Only CONNECT is served\r\nContent-Length: 0\r\n\r\n")
-		return request{}, errors.New("not a CONNECT request")
+		return Request{}, errors.New("not a CONNECT request")
 	}
 	req.Header.Set("Authorization", req.Header.Get("Proxy-Authorization"))
 	token, _, _ := req.BasicAuth()
-	return request{token: token, address: req.Host, answer: func(err error) {
+	return Request{Token: token, Address: req.Host, Answer: func(err error) {
 		if err != nil {
 			fmt.Fprintf(w, "HTTP/1.1 502 %v\r\nContent-Length: 0\r\n\r\n", err)
 		} else {
@@ -64,7 +67,7 @@ func readCONNECT(r *bufio.Reader, w io.Writer) (request, error) {
 
 // readSOCKS reads a SOCKS5 connect request with a user name and a password, by RFC 1928 and RFC 1929. Write errors are
 // ignored, since the next read then fails too.
-func readSOCKS(f *fields, w io.Writer) (request, error) {
+func readSOCKS(f *fields, w io.Writer) (Request, error) {
 	f.take(1)
 	f.counted() // Skip the offered authentication methods, since only one is supported.
 	_, _ = w.Write([]byte{socksVersion, socksPasswordAuth})
@@ -88,7 +91,7 @@ func readSOCKS(f *fields, w io.Writer) (request, error) {
 		f.err = errors.New("not a SOCKS connect request")
 	}
 	address := net.JoinHostPort(host, strconv.Itoa(int(port[0])<<8|int(port[1])))
-	return request{token: token, address: address, answer: func(err error) {
+	return Request{Token: token, Address: address, Answer: func(err error) {
 		var code byte
 		if errors.Is(err, syscall.ECONNREFUSED) {
 			code = socksRefused
