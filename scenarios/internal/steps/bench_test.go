@@ -2,22 +2,19 @@ package steps
 
 import (
 	"errors"
-	"io"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/cucumber/godog"
-	"github.com/go-logr/logr"
-	"google.golang.org/grpc/grpclog"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/measure"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/scene"
+	"github.com/holdfast-etcd/holdfast/scenarios/internal/silence"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps/cluster"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps/data"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/steps/environment"
@@ -126,8 +123,7 @@ func (w stopwatch) startAndReboot(s *scene.Scene, prefix string, create func() e
 
 // BenchmarkOnACluster compares the operator with the bare StatefulSet on a real cluster, running them in turn.
 func BenchmarkOnACluster(b *testing.B) {
-	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, io.Discard))
-	log.SetLogger(logr.Discard())
+	silence.Libraries()
 	provider := measure.Cluster(b)
 	w := stopwatch{b, map[string][]float64{}}
 	for b.Loop() {
