@@ -156,3 +156,19 @@ Feature: What holdfast-chaos has found
     And the continuous backup has caught up
     When the backup "first" is deleted
     Then the object store has nothing of the backup "first"
+
+  @needs-host-access
+  Scenario: Backups and repairs go on when the plan and the history's name are lost while every member runs
+    Given an object store
+    And an etcd cluster "demo" with 3 members on 1Gi volumes
+    And the cluster backs up to the object store
+    And the continuous backup has caught up
+    When the operator is stopped
+    And the cluster's annotation "etcd.holdfast.dev/history" is removed
+    And the ConfigMap "demo-plan" is removed
+    And the operator is started
+    And 10 keys are written
+    Then the continuous backup has caught up
+    When the volume of pod "demo-2" is wiped
+    Then the cluster becomes ready
+    And only "demo-2" has a new identity

@@ -48,6 +48,9 @@ func (d Daemon) serveUsage(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
+	// An identity that cannot be read names no history. The agent judges it at the next start.
+	id, _ := d.Dir.Identity()
+	usage.Token, usage.RestoreID = id.Token, id.RestoreID
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(usage)
 }

@@ -63,3 +63,15 @@ func TestUsageIsMeasuredAgainstThePlansSize(t *testing.T) {
 		t.Errorf("got %+v, %v, want %+v", got, err, want)
 	}
 }
+
+func TestUsageNamesTheHistoryOnTheVolume(t *testing.T) {
+	k := Daemon{Dir: datadir.Dir(t.TempDir())}
+	id := datadir.NewIdentity("default/demo", "demo-0")
+	id.Token, id.RestoreID = "history", "restore"
+	var got protocol.Usage
+	err := k.Dir.WriteIdentity(id)
+	err = errors.Join(err, json.NewDecoder(k.get(protocol.UsagePath).Body).Decode(&got))
+	if err != nil || got.Token != id.Token || got.RestoreID != id.RestoreID {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}

@@ -57,6 +57,56 @@ func TestAChoiceOfHistoryShowsRevisionsAndCanBeCorrected(t *testing.T) {
 	}
 }
 
+// withoutPlan is a cluster whose state is lost, and whose members run on a history of the given name.
+func withoutPlan(history, annotation string) *fixture {
+	f := settled(3, onClaims())
+	f.Cluster.Annotations, f.Cluster.Status = map[string]string{v1alpha1.AnnotationHistory: annotation}, v1alpha1.EtcdClusterStatus{}
+	f.stored.Plan.Token, f.stored.Plan.Assignments, f.stored.ClusterID = "", nil, ""
+	for ordinal := range 3 {
+		f.probes[ordinal].Usage = &protocol.Usage{Free: 1 << 30, Token: history, RestoreID: "restore"}
+	}
+	return f
+}
+
+func TestTheHistoryThatServesIsTheOneThatIsAdopted(t *testing.T) {
+	otherVolume := func(f *fixture) {
+		f.reports(2, protocol.Data, nonce(2))
+		f.probes[2].Report.Token = "other"
+	}
+	for name, c := range map[string]struct {
+		annotation string
+		change     func(*fixture)
+	}{
+		"no history is named":          {"", func(*fixture) {}},
+		"another is named":             {"other", func(*fixture) {}},
+		"a volume holds another":       {"", otherVolume},
+		"a volume holds the one named": {"other", otherVolume},
+		"another is named in an election": {"other", func(f *fixture) {
+			for ordinal := range 3 {
+				f.probes[ordinal].Healthy = false
+			}
+			f.catchUp()
+			for ordinal := range 3 {
+				f.probes[ordinal].Healthy = true
+			}
+		}},
+	} {
+		f := withoutPlan("serving", c.annotation)
+		c.change(f)
+		f.catchUp()
+		if plan := f.stored.Plan; plan.Token != "serving" || plan.RestoreID != "restore" {
+			t.Errorf("when %s, the plan is %+v", name, plan)
+		}
+	}
+}
+
+func TestTheAnnotationNamesTheHistoryOfMembersWhoseAgentsDoNot(t *testing.T) {
+	f := withoutPlan("", "named")
+	if f.catchUp(); f.stored.Plan.Token != "named" {
+		t.Errorf("the plan is %+v", f.stored.Plan)
+	}
+}
+
 func TestRetainedDataIsOpenedOnlyByAVersionThatCanReadIt(t *testing.T) {
 	for data, runs := range map[string]bool{"3.4.0": false, "3.5.0": true, "3.6.0": true, "3.7.0": false} {
 		f := retained("a")

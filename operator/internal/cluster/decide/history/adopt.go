@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,7 +31,11 @@ func adopt(v *view.View, members view.Members, r *step.Result) {
 		v.Now.Sub(v.Cluster.CreationTimestamp.Time) < v.ProgressDeadline()
 	switch expected := v.ExpectedHistory(); {
 	case dataStopsRestore(v, found, r):
-	case named != "" && anyHolds(v, named), expected != "" && v.Members.Any(func(m *view.Member) bool { return m.Probe.Running }):
+	case v.HasMemberList() && runningOn(v.Source) != "":
+		// etcd serves already, since the plan was lost, or the pods were given that of an earlier cluster of this name.
+		// Its clients are writing to that data, whatever other volumes hold or the annotation names.
+		s.Plan.Token, s.Plan.RestoreID = runningOn(v.Source), v.Source.Probe.Usage.RestoreID
+	case named != "" && anyHolds(v, named), expected != "" && v.Members.Any(func(m *view.Member) bool { return mayRunOn(m, expected) }):
 		s.Plan.Token = named
 	case expected != "":
 	case len(tokens) > 1:
@@ -46,6 +51,18 @@ func adopt(v *view.View, members view.Members, r *step.Result) {
 
 func anyHolds(v *view.View, token string) bool {
 	return v.Members.Any(func(m *view.Member) bool { return m.Report.State == protocol.Data && m.Report.Token == token })
+}
+
+// runningOn returns the cluster token of the data on which a member's etcd runs, or "" if its agent has not said.
+func runningOn(m *view.Member) string {
+	if m.Probe.Usage == nil {
+		return ""
+	}
+	return m.Probe.Usage.Token
+}
+
+func mayRunOn(m *view.Member, token string) bool {
+	return m.Probe.Running && cmp.Or(runningOn(m), token) == token
 }
 
 // followCorrection lets the user pick different data to adopt by editing the history annotation, until etcd has served
