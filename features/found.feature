@@ -172,3 +172,14 @@ Feature: What holdfast-chaos has found
     When the volume of pod "demo-2" is wiped
     Then the cluster becomes ready
     And only "demo-2" has a new identity
+
+  @needs-node-access @needs-slow-start
+  Scenario: A learner whose first start leaves a damaged database is replaced
+    Given an etcd cluster "demo" with 1 member on 1Gi volumes
+    And 10 keys are written
+    And etcd is slow to start in pod "demo-1"
+    When the cluster is scaled to 2
+    And the first start of etcd in pod "demo-1" leaves a damaged database and no log
+    And every fault ends
+    Then the cluster becomes ready
+    And the volume of pod "demo-1" has "set-aside/*/data/member/snap/db"

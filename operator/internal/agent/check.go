@@ -136,6 +136,14 @@ func (a *agent) start(ctx context.Context, p protocol.Plan, found protocol.Repor
 		if err := a.restore(ctx, p, authorization); err != nil {
 			return outcome{}, err
 		}
+	default:
+		// This is a first start. One that was cut short before etcd had a WAL may have left a database that it cannot open.
+		if err := a.files.VerifyDatabase(); errors.Is(err, etcdfiles.ErrDamaged) {
+			found.State, found.Detail = protocol.Damaged, err.Error()
+			return outcome{report: found}, nil
+		} else if err != nil {
+			return outcome{}, err
+		}
 	}
 	if id.Token != p.Token {
 		id.Token, id.RestoreID = p.Token, p.RestoreID

@@ -49,6 +49,9 @@ func TestEtcdStartsOnlyWhereVolumeAndPlanAgree(t *testing.T) {
 	with := func(old, replacement string) map[string]string {
 		return map[string]string{"identity.json": strings.Replace(storedIdentity, old, replacement, 1), logFile: ""}
 	}
+	database := func(content string) map[string]string {
+		return map[string]string{"identity.json": storedIdentity, "data/member/snap/db": content}
+	}
 	for name, c := range map[string]struct {
 		files map[string]string
 		plan  protocol.Plan
@@ -58,6 +61,9 @@ func TestEtcdStartsOnlyWhereVolumeAndPlanAgree(t *testing.T) {
 		"its own data":                           {data, assignment("N", ""), "existing"},
 		"a founder":                              {blank, assignment("N", protocol.Found), "new"},
 		"a learner":                              {blank, assignment("N", protocol.Join), "existing"},
+		"a first start that left an empty file":  {database(""), assignment("N", protocol.Join), "existing"},
+		"a learner's torn database":              {database("torn"), assignment("N", protocol.Join), "Damaged"},
+		"a founder's torn database":              {database("torn"), assignment("N", protocol.Found), "Damaged"},
 		"a wiped volume with a grant":            {nil, assignment("N", protocol.Found), "Blank"},
 		"lost+found alone":                       {map[string]string{"lost+found/x": ""}, protocol.Plan{}, "Blank"},
 		"a blank volume with no grant":           {blank, assignment("N", ""), "Blank"},

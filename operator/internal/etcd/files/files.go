@@ -66,6 +66,11 @@ func (d Dir) Verify() (protocol.Log, error) {
 	return log, nil
 }
 
+// VerifyDatabase reads every page of the database that is in use. It is for a directory that has no WAL.
+func (d Dir) VerifyDatabase() error {
+	return judge("the database", func() error { _, err := d.walkDatabase(); return err })
+}
+
 // judge calls a function that reads files which may be corrupt. It turns any panic or error into ErrDamaged, except an
 // error of the operating system or a database that is in use.
 func judge(what string, read func() error) (err error) {

@@ -33,6 +33,7 @@ func diskSteps() []step.Step {
 		step.New(`claim `+step.Name+` ignores fsGroup, and only root may write to it`, `claim "nfs" ignores fsGroup, and only root may write to it`, restrictToRoot, node, world.RealUsers),
 	), step.Topic("What volumes hold", true,
 		step.New(`the volume of `+step.Pods+` (is wiped|has its database damaged|is rolled back to that copy|is given another cluster's identity)`, `the volume of pod "demo-0" is wiped`, corruptVolume, node),
+		step.New(`the first start of etcd in pod `+step.Name+` leaves a damaged database and no log`, `the first start of etcd in pod "demo-1" leaves a damaged database and no log`, damageFirstStart, node),
 		step.New(`a copy is taken of the volume of `+step.Pods, `a copy is taken of the volume of pod "demo-1"`, takeCopy, node),
 		step.New(`the volume of `+step.Pods+` is filled up`, `the volume of every pod is filled up`, fillVolumes, node),
 		step.New(`every member runs out of room`, `every member runs out of room`, runOutOfRoom),
@@ -131,6 +132,26 @@ func corruptVolume(s *scene.Scene, phrase, how string) error {
 		return errors.Join(d.Remove(s.Ctx, faults.IdentityFile),
 			d.Write(s.Ctx, faults.IdentityFile, []byte(`{"version":1,"cluster":"elsewhere/other","member":"other-0","nonce":"OTHER","token":"other"}`)),
 			s.ListVolumes(pod.Name))
+	})
+	return errors.Join(err, faults.Kill(s, picked...))
+}
+
+// damageFirstStart waits until the agent has stored the cluster token, which it does just before it first runs etcd.
+func damageFirstStart(s *scene.Scene, name string) error {
+	err := s.Eventually("the agent to start etcd", func() error {
+		disk, err := s.Cluster.MemberDisk(name)
+		if err != nil {
+			return err
+		}
+		identity, err := disk.Read(s.Ctx, faults.IdentityFile)
+		return errors.Join(err, scene.Expect(bytes.Contains(identity, []byte(`"token"`)), "its identity is %s", identity))
+	})
+	if err != nil {
+		return err
+	}
+	picked, err := faults.WhileFrozen(s, fmt.Sprintf("pod %q", name), func(pod *corev1.Pod, d world.Disk) error {
+		s.Cluster.Inject(pod.Name, recorder.Destroyed)
+		return errors.Join(d.Remove(s.Ctx, "data"), d.Write(s.Ctx, faults.DatabaseFile, []byte("damage")), s.ListVolumes())
 	})
 	return errors.Join(err, faults.Kill(s, picked...))
 }
