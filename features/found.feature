@@ -183,3 +183,14 @@ Feature: What holdfast-chaos has found
     And every fault ends
     Then the cluster becomes ready
     And the volume of pod "demo-1" has "set-aside/*/data/member/snap/db"
+
+  @needs-node-access @needs-staging
+  Scenario: A cluster that has lost its data comes to rest after claims are provisioned late
+    Given an etcd cluster "demo" with 1 member on 1Gi volumes
+    When the volume of pod "demo-0" is wiped
+    And the condition QuorumLost is True with reason DataLost
+    And provisioning fails
+    And the cluster is scaled to 3
+    And the operator is given 2000 ms to make 3 more writes
+    Then the faults end, and the cluster settles
+    And the condition QuorumLost is True with reason DataLost

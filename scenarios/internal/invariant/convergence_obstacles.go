@@ -39,8 +39,9 @@ func (e finalState) obstacle() string {
 }
 
 // workBesideObstacle describes work that the operator must still finish although the cluster cannot reach its spec:
-// running Jobs, expanding claims, and getting its latest ConfigMap (the plan) to the pods. It returns "" if there is
-// none, or once the wait has timed out, since the work is then assumed to be blocked too.
+// running Jobs, expanding claims, taking up new claims after a loss of data, and getting its latest ConfigMap (the plan)
+// to the pods. It returns "" if there is none, or once the wait has timed out, since the work is then assumed to be
+// blocked too.
 func (e finalState) workBesideObstacle() string {
 	conditions := e.object.Status.Conditions
 	switch {
@@ -52,11 +53,18 @@ func (e finalState) workBesideObstacle() string {
 		return "the plan has not reached " + slices.Min(e.Reading.AwaitingPlan)
 	case history.ReasonOf(conditions, v1alpha1.ConditionProgressing) == "Resizing":
 		return "its claims are still growing"
+	case history.ReasonOf(conditions, v1alpha1.ConditionQuorumLost) == "DataLost" && slices.ContainsFunc(e.ownClaims(), beingProvisioned):
+		return "a claim is still being provisioned"
 	case meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionBackupFailed) || e.restoring():
 		// After a failed backup or restore, the Jobs are the operator's retries, and so are not waited for.
 		return ""
 	}
 	return e.remainingJob()
+}
+
+// beingProvisioned reports whether the scheduler has asked for a claim's volume, and the claim is not bound yet.
+func beingProvisioned(claim *corev1.PersistentVolumeClaim) bool {
+	return claim.Status.Phase == corev1.ClaimPending && claim.Annotations["volume.kubernetes.io/selected-node"] != ""
 }
 
 // repairBesideDeletion describes a repair of members that is under way while the EtcdCluster's deletion is blocked, or

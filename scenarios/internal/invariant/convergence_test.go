@@ -5,8 +5,10 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
@@ -151,6 +153,11 @@ func TestAClusterHasNotSettledWhileWorkGoesOnBesideAnObstacle(t *testing.T) {
 	job := &batchv1.Job{ObjectMeta: named("job", "demo-check")}
 	job.Labels[v1alpha1.LabelCluster] = "demo.backup"
 	begins, ends := func(s *builder) { s.add(job) }, func(s *builder) { s.remove(job) }
+	provisioning := func(s *builder) {
+		metav1.SetMetaDataAnnotation(&s.claims[0].ObjectMeta, "volume.kubernetes.io/selected-node", "node-1")
+		s.claims[0].Status.Phase = corev1.ClaimPending
+		s.add(s.claims[0])
+	}
 	growing := func(s *builder) { s.report(v1alpha1.ConditionProgressing, true, "Resizing") }
 	failing := func(s *builder) { s.report(v1alpha1.ConditionBackupFailed, true, "BackupVolumeUnusable") }
 	runCases(t, Convergence, checkConvergence, map[string]testCase{
@@ -159,6 +166,7 @@ func TestAClusterHasNotSettledWhileWorkGoesOnBesideAnObstacle(t *testing.T) {
 		"the Job tries again":    {1, lost(begins, failing), ""},
 		"the plan is on its way": {1, lost(func(s *builder) { s.Reading = &recorder.Reading{AwaitingPlan: []string{"demo-0"}} }), "has not reached demo-0"},
 		"claims grow":            {1, lost(growing), "still growing"},
+		"a claim is provisioned": {1, lost(provisioning), "still being provisioned"},
 		"claims had their time":  {1, lost(growing, func(s *builder) { s.TimedOut = true }), ""},
 		"a Job, and no obstacle": {1, func(s *builder) { begins(s); s.TimedOut = true }, "Job demo-check is still there"},
 	})
