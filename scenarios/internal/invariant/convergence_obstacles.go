@@ -39,9 +39,8 @@ func (e finalState) obstacle() string {
 }
 
 // workBesideObstacle describes work that the operator must still finish although the cluster cannot reach its spec:
-// running Jobs, expanding claims, taking up new claims after a loss of data, and getting its latest ConfigMap (the plan)
-// to the pods. It returns "" if there is none, or once the wait has timed out, since the work is then assumed to be
-// blocked too.
+// running Jobs, expanding claims, taking up new claims, and getting its latest ConfigMap (the plan) to the pods. It
+// returns "" if there is none, or once the wait has timed out, since the work is then assumed to be blocked too.
 func (e finalState) workBesideObstacle() string {
 	conditions := e.object.Status.Conditions
 	switch {
@@ -53,7 +52,7 @@ func (e finalState) workBesideObstacle() string {
 		return "the plan has not reached " + slices.Min(e.Reading.AwaitingPlan)
 	case history.ReasonOf(conditions, v1alpha1.ConditionProgressing) == "Resizing":
 		return "its claims are still growing"
-	case history.ReasonOf(conditions, v1alpha1.ConditionQuorumLost) == "DataLost" && slices.ContainsFunc(e.ownClaims(), beingProvisioned):
+	case e.obstacle() != "ClaimPending" && slices.ContainsFunc(e.ownClaims(), beingProvisioned):
 		return "a claim is still being provisioned"
 	case meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionBackupFailed) || e.restoring():
 		// After a failed backup or restore, the Jobs are the operator's retries, and so are not waited for.

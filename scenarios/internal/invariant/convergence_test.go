@@ -158,6 +158,15 @@ func TestAClusterHasNotSettledWhileWorkGoesOnBesideAnObstacle(t *testing.T) {
 		s.claims[0].Status.Phase = corev1.ClaimPending
 		s.add(s.claims[0])
 	}
+	provisioningBeside := func(reason string) func(*builder) {
+		return func(s *builder) {
+			s.h.Obstacles = map[string][]string{"step": {reason}}
+			s.unready(0)
+			s.report(v1alpha1.ConditionReady, false, "WaitingForMembers")
+			s.report(v1alpha1.ConditionDegraded, true, reason)
+			provisioning(s)
+		}
+	}
 	growing := func(s *builder) { s.report(v1alpha1.ConditionProgressing, true, "Resizing") }
 	failing := func(s *builder) { s.report(v1alpha1.ConditionBackupFailed, true, "BackupVolumeUnusable") }
 	runCases(t, Convergence, checkConvergence, map[string]testCase{
@@ -167,6 +176,8 @@ func TestAClusterHasNotSettledWhileWorkGoesOnBesideAnObstacle(t *testing.T) {
 		"the plan is on its way": {1, lost(func(s *builder) { s.Reading = &recorder.Reading{AwaitingPlan: []string{"demo-0"}} }), "has not reached demo-0"},
 		"claims grow":            {1, lost(growing), "still growing"},
 		"a claim is provisioned": {1, lost(provisioning), "still being provisioned"},
+		"beside a refused pod":   {1, provisioningBeside("PodRefused"), "still being provisioned"},
+		"that is the obstacle":   {1, provisioningBeside("ClaimPending"), ""},
 		"claims had their time":  {1, lost(growing, func(s *builder) { s.TimedOut = true }), ""},
 		"a Job, and no obstacle": {1, func(s *builder) { begins(s); s.TimedOut = true }, "Job demo-check is still there"},
 	})
