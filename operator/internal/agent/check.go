@@ -110,11 +110,8 @@ func (a *agent) start(ctx context.Context, p protocol.Plan, found protocol.Repor
 	hasData := found.State == protocol.Data
 	restoring := authorization != nil && authorization.Kind == protocol.Restore && !hasData
 	if hasData && (a.restarted || p.KeepStopped) {
-		if v := a.verify(); errors.Is(v.err, etcdfiles.ErrDamaged) {
-			found.State, found.Detail = protocol.Damaged, v.err.Error()
-			return outcome{report: found}, nil
-		} else if v.err != nil {
-			return outcome{}, v.err
+		if v := a.verify(); v.err != nil {
+			return reportDamage(found, v.err)
 		} else if p.KeepStopped {
 			found.Log, found.Summary = &v.log, a.summarize()
 		}
@@ -136,13 +133,10 @@ func (a *agent) start(ctx context.Context, p protocol.Plan, found protocol.Repor
 		if err := a.restore(ctx, p, authorization); err != nil {
 			return outcome{}, err
 		}
-	default:
-		// This is a first start. One that was cut short before etcd had a WAL may have left a database that it cannot open.
-		if err := a.files.VerifyDatabase(); errors.Is(err, etcdfiles.ErrDamaged) {
-			found.State, found.Detail = protocol.Damaged, err.Error()
-			return outcome{report: found}, nil
-		} else if err != nil {
-			return outcome{}, err
+	case a.hasDatabase():
+		// A first start that was cut short before etcd had a WAL may have left a database that etcd cannot open.
+		if v := a.verify(); v.err != nil {
+			return reportDamage(found, v.err)
 		}
 	}
 	if id.Token != p.Token {
@@ -163,6 +157,15 @@ func (a *agent) start(ctx context.Context, p protocol.Plan, found protocol.Repor
 	}
 	flags, err := a.limitedFlags(p, authorization)
 	return outcome{start: err == nil, flags: flags}, err
+}
+
+// reportDamage turns a failed verification into a report, if it has found damage. It returns any other error as it is.
+func reportDamage(found protocol.Report, err error) (outcome, error) {
+	if !errors.Is(err, etcdfiles.ErrDamaged) {
+		return outcome{}, err
+	}
+	found.State, found.Detail = protocol.Damaged, err.Error()
+	return outcome{report: found}, nil
 }
 
 // summarize returns the revision and version of etcd's database, or nil if it cannot be read. An unreadable database is

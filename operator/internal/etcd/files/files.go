@@ -45,11 +45,15 @@ func (d Dir) HasLog() (bool, error) {
 }
 
 // Verify reads the WAL and every page of the database that is in use, and returns the last term and index of the raft
-// log.
+// log. In a directory that has no WAL yet, it reads only the database.
 func (d Dir) Verify() (protocol.Log, error) {
 	var log protocol.Log
 	var snapshot, applied uint64
-	if err := judge("the write-ahead log", func() (err error) { log, snapshot, err = d.readLog(); return }); err != nil {
+	hasLog, err := d.HasLog()
+	if hasLog {
+		err = judge("the write-ahead log", func() (err error) { log, snapshot, err = d.readLog(); return })
+	}
+	if err != nil {
 		return log, err
 	}
 	if err := judge("the database", func() (err error) { applied, err = d.walkDatabase(); return }); err != nil {
@@ -64,11 +68,6 @@ func (d Dir) Verify() (protocol.Log, error) {
 		}
 	}
 	return log, nil
-}
-
-// VerifyDatabase reads every page of the database that is in use. It is for a directory that has no WAL.
-func (d Dir) VerifyDatabase() error {
-	return judge("the database", func() error { _, err := d.walkDatabase(); return err })
 }
 
 // judge calls a function that reads files which may be corrupt. It turns any panic or error into ErrDamaged, except an
