@@ -107,6 +107,11 @@ func (q *Queue[K]) next(ctx context.Context) bool {
 	return true
 }
 
+// Watch queues an object for a sync whenever the informer reports a change to it.
+func Watch(q *Queue[cache.ObjectName], informer cache.SharedInformer) {
+	OnChange(informer, func(obj metav1.Object) { q.Add(cache.MetaObjectToName(obj)) })
+}
+
 // OnChange calls f with every object that is added or deleted, and with both
 // versions of one that is updated. T is the informer's type, such as *corev1.Pod.
 func OnChange[T metav1.Object](informer cache.SharedInformer, f func(T)) {

@@ -107,7 +107,7 @@ func (s *Server) locateService(namespace, name, port string) (*corev1.Pod, int32
 }
 
 func serves(pod *corev1.Pod, service *corev1.Service) bool {
-	ready := pod.DeletionTimestamp == nil && podstate.Ready(pod)
+	ready := podstate.ReadyAndNotDeleted(pod)
 	return pod.Status.PodIP != "" && (ready || service.Spec.PublishNotReadyAddresses) &&
 		labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels))
 }

@@ -50,8 +50,8 @@ func (s *Server) servePortForward(c *call) error {
 	if err != nil {
 		return err
 	}
-	streams.PortForward(pod.Name, func(ctx context.Context, port int32) (net.Conn, error) {
+	streams.PortForward(c.w, c.r, pod.Name, func(ctx context.Context, port int32) (net.Conn, error) {
 		return (*s.nodes.Load()).DialPodLoopback(ctx, pod, port)
-	}).ServeHTTP(c.w, c.r)
+	})
 	return nil
 }

@@ -23,16 +23,13 @@ const portForwardProtocol = "portforward.k8s.io"
 // Dial connects to a port of a pod.
 type Dial func(ctx context.Context, port int32) (net.Conn, error)
 
-// PortForward returns the handler that forwards the ports of the named pod over SPDY, by itself or tunnelled through a
-// WebSocket.
-func PortForward(pod string, dial Dial) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var serve http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { forwardPorts(w, r, pod, dial) })
-		if wsstream.IsWebSocketRequestWithTunnelingProtocol(r) {
-			serve = tunnel(serve)
-		}
-		serve.ServeHTTP(w, r)
-	})
+// PortForward forwards the ports of the named pod over SPDY, by itself or tunnelled through a WebSocket.
+func PortForward(w http.ResponseWriter, r *http.Request, pod string, dial Dial) {
+	var serve http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { forwardPorts(w, r, pod, dial) })
+	if wsstream.IsWebSocketRequestWithTunnelingProtocol(r) {
+		serve = tunnel(serve)
+	}
+	serve.ServeHTTP(w, r)
 }
 
 // tunnel upgrades a request to a WebSocket, and lets a SPDY handler speak through that.

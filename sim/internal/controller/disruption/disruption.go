@@ -35,7 +35,7 @@ func New(env controller.Env) controller.Runner {
 	c := &budgets{Env: env}
 	c.Queue = controller.NewQueue(env, c.sync)
 	informer := env.Informers.Policy().V1().PodDisruptionBudgets()
-	controller.OnChange(informer.Informer(), func(budget metav1.Object) { c.Add(cache.MetaObjectToName(budget)) })
+	controller.Watch(c.Queue, informer.Informer())
 	apps := env.Informers.Apps().V1()
 	for _, related := range []cache.SharedInformer{env.Informers.Core().V1().Pods().Informer(), apps.StatefulSets().Informer(), apps.ReplicaSets().Informer()} {
 		controller.OnChange(related, func(obj metav1.Object) {
@@ -93,7 +93,7 @@ func (c *budgets) assess(ctx context.Context, budget *policyv1.PodDisruptionBudg
 		if ok && left > 0 && pod.DeletionTimestamp == nil && !evicted.Before(&pod.CreationTimestamp) {
 			status.DisruptedPods[pod.Name] = evicted
 			c.AddAfter(cache.MetaObjectToName(budget), left)
-		} else if podstate.Ready(pod) && pod.DeletionTimestamp == nil {
+		} else if podstate.ReadyAndNotDeleted(pod) {
 			status.CurrentHealthy++
 		}
 	}

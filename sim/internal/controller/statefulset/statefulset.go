@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+	"github.com/holdfast-etcd/holdfast/sim/internal/podstate"
 )
 
 var setKind = appsv1.SchemeGroupVersion.WithKind("StatefulSet")
@@ -40,7 +41,7 @@ func New(env controller.Env) controller.Runner {
 		claims: core.PersistentVolumeClaims().Lister(), cached: core.Pods().Lister(),
 	}
 	c.Queue = controller.NewQueue(env, c.sync)
-	controller.OnChange(apps.StatefulSets().Informer(), func(set *appsv1.StatefulSet) { c.Add(cache.MetaObjectToName(set)) })
+	controller.Watch(c.Queue, apps.StatefulSets().Informer())
 	// The names of a StatefulSet's pods, PVCs and ControllerRevisions contain its own name, which is how a change to
 	// one of them is mapped to the StatefulSet to sync.
 	for _, informer := range []cache.SharedInformer{core.Pods().Informer(), core.PersistentVolumeClaims().Informer(), apps.ControllerRevisions().Informer()} {
@@ -152,12 +153,8 @@ func without(refs []metav1.OwnerReference, kind, name string) (rest []metav1.Own
 }
 
 func readySince(pod *corev1.Pod) (time.Time, bool) {
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue && pod.Status.Phase == corev1.PodRunning {
-			return c.LastTransitionTime.Time, true
-		}
-	}
-	return time.Time{}, false
+	since, ready := podstate.ReadySince(pod)
+	return since, ready && pod.Status.Phase == corev1.PodRunning
 }
 
 // available reports whether a pod has been ready for minReadySeconds. If it is ready but not yet for that long, it

@@ -17,6 +17,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/api/store"
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+	"github.com/holdfast-etcd/holdfast/sim/internal/podstate"
 )
 
 // recordRevision makes the ControllerRevision of a DaemonSet's template its newest, and returns the template's hash.
@@ -68,7 +69,7 @@ func (c *daemonSets) writeStatus(ctx context.Context, set *appsv1.DaemonSet, nod
 		}
 		if status.DesiredNumberScheduled++; len(pods) > 0 {
 			status.CurrentNumberScheduled++
-			status.NumberReady += count(pods[:1], ready)
+			status.NumberReady += count(pods[:1], podstate.ReadyAndNotDeleted)
 			status.NumberAvailable += count(pods[:1], func(pod *corev1.Pod) bool { return availableNow(c.Env, c.queue, set, pod, set.Spec.MinReadySeconds) })
 			status.UpdatedNumberScheduled += 1 - min(int32(len(n.old)), 1)
 		}

@@ -29,7 +29,7 @@ func NewDeployments(env controller.Env) controller.Runner {
 	c := &deployments{Env: env}
 	c.queue = controller.NewQueue(env, c.sync)
 	apps := env.Informers.Apps().V1()
-	watch(c.queue, apps.Deployments().Informer())
+	controller.Watch(c.queue, apps.Deployments().Informer())
 	watchOwned(c.queue, apps.ReplicaSets().Informer(), deploymentKind)
 	// Pods are watched too, because the Recreate strategy waits for the old pods to be gone, and no ReplicaSet's status
 	// shows that.

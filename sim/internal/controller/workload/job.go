@@ -30,7 +30,7 @@ type jobs struct {
 func NewJobs(env controller.Env) controller.Runner {
 	c := &jobs{Env: env}
 	c.queue = controller.NewQueue(env, c.sync)
-	watch(c.queue, env.Informers.Batch().V1().Jobs().Informer())
+	controller.Watch(c.queue, env.Informers.Batch().V1().Jobs().Informer())
 	pods := env.Informers.Core().V1().Pods().Informer()
 	watchOwned(c.queue, pods, jobKind)
 	controller.OnChange(pods, func(pod *corev1.Pod) {
@@ -155,7 +155,7 @@ func (p *jobSync) run(ctx context.Context) error {
 	spec, status := &p.job.Spec, &p.job.Status
 	running := only(p.pods, active)
 	terminating := count(p.pods, func(pod *corev1.Pod) bool { return !active(pod) && !podstate.Finished(pod) })
-	status.Active, status.Ready, status.Terminating = int32(len(running)), new(count(running, ready)), &terminating
+	status.Active, status.Ready, status.Terminating = int32(len(running)), new(count(running, podstate.ReadyAndNotDeleted)), &terminating
 
 	outcome := p.condition(batchv1.JobFailureTarget, batchv1.JobSuccessCriteriaMet)
 	if outcome != nil && status.Active+terminating == 0 {

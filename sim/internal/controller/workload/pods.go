@@ -25,11 +25,6 @@ import (
 
 type queue = controller.Queue[cache.ObjectName]
 
-// watch queues an object for a sync whenever the informer reports a change to it.
-func watch(q *queue, informer cache.SharedInformer) {
-	controller.OnChange(informer, func(obj metav1.Object) { q.Add(cache.MetaObjectToName(obj)) })
-}
-
 // watchOwned queues an object's controlling owner, if that is of the given kind, whenever the informer reports a change
 // to the object.
 func watchOwned(q *queue, informer cache.SharedInformer, kind schema.GroupVersionKind) {
@@ -40,7 +35,7 @@ func watchOwned(q *queue, informer cache.SharedInformer, kind schema.GroupVersio
 	})
 }
 
-// watchStored is watch for a resource that has no informer. Each informer adds to the simulator's start.
+// watchStored is controller.Watch for a resource that has no informer. Each informer adds to the simulator's start.
 func watchStored(q *queue, s *store.Store, resource schema.GroupResource) {
 	s.Observe(func(change store.Change) {
 		if change.Resource == resource {
@@ -52,12 +47,12 @@ func watchStored(q *queue, s *store.Store, resource schema.GroupResource) {
 // availableNow reports whether a pod has been ready for long enough. If it only has to wait, its owner is queued for
 // then.
 func availableNow(env controller.Env, q *queue, owner metav1.Object, pod *corev1.Pod, minReadySeconds int32) bool {
-	since, _ := readySince(pod)
+	since, _ := podstate.ReadySince(pod)
 	left := time.Until(since.Add(env.Speed.Scale(time.Duration(minReadySeconds) * time.Second)))
-	if ready(pod) && left > 0 {
+	if podstate.ReadyAndNotDeleted(pod) && left > 0 {
 		q.AddAfter(cache.MetaObjectToName(owner), left)
 	}
-	return ready(pod) && left <= 0
+	return podstate.ReadyAndNotDeleted(pod) && left <= 0
 }
 
 func templateHash(template *corev1.PodTemplateSpec) (string, error) {
@@ -74,20 +69,6 @@ func only[T any](all []T, keep func(T) bool) []T {
 func count[T any](all []T, counts func(T) bool) int32 { return int32(len(only(all, counts))) }
 
 func active(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !podstate.Finished(pod) }
-
-func readySince(pod *corev1.Pod) (time.Time, bool) {
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue {
-			return c.LastTransitionTime.Time, true
-		}
-	}
-	return time.Time{}, false
-}
-
-func ready(pod *corev1.Pod) bool {
-	_, ok := readySince(pod)
-	return ok && pod.DeletionTimestamp == nil
-}
 
 // createPod makes one pod from an owner's template, and records an Event on the owner.
 func createPod(ctx context.Context, env controller.Env, owner store.Object, kind schema.GroupVersionKind, template *corev1.PodTemplateSpec, finalizers ...string) error {
@@ -119,9 +100,9 @@ func deletePod(ctx context.Context, env controller.Env, owner store.Object, pod 
 func sortForScaleDown(pods []*corev1.Pod) {
 	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int {
 		switch {
-		case ready(a) == ready(b):
+		case podstate.ReadyAndNotDeleted(a) == podstate.ReadyAndNotDeleted(b):
 			return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
-		case ready(a):
+		case podstate.ReadyAndNotDeleted(a):
 			return -1
 		}
 		return 1

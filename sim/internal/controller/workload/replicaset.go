@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/holdfast-etcd/holdfast/sim/internal/controller"
+	"github.com/holdfast-etcd/holdfast/sim/internal/podstate"
 )
 
 var replicaSetKind = appsv1.SchemeGroupVersion.WithKind("ReplicaSet")
@@ -26,7 +27,7 @@ type replicaSets struct {
 func NewReplicaSets(env controller.Env) controller.Runner {
 	c := &replicaSets{Env: env}
 	c.queue = controller.NewQueue(env, c.sync)
-	watch(c.queue, env.Informers.Apps().V1().ReplicaSets().Informer())
+	controller.Watch(c.queue, env.Informers.Apps().V1().ReplicaSets().Informer())
 	watchOwned(c.queue, env.Informers.Core().V1().Pods().Informer(), replicaSetKind)
 	return c
 }
@@ -101,7 +102,7 @@ func (c *replicaSets) resize(ctx context.Context, set *appsv1.ReplicaSet, pods [
 
 func (c *replicaSets) writeStatus(ctx context.Context, set *appsv1.ReplicaSet, pods []*corev1.Pod, failure error) error {
 	status := appsv1.ReplicaSetStatus{
-		ObservedGeneration: set.Generation, Replicas: int32(len(pods)), FullyLabeledReplicas: int32(len(pods)), ReadyReplicas: count(pods, ready),
+		ObservedGeneration: set.Generation, Replicas: int32(len(pods)), FullyLabeledReplicas: int32(len(pods)), ReadyReplicas: count(pods, podstate.ReadyAndNotDeleted),
 	}
 	status.AvailableReplicas = count(pods, func(pod *corev1.Pod) bool { return availableNow(c.Env, c.queue, set, pod, set.Spec.MinReadySeconds) })
 	// The condition stays as it was first written for as long as the failures go on.
