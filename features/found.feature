@@ -194,3 +194,23 @@ Feature: What holdfast-chaos has found
     And the operator is given 2000 ms to make 3 more writes
     Then the faults end, and the cluster settles
     And the condition QuorumLost is True with reason DataLost
+
+  @needs-node-access @needs-host-access
+  Scenario: Continuous backup catches up when a new chain begins as the authorities are replaced
+    Given an object store
+    And the etcd cluster "demo" is created with:
+      """
+      size: 1
+      storage: {volumeSize: 1Gi}
+      tls: {overlap: 0s}
+      """
+    And the cluster becomes ready
+    And the cluster backs up to the object store
+    And the continuous backup has caught up
+    And the object store is down
+    And 10 keys are written
+    And the pod of the continuous backup is killed
+    And etcd is compacted if a member answers
+    When the Secret "demo-holdfast-ca" is removed
+    And the faults end, and the cluster settles
+    Then the continuous backup has caught up

@@ -72,11 +72,12 @@ func (b Backup) identity() (etcdclient.Identity, error) {
 
 // Stream writes a snapshot of a healthy member to the upload.
 func (b Backup) Stream(ctx context.Context, upload store.Upload) (protocol.Snapshot, error) {
-	identity, err := b.identity()
-	if err != nil {
-		return protocol.Snapshot{}, err
-	}
 	for i, deadline := 0, time.Now().Add(searchTimeout); ; i++ {
+		// The Secrets are read for each attempt, since a member may be away because it restarts with new certificates.
+		identity, err := b.identity()
+		if err != nil {
+			return protocol.Snapshot{}, err
+		}
 		endpoint := b.Endpoints[i%len(b.Endpoints)]
 		stored, began, err := b.takeFrom(ctx, identity, endpoint, upload)
 		switch {

@@ -13,7 +13,7 @@ type Progress struct {
 	Listed bool `json:"listed,omitempty"`
 	// Window is nil if nothing can be restored.
 	Window *Window `json:"window,omitempty"`
-	// Lag is the age of the newest state of etcd that is known to be saved.
+	// Lag is the age of the newest state of etcd that is known to be restorable.
 	Lag     time.Duration `json:"lag"`
 	Failure *Failure      `json:"failure,omitempty"`
 }

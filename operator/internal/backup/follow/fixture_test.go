@@ -130,10 +130,11 @@ type writer struct {
 	stop func()
 }
 
-func (f *fixture) startWriter() writer {
-	source := f.source()
+func (f *fixture) startWriter() writer { return f.startWriterOf(f.source()) }
+
+func (f *fixture) startWriterOf(cluster follow.Cluster) writer {
 	w := follow.New(follow.Options{
-		Cluster: source, ClusterID: source.ClusterID, Folder: f.folder, Recipients: f.store.Recipients, Retention: f.retention,
+		Cluster: cluster, ClusterID: f.source().ClusterID, Folder: f.folder, Recipients: f.store.Recipients, Retention: f.retention,
 		RecipientsID: fmt.Sprint(f.store.Recipients),
 		Interval:     20 * time.Millisecond, Log: f.Output(),
 	})

@@ -63,8 +63,8 @@ type Writer struct {
 
 	mu       sync.Mutex
 	failures [loops]*protocol.Failure
-	// saved is the last time at which all of etcd's revisions were known to be in the store.
-	saved time.Time
+	// saved is the last point at which all of etcd's revisions were known to be in the store.
+	saved protocol.Point
 }
 
 // loop names a part of the work that can fail. A failure of an earlier one is reported first.
@@ -149,7 +149,7 @@ func (w *Writer) see(p protocol.Point) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if p.Revision == stored {
-		w.saved = p.Time
+		w.saved = p
 	}
 }
 
@@ -161,8 +161,9 @@ func (w *Writer) Progress() protocol.Progress {
 	defer w.mu.Unlock()
 	saved := w.started
 	if p.Window != nil {
-		if saved = p.Window.Latest.Time; w.saved.After(saved) {
-			saved = w.saved
+		// Segments that follow a gap cannot be restored until a snapshot is stored too, and so are not counted as saved.
+		if saved = p.Window.Latest.Time; w.saved.Time.After(saved) && w.saved.Revision <= p.Window.Latest.Revision {
+			saved = w.saved.Time
 		}
 		if extra := len(p.Window.Gaps) - maxGaps; extra > 0 {
 			p.Window.Earliest, p.Window.Gaps = p.Window.Gaps[extra-1].To, p.Window.Gaps[extra:]

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"io"
 	"path"
 	"strings"
 	"sync"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
 	"github.com/holdfast-etcd/holdfast/operator/internal/backup/chain"
+	"github.com/holdfast-etcd/holdfast/operator/internal/backup/store"
 )
 
 const (
@@ -118,7 +120,19 @@ func (w *Writer) keepSnapshots(ctx context.Context) {
 	}
 }
 
-// snapshotIfDue returns how long the snapshot took, or zero if none was due.
+// timedUpload measures how long a snapshot was being sent.
+type timedUpload struct {
+	store.Upload
+	took time.Duration
+}
+
+func (u *timedUpload) Write(from io.Reader, size int64, origin protocol.Origin) (protocol.Snapshot, error) {
+	defer func(began time.Time) { u.took = time.Since(began) }(time.Now())
+	return u.Upload.Write(from, size, origin)
+}
+
+// snapshotIfDue returns how long etcd and the store were busy with the snapshot, or zero if none was sent. The search
+// for a member that answers does not count, so an outage does not put off the snapshot that follows it.
 func (w *Writer) snapshotIfDue(ctx context.Context, present chain.Circumstances) (time.Duration, error) {
 	meta, began := chain.Snapshot{Previous: w.Previous, Circumstances: present}, time.Now()
 	var due bool
@@ -126,9 +140,10 @@ func (w *Writer) snapshotIfDue(ctx context.Context, present chain.Circumstances)
 		return 0, nil
 	}
 	meta.Path = fmt.Sprintf("%s%s-%.8s", snapshotPrefix, began.UTC().Format("20060102-150405"), strings.ToLower(rand.Text()))
-	if _, err := w.Cluster.Stream(ctx, w.Folder.Upload(ctx, &meta, w.Recipients)); err != nil {
-		return time.Since(began), fmt.Errorf("taking a snapshot: %w", err)
+	upload := &timedUpload{Upload: w.Folder.Upload(ctx, &meta, w.Recipients)}
+	if _, err := w.Cluster.Stream(ctx, upload); err != nil {
+		return upload.took, fmt.Errorf("taking a snapshot: %w", err)
 	}
 	w.index.addSnapshot(meta)
-	return time.Since(began), nil
+	return upload.took, nil
 }
