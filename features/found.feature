@@ -214,3 +214,18 @@ Feature: What holdfast-chaos has found
     When the Secret "demo-holdfast-ca" is removed
     And the faults end, and the cluster settles
     Then the continuous backup has caught up
+
+  @needs-node-access
+  Scenario: A cluster that has lost its data comes to rest after its authorities are replaced
+    Given the etcd cluster "demo" is created with:
+      """
+      size: 2
+      storage: {volumeSize: 1Gi}
+      auth: {enabled: true}
+      """
+    And the cluster becomes ready
+    And the volumes of pods "demo-0" and "demo-1" are swapped
+    And the condition QuorumLost is True with reason DataLost
+    When the Secret "demo-holdfast-ca" is removed
+    And tls is set to {overlap: 0s, validity: 2000h}
+    Then the condition QuorumLost is True with reason DataLost

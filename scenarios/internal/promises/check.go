@@ -60,9 +60,7 @@ func Check(s *scene.Scene) error {
 			found = awaitContinuous(s, c)
 		}
 		if found.Holds() {
-			if found = undecided(awaitReconciles(s, c)); found.Holds() {
-				found = converge(s, c, anyObstacle)
-			}
+			found = convergeAgain(s, c)
 		}
 		v = v.And(found, readKeys(s, c, found.Holds(), true))
 	}
@@ -79,6 +77,21 @@ func Check(s *scene.Scene) error {
 		}
 	}
 	return errors.Join(s.Ctx.Err(), errorOf(s, v))
+}
+
+// convergeAgain lets the operator reconcile a cluster that has converged, and checks that it still has.
+//
+// An obstacle shows in status while the operator may still be doing what it can of the spec, such as replacing an
+// authority, one stage in each reconcile. So beside an obstacle this is repeated until nothing has been written. An
+// operator that never stops writing uses up the rounds, and then breaks Rest.
+func convergeAgain(s *scene.Scene, c *scene.Cluster) (v invariant.Verdict) {
+	err := untilUnchanged(c.Fingerprints, func() (mayRepeat bool) {
+		if v = undecided(awaitReconciles(s, c)); v.Holds() {
+			v = converge(s, c, anyObstacle)
+		}
+		return v.Holds() && c.Obstacle != ""
+	})
+	return v.And(undecided(err))
 }
 
 // errorOf turns a verdict into an error, and attaches status.summary if the cluster did not reach its spec.

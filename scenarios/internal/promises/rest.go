@@ -35,6 +35,23 @@ func endSchedule(s *scene.Scene, c *scene.Cluster) error {
 	return client.IgnoreNotFound(err)
 }
 
+// maxRounds is more than the stages of any work that the operator can do beside an obstacle.
+const maxRounds = 10
+
+// untilUnchanged calls round until it leaves the objects' fingerprints as they were or returns false, and at most
+// maxRounds times.
+func untilUnchanged(fingerprints func() (map[string]string, error), round func() (mayRepeat bool)) error {
+	before, err := fingerprints()
+	for i := 1; err == nil && round() && i < maxRounds; i++ {
+		var after map[string]string
+		if after, err = fingerprints(); maps.Equal(before, after) {
+			break
+		}
+		before = after
+	}
+	return err
+}
+
 // watchAtRest observes all the idle clusters for one period, in which it makes the operator reconcile each. It stores
 // what was written meanwhile in each cluster's Window.
 func watchAtRest(s *scene.Scene, clusters []*scene.Cluster) (err error) {
