@@ -227,6 +227,40 @@ func TestARollbackThatCannotWorkChangesNoData(t *testing.T) {
 	expectRefused(t, f, "could go on serving")
 }
 
+func TestARollbackWaitsOnlyForAPointThatIsAboutToBeSaved(t *testing.T) {
+	at := func(d time.Duration) string { return now.Add(d).Format(time.RFC3339Nano) }
+	for name, c := range map[string]struct {
+		request  protocol.RestoreRequest
+		progress protocol.Progress
+		waits    bool
+	}{
+		"a revision that is saved":    {request: protocol.RestoreRequest{Revision: 5}},
+		"a revision on its way":       {request: protocol.RestoreRequest{Revision: 9}, waits: true},
+		"a revision that etcd lacks":  {request: protocol.RestoreRequest{Revision: 10}},
+		"a time that is saved":        {request: protocol.RestoreRequest{Time: at(-2 * time.Second)}},
+		"a time on its way":           {request: protocol.RestoreRequest{Time: at(-time.Second)}, waits: true},
+		"a time in the future":        {request: protocol.RestoreRequest{Time: at(time.Hour)}},
+		"a point of another history":  {request: protocol.RestoreRequest{Revision: 9, History: "earlier"}},
+		"a backup that fails":         {request: protocol.RestoreRequest{Revision: 9}, progress: protocol.Progress{Failure: protocol.Failuref(protocol.StoreFull, "full")}},
+		"a backup that does not move": {request: protocol.RestoreRequest{Revision: 9}, progress: protocol.Progress{Lag: time.Hour}},
+	} {
+		f := following()
+		for ordinal := range 3 {
+			f.probes[ordinal].Status.Revision = 9
+		}
+		c.progress.Window = &protocol.Window{Latest: protocol.Point{Time: now.Add(-2 * time.Second), Revision: 5}}
+		f.progresses(c.progress)
+		c.request.ID, c.request.Replaces = "request", token
+		f.Cluster.Annotations[protocol.AnnotationRestore] = state.JSON(c.request)
+		f.catchUp()
+		require.Equal(t, c.waits, f.runJob(job.Try) == nil, name)
+		if c.waits {
+			f.progresses(protocol.Progress{Window: &protocol.Window{Latest: protocol.Point{Time: now, Revision: 9}}})
+			require.NotNil(t, f.runJob(job.Try), name)
+		}
+	}
+}
+
 func TestARequestForAnotherHistoryIsDropped(t *testing.T) {
 	f := following()
 	f.Cluster.Annotations[protocol.AnnotationRestore] = state.JSON(protocol.RestoreRequest{ID: "request", Replaces: "earlier", Revision: 3})

@@ -10,6 +10,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -44,10 +46,12 @@ func OnRequest(v *view.View) (r step.Result) {
 	}
 	switch s.Rollback.Refusal = cmp.Or(s.Rollback.Refusal, obstacle(v)); {
 	case s.Rollback.Refusal != "":
-	case s.Rollback.Deadline.IsZero():
-		try(v, &r)
-	default:
+	case !s.Rollback.Deadline.IsZero():
 		stop(v, &r)
+	case beingSaved(v, request):
+		r.Progress.Override(reason.Restoring, "Waiting for continuous backup to reach %s", backups.Describe(&s.Rollback.From))
+	default:
+		try(v, &r)
 	}
 	if s.Rollback != nil && s.Rollback.Refusal != "" {
 		s.Plan.KeepStopped = v.Earlier.State != nil && v.Earlier.State.Plan.KeepStopped
@@ -118,6 +122,20 @@ func obstacle(v *view.View) string {
 		return fmt.Sprintf("the nodes of %s do not answer, so those members cannot be stopped, and could go on serving the old data", away)
 	}
 	return ""
+}
+
+// beingSaved reports whether etcd has passed the point of a request, and continuous backup is about to store it. A trial
+// would find that point missing. A backup that fails or has stalled is not waited for.
+func beingSaved(v *view.View, request protocol.RestoreRequest) bool {
+	p, _ := v.Progress()
+	if request.History != "" && request.History != p.History || p.Window == nil || p.Failure != nil || p.Lag > v.StallTimeout || !v.HasMemberList() {
+		return false
+	}
+	saved, present := p.Window.Latest, v.Source.Probe.Status.Revision
+	if at, err := time.Parse(time.RFC3339Nano, strings.ToUpper(request.Time)); request.Time != "" {
+		return err == nil && saved.Revision < present && saved.Time.Before(at) && !at.After(v.Now)
+	}
+	return saved.Revision < request.Revision && request.Revision <= present
 }
 
 // try has a Job do the whole restore but for its last step, while etcd serves.
