@@ -215,7 +215,7 @@ Feature: What holdfast-chaos has found
     And the faults end, and the cluster settles
     Then the continuous backup has caught up
 
-  @needs-node-access
+  @needs-node-access @needs-staging
   Scenario: A cluster that has lost its data comes to rest after its authorities are replaced
     Given the etcd cluster "demo" is created with:
       """
