@@ -35,7 +35,7 @@ func CheckConvergence(h recorder.History, c recorder.Cluster) (obstacle string, 
 	default:
 		if lacks = e.specDifference(); lacks != "" {
 			if obstacle = e.obstacle(); obstacle != "" {
-				lacks = cmp.Or(e.falselyReady(), e.workBesideObstacle())
+				lacks = cmp.Or(e.falselyReady(), e.workBesideObstacle(obstacle))
 			}
 		}
 	}

@@ -41,7 +41,7 @@ func (e finalState) obstacle() string {
 // workBesideObstacle describes work that the operator must still finish although the cluster cannot reach its spec:
 // running Jobs, expanding claims, taking up new claims, and getting its latest ConfigMap (the plan) to the pods. It
 // returns "" if there is none, or once the wait has timed out, since the work is then assumed to be blocked too.
-func (e finalState) workBesideObstacle() string {
+func (e finalState) workBesideObstacle(obstacle string) string {
 	conditions := e.object.Status.Conditions
 	switch {
 	case e.TimedOut:
@@ -52,7 +52,7 @@ func (e finalState) workBesideObstacle() string {
 		return "the plan has not reached " + slices.Min(e.Reading.AwaitingPlan)
 	case history.ReasonOf(conditions, v1alpha1.ConditionProgressing) == "Resizing":
 		return "its claims are still growing"
-	case e.obstacle() != "ClaimPending" && slices.ContainsFunc(e.ownClaims(), beingProvisioned):
+	case obstacle != "ClaimPending" && slices.ContainsFunc(e.ownClaims(), beingProvisioned):
 		return "a claim is still being provisioned"
 	case meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionBackupFailed) || e.restoring():
 		// After a failed backup or restore, the Jobs are the operator's retries, and so are not waited for.
