@@ -99,7 +99,7 @@ func (f *targetFlags) bind(flags *pflag.FlagSet) {
 // cluster has reached.
 func (f *targetFlags) restore(ctx context.Context, from *storeFlags, file string) (origin protocol.Origin, highest int64, err error) {
 	if f.time != "" {
-		if f.target.Time, err = chain.ParseTime(f.time); err != nil {
+		if f.target.Time, err = protocol.ParseTime(f.time); err != nil {
 			return origin, 0, err
 		}
 	}

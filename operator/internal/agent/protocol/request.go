@@ -1,5 +1,10 @@
 package protocol
 
+import (
+	"strings"
+	"time"
+)
+
 // Annotations on an EtcdCluster by which the kubectl plugin asks for actions that the operator never takes by itself.
 // The operator removes each when it is done with it.
 const (
@@ -41,4 +46,13 @@ type RestoreRequest struct {
 type VerifyRequest struct {
 	ID                 string `json:"id"`
 	IdentitySecretName string `json:"identitySecretName,omitempty"`
+}
+
+// ParseTime reads the time of a point to restore, as RFC 3339 writes it.
+func ParseTime(text string) (time.Time, error) {
+	t, err := time.Parse(time.RFC3339Nano, strings.ToUpper(text))
+	if err != nil || t.Unix() <= 0 {
+		return t, Failuref(NotRestorable, "%q is not a time after 1970 with its zone, such as 2026-12-29T10:00:00Z", text)
+	}
+	return t, nil
 }

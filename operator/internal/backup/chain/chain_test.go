@@ -71,6 +71,22 @@ func TestTheWindowHasEveryGap(t *testing.T) {
 	require.Nil(t, historyOf("a", nil, timed(10, 20, 99, 110)).Window())
 }
 
+func TestAPointThatOnlyBackupsFollowIsPastTheEndAndNotInAGap(t *testing.T) {
+	snapshots := []Snapshot{taken(Continuous, 10, 100), taken(OnDemand, 50, 200)}
+	for _, target := range []Target{{Revision: 30}, {Time: at(150)}} {
+		for _, segments := range [][]Segment{nil, {timed(10, 20, 99, 110)}} {
+			_, err := historyOf("a", snapshots, segments...).Plan(target)
+			require.ErrorAs(t, err, new(PastEndError), target)
+			require.ErrorContains(t, err, "past the end", target)
+		}
+		for _, later := range []Segment{timed(40, 45, 170, 180), timed(50, 60, 200, 210)} {
+			_, err := historyOf("a", snapshots, timed(10, 20, 99, 110), later).Plan(target)
+			require.NotErrorAs(t, err, new(PastEndError), target)
+			require.ErrorContains(t, err, "is in a gap", target)
+		}
+	}
+}
+
 // written is the second at which a revision is written in a random history.
 func written(revision int64) int64 { return 10 * revision }
 

@@ -17,15 +17,6 @@ type Target struct {
 	Backup string
 }
 
-// ParseTime reads a time as RFC 3339 writes it.
-func ParseTime(text string) (time.Time, error) {
-	t, err := time.Parse(time.RFC3339Nano, strings.ToUpper(text))
-	if err != nil || t.Unix() <= 0 {
-		return t, protocol.Failuref(protocol.NotRestorable, "%q is not a time after 1970 with its zone, such as 2026-12-29T10:00:00Z", text)
-	}
-	return t, nil
-}
-
 func (t Target) String() string {
 	switch {
 	case t.Backup != "":
@@ -50,7 +41,7 @@ type Plan struct {
 	Time     time.Time
 }
 
-// PastEndError is the error for a target that is later than all that a history has so far.
+// PastEndError is the error for a target that is later than all the segments that a history has so far.
 type PastEndError struct{ *protocol.Failure }
 
 func (e PastEndError) Unwrap() error { return e.Failure }
@@ -150,6 +141,8 @@ func (h History) planRevision(t Target, chains []*run) (Plan, error) {
 		switch first := r.start().Revision; {
 		case t.Revision < first && i == 0:
 			return Plan{}, h.refuse(protocol.NotRestorable, "%s is before the earliest that can be restored, which is %d", t, first)
+		case t.Revision < first && !h.hasSegmentsAfter(chains[i-1]):
+			return Plan{}, h.notStoredYet(t, chains[i-1])
 		case t.Revision < first:
 			return Plan{}, h.refuse(protocol.NotRestorable, "%s is in a gap: revisions %d to %d are missing", t, chains[i-1].end.Revision+1, first-1)
 		case t.Revision <= r.end.Revision:
@@ -172,6 +165,8 @@ func (h History) planTime(t Target, chains []*run) (Plan, error) {
 		switch first := r.start().Time; {
 		case t.Time.Before(first) && i == 0:
 			return Plan{}, h.refuse(protocol.NotRestorable, "%s is before the earliest that can be restored, which is %s", t, FormatTime(first))
+		case t.Time.Before(first) && !h.hasSegmentsAfter(chains[i-1]):
+			return Plan{}, h.notStoredYet(t, chains[i-1])
 		case t.Time.Before(first):
 			return Plan{}, h.refuse(protocol.NotRestorable, "%s is in a gap: nothing was saved between %s and %s", t, FormatTime(chains[i-1].end.Time), FormatTime(first))
 		case !t.Time.After(r.end.Time):
@@ -183,6 +178,18 @@ func (h History) planTime(t Target, chains []*run) (Plan, error) {
 		return Plan{}, h.refuse(protocol.NotRestorable, "%s is in a gap: a segment is missing after %s, and no snapshot follows", t, FormatTime(last.end.Time))
 	}
 	return Plan{}, PastEndError{h.refuse(protocol.NotRestorable, "%s is past the end: the latest that can be restored is %s", t, FormatTime(last.end.Time))}
+}
+
+func (h History) hasSegmentsAfter(r *run) bool {
+	tail := h.tail()
+	return tail != nil && tail.end.Revision > r.end.Revision
+}
+
+// notStoredYet refuses a target that only snapshots follow. That is no gap, since a backup can be stored before the
+// segments that lead up to it.
+func (h History) notStoredYet(t Target, last *run) error {
+	return PastEndError{h.refuse(protocol.NotRestorable, "%s is past the end of continuous backup: the latest point before it that can be restored is revision %d, at %s",
+		t, last.end.Revision, FormatTime(last.end.Time))}
 }
 
 func (r *run) planTime(h History, t Target) (Plan, error) {

@@ -117,7 +117,7 @@ func parseTarget(to string) (t chain.Target, err error) {
 			return t, fmt.Errorf("--to %s is not a revision, which is 1 or more", to)
 		}
 	case strings.Contains(to, ":"):
-		t.Time, err = chain.ParseTime(to)
+		t.Time, err = protocol.ParseTime(to)
 	default:
 		t.Backup = to
 	}

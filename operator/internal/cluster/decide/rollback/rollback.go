@@ -10,8 +10,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -125,14 +123,14 @@ func obstacle(v *view.View) string {
 }
 
 // beingSaved reports whether etcd has passed the point of a request, and continuous backup is about to store it. A trial
-// would find that point missing. A backup that fails or has stalled is not waited for.
+// would refuse that point. A backup that fails or has stalled is not waited for.
 func beingSaved(v *view.View, request protocol.RestoreRequest) bool {
 	p, _ := v.Progress()
 	if request.History != "" && request.History != p.History || p.Window == nil || p.Failure != nil || p.Lag > v.StallTimeout || !v.HasMemberList() {
 		return false
 	}
 	saved, present := p.Window.Latest, v.Source.Probe.Status.Revision
-	if at, err := time.Parse(time.RFC3339Nano, strings.ToUpper(request.Time)); request.Time != "" {
+	if at, err := protocol.ParseTime(request.Time); request.Time != "" {
 		return err == nil && saved.Revision < present && saved.Time.Before(at) && !at.After(v.Now)
 	}
 	return saved.Revision < request.Revision && request.Revision <= present
