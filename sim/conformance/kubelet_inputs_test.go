@@ -81,25 +81,27 @@ func TestKubeletRefreshesVolumesButNotASubPath(t *testing.T) {
 	w := newWorld(t)
 	putSettings(w, "old")
 	pod := withAnnotationFile(withSettings(w.pod("p", "watch=/settings/key", "watch=/pod/signal",
-		"show=/frozen", "env=SIGNAL", "await=/settings/later", "expect=/frozen,new")))
+		"env=SIGNAL", "await=/settings/updated", "watch=/frozen", "await=/settings/later", "expect=/frozen,new")))
 	pod.Annotations = map[string]string{"signal": "first"}
 	main := &pod.Spec.Containers[0]
 	main.VolumeMounts = append(main.VolumeMounts, corev1.VolumeMount{Name: "settings", MountPath: "/frozen", SubPath: "key"})
 	main.Env = []corev1.EnvVar{fieldEnv("SIGNAL", "metadata.annotations['signal']")}
 	w.start(pod)
 	w.awaitLog("p", "SIGNAL=first")
-	putSettings(w, "new")
+	patchSettings := func(data string) {
+		got(w.client.CoreV1().ConfigMaps(w.ns).Patch(w.ctx, "settings", types.MergePatchType, []byte(`{"data":`+data+`}`), metav1.PatchOptions{})).must(t)
+	}
+	patchSettings(`{"key":"new","updated":""}`)
 	w.annotatePod("p", "signal", "second")
 	w.awaitLog("p", "/settings/key: new")
 	w.awaitLog("p", "/pod/signal: second")
+	w.awaitLog("p", "/frozen: old")
 
-	// The container now looks at the subPath, finds it stale, fails, and starts again.
-	got(w.client.CoreV1().ConfigMaps(w.ns).Patch(w.ctx, "settings", types.MergePatchType, []byte(`{"data":{"later":""}}`), metav1.PatchOptions{})).must(t)
+	// The container now fails over the stale subPath, and starts again.
+	patchSettings(`{"later":""}`)
 	w.annotatePod("p", "signal", "third")
 	w.awaitLog("p", "SIGNAL=third")
-	w.awaitLog("p", "new\n")
-	previous := string(got(w.podAPI().GetLogs("p", &corev1.PodLogOptions{Previous: true, TailLines: new(int64(1))}).DoRaw(w.ctx)).must(t))
-	same(t, "the first run's last line", previous, "expect: found \"old\"\n")
+	w.awaitLog("p", "/frozen: new")
 }
 
 func TestKubeletGivesEachPodItsOwnSubPath(t *testing.T) {

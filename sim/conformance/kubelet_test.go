@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -21,9 +22,6 @@ func TestKubeletRestartKeepsEmptyDirAndSkipsInitContainers(t *testing.T) {
 	same(t, "the log", w.awaitLog("p", "main\nmain\n"), "init\nmain\nmain\n\n")
 	status := firstStatus(w.awaitPod("p", "has restarted", func(p *corev1.Pod) bool { return isReady(p) && firstStatus(p).RestartCount > 0 }))
 	same(t, "restartCount", status.RestartCount, 1)
-	same(t, "the last exit code", status.LastTerminationState.Terminated.ExitCode, 1)
-	previous := got(w.podAPI().GetLogs("p", &corev1.PodLogOptions{Container: "main", Previous: true}).DoRaw(w.ctx)).must(t)
-	same(t, "the previous log", string(previous), "fail-once: failing once\n")
 
 	w.deletePod("p")
 	untilGone(w, w.podAPI(), "p")
@@ -70,13 +68,22 @@ func TestKubeletRestartPoliciesDecideThePhase(t *testing.T) {
 	same(t, "the reason of Ready", conditionOf(done, corev1.PodReady).Reason, "PodCompleted")
 }
 
+// Only a crash loop is sure to have a previous run. While a container starts again, a real kubelet's garbage collection
+// can erase the state and the log of its last run.
 func TestKubeletBacksOffACrashLoop(t *testing.T) {
 	w := newWorld(t)
-	w.start(w.pod("p", "exit=2"))
+	w.start(w.pod("p", "say=failing", "exit=2"))
 	pod := w.awaitWaiting("p", "CrashLoopBackOff")
 	same(t, "the phase", pod.Status.Phase, corev1.PodRunning)
 	same(t, "the last exit code", firstStatus(pod).LastTerminationState.Terminated.ExitCode, 2)
 	w.awaitEventOn("p", "BackOff", "Back-off restarting failed container main")
+	w.eventually("the previous run's log is kept", func() error {
+		log, err := w.podAPI().GetLogs("p", &corev1.PodLogOptions{Previous: true, TailLines: new(int64(1))}).DoRaw(w.ctx)
+		if err == nil && string(log) != "failing\n" {
+			return fmt.Errorf("it is %q", log)
+		}
+		return err
+	})
 }
 
 func TestKubeletReportsTerminationMessages(t *testing.T) {
