@@ -181,8 +181,8 @@ func (h History) planTime(t Target, chains []*run) (Plan, error) {
 }
 
 func (h History) hasSegmentsAfter(r *run) bool {
-	tail := h.tail()
-	return tail != nil && tail.end.Revision > r.end.Revision
+	end, _ := h.Tail()
+	return end.Revision > r.end.Revision
 }
 
 // notStoredYet refuses a target that only snapshots follow. That is no gap, since a backup can be stored before the
