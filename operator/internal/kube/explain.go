@@ -14,11 +14,16 @@ import (
 
 // LastWarning returns the message of an object's latest event, if that is a warning. A workload's warning is out of
 // date once a normal event follows it. Claims and pods repeat routine events, so for them set chatty, which ignores
-// normal events.
+// normal events. A pod's warning is still out of date once the pod has got past the step that it is about.
 func LastWarning(ctx context.Context, live client.Reader, object client.Object, chatty bool) (string, error) {
 	var list corev1.EventList
 	err := live.List(ctx, &list, client.InNamespace(object.GetNamespace()), client.MatchingFields{"involvedObject.uid": string(object.GetUID())})
-	events := slices.DeleteFunc(list.Items, func(e corev1.Event) bool { return chatty && e.Type != corev1.EventTypeWarning })
+	pod, isPod := object.(*corev1.Pod)
+	scheduled := isPod && pod.Spec.NodeName != ""
+	events := slices.DeleteFunc(list.Items, func(e corev1.Event) bool {
+		routine := chatty && e.Type != corev1.EventTypeWarning && e.Reason != "Started"
+		return routine || scheduled && e.Reason == "FailedScheduling"
+	})
 	if len(events) == 0 {
 		return "", err
 	}
