@@ -229,3 +229,24 @@ Feature: What holdfast-chaos has found
     When the Secret "demo-holdfast-ca" is removed
     And tls is set to {overlap: 0s, validity: 2000h}
     Then the condition QuorumLost is True with reason DataLost
+
+  @needs-node-access @needs-node-power
+  Scenario: Retained data is not taken up while a volume that may hold another history is held up
+    Given an etcd cluster "demo" with:
+      """
+      storage: {volumeSize: 1Gi, deletionPolicy: Retain}
+      """
+    And 20 keys are written
+    And the operator is stopped
+    And the volume of pod "demo-2" is given another history
+    And the node of pod "demo-2" is cordoned
+    And the cluster is deleted
+    And the operator is started
+    And nothing of the cluster is left but its claims
+    When the same manifest is applied again
+    Then the condition Progressing is True with reason Adopting, mentioning "may hold a later history"
+    When the node is uncordoned
+    Then the condition Ready is False with reason SeveralHistories, mentioning "on demo-0, demo-1 (revision"
+    When the history of pod "demo-0" is named as the one to keep
+    Then the cluster becomes ready
+    And every acknowledged key is readable on every member

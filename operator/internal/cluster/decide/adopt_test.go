@@ -5,10 +5,13 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
 	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
+	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/observed"
 	"github.com/holdfast-etcd/holdfast/operator/internal/cluster/retention"
 	"github.com/holdfast-etcd/holdfast/operator/internal/reason"
 )
@@ -54,6 +57,43 @@ func TestAChoiceOfHistoryShowsRevisionsAndCanBeCorrected(t *testing.T) {
 	}
 	if _, assigned := f.stored.Plan.Assignments["demo-2"]; assigned {
 		t.Error("a volume of the other history may run")
+	}
+}
+
+func TestAMemberThatHasNotReportedIsAwaitedWhateverHoldsItUp(t *testing.T) {
+	for name, holdUp := range map[string]func(*fixture){
+		"starts": func(*fixture) {},
+		"has a warning": func(f *fixture) {
+			f.pod(2).Status.Phase, f.Warnings = corev1.PodPending, map[types.UID]string{f.pod(2).UID: "failed to sync secret cache"}
+		},
+		"is not scheduled": func(f *fixture) {
+			f.pod(2).Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: "no room"}}
+		},
+		"has crashed":         func(f *fixture) { f.crashes(2, corev1.ContainerStateTerminated{ExitCode: 137}) },
+		"has a locked volume": func(f *fixture) { f.reports(2, protocol.Locked, "") },
+	} {
+		for ending, end := range map[string]func(*fixture){
+			"the deadline":   func(f *fixture) { f.Now = f.Now.Add(time.Second) },
+			"the annotation": func(f *fixture) { f.Cluster.Annotations = map[string]string{v1alpha1.AnnotationHistory: "a"} },
+			"its report": func(f *fixture) {
+				f.reports(2, protocol.Data, nonce(2))
+				f.probes[2].Report.Token = "a"
+			},
+		} {
+			// The EtcdCluster is old, as when the operator is installed long after it.
+			f := retained("a", "a", "b")
+			f.pod(0).Status.ContainerStatuses[0].State.Running.StartedAt.Time = f.Now.Add(time.Second - settings.ProgressDeadline())
+			f.answers(2, observed.Probe{})
+			holdUp(f)
+			if f.catchUp(); f.stored.Plan.Token != "" {
+				t.Errorf("demo-2 %s, and history %q was taken up without it", name, f.stored.Plan.Token)
+			}
+			expectReason(t, f.decide(), v1alpha1.ConditionProgressing, reason.Adopting)
+			end(f)
+			if f.catchUp(); f.stored.Plan.Token != "a" {
+				t.Errorf("demo-2 %s, and %s does not end the wait", name, ending)
+			}
+		}
 	}
 }
 

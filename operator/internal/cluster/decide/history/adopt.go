@@ -24,11 +24,6 @@ import (
 func adopt(v *view.View, members view.Members, r *step.Result) {
 	s, found := v.State, holders(members)
 	tokens, named := found.tokens(), v.Cluster.Annotations[v1alpha1.AnnotationHistory]
-	silent := members.Where(func(m *view.Member) bool { return !m.Report.State.Known() })
-	// Wait a while for members that have not reported yet, since their volumes may hold the data of a later restore or
-	// recovery than the majority's.
-	awaited := silent.Any(func(m *view.Member) bool { return health.IsRoutine(health.Explain(m)) }) &&
-		v.Now.Sub(v.Cluster.CreationTimestamp.Time) < v.ProgressDeadline()
 	switch expected := v.ExpectedHistory(); {
 	case dataStopsRestore(v, found, r):
 	case v.HasMemberList() && runningOn(v.Source) != "":
@@ -40,13 +35,37 @@ func adopt(v *view.View, members view.Members, r *step.Result) {
 	case expected != "":
 	case len(tokens) > 1:
 		r.Blocked.Offer(reason.SeveralHistories, "The volumes hold different histories: %s. Set the annotation %s to the one to keep%s", found, v1alpha1.AnnotationHistory, newerBackup(v, found))
-	case len(tokens) == 1 && (len(silent) == 0 || !awaited && len(found[tokens[0]]) >= view.Majority(len(members)) || v.HasMemberList()):
+	case len(tokens) == 1 && (v.HasMemberList() || isUncontested(v, members, tokens[0], found[tokens[0]], r)):
 		s.Plan.Token = tokens[0]
 	}
 	s.Adopting = s.Plan.Token != "" && !v.HasMemberList()
 	if s.Plan.Token != "" || v.Cluster.Spec.Restore == nil {
 		s.Restore = nil
 	}
+}
+
+// isUncontested says whether the only history that has been reported may be adopted. A member that has not reported may
+// hold the data of a later restore or recovery, so even a majority waits for it until the progress deadline. What holds
+// that member up makes no difference, since a failed mount or a full node may pass within seconds.
+func isUncontested(v *view.View, members view.Members, token string, holding view.Members, r *step.Result) bool {
+	silent := members.Where(func(m *view.Member) bool { return !m.Report.State.Known() })
+	if len(silent) == 0 || len(holding) < view.Majority(len(members)) {
+		return len(silent) == 0
+	}
+	// The wait counts from the holders' start, since the EtcdCluster may have existed long before any pod could run.
+	since := v.Cluster.CreationTimestamp.Time
+	for _, m := range holding {
+		if running := m.Container().State.Running; running != nil && running.StartedAt.After(since) {
+			since = running.StartedAt.Time
+		}
+	}
+	awaited := silent.Where(func(m *view.Member) bool { return runningOn(m) != token })
+	if len(awaited) == 0 || v.Now.Sub(since) >= v.ProgressDeadline() {
+		return true
+	}
+	r.Progress.Offer(reason.Adopting, "Waiting up to %s for %s, whose data may hold a later history than that of %s. To go on at once, set the annotation %s to %s%s",
+		v.ProgressDeadline(), awaited, holding, v1alpha1.AnnotationHistory, token, health.Obstacle(awaited))
+	return false
 }
 
 func anyHolds(v *view.View, token string) bool {
