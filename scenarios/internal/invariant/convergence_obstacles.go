@@ -39,15 +39,18 @@ func (e finalState) obstacle() string {
 }
 
 // workBesideObstacle describes work that the operator must still finish although the cluster cannot reach its spec:
-// running Jobs, expanding claims, taking up new claims, and getting its latest ConfigMap (the plan) to the pods. It
-// returns "" if there is none, or once the wait has timed out, since the work is then assumed to be blocked too.
+// running Jobs, expanding claims, taking up new claims and pods, and getting its latest ConfigMap (the plan) to the
+// pods. It returns "" if there is none, or once the wait has timed out, since the work is then assumed to be blocked too.
 func (e finalState) workBesideObstacle(obstacle string) string {
-	conditions := e.object.Status.Conditions
+	conditions, members := e.object.Status.Conditions, e.object.Status.Members
+	replaced := slices.IndexFunc(members, podBeingReplaced)
 	switch {
 	case e.TimedOut:
 		return ""
 	case e.object.DeletionTimestamp != nil:
 		return e.repairBesideDeletion()
+	case replaced >= 0:
+		return "pod " + members[replaced].Name + " is still being replaced"
 	case e.Reading != nil && len(e.Reading.AwaitingPlan) > 0:
 		return "the plan has not reached " + slices.Min(e.Reading.AwaitingPlan)
 	case history.ReasonOf(conditions, v1alpha1.ConditionProgressing) == "Resizing":
@@ -59,6 +62,11 @@ func (e finalState) workBesideObstacle(obstacle string) string {
 		return ""
 	}
 	return e.remainingJob()
+}
+
+// podBeingReplaced reports whether a member's pod is stopping, or its successor has yet to start.
+func podBeingReplaced(m v1alpha1.MemberStatus) bool {
+	return slices.Contains([]string{"Stopping", "PodMissing", "Starting"}, m.Reason)
 }
 
 // beingProvisioned reports whether the scheduler has asked for a claim's volume, and the claim is not bound yet.

@@ -167,9 +167,19 @@ func TestAClusterHasNotSettledWhileWorkGoesOnBesideAnObstacle(t *testing.T) {
 			provisioning(s)
 		}
 	}
+	member := func(reason string) func(*builder) {
+		return func(s *builder) {
+			s.object.Status.Members = []v1alpha1.MemberStatus{{Name: "demo-0", Reason: reason}}
+			s.add(s.object)
+		}
+	}
 	growing := func(s *builder) { s.report(v1alpha1.ConditionProgressing, true, "Resizing") }
 	failing := func(s *builder) { s.report(v1alpha1.ConditionBackupFailed, true, "BackupVolumeUnusable") }
 	runCases(t, Convergence, checkConvergence, map[string]testCase{
+		"a pod stops":            {1, lost(member("Stopping")), "demo-0 is still being replaced"},
+		"a pod is missing":       {1, lost(member("PodMissing")), "demo-0 is still being replaced"},
+		"a pod starts":           {1, lost(member("Starting")), "demo-0 is still being replaced"},
+		"a pod has started":      {1, lost(member("VolumeBlank")), ""},
 		"a Job runs":             {1, lost(begins), "Job demo-check is still there"},
 		"the Job has gone":       {1, lost(begins, ends), ""},
 		"the Job tries again":    {1, lost(begins, failing), ""},
