@@ -43,7 +43,7 @@ func (e finalState) obstacle() string {
 // pods. It returns "" if there is none, or once the wait has timed out, since the work is then assumed to be blocked too.
 func (e finalState) workBesideObstacle(obstacle string) string {
 	conditions, members := e.object.Status.Conditions, e.object.Status.Members
-	replaced := slices.IndexFunc(members, podBeingReplaced)
+	replaced := slices.IndexFunc(members, e.podBeingReplaced)
 	switch {
 	case e.TimedOut:
 		return ""
@@ -64,9 +64,13 @@ func (e finalState) workBesideObstacle(obstacle string) string {
 	return e.remainingJob()
 }
 
-// podBeingReplaced reports whether a member's pod is stopping, or its successor has yet to start.
-func podBeingReplaced(m v1alpha1.MemberStatus) bool {
-	return slices.Contains([]string{"Stopping", "PodMissing", "Starting"}, m.Reason)
+// podBeingReplaced reports whether a member's pod is stopping, or its successor has yet to start. The reason alone
+// does not tell, since an agent that may not start etcd says Starting for as long as the obstacle lasts.
+func (e finalState) podBeingReplaced(m v1alpha1.MemberStatus) bool {
+	started := slices.ContainsFunc(recorder.Existing[*corev1.Pod](e.changes), func(pod *corev1.Pod) bool {
+		return pod.Name == m.Name && pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodPending
+	})
+	return !started && slices.Contains([]string{"Stopping", "PodMissing", "Starting"}, m.Reason)
 }
 
 // beingProvisioned reports whether the scheduler has asked for a claim's volume, and the claim is not bound yet.

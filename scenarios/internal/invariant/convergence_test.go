@@ -173,13 +173,17 @@ func TestAClusterHasNotSettledWhileWorkGoesOnBesideAnObstacle(t *testing.T) {
 			s.add(s.object)
 		}
 	}
+	terminating := func(s *builder) { s.pods[0].DeletionTimestamp = new(metav1.Now()); s.add(s.pods[0]) }
+	gone := func(s *builder) { s.remove(s.pods[0]) }
+	pending := func(s *builder) { s.pods[0].Status.Phase = corev1.PodPending; s.add(s.pods[0]) }
 	growing := func(s *builder) { s.report(v1alpha1.ConditionProgressing, true, "Resizing") }
 	failing := func(s *builder) { s.report(v1alpha1.ConditionBackupFailed, true, "BackupVolumeUnusable") }
 	runCases(t, Convergence, checkConvergence, map[string]testCase{
-		"a pod stops":            {1, lost(member("Stopping")), "demo-0 is still being replaced"},
-		"a pod is missing":       {1, lost(member("PodMissing")), "demo-0 is still being replaced"},
-		"a pod starts":           {1, lost(member("Starting")), "demo-0 is still being replaced"},
-		"a pod has started":      {1, lost(member("VolumeBlank")), ""},
+		"a pod stops":            {1, lost(terminating, member("Stopping")), "demo-0 is still being replaced"},
+		"a pod is missing":       {1, lost(gone, member("PodMissing")), "demo-0 is still being replaced"},
+		"a pod starts":           {1, lost(pending, member("Starting")), "demo-0 is still being replaced"},
+		"a pod has started":      {1, lost(member("Starting")), ""},
+		"a pod is held up":       {1, lost(pending, member("Unschedulable")), ""},
 		"a Job runs":             {1, lost(begins), "Job demo-check is still there"},
 		"the Job has gone":       {1, lost(begins, ends), ""},
 		"the Job tries again":    {1, lost(begins, failing), ""},
