@@ -15,9 +15,12 @@ import (
 	"github.com/holdfast-etcd/holdfast/scenarios/internal/recorder"
 )
 
+// replacementReasons are the status reasons that a member passes through while its pod is replaced.
+var replacementReasons = []string{"Stopping", "PodMissing", "Starting"}
+
 // transientReasons are the status reasons of a member that is only starting or stopping. They never excuse a cluster
 // from reaching its spec.
-var transientReasons = []string{"Starting", "Stopping", "PodMissing", "NotServing"}
+var transientReasons = slices.Concat(replacementReasons, []string{"NotServing"})
 
 // obstacle returns the reason of the first status condition that says the cluster is blocked by a problem which the
 // scenario has caused, or "" if there is none.
@@ -67,10 +70,9 @@ func (e finalState) workBesideObstacle(obstacle string) string {
 // podBeingReplaced reports whether a member's pod is stopping, or its successor has yet to start. The reason alone
 // does not tell, since an agent that may not start etcd says Starting for as long as the obstacle lasts.
 func (e finalState) podBeingReplaced(m v1alpha1.MemberStatus) bool {
-	started := slices.ContainsFunc(recorder.Existing[*corev1.Pod](e.changes), func(pod *corev1.Pod) bool {
+	return slices.Contains(replacementReasons, m.Reason) && !slices.ContainsFunc(recorder.Existing[*corev1.Pod](e.changes), func(pod *corev1.Pod) bool {
 		return pod.Name == m.Name && pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodPending
 	})
-	return !started && slices.Contains([]string{"Stopping", "PodMissing", "Starting"}, m.Reason)
 }
 
 // beingProvisioned reports whether the scheduler has asked for a claim's volume, and the claim is not bound yet.

@@ -97,6 +97,17 @@ func TestAMemberThatHasNotReportedIsAwaitedWhateverHoldsItUp(t *testing.T) {
 	}
 }
 
+func TestARunningMemberIsAwaitedUnlessItRunsOnTheReportedHistory(t *testing.T) {
+	for history, want := range map[string]string{"a": "a", "b": "", "": ""} {
+		f := retained("a", "a", "a")
+		f.pod(0).Status.ContainerStatuses[0].State.Running.StartedAt.Time = f.Now
+		f.answers(2, observed.Probe{Running: true, Usage: &protocol.Usage{Free: 1 << 30, Token: history}})
+		if f.catchUp(); f.stored.Plan.Token != want {
+			t.Errorf("demo-2 runs on history %q, and %q was taken up instead of %q", history, f.stored.Plan.Token, want)
+		}
+	}
+}
+
 // withoutPlan is a cluster whose state is lost, and whose members run on a history of the given name.
 func withoutPlan(history, annotation string) *fixture {
 	f := settled(3, onClaims())

@@ -35,7 +35,7 @@ func adopt(v *view.View, members view.Members, r *step.Result) {
 	case expected != "":
 	case len(tokens) > 1:
 		r.Blocked.Offer(reason.SeveralHistories, "The volumes hold different histories: %s. Set the annotation %s to the one to keep%s", found, v1alpha1.AnnotationHistory, newerBackup(v, found))
-	case len(tokens) == 1 && (v.HasMemberList() || isUncontested(v, members, tokens[0], found[tokens[0]], r)):
+	case len(tokens) == 1 && (v.HasMemberList() || !awaitReports(v, members, tokens[0], found[tokens[0]], r)):
 		s.Plan.Token = tokens[0]
 	}
 	s.Adopting = s.Plan.Token != "" && !v.HasMemberList()
@@ -44,13 +44,14 @@ func adopt(v *view.View, members view.Members, r *step.Result) {
 	}
 }
 
-// isUncontested says whether the only history that has been reported may be adopted. A member that has not reported may
-// hold the data of a later restore or recovery, so even a majority waits for it until the progress deadline. What holds
-// that member up makes no difference, since a failed mount or a full node may pass within seconds.
-func isUncontested(v *view.View, members view.Members, token string, holding view.Members, r *step.Result) bool {
+// awaitReports holds back the adoption of the only history that has been reported, and says whether it did. A member that
+// has not reported may hold the data of a later restore or recovery, so even a majority waits for it until the progress
+// deadline, and says so in status. What holds that member up makes no difference, since a failed mount or a full node
+// may pass within seconds.
+func awaitReports(v *view.View, members view.Members, token string, holding view.Members, r *step.Result) bool {
 	silent := members.Where(func(m *view.Member) bool { return !m.Report.State.Known() })
 	if len(silent) == 0 || len(holding) < view.Majority(len(members)) {
-		return len(silent) == 0
+		return len(silent) > 0
 	}
 	// The wait counts from the holders' start, since the EtcdCluster may have existed long before any pod could run.
 	since := v.Cluster.CreationTimestamp.Time
@@ -61,11 +62,11 @@ func isUncontested(v *view.View, members view.Members, token string, holding vie
 	}
 	awaited := silent.Where(func(m *view.Member) bool { return runningOn(m) != token })
 	if len(awaited) == 0 || v.Now.Sub(since) >= v.ProgressDeadline() {
-		return true
+		return false
 	}
 	r.Progress.Offer(reason.Adopting, "Waiting up to %s for %s, whose data may hold a later history than that of %s. To go on at once, set the annotation %s to %s%s",
 		v.ProgressDeadline(), awaited, holding, v1alpha1.AnnotationHistory, token, health.Obstacle(awaited))
-	return false
+	return true
 }
 
 func anyHolds(v *view.View, token string) bool {
