@@ -28,6 +28,16 @@ func TestDisasterDrill(t *testing.T) {
 	if smoke {
 		t.Skip("SMOKE=1 leaves out the object store")
 	}
-	suite(t, "drill", "scenarios/internal/steps/bucket",
-		withS3(t, "go", "test", "-ldflags=-s -w", "-vet=off", "-count=1", "-v", "-timeout=30m", "-run=DisasterDrill", "--kubeconfig="+kind.Kubeconfig())...)
+	// No module can be downloaded from the cluster's network. So the test is compiled here, and so are the two programs
+	// that it builds, which it then finds in Go's caches.
+	const dir = "scenarios/internal/steps/bucket"
+	built := t.TempDir()
+	drill := filepath.Join(built, "drill.test")
+	run(t.Context(), t, dir, "go", "test", "-c", "-ldflags=-s -w", "-vet=off", "-o", drill)
+	run(t.Context(), t, "operator", "go", "build", "-ldflags=-s -w", "-o", built, "./cmd/kubectl-holdfast")
+	run(t.Context(), t, "tools", "go", "build", "-ldflags=-s -w", "-o", built, "go.etcd.io/etcd/etcdutl/v3")
+	if t.Failed() {
+		return
+	}
+	suite(t, "drill", dir, withS3(t, drill, "-test.v", "-test.timeout=30m", "-test.run=DisasterDrill", "--kubeconfig="+kind.Kubeconfig())...)
 }
