@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"github.com/holdfast-etcd/holdfast/sim"
 	"github.com/holdfast-etcd/holdfast/sim/etcd"
+	"github.com/holdfast-etcd/holdfast/sim/internal/testprogram"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
@@ -29,7 +30,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	sim.Main(etcd.Program())
+	sim.Main(etcd.Program(), sim.Program{Name: testprogram.Name, Main: testprogram.Main})
 	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, os.Stderr)) // Refused connections are expected.
 	m.Run()
 }
@@ -46,7 +47,7 @@ type world struct {
 
 func start(t *testing.T, o sim.Options) world {
 	t.Parallel()
-	o.Images = []sim.Image{etcd.Image(repository)}
+	o.Images = []sim.Image{etcd.Image(repository), {Name: testprogram.Image, Entrypoint: []string{testprogram.Path}, Files: map[string]string{testprogram.Path: testprogram.Name}}}
 	c := sim.StartTest(t, o)
 	return world{c, t, kubernetes.NewForConfigOrDie(c.Config()).CoreV1().Pods("default")}
 }
@@ -265,6 +266,27 @@ func TestFoundingWaitsForNamesAndSlowStarts(t *testing.T) {
 	}
 	release()
 	w.expectEverywhere("founded")
+}
+
+func TestTheOtherPortsOfAPodAreOpenWhileEtcdStarts(t *testing.T) {
+	w := start(t, sim.Options{})
+	w.HoldStart("default", "etcd-2")
+	w.found("      containers:\n", "      containers:\n        - {name: beside, image: "+testprogram.Image+", args: ['serve=:8080']}\n")
+	w.put("etcd-0", "founded")
+	w.eventually("etcd-2 has begun to start", func(ctx context.Context) error {
+		log, err := w.pods.GetLogs("etcd-2", &corev1.PodLogOptions{Container: "etcd"}).DoRaw(ctx)
+		if err == nil && !strings.Contains(string(log), "Initialize and start etcd server") {
+			return fmt.Errorf("its log is %s", log)
+		}
+		return err
+	})
+	w.eventually("the other container accepts a connection", func(ctx context.Context) error {
+		conn, err := w.DialContext(ctx, "tcp", "etcd-2.etcd.default:8080")
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
 }
 
 func TestAMemberOnAFullVolumeRunsAgainOnceItHasGrown(t *testing.T) {

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -94,11 +96,13 @@ func start(cfg *embed.Config, container containerenv.Config) (*embed.Etcd, error
 		message = "server has already been initialized"
 	}
 	cfg.GetLogger().Info(message, zap.String("data-dir", cfg.Dir))
-	starting, err := container.Dial(context.Background(), containerenv.StartingAddress)
-	if err != nil {
-		return nil, err
+	for _, listen := range slices.Concat(cfg.ListenPeerUrls, cfg.ListenClientUrls, cfg.ListenClientHttpUrls) {
+		starting, err := container.Dial(context.Background(), net.JoinHostPort(containerenv.StartingHost, listen.Port()))
+		if err != nil {
+			return nil, err
+		}
+		defer starting.Close()
 	}
-	defer starting.Close()
 	return embed.StartEtcd(cfg)
 }
 

@@ -26,9 +26,10 @@ const (
 	DNSAddress = "dns.sim.invalid:53"
 	// PortHost, dialled with a port of the pod, responds with the loopback address on which to listen for that port.
 	PortHost = "port.sim.invalid"
-	// StartingAddress is dialled by a program that is about to start. The dial blocks while a test delays the pod with
-	// HoldStart. The pod then refuses connections until the program closes this connection.
-	StartingAddress = "starting.sim.invalid:1"
+	// StartingHost is dialled by a program that is about to start, with a port on which it will listen on loopback. The dial
+	// blocks while a test delays the pod with HoldStart. That port then refuses connections until the program closes this
+	// connection.
+	StartingHost = "starting.sim.invalid"
 )
 
 // Config is what a container's process knows about its container.

@@ -21,8 +21,9 @@ type Endpoint struct {
 	pod       *corev1.Pod
 	ready     bool
 	down      bool
-	starting  int
 	listening chan struct{}
+	// starting counts, by loopback address, the programs that have bound a port or are about to, and do not serve it yet.
+	starting map[string]int
 	// device is set if the pod has a network namespace of its own.
 	device *device
 	// ports is nil once the endpoint is closed.
@@ -37,7 +38,7 @@ func (n *Network) Join(pod *corev1.Pod) (*Endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Endpoint{network: n, addr: addr, token: rand.Text(), pod: pod, ports: map[int]*port{}, listening: make(chan struct{})}
+	e := &Endpoint{network: n, addr: addr, token: rand.Text(), pod: pod, ports: map[int]*port{}, starting: map[string]int{}, listening: make(chan struct{})}
 	n.endpoints[addr], n.tokens[e.token] = e, e
 	return e, nil
 }
@@ -130,7 +131,8 @@ func (e *Endpoint) DialLoopback(ctx context.Context, number int) (net.Conn, erro
 
 func (e *Endpoint) dial(ctx context.Context, from *Endpoint, to netip.AddrPort) (net.Conn, error) {
 	e.network.mu.Lock()
-	p, d, down, starting := e.ports[int(to.Port())], e.device, e.down, e.starting > 0
+	p, d, down := e.ports[int(to.Port())], e.device, e.down
+	starting := p != nil && e.starting[p.address] > 0
 	e.network.mu.Unlock()
 	switch {
 	case down:
@@ -147,16 +149,16 @@ func (e *Endpoint) dial(ctx context.Context, from *Endpoint, to netip.AddrPort) 
 	return conn, err
 }
 
-// refuse makes the pod refuse connections until the returned function is called. etcd binds its ports well before it
-// serves, and a peer that connects in between stalls for a second, which no etcd setting can shorten.
-func (e *Endpoint) refuse() (serve func()) {
+// refuse makes the port with this loopback address refuse connections until the returned function is called. etcd binds
+// its ports well before it serves, and a peer that connects in between stalls for a second, which no etcd setting can shorten.
+func (e *Endpoint) refuse(address string) (serve func()) {
 	e.network.mu.Lock()
 	defer e.network.mu.Unlock()
-	e.starting++
+	e.starting[address]++
 	return func() {
 		e.network.mu.Lock()
 		defer e.network.mu.Unlock()
-		e.starting--
+		e.starting[address]--
 		close(e.listening)
 		e.listening = make(chan struct{})
 	}

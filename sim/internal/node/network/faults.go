@@ -60,7 +60,7 @@ func (n *Network) addressInDNS(e *Endpoint) netip.Addr {
 }
 
 // HoldStart delays the start of a program in the pod until release is called. It blocks the program's dial of
-// containerenv.StartingAddress, which etcd makes before it listens.
+// containerenv.StartingHost, which etcd makes before it listens.
 func (n *Network) HoldStart(pod types.NamespacedName) (release func()) {
 	return n.inject(&fault{kind: blockedStart, pod: pod})
 }

@@ -59,8 +59,8 @@ func (n *Network) serve(conn net.Conn) {
 	switch {
 	case from == nil:
 		req.Answer(errors.New("the proxy serves only the cluster's pods"))
-	case req.Address == containerenv.StartingAddress:
-		n.serveStarting(ctx, from, req, r)
+	case host == containerenv.StartingHost:
+		n.serveStarting(ctx, from, req, port, r)
 	case host == containerenv.PortHost:
 		servePort(from, req, port, conn)
 	default:
@@ -100,10 +100,10 @@ func servePort(from *Endpoint, req handshake.Request, port string, w io.Writer) 
 	_, _ = io.WriteString(w, address) // This fails only if the container has disconnected.
 }
 
-// serveStarting serves containerenv.StartingAddress. The pod refuses connections until its program closes this
+// serveStarting serves containerenv.StartingHost. The port refuses connections until its program closes this
 // connection, or dies.
-func (n *Network) serveStarting(ctx context.Context, from *Endpoint, req handshake.Request, r io.Reader) {
-	defer from.refuse()()
+func (n *Network) serveStarting(ctx context.Context, from *Endpoint, req handshake.Request, port string, r io.Reader) {
+	defer from.refuse(net.JoinHostPort("127.0.0.1", port))()
 	ctx, hungUp := context.WithCancel(ctx)
 	n.serving.Go(func() {
 		defer hungUp()
