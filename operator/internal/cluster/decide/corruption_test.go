@@ -49,3 +49,15 @@ func TestALearnerIsRemovedUnderACorruptAlarm(t *testing.T) {
 	f.catchUp()
 	expectActions(t, f.decide(), "remove member demo-2")
 }
+
+func TestACorruptLeaderHandsOverBeforeItIsRemoved(t *testing.T) {
+	f := settled(3, onClaims())
+	for i, hash := range []string{"a", "b", "a"} {
+		f.probes[i].Status.Corrupt, f.probes[i].Status.Hash = true, hash
+		f.probes[i].WriteFailure, f.probes[i].WriteRefused = "corrupt cluster", true
+	}
+	f.leader = 1
+	expectActions(t, f.decide(), "hand the lead to demo-0")
+	f.leader = 0
+	expectActions(t, f.decide(), "update ConfigMap demo-plan", "remove member demo-1")
+}

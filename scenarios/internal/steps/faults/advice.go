@@ -32,7 +32,7 @@ const (
 func adviceSteps() []step.Step {
 	const node = world.NodeAccess
 	return step.Topic("Troubles and their cures", true,
-		step.New(`a value changes on the volume of pod `+step.Name+` alone`, `a value changes on the volume of pod "demo-1" alone`, corruptValue, node),
+		step.New(`a value changes on the volume of (the leader|pod "[^"]*") alone`, `a value changes on the volume of pod "demo-1" alone`, corruptValue, node),
 		step.New(`the volume of pod `+step.Name+` is given another history`, `the volume of pod "demo-2" is given another history`, giveOtherHistory, node),
 		step.New(`the history of pod `+step.Name+` is named as the one to keep`, `the history of pod "demo-0" is named as the one to keep`, nameHistory, node),
 		step.New(`the node of pod `+step.Name+` is cordoned`, `the node of pod "demo-1" is cordoned`, cordon, world.NodePower),
@@ -48,7 +48,7 @@ func adviceSteps() []step.Step {
 
 // corruptValue changes a value in one member's database file, as a failing disk would. It uses a key that the checks
 // for lost data do not read.
-func corruptValue(s *scene.Scene, name string) error {
+func corruptValue(s *scene.Scene, phrase string) error {
 	sound, corrupt := []byte("a value that is about to change"), []byte("a value that has just changed..")
 	err := s.Cluster.Call("a key to be written", func(ctx context.Context, etcd traffic.Member) error {
 		_, err := etcd.Put(ctx, &pb.PutRequest{Key: []byte("large/corrupt"), Value: sound})
@@ -57,13 +57,13 @@ func corruptValue(s *scene.Scene, name string) error {
 	if err != nil {
 		return err
 	}
-	return s.Eventually("the value to reach the database of "+name, func() error {
-		picked, err := WhileFrozen(s, fmt.Sprintf("pod %q", name), func(_ *corev1.Pod, d world.Disk) error {
+	return s.Eventually("the value to reach the database of "+phrase, func() error {
+		picked, err := WhileFrozen(s, phrase, func(pod *corev1.Pod, d world.Disk) error {
 			content, err := d.Read(s.Ctx, DatabaseFile)
 			if err = errors.Join(err, scene.Expect(bytes.Contains(content, sound), "it has not")); err != nil {
 				return err
 			}
-			s.Cluster.Inject(name, recorder.Destroyed)
+			s.Cluster.Inject(pod.Name, recorder.Destroyed)
 			return d.Write(s.Ctx, DatabaseFile, bytes.ReplaceAll(content, sound, corrupt))
 		})
 		return errors.Join(err, ResumePods(s, picked))

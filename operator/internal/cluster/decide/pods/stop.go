@@ -67,7 +67,11 @@ func OutageIsAnnounced(m *view.Member, r *step.Result) bool {
 // false if there is nothing to do.
 func MoveLeader(m *view.Member, r *step.Result) bool {
 	v := m.View
-	candidates := v.Members.Where(func(other *view.Member) bool { return other != m && other.Writes() })
+	candidates := v.Members.Where(func(other *view.Member) bool {
+		// No member accepts writes under the alarm CORRUPT, and any that serves can lead.
+		corrupt := other.Probe.Status != nil && other.Probe.Status.Corrupt
+		return other != m && (other.Writes() || other.Serving && corrupt)
+	})
 	if !m.Serving || m.Probe.Status == nil || !m.Leads() || len(candidates) == 0 {
 		return false
 	}
