@@ -250,3 +250,32 @@ Feature: What holdfast-chaos has found
     When the history of pod "demo-0" is named as the one to keep
     Then the cluster becomes ready
     And every acknowledged key is readable on every member
+
+  # The slow links let the two members that lack the last keys hear from each other first.
+  @needs-node-access @needs-network
+  Scenario: A rolled-back member and one that is behind do not outvote the member that kept running
+    Given an etcd cluster "demo" with 3 members on 1Gi volumes
+    And pod "demo-1" is frozen
+    And 20 keys are written
+    And a copy is taken of the volume of pod "demo-0"
+    And 20 more keys are written
+    And the links of pod "demo-2" are delayed by 100 ms
+    When the volume of pod "demo-0" is rolled back to that copy
+    And pod "demo-1" is killed with SIGKILL
+    And 1500 ms pass
+    And every fault ends
+    Then the cluster becomes ready
+    And every acknowledged key is readable on every member
+
+  @needs-node-access
+  Scenario: A leader whose data differs hands over before it is removed
+    Given an etcd cluster "demo" with:
+      """
+      storage: {volumeSize: 1Gi}
+      etcdOptions: [--corrupt-check-time=1s]
+      """
+    And 20 keys are written
+    When a value changes on the volume of the leader alone
+    Then a Normal event MemberRemoved mentions "differs"
+    And the cluster becomes ready
+    And the condition QuorumLost has never been True

@@ -120,6 +120,9 @@ func (a *agent) start(ctx context.Context, p protocol.Plan, found protocol.Repor
 	case p.KeepStopped:
 		return outcome{report: found}, nil
 	case hasData && id.Token == p.Token:
+		if may, err := a.mayJoinElection(ctx, p); !may || err != nil {
+			return outcome{report: awaitingElection}, err
+		}
 	case hasData && recovering:
 		if err := a.rebuild(ctx, p); err != nil {
 			return outcome{}, err

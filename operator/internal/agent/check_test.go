@@ -21,6 +21,13 @@ const logFile = "data/member/wal/0000000000000000-0000000000000000.wal"
 
 func look(t *testing.T, files map[string]string, p protocol.Plan) (outcome, string) {
 	t.Helper()
+	a := agentOn(t, files, p)
+	return a.check(t.Context()), a.Volume
+}
+
+// agentOn returns the agent of demo-0, on a volume that has the given files.
+func agentOn(t *testing.T, files map[string]string, p protocol.Plan) *agent {
+	t.Helper()
 	dir, scratch := t.TempDir(), t.TempDir()
 	p.Version = protocol.Version
 	content, err := json.Marshal(p)
@@ -32,7 +39,7 @@ func look(t *testing.T, files map[string]string, p protocol.Plan) (outcome, stri
 	}
 	a := newAgent(Options{Cluster: "ns/demo", Member: "demo-0", Volume: dir, Plan: filepath.Join(scratch, "plan"), Scratch: scratch, Listen: "127.0.0.1:0"}, io.Discard)
 	t.Cleanup(a.reporter.close)
-	return a.check(t.Context()), dir
+	return a
 }
 
 func assignment(nonce string, authorization protocol.AuthorizationKind) protocol.Plan {

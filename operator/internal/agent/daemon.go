@@ -28,14 +28,10 @@ func (a *agent) etcdServesProbes() bool {
 // its signals and its exit code. If the daemon dies, the liveness probe fails.
 func (a *agent) startDaemon() error {
 	if a.etcdServesProbes() {
+		a.reporter.close()
 		return nil
 	}
-	listener, err := net.Listen("tcp", a.Listen)
-	if err != nil {
-		return err
-	}
-	defer listener.Close()
-	probes, err := listener.(*net.TCPListener).File()
+	probes, err := a.reporter.handOver()
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -22,12 +23,17 @@ type reporter struct {
 	// key is the TLS key with which the agent would fetch a snapshot. It is generated with the first report.
 	key      transfer.Key
 	current  atomic.Pointer[protocol.Report]
+	logged   protocol.Report
 	listener net.Listener
 	server   *http.Server
 }
 
 func (r *reporter) busy(with string) error {
 	return r.publish(protocol.Report{State: protocol.Busy, Detail: with})
+}
+
+func (r *reporter) starting() error {
+	return r.publish(protocol.Report{State: protocol.Busy, Detail: "asking the other members", Starting: true})
 }
 
 func (r *reporter) publish(report protocol.Report) error {
@@ -38,7 +44,9 @@ func (r *reporter) publish(report protocol.Report) error {
 		}
 	}
 	report.Version, report.Cluster, report.Member, report.Key = protocol.Version, r.cluster, r.member, r.key.Fingerprint
-	if old := r.current.Swap(&report); old == nil || old.State != report.State || old.Detail != report.Detail {
+	r.current.Store(&report)
+	if !report.Starting && (r.logged.State != report.State || r.logged.Detail != report.Detail) {
+		r.logged = report
 		fmt.Fprintf(r.log, "holdfast-agent: etcd waits: state=%s volume=%q detail=%q\n", report.State, report.Volume, report.Detail)
 	}
 	if r.server != nil {
@@ -62,6 +70,21 @@ func (r *reporter) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		w.WriteHeader(http.StatusServiceUnavailable)
 	}
 	_ = json.NewEncoder(w).Encode(r.current.Load())
+}
+
+// handOver stops reporting, and returns the probe port's socket. The port accepts connections throughout, so that no other
+// member takes this one to be down.
+func (r *reporter) handOver() (*os.File, error) {
+	if r.server != nil {
+		defer r.close()
+		return r.listener.(*net.TCPListener).File()
+	}
+	listener, err := net.Listen("tcp", r.address)
+	if err != nil {
+		return nil, err
+	}
+	defer listener.Close()
+	return listener.(*net.TCPListener).File()
 }
 
 func (r *reporter) close() {

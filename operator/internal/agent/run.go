@@ -38,6 +38,9 @@ type agent struct {
 	dir      datadir.Dir
 	files    etcdfiles.Dir
 	reporter *reporter
+	peers    peers
+	// awaitsElectionSince is when the agent first left an election to the other members.
+	awaitsElectionSince time.Time
 	// restarted is true if etcd has already run in this pod, and so may have crashed. Only then is all the data read
 	// before a start.
 	restarted bool
@@ -73,6 +76,7 @@ func newAgent(o Options, log io.Writer) *agent {
 	dir := datadir.Dir(o.Volume)
 	a := &agent{Options: o, dir: dir, files: etcdfiles.Dir(dir.Data())}
 	a.reporter = &reporter{address: o.Listen, cluster: o.Cluster, member: o.Member, log: log}
+	a.peers = peersOf(a.etcdFlag("initial-advertise-peer-urls"))
 	_, err := os.Stat(a.marker())
 	a.restarted = err == nil
 	return a
@@ -82,7 +86,6 @@ func newAgent(o Options, log io.Writer) *agent {
 func (a *agent) marker() string { return filepath.Join(a.Scratch, "started") }
 
 func (a *agent) becomeEtcd(flags []string) error {
-	a.reporter.close()
 	// Failing to write the marker is not fatal: a node whose disk is full must not keep a sound volume from serving.
 	if err := os.WriteFile(a.marker(), nil, 0o600); err != nil {
 		fmt.Fprintln(a.reporter.log, "holdfast-agent:", err)

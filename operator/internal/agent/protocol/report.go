@@ -18,6 +18,8 @@ type Report struct {
 	Token string `json:"token,omitempty"`
 	// Detail explains the state to a person.
 	Detail string `json:"detail,omitempty"`
+	// Starting is true, in the state Busy, if the agent is about to start etcd. It is meant for the other members' agents.
+	Starting bool `json:"starting,omitempty"`
 	// PlanRevision is the hash ([Plan.Revision]) of the plan that is currently mounted in the pod.
 	PlanRevision string `json:"planRevision,omitempty"`
 	// Key is the fingerprint of the TLS key with which this agent would fetch a snapshot.
@@ -73,7 +75,7 @@ const (
 	Full VolumeState = "Full"
 	// Failing means any other error in reading the volume or the plan.
 	Failing VolumeState = "Failing"
-	// Busy means that the agent is still reading or rebuilding the data.
+	// Busy means that the agent is still reading or rebuilding the data, or awaits its turn to start etcd.
 	Busy VolumeState = "Busy"
 )
 

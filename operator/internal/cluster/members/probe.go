@@ -23,10 +23,6 @@ import (
 	"github.com/holdfast-etcd/holdfast/operator/internal/etcd/gauges"
 )
 
-// largestAnswer limits the size of an HTTP response. It is far above that of etcd's metrics, the largest thing that is
-// read.
-const largestAnswer = 4 << 20
-
 // hashTimeouts is the timeout for a keyspace hash, as a multiple of the probe timeout. To compute one, etcd reads its
 // whole database.
 const hashTimeouts = 20
@@ -70,7 +66,7 @@ func (c *Client) probe(ctx context.Context, t Target) observed.Probe {
 		}
 	case http.StatusNotFound:
 		p.Running, p.Usage = true, c.usage(ctx, t.IP)
-		code, _ := c.get(ctx, t.IP, render.HealthPath+"&exclude=CORRUPT")
+		code, _ := c.get(ctx, t.IP, protocol.QuorumPath)
 		p.Healthy = code == http.StatusOK
 	}
 	if !p.Healthy {
@@ -188,7 +184,7 @@ func (c *Client) get(ctx context.Context, ip, path string) (code int, body []byt
 		return 0, nil
 	}
 	defer response.Body.Close()
-	if body, err = io.ReadAll(io.LimitReader(response.Body, largestAnswer)); err != nil {
+	if body, err = io.ReadAll(io.LimitReader(response.Body, protocol.LargestAnswer)); err != nil {
 		return 0, nil
 	}
 	return response.StatusCode, body

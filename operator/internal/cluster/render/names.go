@@ -14,13 +14,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-etcd/holdfast/operator/api/v1alpha1"
+	"github.com/holdfast-etcd/holdfast/operator/internal/agent/protocol"
 )
 
 // The ports of a member.
 const (
 	ClientPort = 2379
 	PeerPort   = 2380
-	ProbePort  = 2381
+	ProbePort  = protocol.ProbePort
 )
 
 // MaxMembers is the largest size that the CRD admits.

@@ -34,8 +34,8 @@ const (
 	annotationEvictable = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
 )
 
-// HealthPath returns 200 if the member can serve a linearizable read, whether or not the database is full.
-const HealthPath = "/health?exclude=NOSPACE"
+// healthPath returns 200 if the member can serve a linearizable read, whether or not the database is full.
+const healthPath = "/health?exclude=NOSPACE"
 
 var podName = []corev1.EnvVar{{Name: "POD_NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}}}
 
@@ -178,7 +178,7 @@ func addProbes(c *corev1.Container, etcdVersion string) {
 	}
 	ready := "/readyz"
 	if v, err := version.ParseGeneric(etcdVersion); err == nil && v.LessThan(version.MustParseGeneric("3.5.11")) {
-		ready = HealthPath
+		ready = healthPath
 	}
 	c.StartupProbe, c.LivenessProbe, c.ReadinessProbe = probe(alive, 1, tenYears), probe(alive, 10, 6), probe(ready, 1, 3)
 	c.ReadinessProbe.TimeoutSeconds = 5

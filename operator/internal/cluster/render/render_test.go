@@ -18,7 +18,7 @@ var demo = Names{Namespace: "ns", Name: "demo"}
 
 func TestAddressesWorkInBothFamilies(t *testing.T) {
 	for _, ip := range []string{"10.0.0.7", "fd00::7"} {
-		u, err := url.Parse("http://" + Address(ip, ProbePort) + HealthPath)
+		u, err := url.Parse("http://" + Address(ip, ProbePort) + healthPath)
 		if err != nil || u.Hostname() != ip || u.Port() != "2381" {
 			t.Errorf("the address of %s reads as %v, %v", ip, u, err)
 		}

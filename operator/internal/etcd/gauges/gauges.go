@@ -14,6 +14,8 @@ const Path = "/metrics"
 // Gauges are the numbers that are read from a member's metrics. One that the metrics lack is zero.
 type Gauges struct {
 	Leader bool
+	// LeaderChanges counts the leaders that the member has known since it started.
+	LeaderChanges int64
 	// Applied is the index of the last entry that the member has applied.
 	Applied int64
 	// Bytes is the size of the database, and Quota its limit.
@@ -27,14 +29,15 @@ func Parse(metrics []byte) Gauges {
 	families, _ := parser.TextToMetricFamilies(bytes.NewReader(metrics))
 	value := func(name string) int64 {
 		for _, metric := range families[name].GetMetric() {
-			return int64(metric.GetGauge().GetValue() + metric.GetUntyped().GetValue())
+			return int64(metric.GetGauge().GetValue() + metric.GetCounter().GetValue() + metric.GetUntyped().GetValue())
 		}
 		return 0
 	}
 	return Gauges{
-		Leader:  value("etcd_server_is_leader") == 1,
-		Applied: value("etcd_server_proposals_applied_total"),
-		Bytes:   value("etcd_mvcc_db_total_size_in_bytes"),
-		Quota:   value("etcd_server_quota_backend_bytes"),
+		Leader:        value("etcd_server_is_leader") == 1,
+		LeaderChanges: value("etcd_server_leader_changes_seen_total"),
+		Applied:       value("etcd_server_proposals_applied_total"),
+		Bytes:         value("etcd_mvcc_db_total_size_in_bytes"),
+		Quota:         value("etcd_server_quota_backend_bytes"),
 	}
 }
