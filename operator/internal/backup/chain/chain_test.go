@@ -62,6 +62,7 @@ func TestTheWindowHasEveryGap(t *testing.T) {
 			historyOf("a", append(base, taken(Continuous, 28, 118)), timed(10, 20, 99, 110), timed(25, 30, 115, 120)),
 			point(30, 120), []protocol.Gap{{From: point(20, 110), To: point(28, 118), Lost: true}},
 		},
+		"a later snapshot of the last revision":    {historyOf("a", append(base, taken(Continuous, 20, 113)), timed(10, 20, 99, 110)), point(20, 110), nil},
 		"a snapshot that is ahead of the segments": {historyOf("a", append(base, taken(OnDemand, 50, 200)), timed(10, 20, 99, 110)), point(20, 110), nil},
 	} {
 		w := c.history.Window()
@@ -151,6 +152,25 @@ func TestATargetIsGivenExactlyOrRefusedAndWhatIsOfferedIsGiven(t *testing.T) {
 				require.Equal(t, second/10, replayed(t, p), "seed %d, second %d", seed, second)
 			} else {
 				require.False(t, offered(func(p protocol.Point) int { return at(second).Compare(p.Time) }, false), "seed %d: %v", seed, err)
+			}
+		}
+	}
+}
+
+func TestATimeThatWasOfferedIsStillGivenOnceLaterSegmentsAreStored(t *testing.T) {
+	for seed := range uint64(150) {
+		h := randomHistory(rand.New(rand.NewPCG(seed, 2)))
+		for stored := range h.Segments {
+			w := historyOf("a", h.Snapshots, h.Segments[:stored]...).Window()
+			if w == nil {
+				continue
+			}
+			for _, offered := range []time.Time{w.Latest.Time, w.Latest.Time.Add(-time.Second)} {
+				inGap := slices.ContainsFunc(w.Gaps, func(g protocol.Gap) bool { return offered.After(g.From.Time) && offered.Before(g.To.Time) })
+				if !inGap && !offered.Before(w.Earliest.Time) {
+					_, err := h.Plan(Target{Time: offered})
+					require.NoError(t, err, "seed %d, offered after %d segments", seed, stored)
+				}
 			}
 		}
 	}

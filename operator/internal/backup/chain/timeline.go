@@ -47,8 +47,9 @@ func (h History) runs() []*run {
 			all = slices.Insert(all, i, &run{after: s.Revision, end: protocol.Point{Revision: s.Revision}})
 		}
 		r := all[i]
-		// Until the gap that is still open has ended, only a run's first snapshot can add a time to it.
-		if len(r.snapshots) == 0 || r.open == nil && s.Revision == r.end.Revision {
+		// Where there are segments, only they say for how long a revision was current. The writer may yet begin a gap at the
+		// end of its last one, which would take back any time that a later snapshot had added.
+		if len(r.snapshots) == 0 || !r.followed {
 			r.end.Time = later(r.end.Time, s.Time)
 		}
 		r.snapshots = append(r.snapshots, s)
