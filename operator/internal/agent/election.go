@@ -28,7 +28,7 @@ const (
 )
 
 // awaitingElection is the report of an agent that leaves an election to the other members.
-var awaitingElection = protocol.Report{State: protocol.Busy, Detail: "waiting for the other members to elect a leader"}
+var awaitingElection = protocol.Report{State: protocol.Busy, Detail: "checking that the other members have a leader"}
 
 // mayJoinElection reports whether etcd may start now, as far as the other voters are concerned. If so, the agent's
 // report says that it is starting.
