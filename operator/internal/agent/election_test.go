@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -146,19 +147,23 @@ func TestOfTwoMembersThatStartTogetherOneGoesFirst(t *testing.T) {
 		for _, a := range agents {
 			connect(t, a, agents[0].reporter, agents[1].reporter, survivor)
 		}
-		var started [2]bool
-		for !started[0] && !started[1] && !t.Failed() {
-			var both sync.WaitGroup
-			for i, a := range agents {
-				both.Go(func() {
-					var err error
-					started[i], err = a.mayJoinElection(t.Context(), p)
-					assert.NoError(t, err)
-				})
-			}
-			both.Wait()
+		var started atomic.Int32
+		var both sync.WaitGroup
+		for _, a := range agents {
+			both.Go(func() {
+				for done := false; !done; done = started.Load() > 0 {
+					may, err := a.mayJoinElection(t.Context(), p)
+					if !assert.NoError(t, err) {
+						return
+					}
+					if may {
+						started.Add(1)
+					}
+				}
+			})
 		}
-		require.NotEqual(t, started[0], started[1])
+		both.Wait()
+		require.EqualValues(t, 1, started.Load())
 	}
 }
 
