@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 	"k8s.io/utils/ptr"
 
@@ -25,7 +23,7 @@ type volumeNeeds struct {
 	// exclusive names the pod's ReadWriteOncePod PVCs.
 	exclusive []string
 	delayed   []delayedClaim
-	// candidates lists every PersistentVolume, sorted by name.
+	// candidates are the PersistentVolumes that the delayed PVCs choose from, sorted by name.
 	candidates []*corev1.PersistentVolume
 }
 
@@ -73,8 +71,9 @@ func (s *scheduler) volumeNeeds(ctx context.Context, pod *corev1.Pod) (needs vol
 	slices.SortStableFunc(needs.delayed, func(a, b delayedClaim) int {
 		return a.Spec.Resources.Requests.Storage().Cmp(*b.Spec.Resources.Requests.Storage())
 	})
-	needs.candidates, err = s.volumes.List(labels.Everything())
-	slices.SortFunc(needs.candidates, func(a, b *corev1.PersistentVolume) int { return cmp.Compare(a.Name, b.Name) })
+	if len(needs.delayed) > 0 {
+		needs.candidates, err = s.CandidateVolumes(ctx, s.volumes)
+	}
 	return needs, err
 }
 

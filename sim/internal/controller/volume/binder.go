@@ -1,9 +1,7 @@
 package volume
 
 import (
-	"cmp"
 	"context"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -42,7 +40,7 @@ func (b *binder) syncClaim(ctx context.Context, claim *corev1.PersistentVolumeCl
 		return err
 	}
 	delayed := class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
-	pv, err := b.bestMatch(claim, delayed)
+	pv, err := b.bestMatch(ctx, claim, delayed)
 	if err != nil {
 		return err
 	}
@@ -93,10 +91,12 @@ func (b *binder) defaultClass(ctx context.Context, claim *corev1.PersistentVolum
 
 // bestMatch returns the PV that suits a PVC best, or nil. It prefers the fewest access modes, and then the smallest
 // size.
-func (b *binder) bestMatch(claim *corev1.PersistentVolumeClaim, delayed bool) (*corev1.PersistentVolume, error) {
+func (b *binder) bestMatch(ctx context.Context, claim *corev1.PersistentVolumeClaim, delayed bool) (*corev1.PersistentVolume, error) {
+	volumes, err := b.CandidateVolumes(ctx, b.volumes)
+	if err != nil {
+		return nil, err
+	}
 	var byModes [4][]*corev1.PersistentVolume
-	volumes := b.allVolumes()
-	slices.SortFunc(volumes, func(a, b *corev1.PersistentVolume) int { return cmp.Compare(a.Name, b.Name) })
 	for _, pv := range volumes {
 		if storagehelpers.CheckAccessModes(claim, pv) {
 			group := min(len(pv.Spec.AccessModes), len(byModes)-1)
