@@ -279,3 +279,21 @@ Feature: What holdfast-chaos has found
     Then a Normal event MemberRemoved mentions "differs"
     And the cluster becomes ready
     And the condition QuorumLost has never been True
+
+  # The backup is later than the last segment by a whole step of latestTime, and the writer lists it while still cut off.
+  @needs-host-access @needs-network
+  Scenario: A snapshot does not make status offer a time that a gap then takes back
+    Given an object store
+    And an etcd cluster "demo" with 1 member on 1Gi volumes
+    And the cluster backs up to the object store
+    And the continuous backup has caught up
+    And 10 keys are written
+    When the continuous backup is cut off from the members
+    And 500 ms pass
+    And a backup "late" is taken
+    And 4000 ms pass
+    And the present moment is noted as "apart"
+    And 10 more keys are written
+    And every fault ends
+    Then the continuous backup has caught up
+    And status has a gap in time around "apart"

@@ -27,6 +27,7 @@ func writerSteps() []step.Step {
 		step.New(`a second writer of the continuous backup runs`, `a second writer of the continuous backup runs`, secondWriter),
 		step.New(`the pod of the continuous backup is killed`, `the pod of the continuous backup is killed`, killWriter, world.NodeAccess),
 		step.New(`the pod of the continuous backup is deleted`, `the pod of the continuous backup is deleted`, deleteWriter),
+		step.New(`the continuous backup is cut off from the members`, `the continuous backup is cut off from the members`, isolateWriter, world.Network),
 		step.New(`the continuous backup has no pod`, `the continuous backup has no pod`, noWriter),
 	)
 }
@@ -140,4 +141,14 @@ func deleteWriter(s *scene.Scene) error {
 		return err
 	}
 	return client.IgnoreNotFound(s.Kube.Delete(s.Ctx, pod))
+}
+
+// isolateWriter cuts the pod's links to every other pod. It still reaches the object store, and reports to the operator.
+func isolateWriter(s *scene.Scene) error {
+	pod, err := writerPod(s)
+	if err != nil {
+		return err
+	}
+	s.AddFault("the continuous backup is cut off", s.World.CutLink(pod.Namespace, pod.Name, ""))
+	return nil
 }
