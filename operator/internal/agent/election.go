@@ -30,8 +30,8 @@ const (
 // awaitingElection is the report of an agent that leaves an election to the other members.
 var awaitingElection = protocol.Report{State: protocol.Busy, Detail: "checking that the other members have a leader"}
 
-// mayJoinElection reports whether etcd may start now, as far as the other voters are concerned. If so, the agent's
-// report says that it is starting.
+// mayJoinElection reports whether etcd may start now, as far as the other voters are concerned. A learner always
+// may, and so may a member without which the others are no majority.
 func (a *agent) mayJoinElection(ctx context.Context, p protocol.Plan) (bool, error) {
 	var others []string
 	for name, assignment := range p.Assignments {

@@ -65,7 +65,7 @@ func Explain(m *view.Member) step.Note {
 		return step.Notef(reason.Stopping, "Member %s has left the cluster, and its pod is to go", m.Name)
 	case m.Report.State != "":
 		return explainReport(m)
-	case m.Probe.Status != nil && m.Probe.Status.Corrupt:
+	case m.UnderCorruptAlarm():
 		return step.Notef(reason.Corrupt, "Member %s runs under etcd's alarm CORRUPT", m.Name)
 	case m.Probe.Healthy && !m.Votes():
 		return step.Notef(reason.Joining, "Member %s is a learner", m.Name)

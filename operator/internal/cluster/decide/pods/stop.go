@@ -69,8 +69,7 @@ func MoveLeader(m *view.Member, r *step.Result) bool {
 	v := m.View
 	candidates := v.Members.Where(func(other *view.Member) bool {
 		// No member accepts writes under the alarm CORRUPT, and any that serves can lead.
-		corrupt := other.Probe.Status != nil && other.Probe.Status.Corrupt
-		return other != m && (other.Writes() || other.Serving && corrupt)
+		return other != m && (other.Writes() || other.Serving && other.UnderCorruptAlarm())
 	})
 	if !m.Serving || m.Probe.Status == nil || !m.Leads() || len(candidates) == 0 {
 		return false

@@ -59,6 +59,9 @@ func (m *Member) Leads() bool { return m.Peer != nil && m.View.Source.Probe.Stat
 // Writes says whether the member serves, and a write commits through it.
 func (m *Member) Writes() bool { return m.Serving && m.Probe.WriteFailure == "" }
 
+// UnderCorruptAlarm says whether the member reports etcd's alarm CORRUPT. Every member does, whichever holds other data.
+func (m *Member) UnderCorruptAlarm() bool { return m.Probe.Status != nil && m.Probe.Status.Corrupt }
+
 // Ready is what status reports for the member. It becomes true once a write commits through the member. It then stays
 // true through an election, for as long as the pod's readiness probe does.
 func (m *Member) Ready() bool {
