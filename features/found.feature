@@ -297,3 +297,14 @@ Feature: What holdfast-chaos has found
     And every fault ends
     Then the continuous backup has caught up
     And status has a gap in time around "apart"
+
+  Scenario: A cluster has not settled until a user's deleted Secret is replaced
+    Given an etcd cluster "demo" with:
+      """
+      size: 1
+      auth: {enabled: true}
+      """
+    And the user "a" is given the spec {permissions: [{prefix: /a/, access: ReadWrite}]}
+    And the user "a" can read "/a/key"
+    When the Secret "a-holdfast-user" is removed
+    Then the faults end, and the cluster settles

@@ -51,6 +51,21 @@ func (e finalState) accessUnlikeSpec() string {
 	if len(left) > 0 {
 		return fmt.Sprint("no EtcdUser stands for the users ", slices.Sorted(maps.Keys(left)))
 	}
+	return e.userWithoutSecret()
+}
+
+// userWithoutSecret describes an etcd user whose EtcdUser's Secret is gone or names another, or returns "". The operator
+// does not watch Secrets, so status does not show that until it next reads them.
+func (e finalState) userWithoutSecret() string {
+	if e.Reading == nil || !e.Reading.Access.AuthOn {
+		return ""
+	}
+	a := e.Reading.Access
+	for _, u := range recorder.Existing[*v1alpha1.EtcdUser](e.changes) {
+		if _, exists := a.Rights[u.Status.Username]; exists && a.Usernames[u.Status.SecretName] != u.Status.Username {
+			return "user " + u.Name + " has no Secret for its user in etcd"
+		}
+	}
 	return ""
 }
 

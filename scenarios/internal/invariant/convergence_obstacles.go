@@ -42,8 +42,9 @@ func (e finalState) obstacle() string {
 }
 
 // workBesideObstacle describes work that the operator must still finish although the cluster cannot reach its spec:
-// running Jobs, expanding claims, taking up new claims and pods, and getting its latest ConfigMap (the plan) to the
-// pods. It returns "" if there is none, or once the wait has timed out, since the work is then assumed to be blocked too.
+// running Jobs, expanding claims, taking up new claims and pods, replacing a user's Secret, and getting its latest
+// ConfigMap (the plan) to the pods. It returns "" if there is none, or once the wait has timed out, since the work is then
+// assumed to be blocked too.
 func (e finalState) workBesideObstacle(obstacle string) string {
 	conditions, members := e.object.Status.Conditions, e.object.Status.Members
 	replaced := slices.IndexFunc(members, e.podBeingReplaced)
@@ -60,6 +61,8 @@ func (e finalState) workBesideObstacle(obstacle string) string {
 		return "its claims are still growing"
 	case obstacle != "ClaimPending" && slices.ContainsFunc(e.ownClaims(), beingProvisioned):
 		return "a claim is still being provisioned"
+	case e.userWithoutSecret() != "":
+		return e.userWithoutSecret()
 	case meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionBackupFailed) || e.restoring():
 		// After a failed backup or restore, the Jobs are the operator's retries, and so are not waited for.
 		return ""

@@ -20,7 +20,7 @@ import (
 // readAccess reads whatever the cluster's spec says of who may reach it. pod is a member that serves.
 func readAccess(s *scene.Scene, c *scene.Cluster, pod string) (a recorder.Access) {
 	cluster, _ := c.Record.Latest()
-	var errs [3]error
+	var errs [4]error
 	if cluster.Spec.Service != nil {
 		a.Service = &corev1.Service{ObjectMeta: c.Meta(c.Key.Name + "-client")}
 		errs[0] = s.Kube.Get(s.Ctx, client.ObjectKeyFromObject(a.Service), a.Service)
@@ -32,10 +32,23 @@ func readAccess(s *scene.Scene, c *scene.Cluster, pod string) (a recorder.Access
 	if cluster.Spec.Auth != nil {
 		errs[2] = c.Members.Call(s.Ctx, pod, func(ctx context.Context, etcd traffic.Member) error { return readUsers(ctx, etcd, &a) })
 	}
+	if len(a.Rights) > 0 {
+		a.Usernames, errs[3] = readUsernames(s, c.Key.Namespace)
+	}
 	if err := errors.Join(errs[:]...); err != nil {
 		a.Unreadable = err.Error()
 	}
 	return a
+}
+
+func readUsernames(s *scene.Scene, namespace string) (map[string]string, error) {
+	var secrets corev1.SecretList
+	err := s.Kube.List(s.Ctx, &secrets, client.InNamespace(namespace))
+	usernames := map[string]string{}
+	for _, secret := range secrets.Items {
+		usernames[secret.Name] = string(secret.Data["username"])
+	}
+	return usernames, err
 }
 
 func readUsers(ctx context.Context, etcd traffic.Member, a *recorder.Access) error {

@@ -148,6 +148,8 @@ type Access struct {
 	AuthOn        bool
 	// Rights lists what each user that the operator has made for an EtcdUser may do, as in: READ "/a/" "/a0".
 	Rights map[string][]string
+	// Usernames has the etcd user that each Secret of the namespace names, by the Secret's name.
+	Usernames map[string]string
 	// Unreadable says why some part could not be read.
 	Unreadable string
 }
